@@ -1,0 +1,1 @@
+"""The edge: Redis, the broker, the models and the embedded stack."""

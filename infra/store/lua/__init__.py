@@ -1,0 +1,1 @@
+"""One script a transition. Each is loaded after `prelude.lua`."""

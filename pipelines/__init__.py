@@ -1,0 +1,1 @@
+"""What a run is, without I/O: its spec, facts, strategies, metrics and results."""

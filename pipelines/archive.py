@@ -1,0 +1,66 @@
+"""The fully measured candidates, and the two frontiers among them."""
+
+from collections import Counter
+from statistics import fmean
+
+from evofleet.pipelines.members import Member, Scale
+
+
+class Archive:
+    def __init__(self) -> None:
+        self.rows: tuple[str, ...] = ()
+        self.members: list[Member] = []
+        self.best: Member | None = None
+        self._qualities: dict[str, tuple[Scale, float]] = {}
+
+    def add(self, member: Member, scale: Scale) -> bool:
+        """Whether `member` raises the best score."""
+        self.members.append(member)
+        before, self.best = self.best, max(self.members, key=lambda m: self._rank(m, scale))
+        return before is None or self.quality(member, scale) > self.quality(before, scale)
+
+    def quality(self, member: Member, scale: Scale) -> float:
+        """The mean over all of val, with every failure at the bottom of the scale."""
+        known = self._qualities.get(member.id)
+        if known is None or known[0] != scale:
+            known = scale, fmean(scale.values(member.outcomes, self.rows))
+            self._qualities[member.id] = known
+        return known[1]
+
+    def example_frontier(self, scale: Scale) -> dict[Member, int]:
+        """Those that lead on some row, with how many rows each leads on (GEPA's frontier).
+
+        Weakest first, a candidate is dropped if others that remain also lead on all of its rows.
+        """
+        tops = [max(scale.value(m.outcomes[row]) for m in self.members) for row in self.rows]
+        leads = {
+            member: [
+                row
+                for row, top in zip(self.rows, tops, strict=True)
+                if member.outcomes[row].score == top
+            ]
+            for member in sorted(self.members, key=lambda m: self._rank(m, scale))
+        }
+        leaders = Counter(row for rows in leads.values() for row in rows)
+        frontier = {}
+        for member, rows in leads.items():
+            if all(leaders[row] > 1 for row in rows):
+                leaders.subtract(rows)
+            else:
+                frontier[member] = len(rows)
+        return frontier
+
+    def length_frontier(self, scale: Scale) -> list[Member]:
+        """Those that beat every shorter candidate, shortest first."""
+        frontier: list[Member] = []
+        for member in sorted(
+            self.members, key=lambda m: (m.entry.candidate.length, -self.quality(m, scale))
+        ):
+            if not frontier or self.quality(member, scale) > self.quality(frontier[-1], scale):
+                frontier.append(member)
+        return frontier
+
+    def _rank(self, member: Member, scale: Scale) -> tuple[float, int, bool, int]:
+        """A tie goes to fewer failures, then to a seed, then to the shorter text."""
+        failures = sum(member.outcomes[row].score is None for row in self.rows) if member.failed else 0
+        return self.quality(member, scale), -failures, member.is_seed, -member.entry.candidate.length

@@ -1,0 +1,24 @@
+"""The errors that callers of evofleet see."""
+
+
+class EvofleetError(Exception):
+    """The base of every error that evofleet raises on purpose."""
+
+
+class BadInput(EvofleetError, ValueError):
+    """A file, row or option is wrong. Nothing was spent on it."""
+
+
+class RunFailed(EvofleetError):
+    """The run stopped on an error. What it recorded is kept, and its name resumes it."""
+
+    def __init__(self, run: str, cause: str) -> None:
+        super().__init__(run, cause)
+        self.run, self.cause = run, cause
+
+    def __str__(self) -> str:
+        return f"run {self.run} failed: {self.cause}"
+
+
+class StackError(EvofleetError):
+    """Redis, a worker or the scheduler cannot be started or reached."""

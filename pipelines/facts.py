@@ -1,0 +1,132 @@
+"""What can happen in a run. Its log is a list of these, and every view is derived from them."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from evofleet.pipelines.candidates import Entry
+from evofleet.pipelines.jobs import Job
+from evofleet.pipelines.records import Record
+from evofleet.pipelines.spec import Spec
+
+Verdict = Literal["promoted", "forced", "pruned", "archived"]
+Limit = Literal["max_evals", "max_cost", "max_seconds"]
+StopReason = Limit | Literal["target", "perfect", "max_rounds", "converged"]
+
+
+class Outcome(Record):
+    """A candidate's result on one row: a score, or whose fault it is that there is none."""
+
+    score: float | None = None
+    fault: Literal["provider", "scorer"] | None = None
+    error: str = ""
+
+
+class Trace(Record):
+    output: str = ""
+    feedback: str = ""
+
+
+class Started(Record):
+    """The run was created, or resumed with this spec."""
+
+    kind: Literal["started"] = "started"
+    spec: Spec
+    notes: tuple[str, ...] = ()
+
+
+class Entered(Record):
+    """A seed, or a child of `job`, joined the run."""
+
+    kind: Literal["entered"] = "entered"
+    entry: Entry
+    job: int | None = None
+
+
+class Refused(Record):
+    """A proposal, or one child of it, ended before any evaluation."""
+
+    kind: Literal["refused"] = "refused"
+    job: int
+    reason: Literal["invalid", "duplicate"]
+    detail: str
+    change: str = ""
+
+
+class Admitted(Record):
+    kind: Literal["admitted"] = "admitted"
+    job: Job
+
+
+class Scored(Record):
+    kind: Literal["scored"] = "scored"
+    candidate: str
+    row: str
+    outcome: Outcome
+    seconds: float | None = None  # None for a cache hit
+
+
+class Judged(Record):
+    kind: Literal["judged"] = "judged"
+    candidate: str
+    rung: int
+    verdict: Verdict
+    against: str | None = None
+    gain: float | None = None  # the mean paired difference on the rung
+
+
+class Migrated(Record):
+    kind: Literal["migrated"] = "migrated"
+    candidate: str
+    source: int
+    target: int
+
+
+class Starved(Record):
+    """The budget refused a call of this job."""
+
+    kind: Literal["starved"] = "starved"
+    job: int
+    limit: Limit
+
+
+class Closed(Record):
+    kind: Literal["closed"] = "closed"
+    job: int
+
+
+class Warned(Record):
+    kind: Literal["warned"] = "warned"
+    text: str
+
+
+class Selected(Record):
+    """The search is over. Only now may test be scored."""
+
+    kind: Literal["selected"] = "selected"
+    candidate: str
+    reason: StopReason
+
+
+class Halted(Record):
+    kind: Literal["halted"] = "halted"
+    state: Literal["finished", "failed", "interrupted"]
+    error: str | None = None
+    bad_input: bool = False  # a worker found the fault in the settings before any call
+
+
+Fact = Annotated[
+    Started
+    | Entered
+    | Refused
+    | Admitted
+    | Scored
+    | Judged
+    | Migrated
+    | Starved
+    | Closed
+    | Warned
+    | Selected
+    | Halted,
+    Field(discriminator="kind"),
+]

@@ -1,0 +1,46 @@
+"""95% intervals for a mean score and for a paired gain."""
+
+from collections.abc import Sequence
+from math import sqrt
+from statistics import NormalDist, fmean, pstdev
+
+
+def _z(comparisons: int = 1) -> float:
+    return NormalDist().inv_cdf(1 - 0.025 / comparisons)
+
+
+def mean_interval(scores: Sequence[float]) -> tuple[float, float]:
+    """Wilson's interval for scores of 0 and 1.
+
+    For others, the normal interval after adding one more lowest and one more highest score,
+    which keeps a small sample from looking sure.
+    """
+    z, n, mean = _z(), len(scores), fmean(scores)
+    if set(scores) <= {0, 1}:
+        centre = (mean + z * z / (2 * n)) / (1 + z * z / n)
+        margin = z * sqrt(mean * (1 - mean) / n + z * z / (4 * n * n)) / (1 + z * z / n)
+        return max(0, min(mean, centre - margin)), min(1, max(mean, centre + margin))
+    low, high = _normal([*scores, min(scores), max(scores)], z)
+    return min(low, mean), max(high, mean)
+
+
+def gain_interval(
+    before: Sequence[float], after: Sequence[float], comparisons: int = 1
+) -> tuple[float, float]:
+    """The interval for the mean of `after - before`, row by row.
+
+    One more full win and one more full loss are added, after Bonett and Price (2012). Where
+    `after` was picked as the best of several `comparisons` on these same rows, the interval is
+    widened to hold for all of them at once (Bonferroni).
+    """
+    scores = {*before, *after}
+    span = 1 if scores <= {0, 1} else max(scores) - min(scores)
+    differences = [b - a for a, b in zip(before, after, strict=True)]
+    low, high = _normal([*differences, span, -span], _z(comparisons))
+    mean = fmean(differences)
+    return max(-span, min(low, mean)), min(span, max(high, mean))
+
+
+def _normal(values: Sequence[float], z: float) -> tuple[float, float]:
+    mean, margin = fmean(values), z * pstdev(values) / sqrt(len(values))
+    return mean - margin, mean + margin

@@ -1,0 +1,159 @@
+"""A run's log, folded into the state that the scheduler decides on and that reports describe."""
+
+from bisect import insort
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from typing import assert_never
+
+from evofleet.pipelines import facts
+from evofleet.pipelines.archive import Archive
+from evofleet.pipelines.examples import first_rows, split_of
+from evofleet.pipelines.jobs import Job, Purpose
+from evofleet.pipelines.members import Member, Scale
+from evofleet.pipelines.spec import Spec
+
+
+class Ledger:
+    spec: Spec
+
+    def __init__(self, log: Iterable[facts.Fact] = ()) -> None:
+        self.members: dict[str, Member] = {}
+        self.seeds: list[Member] = []
+        self.measuring: dict[str, Member] = {}
+        self.archive = Archive()
+        self.scale = Scale()
+        self.jobs: dict[int, Job] = {}
+        self.next_job = 1
+        self.admitted_rows: Counter[Purpose] = Counter()
+        self.proposed: Counter[int] = Counter()  # by island
+        self.tried: Counter[str] = Counter()  # proposals by strategy
+        self.screened: defaultdict[str, list[float]] = defaultdict(list)  # gains by strategy
+        self.refusals: list[facts.Refused] = []
+        # For each rung, the first job admitted after it last made progress.
+        self.progress: dict[int, int] = {}
+        self.closed_proposals: list[int] = []
+        self.starved: dict[Purpose, facts.Limit] = {}
+        self.successes = 0
+        self.failures: list[facts.Outcome] = []
+        self.timed = 0
+        self.call_seconds = 0.0
+        self.notes: tuple[str, ...] = ()
+        self.warnings: list[str] = []
+        self.selected: facts.Selected | None = None
+        self.halted: facts.Halted | None = None
+        self.extend(log)
+
+    @property
+    def baseline(self) -> Member | None:
+        """The best seed, once every seed is fully measured."""
+        if any(seed.status != "archived" for seed in self.seeds):
+            return None
+        return max(self.seeds, key=lambda seed: self.archive.quality(seed, self.scale))
+
+    @property
+    def best(self) -> Member | None:
+        return self.members[self.selected.candidate] if self.selected else self.archive.best
+
+    def extend(self, log: Iterable[facts.Fact]) -> None:
+        for fact in log:
+            self.apply(fact)
+
+    def apply(self, fact: facts.Fact) -> None:  # noqa: C901  (one case a kind of fact)
+        match fact:
+            case facts.Started():
+                self._start(fact)
+            case facts.Entered():
+                self._enter(fact)
+            case facts.Refused():
+                self._refuse(fact)
+            case facts.Admitted():
+                self._admit(fact.job)
+            case facts.Scored():
+                self._score(fact)
+            case facts.Judged():
+                self._judge(fact)
+            case facts.Migrated():
+                self.members[fact.candidate].islands.add(fact.target)
+            case facts.Starved():
+                self.starved[self.jobs[fact.job].purpose] = fact.limit
+            case facts.Closed():
+                if self.jobs.pop(fact.job).proposal:
+                    insort(self.closed_proposals, fact.job)
+            case facts.Warned():
+                self.warnings.append(fact.text)
+            case facts.Selected():
+                self.selected = fact
+                self.jobs.clear()
+            case facts.Halted():
+                self.halted = fact
+                if fact.state == "finished":
+                    self.jobs.clear()
+            case _:
+                assert_never(fact)
+
+    def _start(self, fact: facts.Started) -> None:
+        if self.halted and self.halted.state == "finished":
+            self.selected = None
+        self.spec, self.notes, self.halted = fact.spec, fact.notes, None
+        self.archive.rows = first_rows("val", fact.spec.sizes.val)
+        self.starved.clear()
+
+    def _enter(self, fact: facts.Entered) -> None:
+        entry = fact.entry
+        if fact.job is None:
+            member = Member(entry, None, set(range(self.spec.search.islands)))
+            self.seeds.append(member)
+        else:
+            parent = self.members[entry.parents[0]]
+            member = Member(entry, parent, {entry.island}, parent.depth + 1)
+            parent.children.append(member)
+            if (job := self.jobs[fact.job]).candidate is None:
+                self.jobs[job.id] = job.model_copy(update={"candidate": entry.id})
+        self.members[entry.id] = self.measuring[entry.id] = member
+
+    def _refuse(self, fact: facts.Refused) -> None:
+        self.refusals.append(fact)
+        if proposal := self.jobs[fact.job].proposal:
+            self.members[proposal.parents[0]].children.append((proposal.strategy, fact))
+
+    def _admit(self, job: Job) -> None:
+        self.jobs[job.id] = job
+        self.next_job = job.id + 1
+        self.admitted_rows[job.purpose] += len(job.rows)
+        if job.proposal:
+            self.proposed[job.island] += 1
+            self.tried[job.proposal.strategy] += 1
+            self.members[job.proposal.parents[0]].proposals += 1
+        elif job.candidate:
+            member = self.members[job.candidate]
+            if member.status == "queued" and member.rung == job.rung:
+                member.status = "measuring"
+                self.measuring[member.id] = member
+
+    def _score(self, fact: facts.Scored) -> None:
+        self.members[fact.candidate].add(fact.row, fact.outcome)
+        if fact.outcome.score is None:
+            self.failures.append(fact.outcome)
+        else:
+            self.successes += 1
+            if split_of(fact.row) != "test":
+                self.scale = self.scale.including(fact.outcome.score)
+        if fact.seconds is not None:
+            self.timed += 1
+            self.call_seconds += fact.seconds
+
+    def _judge(self, fact: facts.Judged) -> None:
+        member = self.members[fact.candidate]
+        member.verdict = fact
+        self.measuring.pop(member.id, None)
+        if fact.rung == 0 and fact.gain is not None:
+            self.screened[member.entry.strategy].append(fact.gain)
+        if fact.verdict == "pruned":
+            member.status = "pruned"
+        elif fact.verdict == "archived":
+            member.status = "archived"
+            if self.archive.add(member, self.scale):
+                self.progress[fact.rung] = self.next_job
+        else:
+            member.rung, member.status = fact.rung + 1, "queued"
+            self.progress[fact.rung] = self.next_job

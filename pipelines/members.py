@@ -1,0 +1,89 @@
+"""All that a run knows of one candidate."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from evofleet.pipelines.candidates import Entry
+from evofleet.pipelines.examples import Split, row_id, split_of
+from evofleet.pipelines.facts import Judged, Outcome, Refused
+
+Status = Literal["queued", "measuring", "pruned", "archived"]
+
+
+@dataclass(eq=False)
+class Member:
+    entry: Entry
+    parent: "Member | None"
+    islands: set[int]
+    depth: int = 0
+    rung: int = 0
+    status: Status = "measuring"
+    verdict: Judged | None = None  # the latest
+    outcomes: dict[str, Outcome] = field(default_factory=dict)
+    train_rows: list[str] = field(default_factory=list)
+    prefix: Counter[Split] = field(default_factory=Counter)  # rows finished without a gap
+    children: list["Member | tuple[str, Refused]"] = field(default_factory=list)
+    proposals: int = 0
+    # Running sums over train and val. Test is left out: it selects nothing.
+    total: float = 0
+    scored: int = 0
+    failed: int = 0
+
+    @property
+    def id(self) -> str:
+        return self.entry.id
+
+    @property
+    def is_seed(self) -> bool:
+        return self.parent is None
+
+    def add(self, row: str, outcome: Outcome) -> None:
+        self.outcomes[row] = outcome
+        split = split_of(row)
+        while row_id(split, self.prefix[split]) in self.outcomes:
+            self.prefix[split] += 1
+        if split == "test":
+            return
+        if split == "train":
+            self.train_rows.append(row)
+        if outcome.score is None:
+            self.failed += 1
+        else:
+            self.total += outcome.score
+            self.scored += 1
+
+    def lineage(self) -> Iterator["Member"]:
+        """Its parent, that one's parent, and so on up to a seed."""
+        member = self.parent
+        while member:
+            yield member
+            member = member.parent
+
+    def missing(self, rows: Iterable[str]) -> list[str]:
+        return [row for row in rows if row not in self.outcomes]
+
+
+@dataclass(frozen=True)
+class Scale:
+    """The range of a run's scores: 0 to 1 until one falls outside."""
+
+    low: float = 0
+    high: float = 1
+
+    def including(self, score: float) -> "Scale":
+        if self.low <= score <= self.high:
+            return self
+        return Scale(min(self.low, score), max(self.high, score))
+
+    @property
+    def span(self) -> float:
+        return self.high - self.low
+
+    def value(self, outcome: Outcome) -> float:
+        """For ranking, a failure is as bad as the worst score, so it never outranks a success."""
+        return self.low if outcome.score is None else outcome.score
+
+    def values(self, outcomes: Mapping[str, Outcome], rows: Iterable[str]) -> list[float]:
+        return [self.value(outcomes[row]) for row in rows]

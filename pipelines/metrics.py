@@ -1,0 +1,93 @@
+"""The built-in metrics. Each gives 0 or 1, and tells reflection what was wrong."""
+
+import re
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+
+from evofleet.pipelines.numbers import final_number, is_numeric_answer
+from evofleet.pipelines.text import fold
+
+# (reply, expected answer, the data's labels) -> what is wrong with the reply, or None
+Metric = Callable[[str, str, tuple[str, ...]], str | None]
+
+_MOST_LABELS = 200
+_LONGEST_LABEL = 60
+# A letter or digit of a script that puts spaces between its words.
+_WORD = r"[^\W\u0e00-\u0eff\u2e80-\U0003ffff]"
+
+
+def exact(reply: str, answer: str, _: tuple[str, ...]) -> str | None:
+    if fold(reply) == fold(answer):
+        return None
+    if _finder((fold(answer),)).search(fold(reply)):
+        return "The reply must be the expected answer alone, with nothing around it."
+    return "The reply is not the expected answer."
+
+
+def contains(reply: str, answer: str, _: tuple[str, ...]) -> str | None:
+    found = _finder((fold(answer),)).search(fold(reply))
+    return None if found else "The reply does not contain the expected answer."
+
+
+def numeric(reply: str, answer: str, _: tuple[str, ...]) -> str | None:
+    given = final_number(reply)
+    if given is None:
+        return "The reply holds no number."
+    return None if given == final_number(answer) else "The reply's final number is wrong."
+
+
+def label(reply: str, answer: str, labels: tuple[str, ...]) -> str | None:
+    """Right when the reply names the expected label and no other, so a list of all earns nothing."""
+    if fold(reply) == fold(answer):
+        return None
+    named = {
+        fold(match[0])
+        for match in _finder(labels).finditer(" ".join(reply.split()))
+        # In a sentence, "a" is an article and not choice A.
+        if not (len(match[0]) == 1 and match[0].islower() and len(reply.split()) > 1)
+    }
+    if named == {fold(answer)}:
+        return None
+    if not named:
+        return "The reply names none of the labels."
+    return "The reply names several labels." if len(named) > 1 else "The reply names a wrong label."
+
+
+METRICS: dict[str, Metric] = {m.__name__: m for m in (exact, contains, numeric, label)}
+
+
+def grade(metric: str, reply: str, answer: str, labels: tuple[str, ...]) -> tuple[float, str]:
+    """A score and its feedback. A reasoning model's thoughts are not part of its answer."""
+    complaint = METRICS[metric](reply.rpartition("</think>")[2], answer, labels)
+    return (1.0, "") if complaint is None else (0.0, complaint)
+
+
+def labels_of(answers: Sequence[str]) -> tuple[str, ...]:
+    return tuple(sorted({fold(answer): " ".join(answer.split()) for answer in answers}.values()))
+
+
+def pick_metric(answers: Sequence[str]) -> tuple[str, str]:
+    """The metric that suits these answers, and why."""
+    if all(is_numeric_answer(answer) for answer in answers):
+        return "numeric", "every answer is a number"
+    labels = labels_of(answers)
+    repeated = 2 <= len(labels) <= min(_MOST_LABELS, len(answers) / 2)
+    if repeated and all(len(name) <= _LONGEST_LABEL for name in labels):
+        return "label", f"the answers are {len(labels)} repeated labels"
+    return "exact", "the answers are free text"
+
+
+@lru_cache(maxsize=256)
+def _finder(phrases: tuple[str, ...]) -> re.Pattern[str]:
+    """Finds whole phrases, the longest first: no "4" in "42" or "4.5", no "spam" in "not spam"."""
+    return re.compile("|".join(map(_whole, sorted(phrases, key=len, reverse=True))), re.IGNORECASE)
+
+
+def _whole(phrase: str) -> str:
+    before = f"(?<!{_WORD})" if re.match(_WORD, phrase[0]) else ""
+    after = f"(?!{_WORD})" if re.match(_WORD, phrase[-1]) else ""
+    if phrase[0].isdigit():
+        before += r"(?<!\d[.,])(?<!(?<!\w)-)"
+    if phrase[-1].isdigit():
+        after += r"(?![.,]\d)"
+    return before + re.escape(phrase) + after

@@ -1,0 +1,114 @@
+"""What callers get back. These classes, and their JSON, are public."""
+
+from typing import Literal
+
+from pydantic import JsonValue
+
+from evofleet.pipelines.candidates import Message
+from evofleet.pipelines.facts import StopReason
+from evofleet.pipelines.records import Record
+from evofleet.pipelines.spec import Limits
+
+State = Literal["running", "interrupted", "failed", "finished"]
+
+
+class Score(Record):
+    """A mean over `n` rows, with its 95% interval."""
+
+    score: float
+    n: int
+    low: float
+    high: float
+    failed: int = 0  # rows among the `n` that the metric could not score; they count as lowest
+    missing: int = 0  # rows left out of `n`, because the provider or the budget gave no reply
+
+
+class Gain(Record):
+    """The best prompt against the seed, row by row, with a 95% interval."""
+
+    mean: float
+    low: float
+    high: float
+    shown: bool  # whether the whole interval lies above zero
+    on: Literal["val", "test"]
+    n: int
+    comparisons: int  # on val, how many candidates the interval is corrected for
+
+
+class Prompt(Record):
+    """A fully measured candidate."""
+
+    id: str
+    text: str
+    examples: list[Message]  # worked examples, as the turns that follow the system message
+    params: dict[str, JsonValue]  # the task model's parameters that the scores hold for
+    length: int
+    strategy: str
+    val: Score
+    test: Score | None = None
+
+    def messages(self, input: str) -> list[Message]:
+        """The request that was scored, for a text without placeholders."""
+        system = {"role": "system", "content": self.text}
+        return [system, *self.examples, {"role": "user", "content": input}]
+
+
+class FrontierPrompt(Prompt):
+    leads: int  # val rows that it leads on, or 0 where others cover them all
+    shortest: bool  # whether no shorter candidate scores as well
+
+
+class Spend(Record):
+    evals: int
+    reflections: int
+    cache_hits: int
+    tokens: int
+    cost: float | None  # dollars; None where a model has no known price
+    seconds: float
+    unanswered: int  # calls counted above that brought no reply, and so no tokens or cost
+
+
+class Result(Record):
+    run: str
+    status: State
+    stop_reason: StopReason | None
+    metric: str
+    best: Prompt
+    seed: Prompt
+    gain: Gain
+    spend: Spend
+    frontier: list[FrontierPrompt]
+    notes: list[str]
+    warnings: list[str]
+    error: str | None = None
+
+
+class Rung(Record):
+    """How many candidates stand on one rung of the ladder."""
+
+    split: Literal["train", "val"]
+    rows: int
+    queued: int
+    measuring: int
+    pruned: int
+    passed: int
+
+
+class Status(Record):
+    """A run at one moment."""
+
+    run: str
+    status: State
+    stop_reason: StopReason | None
+    metric: str
+    best: Score | None
+    seed: Score | None
+    rounds: int
+    refused: int  # proposals that were invalid or duplicates
+    rungs: list[Rung]
+    open_calls: int
+    spend: Spend
+    limits: Limits
+    notes: list[str]
+    warnings: list[str]
+    error: str | None = None

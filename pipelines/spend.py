@@ -1,0 +1,29 @@
+"""What a run has used so far."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Books:
+    """The counters that Redis keeps. A call is counted from the moment that it is reserved."""
+
+    evals: int = 0
+    reflections: int = 0
+    cache_hits: int = 0
+    tokens: int = 0
+    seconds: float = 0
+    eval_cost: float = 0
+    reflection_cost: float = 0
+    held_cost: float = 0  # the most that calls without a reply may yet be billed
+    unpriced: int = 0  # replies whose cost is unknown
+    unsettled: int = 0  # calls without a reply: open, timed out, or lost with their worker
+    open_evals: int = 0
+    open_reflections: int = 0
+
+    @property
+    def cost(self) -> float:
+        return self.eval_cost + self.reflection_cost
+
+    @property
+    def open_calls(self) -> int:
+        return self.open_evals + self.open_reflections

@@ -1,0 +1,32 @@
+"""Small operations on users' and models' text."""
+
+import re
+
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n+")
+
+
+def clip(text: str, limit: int) -> str:
+    """At most about `limit` characters: both ends, since answers and errors come last."""
+    if len(text) <= limit:
+        return text
+    half = limit // 2
+    return f"{text[:half]} [{len(text) - 2 * half:,} characters clipped] {text[len(text) - half :]}"
+
+
+def well_formed(text: str) -> str:
+    """Without the lone surrogates that a cut-off emoji leaves, which no store accepts."""
+    return text.encode(errors="replace").decode()
+
+
+def fold(text: str) -> str:
+    """The same text whatever its letter case and spacing."""
+    return " ".join(text.casefold().split())
+
+
+def added_sentences(before: str, after: str) -> str:
+    known = set(_SENTENCE_END.split(before))
+    return " ".join(part for part in _SENTENCE_END.split(after) if part not in known)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

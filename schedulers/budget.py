@@ -1,0 +1,56 @@
+"""What a run can still afford, and what it holds back for its end.
+
+These are forecasts, made so that a run ends with its leader verified and its test scored. The
+ceiling itself is enforced by the store, which every call must reserve from.
+"""
+
+from dataclasses import dataclass
+
+from evofleet.pipelines.facts import Limit
+from evofleet.pipelines.jobs import Holdback, Purpose
+from evofleet.pipelines.ledger import Ledger
+from evofleet.pipelines.spend import Books
+from evofleet.schedulers.workload import Workload
+
+_MARGIN = 1.5  # children are often longer, and so dearer and slower, than the average so far
+_TAIL = 3  # mean latencies that the last call of a batch takes
+
+
+@dataclass(frozen=True)
+class Budget:
+    ledger: Ledger
+    books: Books
+    workload: Workload
+
+    def holdback(self, purpose: Purpose) -> Holdback:
+        sizes = self.ledger.spec.sizes
+        evals = {"search": sizes.val + 2 * sizes.test, "verify": 2 * sizes.test}.get(purpose, 0)
+        return Holdback(evals=evals, cost=self._cost_of(evals))
+
+    def lacks(self, evals: int, purpose: Purpose, reflections: int = 0) -> Limit | None:
+        """The limit that rules out this much more work, if one does."""
+        limits, books, workload = self.ledger.spec.limits, self.books, self.workload
+        if starved := self.ledger.starved.get(purpose):
+            return starved
+        ahead = workload.rows + workload.future_rows + evals + self.holdback(purpose).evals
+        if limits.max_evals and books.evals - books.open_evals + ahead > limits.max_evals:
+            return "max_evals"
+        a_reflection = books.reflection_cost / max(1, books.reflections - books.open_reflections)
+        cost = books.cost + self._cost_of(ahead) + (workload.proposals + reflections) * a_reflection
+        if limits.max_cost and cost > limits.max_cost:
+            return "max_cost"
+        return None if self.has_time_for(ahead) else "max_seconds"
+
+    def has_time_for(self, evals: int) -> bool:
+        limit, ledger = self.ledger.spec.limits.max_seconds, self.ledger
+        if limit is None:
+            return True
+        needed = 0.0
+        if evals and ledger.timed:
+            latency = ledger.call_seconds / ledger.timed
+            needed = latency * (_MARGIN * evals / ledger.spec.limits.concurrency + _TAIL)
+        return self.books.seconds + needed < limit
+
+    def _cost_of(self, evals: int) -> float:
+        paid = max(1, self.books.evals - self.books.open_evals)
+        return _MARGIN * evals * self.books.eval_cost / paid

@@ -62,5 +62,12 @@ class Archive:
 
     def _rank(self, member: Member, scale: Scale) -> tuple[float, int, bool, int]:
         """A tie goes to fewer failures, then to a seed, then to the shorter text."""
-        failures = sum(member.outcomes[row].score is None for row in self.rows) if member.failed else 0
-        return self.quality(member, scale), -failures, member.is_seed, -member.entry.candidate.length
+        failures = (
+            sum(member.outcomes[row].score is None for row in self.rows) if member.failed else 0
+        )
+        return (
+            self.quality(member, scale),
+            -failures,
+            member.is_seed,
+            -member.entry.candidate.length,
+        )

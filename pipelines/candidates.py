@@ -1,24 +1,20 @@
 """A candidate, where it came from, and the request that it makes of the task model."""
 
-import re
-from collections.abc import Mapping
 from typing import Self
 
-from pydantic import JsonValue
+from pydantic import Field, JsonValue
 
-from evofleet.pipelines.examples import Example, as_text
+from evofleet.pipelines.examples import Example
 from evofleet.pipelines.records import Record, digest
-
-Message = dict[str, str]
+from evofleet.pipelines.templates import Message, message, messages
 
 PROMPT = "prompt"
-PLACEHOLDER = re.compile(r"\{\{\s*([^\W\d]\w*)\s*\}\}|\{([^\W\d]\w*)\}")
 
 
 class Candidate(Record):
     components: dict[str, str]
     examples: tuple[Example, ...] = ()
-    params: dict[str, JsonValue] = {}
+    params: dict[str, JsonValue] = Field(default_factory=dict)
 
     @classmethod
     def of(cls, text: str) -> Self:
@@ -44,25 +40,21 @@ class Candidate(Record):
         return self.model_copy(update={"examples": tuple(examples)})
 
     def request(self, example: Example) -> list[Message]:
-        """A system message, the worked examples as turns, then the input.
-
-        A text that places the input itself, as `{question}` does, is the user message instead.
-        """
-        if example.input_column in placeholders(self.text):
-            return [*self.turns(), _message("user", _fill(self.text, example))]
-        system = _message("system", _fill(self.text, example))
-        return [system, *self.turns(), _message("user", example.input)]
+        return self._messages(example, self.turns())
 
     def turns(self) -> list[Message]:
-        names = placeholders(self.text)
         return [
-            message
-            for e in self.examples
-            for message in (
-                _message("user", _fill(self.text, e) if e.input_column in names else e.input),
-                _message("assistant", e.answer or ""),
+            turn
+            for example in self.examples
+            for turn in (
+                self._messages(example, [])[-1],
+                message("assistant", example.answer or ""),
             )
         ]
+
+    def _messages(self, example: Example, turns: list[Message]) -> list[Message]:
+        columns = {k: v for k, v in example.columns.items() if k != example.answer_column}
+        return messages(self.text, turns, example.input, columns, example.input_slot)
 
 
 class Entry(Record):
@@ -77,25 +69,3 @@ class Entry(Record):
     change: str = ""  # what it altered, for the parent's later reflections
     quoted: tuple[str, ...] = ()  # train rows that reflection copied into it, with their answers
     leaks: bool = False  # whether those amount to quoting at length
-
-
-def placeholders(text: str) -> set[str]:
-    return {double or single for double, single in PLACEHOLDER.findall(text)}
-
-
-def _fill(text: str, example: Example) -> str:
-    if "{" not in text:
-        return text
-    values: Mapping[str, object] = {
-        name: value for name, value in example.columns.items() if name != example.answer_column
-    }
-
-    def value(match: re.Match[str]) -> str:
-        name = match[1] or match[2]
-        return as_text(values[name]) if name in values else match[0]
-
-    return PLACEHOLDER.sub(value, text)
-
-
-def _message(role: str, content: str) -> Message:
-    return {"role": role, "content": content}

@@ -9,6 +9,17 @@ class BadInput(EvofleetError, ValueError):
     """A file, row or option is wrong. Nothing was spent on it."""
 
 
+class BadOption(BadInput):
+    """One option is wrong. The command line names it as the user wrote it."""
+
+    def __init__(self, option: str, problem: str) -> None:
+        super().__init__(option, problem)
+        self.option, self.problem = option, problem
+
+    def __str__(self) -> str:
+        return f"{self.option}: {self.problem}"
+
+
 class RunFailed(EvofleetError):
     """The run stopped on an error. What it recorded is kept, and its name resumes it."""
 

@@ -15,9 +15,8 @@ class Example(Record):
     answer: str | None
     # The whole row as JSON text, because msgpack cannot hold every JSON number.
     row: str
-    # The names under which a prompt may ask for the input, and the column it must never get.
-    input_column: str | None = None
-    answer_column: str | None = None
+    input_slot: str | None = None  # the placeholder by which a prompt may place the input
+    answer_column: str | None = None  # it never fills a placeholder
 
     @property
     def columns(self) -> dict[str, Any]:

@@ -33,6 +33,7 @@ class Started(Record):
     kind: Literal["started"] = "started"
     spec: Spec
     notes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
 
 
 class Entered(Record):

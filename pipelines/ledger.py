@@ -95,6 +95,7 @@ class Ledger:
         if self.halted and self.halted.state == "finished":
             self.selected = None
         self.spec, self.notes, self.halted = fact.spec, fact.notes, None
+        self.warnings += [text for text in fact.warnings if text not in self.warnings]
         self.archive.rows = first_rows("val", fact.spec.sizes.val)
         self.starved.clear()
 

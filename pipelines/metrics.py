@@ -37,7 +37,7 @@ def numeric(reply: str, answer: str, _: tuple[str, ...]) -> str | None:
 
 
 def label(reply: str, answer: str, labels: tuple[str, ...]) -> str | None:
-    """Right when the reply names the expected label and no other, so a list of all earns nothing."""
+    """Right when the reply names the expected label and no other, so listing all earns nothing."""
     if fold(reply) == fold(answer):
         return None
     named = {

@@ -20,6 +20,7 @@ from evofleet.pipelines.results import (
     Status,
 )
 from evofleet.pipelines.spend import Books
+from evofleet.pipelines.templates import placeholders
 from evofleet.pipelines.text import clip, count
 
 
@@ -100,10 +101,12 @@ def _score(ledger: Ledger, member: Member, rows: Sequence[str], of: int = 0) -> 
 
 def _prompt(ledger: Ledger, member: Member, test: Sequence[str] = ()) -> Prompt:
     candidate, model = member.entry.candidate, ledger.spec.task_model
+    slot = ledger.spec.input_slot
     return Prompt(
         id=member.id,
         text=candidate.text,
         examples=candidate.turns(),
+        placeholder=slot if slot in placeholders(candidate.text) else None,
         params=(model.params if model else {}) | candidate.params,
         length=candidate.length,
         strategy=member.entry.strategy,
@@ -152,7 +155,8 @@ def _rungs(ledger: Ledger) -> list[Rung]:
             queued=standing[rung, "queued"],
             measuring=standing[rung, "measuring"],
             pruned=standing[rung, "pruned"],
-            passed=standing[rung, "archived"] + sum(n for (r, _), n in standing.items() if r > rung),
+            passed=standing[rung, "archived"]
+            + sum(n for (r, _), n in standing.items() if r > rung),
         )
         for rung, rows in enumerate((sizes.screen, *sizes.rungs))
     ]

@@ -4,10 +4,10 @@ from typing import Literal
 
 from pydantic import JsonValue
 
-from evofleet.pipelines.candidates import Message
 from evofleet.pipelines.facts import StopReason
 from evofleet.pipelines.records import Record
 from evofleet.pipelines.spec import Limits
+from evofleet.pipelines.templates import Message, messages
 
 State = Literal["running", "interrupted", "failed", "finished"]
 
@@ -40,17 +40,17 @@ class Prompt(Record):
 
     id: str
     text: str
-    examples: list[Message]  # worked examples, as the turns that follow the system message
+    examples: list[Message]  # worked examples, as user and assistant turns
+    placeholder: str | None  # the one that takes the input, where the text is the user message
     params: dict[str, JsonValue]  # the task model's parameters that the scores hold for
     length: int
     strategy: str
     val: Score
     test: Score | None = None
 
-    def messages(self, input: str) -> list[Message]:
-        """The request that was scored, for a text without placeholders."""
-        system = {"role": "system", "content": self.text}
-        return [system, *self.examples, {"role": "user", "content": input}]
+    def messages(self, input: str, /, **columns: object) -> list[Message]:
+        """The request for `input`, built as it was scored. `columns` fill other placeholders."""
+        return messages(self.text, self.examples, input, columns, self.placeholder)
 
 
 class FrontierPrompt(Prompt):
@@ -112,3 +112,9 @@ class Status(Record):
     notes: list[str]
     warnings: list[str]
     error: str | None = None
+
+    def __str__(self) -> str:
+        best = f"best {self.best.score:.3f}" if self.best else "measuring the seed"
+        seed = f" (seed {self.seed.score:.3f})" if self.seed else ""
+        spent = f"{self.spend.evals:,} evaluations, {self.spend.reflections:,} reflections"
+        return f"{self.spend.seconds:.0f} s: {best}{seed}, round {self.rounds}, {spent}"

@@ -4,15 +4,19 @@ import re
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, Field, JsonValue, field_validator
+import msgpack
+from pydantic import AfterValidator, Field, JsonValue
 
 from evofleet.pipelines.records import Record
 
 Text = Annotated[str, Field(min_length=1)]
 Count = Annotated[int, Field(ge=1, le=10**12, strict=True)]
 Seconds = Annotated[float, Field(gt=0, le=10**8)]
+Retries = Annotated[int, Field(ge=0, le=100)]
 
-_SECRET = re.compile(r"api.?key|secret|password|credential|authorization|(^|[_-])(token|key)$", re.I)
+_SECRET = re.compile(
+    r"api.?key|secret|password|credential|authorization|(^|[_-])(token|key)$", re.I
+)
 _ROUTING = re.compile(r"api_base|base_url|endpoint|custom_llm_provider|fallbacks|model_list")
 _MANAGED = {"model", "messages", "stream", "n", "timeout", "max_retries", "num_retries"}
 
@@ -26,7 +30,34 @@ def _endpoint(url: str) -> str:
     return url.rstrip("/")
 
 
+def _only_generation_params(params: dict[str, JsonValue]) -> dict[str, JsonValue]:
+    try:
+        msgpack.packb(params)
+    except (OverflowError, ValueError) as error:
+        raise ValueError(f"cannot be stored: {error}") from error
+    for name in _names(params):
+        if _SECRET.search(name):
+            raise ValueError(f"{name} would be stored; set it in the environment instead")
+    for name, value in params.items():
+        if name in _MANAGED or _ROUTING.search(name):
+            raise ValueError(f"{name} is not a generation parameter; evofleet manages it")
+        if name.startswith("max_") and name.endswith("_tokens") and not _is_count(value):
+            raise ValueError(f"{name} must be a whole number above 0")
+    return params
+
+
+def _is_count(value: JsonValue) -> bool:
+    return type(value) is int and value > 0
+
+
+def _names(params: dict[str, JsonValue]) -> list[str]:
+    """Parameter names, and those of the headers, query or body that they add to a request."""
+    added = [v for k, v in params.items() if k.startswith("extra_") or k.endswith("headers")]
+    return [*params, *(name for extra in added if isinstance(extra, dict) for name in extra)]
+
+
 Endpoint = Annotated[str, AfterValidator(_endpoint)]
+Params = Annotated[dict[str, JsonValue], AfterValidator(_only_generation_params)]
 
 
 class Price(Record):
@@ -44,33 +75,10 @@ class Model(Record):
 
     name: Text
     api_base: Endpoint | None = None
-    params: dict[str, JsonValue] = {}
+    params: Params = Field(default_factory=dict)
     price: Price | None = None
     timeout: Seconds = 300
-    retries: int = Field(6, ge=0, le=100)
-
-    @field_validator("params")
-    @classmethod
-    def _only_generation_params(cls, params: dict[str, JsonValue]) -> dict[str, JsonValue]:
-        for name in _names(params):
-            if _SECRET.search(name):
-                raise ValueError(f"{name} would be stored; set it in the environment instead")
-        for name, value in params.items():
-            if name in _MANAGED or _ROUTING.search(name):
-                raise ValueError(f"{name} is not a generation parameter; evofleet manages it")
-            if name.startswith("max_") and name.endswith("_tokens") and not _is_count(value):
-                raise ValueError(f"{name} must be a whole number above 0")
-        return params
-
-
-def _is_count(value: JsonValue) -> bool:
-    return type(value) is int and value > 0
-
-
-def _names(params: dict[str, JsonValue]) -> list[str]:
-    """Parameter names, and those of the headers, query or body that they add to a request."""
-    added = [v for k, v in params.items() if k.startswith("extra_") or k.endswith("headers")]
-    return [*params, *(name for extra in added if isinstance(extra, dict) for name in extra)]
+    retries: Retries = 6
 
 
 class Limits(Record):
@@ -143,6 +151,7 @@ class Spec(Record):
     reflection_model: Model | None
     scoring: Scoring
     sizes: Sizes
+    input_slot: str | None = None
     limits: Limits = Limits()
     search: Search = Search()
     rules: Rules = Rules()

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
-from evofleet.pipelines.candidates import PLACEHOLDER, Candidate
+from evofleet.pipelines.candidates import Candidate
 from evofleet.pipelines.examples import Example
 from evofleet.pipelines.spec import Rules
+from evofleet.pipelines.templates import PLACEHOLDER
 from evofleet.pipelines.text import clip, fold
 
 _SHORTEST_QUOTE, _LONGEST_QUOTE = 16, 120  # characters of a row that identify it
@@ -36,5 +37,5 @@ def is_leak(quoted: Sequence[Example]) -> bool:
 
 
 def _slots(text: str) -> set[str]:
-    """Placeholders as written but for spacing: `{name}` is not `{{ name }}` to a template engine."""
+    """Placeholders as written but for spacing: `{name}` is not `{{ name }}` to Jinja."""
     return {match[0].replace(" ", "") for match in PLACEHOLDER.finditer(text)}

@@ -42,7 +42,7 @@ class _Planner:
 
     @cached_property
     def leaders(self) -> list[Member]:
-        return ranking.leaders(self.estimate)
+        return ranking.leaders(self.estimate, self.ledger.scale.span)
 
     def search(self) -> Decision | None:
         ledger = self.ledger
@@ -56,7 +56,7 @@ class _Planner:
         if self.workload.full:
             return None
         over = goal or stops.search_over(ledger, self.budget)
-        move = next(self._shards(), None) or self._release(bool(over))
+        move: Decision | None = next(self._shards(), None) or self._release(bool(over))
         if not move and not over:
             move = guards.forced(ledger, self.estimate) or self._proposal()
         if move or ledger.jobs:
@@ -108,7 +108,7 @@ class _Planner:
         if chunk_will_judge:
             return False
         rival = self._rival(member)
-        against = rival and (rival.id, rival.outcomes)
+        against = (rival.id, rival.outcomes) if rival else None
         spec = self.ledger.spec
         return gate.judge(member.id, member.rung, rows, member.outcomes, against, spec) is not None
 
@@ -145,7 +145,9 @@ class _Planner:
                 continue
             # Until the last screen is in, a better leader may need the money held back for it.
             if last_call or self.budget.lacks(rows, "search") in (None, "max_seconds"):
-                return self._admit("verify", member, self.workload.chunk(member, self._owed(member)))
+                return self._admit(
+                    "verify", member, self.workload.chunk(member, self._owed(member))
+                )
         return None
 
     def _contenders(self, search_over: bool) -> Iterator[Member]:

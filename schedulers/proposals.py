@@ -84,7 +84,9 @@ def _traces(ledger: Ledger, parent: Member, rng: Random) -> tuple[str, ...]:
     rng.shuffle(rows)
     score = {row: ledger.scale.value(parent.outcomes[row]) for row in rows}
     failures = sum(value < ledger.scale.high for value in score.values())
-    return tuple(sorted(rows, key=score.__getitem__)[: min(_FAILURES, max(_FEWEST_CASES, failures))])
+    return tuple(
+        sorted(rows, key=score.__getitem__)[: min(_FAILURES, max(_FEWEST_CASES, failures))]
+    )
 
 
 def _spares(

@@ -5,6 +5,9 @@ from evofleet.pipelines.members import Member
 
 _PRIOR_ROWS = 15
 _READY_SHARE = 0.7
+# A worked example is paid for in every later request. Unless it earns this much of the scale, a
+# prompt without it is the better parent; else useless examples ride along to the result.
+_EXAMPLE_RENT = 0.01
 
 
 def estimates(ledger: Ledger) -> dict[Member, float]:
@@ -19,14 +22,17 @@ def estimates(ledger: Ledger) -> dict[Member, float]:
         if member.parent is None:
             estimate[member] = total / rows if rows else ledger.scale.low
         else:
-            estimate[member] = (total + _PRIOR_ROWS * estimate[member.parent]) / (rows + _PRIOR_ROWS)
+            estimate[member] = (total + _PRIOR_ROWS * estimate[member.parent]) / (
+                rows + _PRIOR_ROWS
+            )
     return estimate
 
 
-def leaders(estimate: dict[Member, float]) -> list[Member]:
+def leaders(estimate: dict[Member, float], span: float) -> list[Member]:
     """The candidates that can be parents, best first. None waits for its screen's stragglers."""
     ready = [member for member in estimate if member.status != "pruned" and _screened(member)]
-    return sorted(ready, key=estimate.__getitem__, reverse=True)
+    rent = _EXAMPLE_RENT * span
+    return sorted(ready, key=lambda m: rent * len(m.entry.candidate.examples) - estimate[m])
 
 
 def _screened(member: Member) -> bool:

@@ -1,1 +1,1 @@
-"""Model calls: cached, budgeted and retried."""
+"""Calls to models. Importing `gateway` or `transport` imports litellm, which takes seconds."""

@@ -1,1 +1,1 @@
-"""Runs in Redis."""
+"""Redis, the only place where a run lives. Each writer has a class of its own transitions."""

@@ -1,8 +1,9 @@
 """Show a model where a prompt failed and have it rewritten: the GEPA method."""
 
-from evofleet.pipelines.candidates import PLACEHOLDER, Candidate
+from evofleet.pipelines.candidates import Candidate
 from evofleet.pipelines.strategies.protocol import Ask, Brief, Case, RequestTooLong
 from evofleet.pipelines.strategies.replies import prompts_in
+from evofleet.pipelines.templates import PLACEHOLDER
 from evofleet.pipelines.text import clip
 
 _ROOM = 24_000  # characters for all of a request's cases

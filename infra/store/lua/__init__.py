@@ -1,1 +1,1 @@
-"""One script a transition. Each is loaded after `prelude.lua`."""
+"""One script a transition. Each is sent with prelude.lua in front of it."""

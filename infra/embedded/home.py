@@ -1,0 +1,46 @@
+"""Where the private stack keeps its files."""
+
+import hashlib
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import quote
+
+_LONGEST_SOCKET_PATH = 100  # bytes
+
+
+@dataclass(frozen=True)
+class Home:
+    folder: Path
+
+    @property
+    def private(self) -> Path:
+        """Only its owner may enter, whatever the modes of the folder around it."""
+        return self.folder / "stack"
+
+    @property
+    def socket(self) -> Path:
+        inside = self.private / "redis.sock"
+        if len(bytes(inside)) <= _LONGEST_SOCKET_PATH:
+            return inside
+        # Not TMPDIR: it may be as long, and may differ between two commands that share a home.
+        name = hashlib.sha256(bytes(self.folder)).hexdigest()[:16]
+        return Path(f"/tmp/evofleet-{os.getuid()}/{name}.sock")
+
+    @property
+    def redis_log(self) -> Path:
+        return self.private / "redis.log"
+
+    def run_log(self, run: str) -> Path:
+        """What a run's worker and scheduler print. Its lock says that they are alive."""
+        return self.private / "logs" / f"{run}.log"
+
+    def url(self, db: int) -> str:
+        return f"unix://{quote(bytes(self.socket))}?db={db}"
+
+    def prepare(self) -> None:
+        for folder in (self.private, self.private / "logs", self.socket.parent):
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        status = self.socket.parent.lstat()
+        if status.st_uid != os.getuid() or status.st_mode & 0o022:
+            raise PermissionError(f"another user can write to {self.socket.parent}")

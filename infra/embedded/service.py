@@ -1,0 +1,27 @@
+"""Runs a module's `main` as a child of the warden, and dies with the warden."""
+
+import gc
+import os
+import pickle
+import signal
+import threading
+from importlib import import_module
+
+from evofleet.infra.embedded.lifeline import Lifeline
+
+
+def _watch(lifeline: Lifeline) -> None:
+    while lifeline.holds(1):
+        pass
+    os.killpg(0, signal.SIGKILL)  # the group also holds whatever the user's code started
+
+
+if __name__ == "__main__":
+    tie = Lifeline()
+    threading.Thread(target=_watch, args=(tie,), daemon=True).start()
+    module, arguments = tie.orders
+    gc.disable()  # litellm's import makes a million objects that live for good
+    main = import_module(module).main
+    gc.freeze()
+    gc.enable()
+    main(*pickle.loads(arguments))

@@ -1,0 +1,115 @@
+"""A command's handle on the private stack."""
+
+import asyncio
+import os
+import subprocess
+import sys
+import time
+from collections.abc import AsyncIterator, Mapping
+from contextlib import ExitStack, asynccontextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+import platformdirs
+
+from evofleet.infra.embedded import lifeline
+from evofleet.infra.embedded.home import Home
+from evofleet.infra.embedded.locks import is_locked, try_lock
+from evofleet.infra.embedded.programs import python_module, redis_server
+from evofleet.infra.secrets import redact
+from evofleet.infra.store.connection import Address, Store, ping
+from evofleet.pipelines.errors import BadInput, StackError
+
+_POLL = 0.02
+_HANDOVER_SECONDS = 3  # for the stack of a command that was just killed to go
+_START_SECONDS = 120  # a large store takes a while to load
+
+
+class Stack:
+    def __init__(self) -> None:
+        folder = os.environ.get("EVOFLEET_HOME") or platformdirs.user_data_dir("evofleet")
+        self.home = Home(Path(folder).expanduser().resolve())
+        self.address = Address(self.home.url(db=0))
+
+    def broker(self, run: str) -> Address:
+        """Each run has its own, as only its own worker has its code and its environment."""
+        return Address(self.home.url(db=1), prefix=f"{run}:")
+
+    def serves(self, run: str) -> bool:
+        log = self.home.run_log(run)
+        return log.exists() and is_locked(log)
+
+    @asynccontextmanager
+    async def running(
+        self, run: str | None = None, services: Mapping[str, bytes] = {}
+    ) -> AsyncIterator[None]:
+        """Redis, and for `run` these modules' `main` with these pickled arguments."""
+        self._orders = (self.home.folder, redis_server(), run, dict(services))
+        try:
+            self.home.prepare()
+        except OSError as error:
+            raise StackError(f"cannot keep data in {self.home.folder}: {error}") from error
+        with ExitStack() as held:
+            self._locks = [held.enter_context(await self._lock(run))] if run else []
+            self._start_warden()
+            try:
+                await self._await_redis()
+                yield
+                if run:
+                    await self._clear_broker(run)
+            finally:
+                await asyncio.to_thread(self._stop_warden)
+
+    def check(self) -> None:
+        """Raises where a process has failed for good."""
+        if (status := self._warden.poll()) is None:
+            return
+        complaint = self._warden.communicate()[1].decode(errors="replace").strip()
+        if status > 0:
+            raise StackError(redact(complaint))
+        self._start_warden()
+
+    def _start_warden(self) -> None:
+        # The children import what this process can, the user's own modules included.
+        path = os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path)
+        self._warden = subprocess.Popen(
+            python_module("evofleet.infra.embedded.warden"),
+            env=os.environ | {"PYTHONPATH": path},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+            pass_fds=[lock.fileno() for lock in self._locks],
+            start_new_session=True,
+        )
+        lifeline.send(self._warden, self._orders)
+
+    def _stop_warden(self) -> None:
+        """By a word and not by closing the pipe, which a fork of ours may hold open."""
+        if self._warden.poll() is not None and self._warden.returncode < 0:
+            self._start_warden()  # only a warden stops the server
+        if self._warden.returncode is None:
+            self._warden.communicate(b"stop")
+
+    async def _lock(self, run: str) -> BinaryIO:
+        deadline = time.monotonic() + _HANDOVER_SECONDS
+        while not (lock := try_lock(self.home.run_log(run))):
+            if time.monotonic() > deadline:
+                raise BadInput(f"another command is running {run!r}; stop it, or use another name")
+            await asyncio.sleep(_POLL)
+        return lock
+
+    async def _await_redis(self) -> None:
+        deadline = time.monotonic() + _START_SECONDS
+        while True:
+            self.check()
+            try:
+                return await ping(self.address)
+            except StackError:
+                if time.monotonic() > deadline:
+                    raise
+            await asyncio.sleep(_POLL)
+
+    async def _clear_broker(self, run: str) -> None:
+        async with Store.open(self.broker(run)) as store:
+            async for key in store.redis.scan_iter(store.key("*")):
+                await store.redis.delete(key)

@@ -1,0 +1,52 @@
+"""What a failed call means: try again, fail this example, or stop the run."""
+
+import re
+from email.utils import parsedate_to_datetime
+from random import Random
+from typing import Literal
+
+Kind = Literal["transient", "unreachable", "rejected", "filtered", "too_long", "fatal"]
+
+_FATAL = {
+    401: "the API key is missing or was refused",
+    402: "the account needs payment",
+    403: "the key may not use this model",
+    404: "the model or the endpoint is unknown",
+}
+# Some providers report an empty account as a 429 or a 400.
+_UNPAID = re.compile(r"insufficient.(quota|credit|balance|funds)|credit balance", re.IGNORECASE)
+_TRANSIENT = {408, 409, 425, 429}
+_LONGEST_BACKOFF, _LONGEST_RETRY_AFTER = 32, 600
+
+
+class CallFailed(Exception):
+    def __init__(
+        self, kind: Kind, message: str, *, maybe_billed: bool = False, retry_after: float = 0
+    ) -> None:
+        super().__init__(message)
+        self.kind, self.maybe_billed, self.retry_after = kind, maybe_billed, retry_after
+
+
+def classify(status: int, detail: str) -> tuple[Kind, str]:
+    """The kind of failure that an HTTP status stands for, and a message that names the cause."""
+    if cause := _FATAL.get(402 if _UNPAID.search(detail) else status):
+        return "fatal", f"{cause} (HTTP {status}): {detail}"
+    transient = status in _TRANSIENT or status >= 500
+    return "transient" if transient else "rejected", f"HTTP {status}: {detail}"
+
+
+def retry_after(header: str | None, now: float) -> float:
+    """Seconds, from either form of the header; 0 where it is absent or unreadable."""
+    if header is None:
+        return 0
+    try:
+        is_number = re.fullmatch(r"\s*[\d.]+\s*", header)
+        seconds = float(header) if is_number else parsedate_to_datetime(header).timestamp() - now
+    except ValueError:
+        return 0
+    return min(max(seconds, 0), _LONGEST_RETRY_AFTER)
+
+
+def backoff(attempt: int, failure: CallFailed, rng: Random) -> float:
+    """About 1, 2, 4 ... seconds, and never less than the provider asked for."""
+    return max(failure.retry_after, min(_LONGEST_BACKOFF, 2.0**attempt) * rng.uniform(0.5, 1.25))

@@ -1,0 +1,42 @@
+"""Reading parts of a run by name, for a worker that needs no whole ledger."""
+
+from collections.abc import Sequence
+
+from evofleet.infra.store.codec import R, unpack
+from evofleet.infra.store.connection import RunStore
+from evofleet.pipelines.candidates import Entry
+from evofleet.pipelines.examples import Example
+from evofleet.pipelines.facts import Outcome, Trace
+
+
+def result_field(candidate: str, row: str) -> str:
+    return f"{candidate}/{row}"
+
+
+async def examples(run: RunStore, rows: Sequence[str]) -> list[Example]:
+    return list((await _read(run, "rows", Example, rows, rows)).values())
+
+
+async def entries(run: RunStore, *candidates: str) -> list[Entry]:
+    return list((await _read(run, "entries", Entry, candidates, candidates)).values())
+
+
+async def outcomes(run: RunStore, candidate: str, rows: Sequence[str]) -> dict[str, Outcome]:
+    """By row, for those of `rows` that have one."""
+    return await _read(run, "scores", Outcome, rows, [result_field(candidate, r) for r in rows])
+
+
+async def traces(run: RunStore, candidate: str, rows: Sequence[str]) -> dict[str, Trace]:
+    return await _read(run, "traces", Trace, rows, [result_field(candidate, r) for r in rows])
+
+
+async def elites(run: RunStore, island: int, limit: int) -> list[str]:
+    best = await run.store.redis.zrevrange(run.key(f"archive:{island}"), 0, limit - 1)
+    return [candidate.decode() for candidate in best]
+
+
+async def _read(
+    run: RunStore, key: str, kind: type[R], names: Sequence[str], fields: Sequence[str]
+) -> dict[str, R]:
+    values = await run.store.redis.hmget(run.key(key), fields) if fields else []
+    return {name: unpack(kind, value) for name, value in zip(names, values, strict=True) if value}

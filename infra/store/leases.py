@@ -1,0 +1,94 @@
+"""A worker's transitions, made under its lease on one step of one job."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any, Self
+from uuid import uuid4
+
+from evofleet.infra.store import runs
+from evofleet.infra.store.codec import pack, unpack
+from evofleet.infra.store.connection import Argument, RunStore
+from evofleet.infra.store.contents import result_field
+from evofleet.pipelines import facts
+from evofleet.pipelines.candidates import Entry
+from evofleet.pipelines.jobs import Job, Step
+from evofleet.pipelines.spec import Spec
+
+
+@dataclass(frozen=True)
+class Lease:
+    run: RunStore
+    birth: bytes
+    spec: Spec
+    job: Job
+    token: str
+
+    @classmethod
+    async def claim(cls, run: RunStore, job_id: int, step: Step) -> Self | None:
+        token = uuid4().hex
+        claimed = await run.call("claim", job_id, token, step)
+        if claimed is None:
+            return None
+        birth, spec, packed, child = claimed
+        job = unpack(Job, packed)
+        if child:
+            job = job.model_copy(update={"candidate": child.decode()})
+        return cls(run, birth, unpack(Spec, spec), job, token)
+
+    @property
+    def candidate(self) -> str:
+        """From evaluate_shard on, every job has one."""
+        assert self.job.candidate is not None
+        return self.job.candidate
+
+    async def call(self, script: str, *args: Argument, shared: Sequence[str] = ()) -> Any:
+        return await self.run.call(script, self.job.id, self.token, *args, shared=shared)
+
+    async def advance(self, step: Step | None) -> bool:
+        """Hands the job to `step`, or closes it. Whether the chain goes on."""
+        advanced = await self.call("advance", step or "", pack(facts.Closed(job=self.job.id)))
+        return bool(advanced and step)
+
+    async def enter(self, children: Iterable[Entry | facts.Refused]) -> bool:
+        """Whether any child was new, so that the chain goes on."""
+        arguments = chain.from_iterable(map(self._entering, children))
+        return bool(await self.call("enter", pack(facts.Closed(job=self.job.id)), *arguments))
+
+    async def record(self, scored: facts.Scored, trace: facts.Trace, *, hit: bool) -> None:
+        await self.run.call(
+            "record",
+            self.birth,
+            result_field(scored.candidate, scored.row),
+            pack(scored.outcome),
+            pack(trace),
+            pack(scored),
+            int(scored.outcome.score is not None),
+            int(hit),
+        )
+
+    async def judge(self, judged: facts.Judged, quality: float, islands: Iterable[int]) -> bool:
+        verdict = (judged.candidate, judged.rung, judged.verdict, pack(judged))
+        return bool(await self.call("judge", *verdict, quality, *islands))
+
+    async def migrate(self, move: facts.Migrated) -> None:
+        await self.call("migrate", move.candidate, move.source, move.target, pack(move))
+
+    async def starve(self, limit: facts.Limit) -> None:
+        await self.call("note", self.token, pack(facts.Starved(job=self.job.id, limit=limit)))
+
+    async def warn(self, topic: str, text: str) -> None:
+        await self.call("note", topic, pack(facts.Warned(text=text)))
+
+    async def fail(self, error: str, *, bad_input: bool = False) -> None:
+        halted = facts.Halted(state="failed", error=error, bad_input=bad_input)
+        await runs.halt(self.run, halted, token=self.token, job=self.job.id)
+
+    def _entering(self, child: Entry | facts.Refused) -> tuple[Argument, ...]:
+        if isinstance(child, facts.Refused):
+            return "", "", "", pack(child)
+        duplicate = facts.Refused(
+            job=self.job.id, reason="duplicate", detail="it was tried before", change=child.change
+        )
+        entered = facts.Entered(entry=child, job=self.job.id)
+        return child.id, pack(child), pack(entered), pack(duplicate)

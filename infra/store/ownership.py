@@ -1,0 +1,52 @@
+"""The scheduler's transitions. Only a run's one owner can make them."""
+
+from dataclasses import dataclass
+from uuid import uuid4
+
+from evofleet.infra.store import runs
+from evofleet.infra.store.codec import pack
+from evofleet.infra.store.connection import RunStore
+from evofleet.pipelines.facts import Admitted, Halted, Judged, Selected
+from evofleet.pipelines.jobs import Step
+
+
+class Deposed(Exception):
+    """The run has halted, was started again, or has another owner."""
+
+
+@dataclass(frozen=True)
+class Overdue:
+    job: int
+    step: Step
+    stalls: int  # how often a worker took it and fell silent
+
+
+class Ownership:
+    def __init__(self, run: RunStore) -> None:
+        self._run, self._token, self._taken = run, uuid4().hex, False
+
+    async def keep(self) -> list[Overdue]:
+        """Takes the run or renews the claim on it. Once lost, it is never taken again."""
+        due = await self._run.call("own", self._token, int(not self._taken))
+        if due is None:
+            raise Deposed
+        self._taken = True
+        return [Overdue(job, step.decode(), stalls) for job, step, stalls in due]
+
+    async def admit(self, admitted: Admitted) -> None:
+        job = admitted.job
+        released = (job.island, job.candidate or "", "" if job.rung is None else job.rung)
+        opened = (job.id, pack(job), job.first_step, pack(admitted))
+        if not await self._run.call("admit", self._token, *opened, *released):
+            raise Deposed
+
+    async def force(self, judged: Judged, island: int) -> None:
+        verdict = (judged.candidate, judged.rung, judged.verdict, pack(judged))
+        await self._run.call("judge", "", self._token, *verdict, "", island)
+
+    async def select(self, selected: Selected, position: bytes) -> None:
+        if not await self._run.call("select", self._token, position, pack(selected)):
+            raise Deposed
+
+    async def halt(self, halted: Halted) -> None:
+        await runs.halt(self._run, halted, token=self._token)

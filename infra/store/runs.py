@@ -1,0 +1,102 @@
+"""Creating, resuming, halting and finding runs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from uuid import uuid4
+
+from evofleet.infra.store.codec import pack, unpack
+from evofleet.infra.store.connection import Argument, RunStore, Store
+from evofleet.pipelines.candidates import Entry
+from evofleet.pipelines.examples import Example
+from evofleet.pipelines.facts import Entered, Halted, Started
+from evofleet.pipelines.identity import Identity
+from evofleet.pipelines.spec import Spec
+
+_ALL, _ACTIVE, _WAKE = "runs", "active", "wake"
+
+
+@dataclass(frozen=True)
+class Head:
+    """What decides whether a name can be resumed."""
+
+    birth: str  # differs between two runs that had the same name
+    identity: Identity
+    spec: Spec
+    finished: bool
+    has_scores: bool
+
+
+async def head(run: RunStore) -> Head | None:
+    fields = ("birth", "identity", "spec", "state", "successes")
+    birth, identity, spec, state, successes = await run.store.redis.hmget(run.key("meta"), fields)
+    if birth is None:
+        return None
+    return Head(
+        birth=birth.decode(),
+        identity=unpack(Identity, identity),
+        spec=unpack(Spec, spec),
+        finished=state == b"finished",
+        has_scores=int(successes or 0) > 0,
+    )
+
+
+async def create(
+    run: RunStore,
+    started: Started,
+    identity: Identity,
+    seeds: Sequence[Entry],
+    rows: Sequence[Example],
+    replacing: Head | None = None,
+) -> bool:
+    contents: list[Argument] = []
+    for seed in seeds:
+        contents += seed.id, pack(seed), pack(Entered(entry=seed))
+    for row in rows:
+        contents += row.id, pack(row)
+    created = await run.call(
+        "create",
+        run.name,
+        uuid4().hex,
+        replacing.birth if replacing else "",
+        pack(identity),
+        pack(started.spec),
+        pack(started),
+        started.spec.search.islands,
+        len(seeds),
+        *contents,
+        shared=(_ACTIVE, _WAKE, _ALL),
+    )
+    return bool(created)
+
+
+async def resume(run: RunStore, known: Head, started: Started) -> bool:
+    arguments = (run.name, known.birth, pack(started.spec), pack(started))
+    return bool(await run.call("resume", *arguments, shared=(_ACTIVE, _WAKE)))
+
+
+async def halt(run: RunStore, halted: Halted, *, token: str = "", job: int | None = None) -> None:
+    """A scheduler gives its token, and a worker its token and job; a stale one is ignored."""
+    arguments = (job or "", token, run.name, halted.state, pack(halted))
+    await run.call("halt", *arguments, shared=(_ACTIVE,))
+
+
+async def newest(store: Store, limit: int) -> list[str]:
+    return [name.decode() for name in await store.redis.zrevrange(store.key(_ALL), 0, limit - 1)]
+
+
+class ActiveRuns:
+    """The runs that need a scheduler."""
+
+    def __init__(self, store: Store) -> None:
+        self._store, self._seen = store, b"0"
+
+    async def names(self) -> list[str]:
+        redis = self._store.redis
+        # The position is read first, so that a run which starts in between ends the next wait.
+        for position, _ in await redis.xrevrange(self._store.key(_WAKE), count=1):
+            self._seen = position
+        return [name.decode() for name in await redis.smembers(self._store.key(_ACTIVE))]
+
+    async def wait(self, seconds: float) -> None:
+        streams = {self._store.key(_WAKE): self._seen}
+        await self._store.redis.xread(streams, count=1, block=int(seconds * 1000))

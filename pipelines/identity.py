@@ -1,0 +1,38 @@
+"""What a run's stored scores depend on, and so what a resume may not change."""
+
+from collections.abc import Sequence
+from typing import Self, get_args
+
+from evofleet.pipelines.candidates import Entry
+from evofleet.pipelines.examples import Example, Split, split_of
+from evofleet.pipelines.records import Record, digest
+from evofleet.pipelines.spec import Spec
+
+
+class Identity(Record):
+    parts: dict[str, str]  # a hash for each, by the name that a user knows it under
+
+    @classmethod
+    def of(cls, spec: Spec, seeds: Sequence[Entry], rows: Sequence[Example], code: str) -> Self:
+        """`code` is a fingerprint of the user's metric or evaluator."""
+        model, search = spec.task_model, spec.search
+        parts: dict[str, object] = {
+            "the prompt": [seed.id for seed in seeds],
+            "the task model": model and model.name,
+            "the task model's parameters": model and model.params,
+            "the metric": (spec.scoring.kind, spec.scoring.name, code),
+            "random_seed": search.random_seed,
+            "islands": search.islands,
+            "width": search.width,
+            "screen": search.screen,
+            "rungs": search.rungs,
+        }
+        for split in get_args(Split):
+            # Sorted, so that another random seed is not also reported as other data.
+            parts[f"the {split} rows"] = sorted(
+                digest(row.row, row.input, row.answer) for row in rows if split_of(row.id) == split
+            )
+        return cls(parts={name: digest(value) for name, value in parts.items()})
+
+    def changes(self, other: "Identity") -> list[str]:
+        return [name for name, value in self.parts.items() if other.parts.get(name) != value]

@@ -1,0 +1,42 @@
+"""How a prompt and one input become the messages of a request."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from evofleet.pipelines.examples import as_text
+from evofleet.pipelines.text import fold
+
+Message = dict[str, str]
+
+PLACEHOLDER = re.compile(r"\{\{\s*([^\W\d]\w*)\s*\}\}|\{([^\W\d]\w*)\}")
+
+
+def placeholders(text: str) -> set[str]:
+    """Their names, folded: a placeholder finds its column whatever the letter case."""
+    return {fold(double or single) for double, single in PLACEHOLDER.findall(text)}
+
+
+def messages(
+    text: str, turns: Sequence[Message], input: str, columns: Mapping[str, object], slot: str | None
+) -> list[Message]:
+    """A system message, the worked examples as turns, then the input.
+
+    A text that places the input itself, in the placeholder `slot`, is the user message instead.
+    """
+    if slot is not None and slot in placeholders(text):
+        return [*turns, message("user", _fill(text, {**columns, slot: input}))]
+    return [message("system", _fill(text, columns)), *turns, message("user", input)]
+
+
+def message(role: str, content: str) -> Message:
+    return {"role": role, "content": content}
+
+
+def _fill(text: str, columns: Mapping[str, object]) -> str:
+    values = {fold(name): value for name, value in columns.items()}
+
+    def value(match: re.Match[str]) -> str:
+        name = fold(match[1] or match[2])
+        return as_text(values[name]) if name in values else match[0]
+
+    return PLACEHOLDER.sub(value, text)

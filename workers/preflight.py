@@ -1,0 +1,42 @@
+"""The checks that only a worker can make, since it has the keys, the prices and litellm."""
+
+from evofleet.infra.models.gateway import price_of
+from evofleet.infra.models.transport import route_of
+from evofleet.infra.store import contents
+from evofleet.pipelines.errors import BadInput
+from evofleet.pipelines.examples import row_id
+from evofleet.schedulers.sizing import least_evals
+from evofleet.workers.work import Work
+
+
+async def preflight(work: Work) -> None:
+    """Covers both models and the scorer, so that a fault in any is found before the first call."""
+    spec = work.lease.spec
+    if spec.scoring.kind != "builtin":
+        work.trust.function(spec.scoring.name)
+    for model in filter(None, (spec.task_model, spec.reflection_model)):
+        if model.api_base:
+            work.trust.check_endpoint(model.api_base)
+        route_of(model.name, model.api_base)
+    if spec.limits.max_cost and work.lease.job.purpose == "seed":
+        least = await _least_cost(work)
+        if least > spec.limits.max_cost:
+            raise BadInput(
+                f"max_cost is ${spec.limits.max_cost:g}, but the seed and one child need room for "
+                f"${least:.4g}. Raise it, or lower the models' max_tokens"
+            )
+
+
+async def _least_cost(work: Work) -> float:
+    """The evaluations at their cheapest, and room for the one call with the highest ceiling."""
+    spec, run = work.lease.spec, work.lease.run
+    ceilings, evaluations = [0.0], 0.0
+    if model := spec.reflection_model:
+        ceilings.append(work.request("reflection", model, []).ceiling(price_of(model)))
+    if model := spec.task_model:
+        (seed,) = await contents.entries(run, work.lease.candidate)
+        (example,) = await contents.examples(run, [row_id("train", 0)])
+        request = work.request("eval", model, seed.candidate.request(example))
+        ceilings.append(request.ceiling(price_of(model)))
+        evaluations = least_evals(spec.sizes, 1) * request.floor(price_of(model))
+    return evaluations + max(ceilings)

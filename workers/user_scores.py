@@ -1,0 +1,80 @@
+"""Calling the user's metric or evaluator, which may raise, hang or return anything."""
+
+import asyncio
+import ctypes
+import inspect
+import reprlib
+import threading
+import traceback
+from collections.abc import Callable
+from concurrent.futures import Future
+from functools import partial
+from typing import Any, SupportsFloat
+
+from evofleet.infra.secrets import redact
+from evofleet.infra.user_code import UserFunction
+from evofleet.pipelines.facts import Outcome
+from evofleet.pipelines.text import clip, well_formed
+
+_LARGEST_SCORE = 1e100  # its square, summed over any data set, is still a float
+
+
+async def user_score(
+    function: UserFunction, text: str, row: dict[str, Any], seconds: float
+) -> tuple[Outcome, str]:
+    """The outcome, and the function's feedback."""
+    deadline = asyncio.timeout(seconds)
+    try:
+        async with deadline:
+            value = await _in_thread(partial(function, text, row))
+            if inspect.isawaitable(value):
+                value = await value
+        return _read(value)
+    except (Exception, SystemExit) as error:  # noqa: BLE001  (it becomes the example's reason)
+        if deadline.expired():
+            return _failure(f"it did not return within metric_timeout ({seconds:g} s)")
+        return _failure(_users_traceback(error))
+
+
+def _read(value: object) -> tuple[Outcome, str]:
+    score, feedback = value if isinstance(value, tuple) and len(value) == 2 else (value, None)
+    if isinstance(score, str) or not isinstance(score, SupportsFloat):
+        return _failure(f"it returned {reprlib.repr(value)}, not a score or (score, feedback)")
+    if not abs(float(score)) <= _LARGEST_SCORE:
+        return _failure(f"it returned {score}, and a score must be a finite number")
+    return Outcome(score=float(score)), "" if feedback is None else well_formed(str(feedback))
+
+
+def _failure(reason: str) -> tuple[Outcome, str]:
+    return Outcome(fault="scorer", error=clip(well_formed(redact(reason)), 4000)), ""
+
+
+def _users_traceback(error: BaseException) -> str:
+    summary = traceback.TracebackException.from_exception(error)
+    summary.stack[:] = [frame for frame in summary.stack if frame.filename != __file__]
+    return "".join(summary.format()).strip()
+
+
+async def _in_thread(call: Callable[[], object]) -> object:
+    """A thread a call, since calls that hang would use up any pool."""
+    future: Future[object] = Future()
+    future.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            future.set_result(call())
+        except (SystemExit, StopIteration) as error:  # neither may pass through an event loop
+            stop = RuntimeError(f"it raised {error!r}")
+            future.set_exception(stop.with_traceback(error.__traceback__))
+        except Exception as error:  # noqa: BLE001  (handed to the caller)
+            future.set_exception(error)
+
+    thread = threading.Thread(target=run, daemon=True)
+    thread.start()
+    try:
+        return await asyncio.wrap_future(future)
+    finally:
+        if not future.done():
+            # An endless loop would otherwise keep the interpreter from the calls that follow.
+            ident = ctypes.c_ulong(thread.ident or 0)
+            ctypes.pythonapi.PyThreadState_SetAsyncExc(ident, ctypes.py_object(SystemExit))

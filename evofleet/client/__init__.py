@@ -1,1 +1,1 @@
-"""The caller's side of a run: read its inputs, start it and follow it."""
+"""From what a user gives to a run in Redis, and back. The API and the commands share it."""

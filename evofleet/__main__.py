@@ -1,0 +1,3 @@
+from evofleet.cli.app import main
+
+main()

@@ -1,0 +1,94 @@
+"""From a run file and flags to options, remembering where the user wrote each."""
+
+import json
+import re
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from evofleet.cli.flags import FLAGS
+from evofleet.client.files import read_text
+from evofleet.pipelines.errors import BadInput, BadOption
+
+_PATHS = ("train", "val", "test", "prompt_file")
+_PROMPTS = ("prompt", "prompt_file")
+_PARAMS = ("task_params", "reflection_params")
+_NUMBER_LISTS = ("task_price", "reflection_price", "rungs")
+
+
+@dataclass
+class Given:
+    options: dict[str, Any] = field(default_factory=dict)
+    _lines: dict[str, str] = field(default_factory=dict)
+
+    def add_file(self, path: Path) -> None:
+        """Its paths are relative to its own folder."""
+        text = read_text(path)
+        try:
+            table = tomllib.loads(text)
+        except (ValueError, RecursionError) as error:
+            raise BadInput(f"{path}: not valid TOML: {error}") from error
+        for key, value in table.items():
+            option = key.lower().replace("-", "_")
+            found = re.search(rf"""^[ \t["']*{re.escape(key)}["' \t]*[=.\]]""", text, re.MULTILINE)
+            line = text.count("\n", 0, found.start() if found else 0) + 1
+            self._lines[option] = f"{path}:{line}: {key}"
+            if option in self.options:
+                raise BadOption(option, "is given twice")
+            self.options[option] = _beside(path, value) if option in _PATHS else value
+
+    def add_flags(self, flags: Mapping[str, Any]) -> None:
+        """They win over the file."""
+        flags = {option: value for option, value in flags.items() if value not in (None, [], ())}
+        if flags.keys() & _PROMPTS:
+            self.options = {k: v for k, v in self.options.items() if k not in _PROMPTS}
+        for option, value in flags.items():
+            self._lines.pop(option, None)
+            if option in _PARAMS:
+                earlier = self.options.get(option)
+                value = (earlier if isinstance(earlier, dict) else {}) | _params(option, value)
+            self.options[option] = value.split(",") if option in _NUMBER_LISTS else value
+
+    def with_prompts_read(self) -> dict[str, Any]:
+        options = dict(self.options)
+        prompts = _listed(options.pop("prompt", []))
+        for name in _listed(options.pop("prompt_file", [])):
+            prompts.append(read_text(Path(str(name))).strip())
+            if not prompts[-1]:
+                raise BadInput(f"{name}: the prompt is empty")
+        if not prompts:
+            raise BadInput("give a starting prompt, with --prompt or --prompt-file")
+        return options | {"prompt": prompts}
+
+    def where(self, option: str) -> str:
+        return self._lines.get(option) or (FLAGS[option].name if option in FLAGS else option)
+
+
+def _listed(value: object) -> list[object]:
+    return list(value) if isinstance(value, list) else [value]
+
+
+def _beside(file: Path, value: object) -> object:
+    if isinstance(value, list):
+        return [_beside(file, item) for item in value]
+    return file.parent / Path(value).expanduser() if isinstance(value, str) else value
+
+
+def _params(option: str, pairs: list[str]) -> dict[str, object]:
+    params = {}
+    for pair in pairs:
+        name, equals, value = pair.partition("=")
+        if not (name.strip() and equals):
+            raise BadOption(option, "must be NAME=VALUE, as in temperature=0")
+        params[name.strip()] = _value(value)
+    return params
+
+
+def _value(text: str) -> object:
+    """JSON where it is JSON, so that 0 is a number and `low` is a word."""
+    try:
+        return json.loads(text.lower() if text in ("True", "False") else text)
+    except (ValueError, RecursionError):
+        return text

@@ -1,0 +1,32 @@
+"""How a command ends: what it prints of a run or an error, and its exit status."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import typer
+
+from evofleet.cli.terminal import err, say
+from evofleet.pipelines.errors import BadInput, EvofleetError
+
+FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
+
+
+@contextmanager
+def exits(as_json: bool = False) -> Iterator[None]:
+    """Turns errors that we expect into a message and a status."""
+    try:
+        yield
+    except EvofleetError as error:
+        say(err, f"Error: {error}", "red")
+        if as_json:
+            print_json({"status": "failed", "error": str(error)})
+        raise typer.Exit(BAD_INPUT if isinstance(error, BadInput) else FAILED) from error
+    except KeyboardInterrupt as error:
+        if as_json:
+            print_json({"status": "interrupted", "error": None})
+        raise typer.Exit(INTERRUPTED) from error
+
+
+def print_json(value: object) -> None:
+    typer.echo(json.dumps(value, allow_nan=False))

@@ -1,0 +1,73 @@
+"""What `result`, `status` and `runs` print."""
+
+from collections.abc import Collection, Iterable
+
+import typer
+
+from evofleet.cli.outcome import FAILED, print_json
+from evofleet.cli.terminal import err, out, say
+from evofleet.cli.views import headline, runs_view, show_result, status_view
+from evofleet.client.blocking import run_blocking
+from evofleet.client.reading import Reading, list_runs, read_run
+from evofleet.pipelines.results import Result, Status
+
+
+def runs(redis: str | None, limit: int, as_json: bool) -> None:
+    statuses = run_blocking(list_runs(redis, limit))
+    if as_json:
+        print_json({"runs": [status.model_dump(mode="json") for status in statuses]})
+    elif statuses:
+        out.print(runs_view(statuses))
+    else:
+        say(out, "There are no runs yet. `evofleet demo` makes one.")
+
+
+def status(redis: str | None, run: str, as_json: bool) -> None:
+    found = run_blocking(read_run(redis, run)).status()
+    if as_json:
+        print_json(found.model_dump(mode="json"))
+    else:
+        say(out, headline(found), "bold")
+        out.print(status_view(found))
+    _warn(found.warnings)
+    _tell_error(found)
+
+
+def result(redis: str | None, run: str, as_json: bool) -> None:
+    reading = run_blocking(read_run(redis, run))
+    print_result(reading, as_json)
+    _tell_error(reading.status())
+    if reading.result() is None:
+        raise typer.Exit(FAILED)
+
+
+def print_result(reading: Reading, as_json: bool, already_said: Collection[str] = ()) -> None:
+    result, status = reading.result(), reading.status()
+    if as_json:
+        print_json(result.model_dump(mode="json") if result else _without_scores(status))
+    elif result:
+        show_result(result)
+    else:
+        say(out, f"{headline(status)} It has no result, as its seed is not fully measured.")
+    _warn((result or status).warnings, already_said)
+
+
+def _without_scores(status: Status) -> dict[str, object]:
+    """The same keys as a result, so that a script can read either."""
+    known: dict[str, object] = status.model_dump(mode="json") | {
+        "best": None,
+        "seed": None,
+        "frontier": [],
+    }
+    return {key: known.get(key) for key in Result.model_fields}
+
+
+def _warn(warnings: Iterable[str], already_said: Collection[str] = ()) -> None:
+    for line in (f"Warning: {warning}" for warning in warnings):
+        if line not in already_said:
+            say(err, line, "yellow")
+
+
+def _tell_error(status: Status) -> None:
+    if status.error:
+        say(err, f"It stopped on this error: {status.error}", "red")

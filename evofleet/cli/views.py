@@ -1,0 +1,126 @@
+"""How runs look in a terminal."""
+
+import json
+from collections.abc import Sequence
+
+from rich.console import Group, RenderableType
+from rich.progress_bar import ProgressBar
+from rich.table import Table
+from rich.text import Text
+
+from evofleet.cli.terminal import out, plain, say
+from evofleet.pipelines.results import Gain, Prompt, Result, Score, Spend, Status
+from evofleet.pipelines.text import count
+
+_STOPS = {
+    "target": "it reached the target",
+    "perfect": "every val row is right",
+    "converged": "the best score stopped rising",
+    "max_evals": "it used its evaluations",
+    "max_cost": "it used its money",
+    "max_seconds": "it used its time",
+    "max_rounds": "it used its rounds",
+}
+
+
+def status_view(status: Status) -> RenderableType:
+    limits, spend = status.limits, status.spend
+    best = _score(status.best) if status.best else "measuring the seed"
+    if status.status == "running" and not spend.seconds:
+        best = "starting the worker"
+    facts = Table.grid(padding=(0, 2))
+    facts.add_row(
+        "best on val", Text(best, "bold"), f"target {limits.target:g}" * bool(limits.target)
+    )
+    facts.add_row("seed on val", _score(status.seed))
+    for name, used, limit, form in (
+        ("evaluations", spend.evals, limits.max_evals, "{:,}"),
+        ("cost", spend.cost, limits.max_cost, "${:,.4f}"),
+        ("seconds", spend.seconds, limits.max_seconds, "{:,.0f}"),
+        ("round", status.rounds, limits.max_rounds, "{:,}"),
+        ("open calls", status.open_calls, limits.concurrency, "{:,}"),
+    ):
+        if used is not None and limit:
+            bar = ProgressBar(total=limit, completed=used, width=20)
+            facts.add_row(name, f"{form.format(used)} of {form.format(limit)}", bar)
+        elif used is not None:
+            facts.add_row(name, form.format(used))
+    ladder = _table("rung", "queued", "measuring", "pruned", "passed")
+    for rung in status.rungs:
+        counts = (rung.queued, rung.measuring, rung.pruned, rung.passed)
+        ladder.add_row(count(rung.rows, f"{rung.split} row"), *map(str, counts))
+    return Group(facts, "", ladder)
+
+
+def runs_view(statuses: Sequence[Status]) -> RenderableType:
+    table = _table("run", "status", "seed", "best", "evaluations", "cost", "seconds")
+    table.columns[0].overflow = "fold"  # a name that is cut short cannot be typed back in
+    for status in statuses:
+        scores = (f"{s.score:.3f}" if s else "-" for s in (status.seed, status.best))
+        spend = status.spend
+        cost = "-" if spend.cost is None else f"${spend.cost:,.4f}"
+        used = (f"{spend.evals:,}", cost, f"{spend.seconds:,.0f}")
+        table.add_row(plain(status.run), status.status, *scores, *used)
+    return table
+
+
+def headline(run: Result | Status) -> str:
+    reason = f": {_STOPS[run.stop_reason]}" if run.stop_reason and run.status == "finished" else ""
+    verb = {"running": "is running", "interrupted": "was interrupted"}.get(run.status, run.status)
+    return f"Run {run.run} {verb}{reason}."
+
+
+def show_result(result: Result) -> None:
+    best, seed = result.best, result.seed
+    title = "Best prompt" if result.status == "finished" else "Best prompt so far"
+    say(out, f"\n{title}{' (no child beat the seed)' * (best.id == seed.id)}", "bold")
+    out.file.write(f"{plain(best.text).plain}\n")  # rich would turn its tabs into spaces
+    if best.examples:
+        _show_messages(best)
+    scores = _table(result.metric, "val", *["test"] * bool(best.test))
+    for name, prompt in (("seed", seed), ("best", best)):
+        scores.add_row(name, _score(prompt.val), *[_score(prompt.test)] * bool(best.test))
+    out.print("", scores, "", sep="\n")
+    say(out, _gain(result.gain), "bold green" if result.gain.shown else "bold yellow")
+    say(out, headline(result))
+    say(out, _spend(result.spend))
+
+
+def _show_messages(prompt: Prompt) -> None:
+    worked = count(len(prompt.examples) // 2, "worked example")
+    say(out, f"\nIts scores depend on {worked}. Send these messages:", "bold")
+    lines = [f"  {json.dumps(m, ensure_ascii=False)}" for m in prompt.messages("YOUR INPUT")]
+    say(out, "\n".join(["[", ",\n".join(lines), "]"]))
+
+
+def _table(*headings: str) -> Table:
+    table = Table(box=None, pad_edge=False, header_style="dim")
+    for index, heading in enumerate(headings):
+        table.add_column(plain(heading), justify="right" if index else "left")
+    return table
+
+
+def _score(score: Score | None) -> str:
+    if score is None:
+        return "-"
+    return f"{score.score:.3f} ({score.low:.2f} to {score.high:.2f}, n={score.n})"
+
+
+def _gain(gain: Gain) -> str:
+    picked = f", corrected for picking among {gain.comparisons}" * (gain.comparisons > 1)
+    interval = f"95% interval {gain.low:+.2f} to {gain.high:+.2f}{picked}"
+    verdict = "Gain" if gain.shown else "No gain was shown"
+    return f"{verdict}: {gain.mean:+.3f} on {gain.on} ({interval})."
+
+
+def _spend(spend: Spend) -> str:
+    parts = [
+        count(spend.evals, "evaluation"),
+        count(spend.reflections, "reflection"),
+        count(spend.cache_hits, "cache hit"),
+        count(spend.tokens, "token"),
+        "no known price" if spend.cost is None else f"${spend.cost:,.4f}",
+        f"{spend.seconds:,.0f} s",
+    ]
+    late = f" Tokens and cost leave out {count(spend.unanswered, 'call')} that had no reply."
+    return f"{', '.join(parts)}.{late * bool(spend.unanswered)}"

@@ -1,0 +1,100 @@
+"""A run's three sets of rows, each in its seeded order."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, combinations
+from random import Random
+from typing import Self
+
+from evofleet.client.rows import Columns, Row, read_rows
+from evofleet.client.settings import Settings
+from evofleet.pipelines.errors import BadInput, BadOption
+from evofleet.pipelines.examples import Example, Split, row_id
+from evofleet.pipelines.templates import placeholders
+from evofleet.pipelines.text import count, fold
+
+_MOST_SPLIT_OFF = 300  # every finalist is scored on all of val
+
+
+@dataclass(frozen=True)
+class Dataset:
+    splits: dict[Split, list[Row]]
+    input_slot: str | None
+    notes: list[str]
+
+    @classmethod
+    def read(cls, settings: Settings, columns: Columns) -> Self:
+        sources: dict[Split, object] = {
+            "train": settings.train,
+            "val": settings.val,
+            "test": settings.test,
+        }
+        splits = {
+            split: [] if source is None else read_rows(split, source, columns)
+            for split, source in sources.items()
+        }
+        input_column = splits["train"][0].input_column
+        for split, rows in splits.items():
+            Random(f"{settings.random_seed}/{split}").shuffle(rows)
+        notes = []
+        if not splits["val"]:
+            splits["train"], splits["val"] = _split_off_val(splits["train"])
+            notes.append(
+                f"No val set was given, so train was split: {count(len(splits['train']), 'row')} "
+                f"to learn from and {len(splits['val']):,} to select on."
+            )
+        return cls(splits, input_column and fold(input_column), notes)
+
+    def __iter__(self) -> Iterator[Row]:
+        return chain.from_iterable(self.splits.values())
+
+    def examples(self) -> list[Example]:
+        return [
+            Example(
+                id=row_id(split, position),
+                input=row.input,
+                answer=row.answer,
+                row=row.json,
+                input_slot=self.input_slot,
+                answer_column=row.answer_column,
+            )
+            for split, rows in self.splits.items()
+            for position, row in enumerate(rows)
+        ]
+
+    def overlaps(self) -> Iterator[str]:
+        inputs = {split: [fold(row.input) for row in rows] for split, rows in self.splits.items()}
+        for earlier, later in combinations(inputs, 2):
+            seen = set(inputs[earlier])
+            if shared := sum(text in seen for text in inputs[later]):
+                yield (
+                    f"{shared:,} of the {later} rows have an input that is also in {earlier}, "
+                    f"so the {later} scores may flatter."
+                )
+
+    def unfilled(self, prompts: Sequence[str]) -> Iterator[str]:
+        """Notes on placeholders that no row fills. One that only some rows fill is an error."""
+        for name in sorted(set().union(*map(placeholders, prompts)) - {self.input_slot}):
+            lacking = [
+                row for row in self if name not in row.names - {fold(row.answer_column or "")}
+            ]
+            if len(lacking) == sum(map(len, self.splits.values())):
+                yield f"No column fills the placeholder {{{name}}}, so it is sent as written."
+            elif lacking:
+                raise BadInput(f"{lacking[0].where}: the prompt needs the column {name!r}")
+
+
+def _split_off_val(rows: list[Row]) -> tuple[list[Row], list[Row]]:
+    """Rows with the same input stay on one side, so that val holds nothing that train shows."""
+    groups = defaultdict(list)
+    for row in rows:
+        groups[fold(row.input)].append(row)
+    if len(groups) < 2:
+        raise BadOption("train", "needs at least two different inputs, or a val set of its own")
+    wanted = min(len(rows) // 2, _MOST_SPLIT_OFF)
+    train, *others = sorted(groups.values(), key=len, reverse=True)
+    val: list[Row] = []
+    for group in others:
+        (val if len(val) < wanted else train).extend(group)
+    return train, val

@@ -1,0 +1,35 @@
+"""Creating a run, or resuming the one that has its name."""
+
+from evofleet.client.plan import Plan
+from evofleet.infra.store import runs
+from evofleet.infra.store.connection import RunStore
+from evofleet.pipelines.errors import BadOption
+from evofleet.pipelines.facts import Started
+
+
+async def launch(run: RunStore, plan: Plan) -> list[str]:
+    """Returns what the user should know of how it began."""
+    started = Started(spec=plan.spec, notes=tuple(plan.notes), warnings=tuple(plan.warnings))
+    while True:  # again where another client changed the run between our read and our write
+        known = await runs.head(run)
+        # A run that never scored has nothing to lose, so its mistakes can be mended in place.
+        if known is None or not known.has_scores:
+            if await runs.create(run, started, plan.identity, plan.seeds, plan.rows, known):
+                return []
+        elif changes := known.identity.changes(plan.identity):
+            raise BadOption(
+                "name",
+                f"the run {run.name!r} exists, and its scores do not hold for this one, which "
+                f"differs in {', '.join(changes)}. Use another name; cached replies are reused",
+            )
+        elif known.finished and known.spec == plan.spec:
+            return ["This run has already finished. A larger budget would take it further."]
+        elif await runs.resume(run, known, started):
+            return [_resumed(known, plan)]
+
+
+def _resumed(known: runs.Head, plan: Plan) -> str:
+    before, after = known.spec.task_model, plan.spec.task_model
+    moved = before and after and before.api_base != after.api_base
+    kept = "; its scores from the earlier endpoint are kept" if moved else ""
+    return f"Resuming the run{kept}."

@@ -1,0 +1,60 @@
+"""Where a run takes place: on a fleet, or on the private stack. Only the processes differ."""
+
+import sys
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+
+import cloudpickle
+
+from evofleet.client.plan import Plan
+from evofleet.infra.embedded.stack import Stack
+from evofleet.infra.store.connection import Address, Store, ping
+from evofleet.pipelines.errors import BadOption
+
+
+@dataclass(frozen=True)
+class Site:
+    store: Store
+    stack: Stack | None  # None on a fleet
+
+
+@asynccontextmanager
+async def open_site(redis: str | None, plan: Plan | None = None) -> AsyncIterator[Site]:
+    """Without a `plan` it is for reading, and the private stack starts Redis alone."""
+    if redis:
+        if plan and plan.scorer:
+            _check_importable(plan)
+        await ping(Address(redis))
+        async with Store.open(Address(redis)) as store:
+            yield Site(store, None)
+        return
+    stack = Stack()
+    running = stack.running(plan.name, _services(stack, plan)) if plan else stack.running()
+    async with running, Store.open(stack.address) as store:
+        yield Site(store, stack)
+
+
+def _check_importable(plan: Plan) -> None:
+    module, _, name = plan.spec.scoring.name.partition(":")
+    if module == "__main__" or getattr(sys.modules.get(module), name, None) is not plan.scorer:
+        raise BadOption(
+            plan.spec.scoring.kind,
+            "a fleet's workers import it, so it must be a top-level function of a module",
+        )
+
+
+def _services(stack: Stack, plan: Plan) -> dict[str, bytes]:
+    addresses = (stack.address, stack.broker(plan.name))
+    try:
+        worker = cloudpickle.dumps((*addresses, plan.scorer, plan.spec.limits.concurrency))
+    except Exception as error:  # pickling runs the user's own classes
+        raise BadOption(
+            plan.spec.scoring.kind,
+            f"it runs in a worker process, and cannot be sent there ({error}). Create clients, "
+            "locks and connections inside the function, or put it in a module",
+        ) from error
+    return {
+        "evofleet.workers.embedded": worker,
+        "evofleet.schedulers.embedded": cloudpickle.dumps((*addresses, plan.name)),
+    }

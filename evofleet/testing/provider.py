@@ -1,0 +1,164 @@
+"""An OpenAI-compatible endpoint on loopback that serves a world and keeps the books."""
+
+import asyncio
+import json
+import random
+import threading
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+from aiohttp import web
+
+from evofleet.testing.world import World
+
+_STRAGGLER_SHARE, _STRAGGLER_FACTOR = 0.02, 8
+
+
+@dataclass(frozen=True)
+class Request:
+    body: dict[str, Any]
+    headers: Mapping[str, str] = field(repr=False)
+
+    @property
+    def is_reflection(self) -> bool:
+        """A model whose name holds "reflection" reflects; any other does the task."""
+        return "reflection" in self.body["model"]
+
+    @property
+    def texts(self) -> list[str]:
+        return [str(message["content"]) for message in self.body["messages"]]
+
+
+@dataclass(frozen=True)
+class Response:
+    """A reply or, with another status than 200, an error whose message is `text`."""
+
+    text: str | None = None
+    seconds: float = 0
+    status: int = 200
+    finish_reason: str = "stop"
+    headers: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass
+class Stats:
+    """A call is counted when it arrives. One that is answered with an error is only a fault."""
+
+    task: int = 0
+    reflection: int = 0
+    repeats: int = 0  # task calls that had been made before
+    faults: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    peak_concurrency: int = 0
+    busy_seconds: float = 0
+    first_request: float | None = None  # as `time.time()`
+
+
+class Provider:
+    """Serves `openai/task` and `openai/reflection` at `url`, from a thread, inside a `with`.
+
+    `faults` is the share of calls that get a 429 or 5xx. `script` sees every request first, and
+    answers in the world's place by returning a `Response`.
+    """
+
+    url: str
+
+    def __init__(
+        self,
+        world: World,
+        *,
+        faults: float = 0,
+        script: Callable[[Request], Response | None] | None = None,
+        port: int = 0,
+    ) -> None:
+        self.world, self.faults, self.script, self._port = world, faults, script, port
+        self.stats = Stats()
+        self._rng = random.Random(0)
+        self._seen: set[int] = set()
+        self._open = 0
+
+    def __enter__(self) -> Self:
+        self._loop = asyncio.new_event_loop()
+        self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
+        self._thread.start()
+        asyncio.run_coroutine_threadsafe(self._start(), self._loop).result()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        asyncio.run_coroutine_threadsafe(self._runner.cleanup(), self._loop).result()
+        self._loop.call_soon_threadsafe(self._loop.stop)
+        self._thread.join()
+        self._loop.close()
+
+    async def _start(self) -> None:
+        self._slots = asyncio.Semaphore(self.world.setting.slots)
+        app = web.Application(client_max_size=1 << 24)
+        app.router.add_post("/v1/chat/completions", self._chat)
+        self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.05)
+        await self._runner.setup()
+        await web.TCPSite(self._runner, "127.0.0.1", self._port, backlog=4096).start()
+        self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}/v1"
+
+    async def _chat(self, incoming: web.Request) -> web.Response:
+        stats = self.stats
+        stats.first_request = stats.first_request or time.time()
+        request = Request(await incoming.json(), incoming.headers)
+        response = (self.script and self.script(request)) or self._simulate(request)
+        body = self._book(request, response)
+        self._open += 1
+        stats.peak_concurrency = max(stats.peak_concurrency, self._open)
+        try:
+            if response.seconds:
+                async with self._slots:
+                    await asyncio.sleep(response.seconds)
+                    stats.busy_seconds += response.seconds
+        finally:
+            self._open -= 1
+        return web.json_response(body, status=response.status, headers=response.headers)
+
+    def _simulate(self, request: Request) -> Response:
+        rng, setting, texts = self._rng, self.world.setting, request.texts
+        if rng.random() < self.faults:
+            status = rng.choice((429, 429, 500, 503))
+            return Response(f"simulated {status}", status=status, headers={"Retry-After": "1"})
+        if request.is_reflection:
+            reply, prompts = self.world.reflect("\n".join(texts))
+            median = setting.reflection_seconds * (0.3 + 0.7 * prompts)
+            return Response(reply, median * rng.lognormvariate(0, 0.4))
+        slow = _STRAGGLER_FACTOR if rng.random() < _STRAGGLER_SHARE else 1
+        seconds = setting.task_seconds * slow * rng.lognormvariate(0, 0.5)
+        return Response(self.world.answer(texts[0], texts[-1]), seconds)
+
+    def _book(self, request: Request, response: Response) -> dict[str, Any]:
+        """Counts the call, and returns the body of its reply."""
+        stats = self.stats
+        if response.status != 200:
+            stats.faults += 1
+            return {"error": {"message": response.text, "code": str(response.status)}}
+        if request.is_reflection:
+            stats.reflection += 1
+        else:
+            call = hash((*request.texts, request.body.get("temperature")))
+            stats.task += 1
+            stats.repeats += call in self._seen
+            self._seen.add(call)
+        read = len(json.dumps(request.body["messages"])) // 4
+        written = len(response.text or "") // 4 + 1
+        stats.input_tokens += read
+        stats.output_tokens += written
+        message = {"role": "assistant", "content": response.text}
+        return {
+            "id": "chatcmpl-simulated",
+            "object": "chat.completion",
+            "created": int(time.time()),
+            "model": request.body["model"],
+            "choices": [{"index": 0, "finish_reason": response.finish_reason, "message": message}],
+            "usage": {
+                "prompt_tokens": read,
+                "completion_tokens": written,
+                "total_tokens": read + written,
+            },
+        }

@@ -2,24 +2,29 @@
 
 import asyncio
 from collections.abc import Coroutine
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Any, TypeVar
 
 T = TypeVar("T")
 
 
 def run_blocking(coroutine: Coroutine[Any, Any, T]) -> T:
-    """Ctrl-C cancels it and waits for it to clear up."""
-    loop = asyncio.new_event_loop()
-    task = loop.create_task(coroutine)
+    """Ctrl-C cancels it, and waits for it to clear up."""
+    interrupted: Future[None] = Future()
+    interrupted.set_running_or_notify_cancel()
+
+    async def until_interrupted() -> T:
+        task = asyncio.create_task(coroutine)
+        asyncio.wrap_future(interrupted).add_done_callback(lambda _: task.cancel())
+        return await task
+
     thread = ThreadPoolExecutor(1, thread_name_prefix="evofleet")
-    done = thread.submit(loop.run_until_complete, task)
-    done.add_done_callback(lambda _: loop.close())
+    done = thread.submit(asyncio.run, until_interrupted())
     thread.shutdown(wait=False)
     try:
         return done.result()
     except KeyboardInterrupt:
         if not done.done():
-            loop.call_soon_threadsafe(task.cancel)
+            interrupted.set_result(None)
             wait([done])
         raise

@@ -3,9 +3,11 @@
 import asyncio
 import json
 import random
+import socket
 import threading
 import time
 from collections.abc import Callable, Mapping
+from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -81,26 +83,26 @@ class Provider:
         self._open = 0
 
     def __enter__(self) -> Self:
-        self._loop = asyncio.new_event_loop()
-        self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
+        self._socket = socket.create_server(("127.0.0.1", self._port), backlog=4096)
+        self.url = f"http://127.0.0.1:{self._socket.getsockname()[1]}/v1"
+        self._closing: Future[None] = Future()
+        self._thread = threading.Thread(target=asyncio.run, args=(self._serve(),), daemon=True)
         self._thread.start()
-        asyncio.run_coroutine_threadsafe(self._start(), self._loop).result()
         return self
 
     def __exit__(self, *_: object) -> None:
-        asyncio.run_coroutine_threadsafe(self._runner.cleanup(), self._loop).result()
-        self._loop.call_soon_threadsafe(self._loop.stop)
+        self._closing.set_result(None)
         self._thread.join()
-        self._loop.close()
 
-    async def _start(self) -> None:
+    async def _serve(self) -> None:
         self._slots = asyncio.Semaphore(self.world.setting.slots)
         app = web.Application(client_max_size=1 << 24)
         app.router.add_post("/v1/chat/completions", self._chat)
-        self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.05)
-        await self._runner.setup()
-        await web.TCPSite(self._runner, "127.0.0.1", self._port, backlog=4096).start()
-        self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}/v1"
+        runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.05)
+        await runner.setup()
+        await web.SockSite(runner, self._socket, backlog=4096).start()
+        await asyncio.wrap_future(self._closing)
+        await runner.cleanup()
 
     async def _chat(self, incoming: web.Request) -> web.Response:
         stats = self.stats

@@ -29,9 +29,8 @@ def status_view(status: Status) -> RenderableType:
     if status.status == "running" and not spend.seconds:
         best = "starting the worker"
     facts = Table.grid(padding=(0, 2))
-    facts.add_row(
-        "best on val", Text(best, "bold"), f"target {limits.target:g}" * bool(limits.target)
-    )
+    target = "" if limits.target is None else f"target {limits.target:g}"
+    facts.add_row("best on val", Text(best, "bold"), target)
     facts.add_row("seed on val", _score(status.seed))
     for name, used, limit, form in (
         ("evaluations", spend.evals, limits.max_evals, "{:,}"),
@@ -73,13 +72,14 @@ def headline(run: Result | Status) -> str:
 def show_result(result: Result) -> None:
     best, seed = result.best, result.seed
     title = "Best prompt" if result.status == "finished" else "Best prompt so far"
-    say(out, f"\n{title}{' (no child beat the seed)' * (best.id == seed.id)}", "bold")
+    say(out, f"\n{title}{' (no child beat the seed)' if best.id == seed.id else ''}", "bold")
     out.file.write(f"{plain(best.text).plain}\n")  # rich would turn its tabs into spaces
     if best.examples:
         _show_messages(best)
-    scores = _table(result.metric, "val", *["test"] * bool(best.test))
+    splits = ("val", "test") if best.test else ("val",)
+    scores = _table(result.metric, *splits)
     for name, prompt in (("seed", seed), ("best", best)):
-        scores.add_row(name, _score(prompt.val), *[_score(prompt.test)] * bool(best.test))
+        scores.add_row(name, *(_score(getattr(prompt, split)) for split in splits))
     out.print("", scores, "", sep="\n")
     say(out, _gain(result.gain), "bold green" if result.gain.shown else "bold yellow")
     say(out, headline(result))
@@ -107,7 +107,7 @@ def _score(score: Score | None) -> str:
 
 
 def _gain(gain: Gain) -> str:
-    picked = f", corrected for picking among {gain.comparisons}" * (gain.comparisons > 1)
+    picked = f", corrected for picking among {gain.comparisons}" if gain.comparisons > 1 else ""
     interval = f"95% interval {gain.low:+.2f} to {gain.high:+.2f}{picked}"
     verdict = "Gain" if gain.shown else "No gain was shown"
     return f"{verdict}: {gain.mean:+.3f} on {gain.on} ({interval})."
@@ -123,4 +123,4 @@ def _spend(spend: Spend) -> str:
         f"{spend.seconds:,.0f} s",
     ]
     late = f" Tokens and cost leave out {count(spend.unanswered, 'call')} that had no reply."
-    return f"{', '.join(parts)}.{late * bool(spend.unanswered)}"
+    return f"{', '.join(parts)}.{late if spend.unanswered else ''}"

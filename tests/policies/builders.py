@@ -1,0 +1,48 @@
+"""Records for the tests of pure policies."""
+
+import json
+
+from evofleet.pipelines.candidates import Candidate, Entry
+from evofleet.pipelines.examples import Example
+from evofleet.pipelines.facts import Outcome
+from evofleet.pipelines.rungs import screen_rows
+from evofleet.pipelines.spec import Limits, Scoring, Search, Spec
+from evofleet.schedulers.sizing import size_rungs
+
+
+def spec(train=40, val=40, test=0, kind="builtin", limits=None, **search):
+    settings = Search(strategies=("reflection",), **search)
+    return Spec(
+        task_model=None,
+        reflection_model=None,
+        scoring=Scoring(kind=kind, name="exact"),
+        sizes=size_rungs(train, val, test, settings),
+        limits=Limits(**limits or {}),
+        search=settings,
+    )
+
+
+def entry(text, screen=None, **fields):
+    candidate = Candidate.of(text)
+    screen = screen or screen_rows(0, spec().sizes)
+    return Entry(id=candidate.id, candidate=candidate, screen=screen, **{"island": 0} | fields)
+
+
+def example(position, input, answer, **columns):
+    return Example(
+        id=f"train:{position}",
+        input=input,
+        answer=answer,
+        row=json.dumps({"question": input, "answer": answer, **columns}),
+        input_slot="question",
+        answer_column="answer",
+    )
+
+
+def outcomes(scores):
+    """By val row. None is a failure, and `...` a row that is still open."""
+    return {
+        f"val:{position}": Outcome(score=score, fault="scorer" if score is None else None)
+        for position, score in enumerate(scores)
+        if score is not ...
+    }

@@ -1,0 +1,37 @@
+from evofleet.pipelines.archive import Archive
+from evofleet.pipelines.examples import first_rows
+from evofleet.pipelines.members import Member, Scale
+from tests.policies.builders import entry, outcomes
+
+
+def archive_of(**scores):
+    archive = Archive()
+    archive.rows = first_rows("val", 4)
+    for text, row_scores in scores.items():
+        member = Member(entry(text), archive.members[0] if archive.members else None, {0})
+        for row, outcome in outcomes(row_scores).items():
+            member.add(row, outcome)
+        archive.add(member, Scale())
+    return archive
+
+
+def text(member):
+    return member.entry.candidate.text
+
+
+def test_the_example_frontier_keeps_a_specialist_and_drops_the_dominated():
+    archive = archive_of(seed=[1, 0, 0, 0], broad=[1, 1, 1, 0], specialist=[0, 0, 0, 1])
+    frontier = archive.example_frontier(Scale())
+    assert {text(member): leads for member, leads in frontier.items()} == {
+        "broad": 3,
+        "specialist": 1,
+    }
+
+
+def test_the_length_frontier_keeps_those_that_beat_every_shorter_one():
+    archive = archive_of(a=[1, 0, 0, 0], bb=[1, 0, 0, 0], ccc=[1, 1, 1, 0], dddd=[1, 1, 0, 0])
+    assert list(map(text, archive.length_frontier(Scale()))) == ["a", "ccc"]
+
+
+def test_a_tie_goes_to_the_seed():
+    assert text(archive_of(the_seed=[1, 0, 0, 0], b=[0, 1, 0, 0]).best) == "the_seed"

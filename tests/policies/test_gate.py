@@ -1,0 +1,67 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from evofleet.pipelines.examples import first_rows
+from evofleet.pipelines.spec import Search
+from evofleet.schedulers.gate import judge
+from evofleet.schedulers.sizing import size_rungs
+from tests.policies.builders import outcomes, spec
+
+
+def verdict(child, parent, rung=1, kind="builtin"):
+    against = parent and ("parent", outcomes(parent))
+    rows = first_rows("val", len(child))
+    judged = judge("child", rung, rows, outcomes(child), against, spec(kind=kind))
+    return judged and judged.verdict
+
+
+def trailing(share, rows):
+    lost = round(share * rows)
+    return verdict([0] * lost + [1] * (rows - lost), [1] * rows)
+
+
+def test_a_seed_always_moves_up():
+    assert verdict([0] * 16, None) == "promoted"
+
+
+def test_the_tolerance_shrinks_as_the_rung_grows():
+    assert trailing(1 / 16, rows=16) == "promoted"
+    assert trailing(2 / 16, rows=16) == "pruned"
+    assert trailing(1 / 16, rows=64) == "pruned"
+
+
+def test_the_last_rung_archives_whatever_completes_it():
+    last = spec().sizes.last_rung
+    assert verdict([0] * 40, [1] * 40, rung=last) == "archived"
+    assert verdict([1] * 39 + [...], [0] * 40, rung=last) is None
+
+
+def test_a_straggler_holds_up_only_a_verdict_that_it_could_change():
+    assert verdict([1] * 15 + [...], [0] * 16) == "promoted"
+    assert verdict([1] * 8 + [...] * 8, [1] * 16) is None
+    assert verdict([1] * 15 + [...], [0] * 16, kind="metric") is None
+
+
+def test_a_failure_never_outranks_a_negative_score():
+    assert verdict([None] * 16, [-5, -1] * 8, kind="metric") == "pruned"
+
+
+@given(st.lists(st.tuples(st.booleans(), st.booleans(), st.booleans()), min_size=1, max_size=30))
+def test_an_early_verdict_is_the_one_that_all_rows_give(rows):
+    parent = [int(score) for score, _, _ in rows]
+    early = verdict([... if slow else int(score) for _, score, slow in rows], parent)
+    assert early in (None, verdict([int(score) for _, score, _ in rows], parent))
+
+
+@pytest.mark.parametrize(
+    ("val", "given_rungs", "rungs"),
+    [
+        (5, (), (5,)),
+        (100, (), (33, 100)),
+        (500, (), (18, 55, 166, 500)),
+        (100, (0.07, 50), (7, 50, 100)),
+    ],
+)
+def test_rungs_are_sized_from_the_data_unless_given(val, given_rungs, rungs):
+    assert size_rungs(100, val, 0, Search(rungs=given_rungs)).rungs == rungs

@@ -1,0 +1,43 @@
+from random import Random
+from statistics import fmean
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from evofleet.pipelines.intervals import gain_interval, mean_interval
+
+
+def draws(rng, chance, rows):
+    return [float(rng.random() < chance) for _ in range(rows)]
+
+
+def test_wilsons_interval_matches_the_textbook():
+    assert mean_interval([1] * 83 + [0] * 17) == pytest.approx((0.7445, 0.8911), abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("rows", "before", "after"), [(20, 0.5, 0.5), (40, 0.9, 1), (100, 0.3, 0.8)]
+)
+def test_the_gain_interval_holds_the_truth(rows, before, after):
+    rng = Random(0)
+    intervals = [
+        gain_interval(draws(rng, before, rows), draws(rng, after, rows)) for _ in range(400)
+    ]
+    assert sum(low <= after - before <= high for low, high in intervals) >= 0.92 * 400
+
+
+def test_the_best_of_many_equals_rarely_shows_a_gain():
+    rng = Random(0)
+
+    def shown():
+        best = max((draws(rng, 0.5, 50) for _ in range(20)), key=sum)
+        return gain_interval(draws(rng, 0.5, 50), best, comparisons=20)[0] > 0
+
+    assert sum(shown() for _ in range(200)) <= 10
+
+
+@given(st.lists(st.floats(-1e100, 1e100), min_size=1, max_size=30))
+def test_an_interval_holds_its_own_mean(scores):
+    low, high = mean_interval(scores)
+    assert low <= fmean(scores) <= high

@@ -1,0 +1,66 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from evofleet.pipelines.metrics import METRICS, grade, labels_of, pick_metric
+
+LABELS = ("A", "B", "spam", "not spam", "timer", "weather")
+
+
+@pytest.mark.parametrize(
+    ("metric", "reply", "answer", "score"),
+    [
+        ("numeric", "42", "4", 0),
+        ("numeric", "1000.0", "1,000", 1),
+        ("numeric", "3 and 5 make 8.\n### 42\nThat took 2 steps.", "42", 1),
+        ("numeric", "#### 42", "She has 6 * 7 = 42 eggs.\n#### 42", 1),
+        ("numeric", "So \\boxed{42}, not 7", "42", 1),
+        ("numeric", "\\boxed{\\frac{1}{2}}", "0.5", 1),
+        ("numeric", "First 3, and at last $1,250.", "1250", 1),
+        ("numeric", "It is -5", "5", 0),
+        ("numeric", "pages 3-4", "4", 1),
+        ("numeric", "### 1. Add them\nThe sum is 9", "9", 1),
+        ("numeric", "no idea", "0", 0),
+        ("numeric", "<think>It is 4</think>5", "4", 0),
+        ("exact", "  Paris\n", "paris", 1),
+        ("exact", "It is Paris", "Paris", 0),
+        ("contains", "It is Paris.", "paris", 1),
+        ("contains", "42", "4", 0),
+        ("contains", "4.5", "4", 0),
+        ("contains", "答案是北京。", "北京", 1),
+        ("label", "The label is Timer.", "timer", 1),
+        ("label", "timer or weather", "timer", 0),
+        ("label", "This is not spam", "spam", 0),
+        ("label", "This is not spam", "not spam", 1),
+        ("label", "B is a fine choice", "B", 1),
+        ("label", "timers", "timer", 0),
+    ],
+)
+def test_a_reply_scores(metric, reply, answer, score):
+    given_score, feedback = grade(metric, reply, answer, LABELS)
+    assert given_score == score
+    assert bool(feedback) == (not score)
+
+
+@pytest.mark.parametrize(
+    ("answers", "metric"),
+    [
+        (["4", "1,000", "So 2.\n#### 2"], "numeric"),
+        (["yes", "no", "Yes", "no"], "label"),
+        (["007", "013", "007", "013"], "label"),
+        (["Paris", "Rome", "Oslo"], "exact"),
+    ],
+)
+def test_the_default_metric_suits_the_answers(answers, metric):
+    assert pick_metric(answers)[0] == metric
+
+
+@given(st.text(), st.text().filter(str.strip), st.sampled_from(sorted(METRICS)))
+def test_any_reply_can_be_graded(reply, answer, metric):
+    assert grade(metric, reply, answer, labels_of([answer]))[0] in (0, 1)
+
+
+@given(st.integers(-(10**15), 10**15), st.sampled_from(["{}", "### {:,}", "\\boxed{{{}}}", "{}.0"]))
+def test_a_number_equals_itself_however_it_is_written(number, form):
+    assert grade("numeric", form.format(number), str(number), ())[0] == 1
+    assert grade("numeric", form.format(number), str(number + 1), ())[0] == 0

@@ -1,0 +1,128 @@
+"""The planner's decisions over whole runs, with the jobs finished in a seeded random order."""
+
+from collections import Counter
+from random import Random
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from evofleet.pipelines import facts
+from evofleet.pipelines.ledger import Ledger
+from evofleet.pipelines.report import result_of
+from evofleet.pipelines.rungs import rung_rows, screen_rows
+from evofleet.pipelines.spend import Books
+from evofleet.schedulers import gate
+from evofleet.schedulers.planner import decide
+from evofleet.schedulers.sizing import least_evals
+from tests.policies.builders import entry, spec
+
+
+class Run:
+    """Each child is right `step` more often than its parent."""
+
+    def __init__(self, spec, step, seed=0, start=0.5):
+        self.spec, self.step, self.rng, self.log, self.evals = spec, step, Random(seed), [], 0
+        self.ledger, first = Ledger(), entry("seed", screen_rows(0, spec.sizes))
+        self.chance = {first.id: start}
+        self.add(facts.Started(spec=spec))
+        self.add(facts.Entered(entry=first))
+        while not self.ledger.halted:
+            if decision := decide(self.ledger, Books(evals=self.evals)):
+                self.add(decision)
+            else:
+                self.finish(self.rng.choice(list(self.ledger.jobs.values())))
+        self.result = result_of("run", "finished", self.ledger, Books(evals=self.evals))
+
+    def add(self, fact):
+        self.log.append(fact)
+        self.ledger.apply(fact)
+
+    def finish(self, job):
+        if job.candidate is None:
+            parents = job.proposal.parents
+            child = entry(f"child {job.id}", job.rows, parents=parents, island=job.island)
+            self.chance[child.id] = self.chance[parents[0]] + self.step
+            self.add(facts.Entered(entry=child, job=job.id))
+            return
+        member = self.ledger.members[job.candidate]
+        for row in member.missing(job.rows):
+            if self.evals >= (self.spec.limits.max_evals or 10**9) - job.holdback.evals:
+                self.add(facts.Starved(job=job.id, limit="max_evals"))
+                break
+            self.evals += 1
+            outcome = facts.Outcome(score=self.rng.random() < self.chance[member.id])
+            self.add(facts.Scored(candidate=member.id, row=row, outcome=outcome))
+        if job.rung == member.rung and member.status in ("queued", "measuring"):
+            rows = rung_rows(member.entry, job.rung, self.spec.sizes)
+            against = job.against and (job.against, self.ledger.members[job.against].outcomes)
+            if judged := gate.judge(member.id, job.rung, rows, member.outcomes, against, self.spec):
+                self.add(judged)
+        self.add(facts.Closed(job=job.id))
+
+    def verdicts(self):
+        return Counter(fact.verdict for fact in self.log if fact.kind == "judged")
+
+
+@settings(max_examples=40)
+@given(
+    seed=st.integers(0, 10**6),
+    sizes=st.tuples(st.integers(1, 40), st.integers(1, 60), st.integers(0, 20)),
+    spare=st.integers(0, 400),
+    islands=st.integers(1, 4),
+    concurrency=st.sampled_from([1, 8, 64]),
+    step=st.sampled_from([-0.2, 0, 0.1]),
+)
+def test_every_run_ends_in_budget_with_full_scores(seed, sizes, spare, islands, concurrency, step):
+    budget = least_evals(spec(*sizes).sizes, 1) + spare
+    limits = {"max_evals": budget, "concurrency": concurrency}
+    run = Run(spec(*sizes, limits=limits, islands=islands), step, seed)
+    best = run.result.best
+    assert run.ledger.halted.state == "finished"
+    assert run.evals <= budget
+    assert (best.val.n, best.test.n if best.test else 0) == sizes[1:]
+    assert best.val.score >= run.result.seed.val.score
+    assert run.ledger.proposed.total() or run.result.stop_reason == "perfect"
+
+
+def test_a_stagnant_rung_has_its_best_forced_up_and_the_run_converges():
+    run = Run(spec(force_after=2, converge_after=5), step=-0.9, start=0.9)
+    assert run.verdicts()["forced"] >= 1
+    assert run.result.stop_reason == "converged"
+    assert run.result.best.text == "seed"
+
+
+def test_nothing_is_forced_before_its_time():
+    run = Run(spec(force_after=50, converge_after=5), step=-0.9, start=0.9)
+    assert run.verdicts()["forced"] == 0
+
+
+def test_the_rounds_limit_counts_for_each_island():
+    run = Run(spec(islands=3, width=2, limits={"max_rounds": 2}), step=0)
+    assert run.ledger.proposed == {0: 4, 1: 4, 2: 4}
+    assert run.result.stop_reason == "max_rounds"
+
+
+def test_rounds_overlap():
+    run, open_rounds, most = Run(spec(width=1, limits={"max_rounds": 9}), step=0), {}, 0
+    for fact in run.log:
+        if fact.kind == "admitted" and fact.job.proposal:
+            open_rounds[fact.job.id] = fact.job.round
+        elif fact.kind == "closed":
+            open_rounds.pop(fact.job, None)
+        most = max(most, len(set(open_rounds.values())))
+    assert most > 1
+
+
+def test_reflection_never_sees_val_and_test_waits_for_the_selection():
+    run = Run(spec(test=10, limits={"max_evals": 500}), step=0.05)
+    jobs = [fact.job for fact in run.log if fact.kind == "admitted"]
+    seen = {row for j in jobs if j.proposal for row in j.proposal.traces + j.proposal.spares}
+    assert {row.partition(":")[0] for row in seen} == {"train"}
+    before = run.log[: run.log.index(run.ledger.selected)]
+    assert not any(fact.kind == "scored" and fact.row.startswith("test") for fact in before)
+
+
+def test_pure_noise_rarely_shows_a_gain():
+    runs = [Run(spec(limits={"max_evals": 600}), step=0, seed=seed) for seed in range(20)]
+    assert sum(run.result.best.id != run.result.seed.id for run in runs) >= 5
+    assert sum(run.result.gain.shown for run in runs) <= 1

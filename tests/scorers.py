@@ -1,0 +1,43 @@
+"""Metrics and evaluators that the test fleet's worker may import."""
+
+import asyncio
+import math
+import os
+import threading
+from operator import contains  # noqa: F401  (imported, so a worker must refuse to call it)
+
+
+def has_answer(output, row):
+    return row["answer"] in output, f"wanted {row['answer']}"
+
+
+def lacks_answer(output, row):
+    return row["answer"] not in output
+
+
+def always_raises(candidate, row):
+    raise KeyError(f"no such column, key {os.environ['OPENAI_API_KEY']}")
+
+
+def misbehaves(candidate, row):
+    """A good row scores below zero, so a failure that counted as 0 would outrank it."""
+    if row["does"] == "hang":
+        threading.Event().wait()
+    while row["does"] == "spin":
+        pass
+    if row["does"] == "exit":
+        raise SystemExit(3)
+    return {"nan": math.nan, "inf": math.inf, "none": None, "text": "0.9"}.get(row["does"], -1)
+
+
+def fails_for_children(candidate, row):
+    return math.nan if "child" in candidate else -5
+
+
+async def word_count(candidate, row):
+    await asyncio.sleep(0)
+    return min(len(candidate.split()), 6) / 6, "more words are better"
+
+
+def long_feedback(output, row):
+    return 0, "word " * 500_000

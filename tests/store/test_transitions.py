@@ -1,0 +1,181 @@
+"""Each script against a real Redis: repeated, raced, and run by a writer that is out of date."""
+
+import asyncio
+from dataclasses import replace
+from uuid import uuid4
+
+import msgpack
+import pytest
+
+from evofleet.client.launch import launch
+from evofleet.client.plan import plan_run
+from evofleet.infra.store import runs
+from evofleet.infra.store.codec import NewerFormat
+from evofleet.infra.store.connection import Address, RunStore, Store
+from evofleet.infra.store.leases import Lease
+from evofleet.infra.store.meter import Call, LeaseLost, Meter, OverBudget, Turnstile
+from evofleet.infra.store.ownership import Deposed, Overdue, Ownership
+from evofleet.infra.store.view import RunView
+from evofleet.pipelines import facts
+from evofleet.pipelines.jobs import Job
+from evofleet.pipelines.spend import Reply
+
+ROWS = [{"input": f"row {n}", "answer": str(n)} for n in range(4)]
+
+
+class Bench:
+    """A run with one job admitted, under a prefix that no scheduler watches."""
+
+    async def open(self, store):
+        options = {"prompt": "Seed.", "train": ROWS, "task_model": "openai/task", "name": "run"}
+        self.plan = plan_run(options | {"max_evals": 10, "max_cost": 1, "concurrency": 50})
+        self.run, self.seed = RunStore(store, "run"), self.plan.seeds[0].id
+        await launch(self.run, self.plan)
+        self.owner = Ownership(self.run)
+        await self.owner.keep()
+        job = Job(id=1, purpose="seed", island=0, round=0, rows=("train:0",), candidate=self.seed)
+        self.admitted = facts.Admitted(job=job)
+        await self.owner.admit(self.admitted)
+        self.lease = await Lease.claim(self.run, 1, "evaluate_shard")
+        self.meter = Meter(self.lease, Turnstile())
+        return self
+
+    async def view(self):
+        view = RunView(self.run)
+        await view.refresh()
+        return view
+
+    async def expire_lease(self):
+        await self.run.store.redis.zadd(self.run.key("leases"), {"1": 0})
+
+    async def record(self, score):
+        scored = facts.Scored(
+            candidate=self.seed, row="train:0", outcome=facts.Outcome(score=score)
+        )
+        await self.lease.record(scored, facts.Trace(), hit=False)
+
+
+def on_a_bench(test):
+    def run(redis_url):
+        async def body():
+            async with Store.open(Address(redis_url, prefix=f"bench:{uuid4().hex}:")) as store:
+                await test(await Bench().open(store))
+
+        asyncio.run(body())
+
+    return run
+
+
+@on_a_bench
+async def test_a_repeated_admission_opens_one_job(bench):
+    await bench.owner.admit(bench.admitted)
+    assert (await bench.view()).ledger.admitted_rows["seed"] == 1
+
+
+@on_a_bench
+async def test_a_doubled_early_or_late_message_claims_nothing(bench):
+    assert await Lease.claim(bench.run, 1, "evaluate_shard") is None
+    assert await Lease.claim(bench.run, 1, "promote") is None
+    assert await bench.lease.advance("promote")
+    assert not await bench.lease.advance("promote")
+    assert await Lease.claim(bench.run, 1, "evaluate_shard") is None
+    assert await Lease.claim(bench.run, 1, "promote")
+
+
+@on_a_bench
+async def test_a_lapsed_holder_may_keep_a_result_and_do_nothing_else(bench):
+    await bench.expire_lease()
+    assert await bench.owner.keep() == [Overdue(1, "evaluate_shard", stalls=1)]
+    assert await Lease.claim(bench.run, 1, "evaluate_shard")
+    with pytest.raises(LeaseLost):
+        await bench.meter.reserve(Call("eval"))
+    assert not await bench.lease.advance(None)
+    await bench.lease.fail("too late")
+    await bench.record(1)
+    ledger = (await bench.view()).ledger
+    assert (ledger.halted, ledger.successes, list(ledger.jobs)) == (None, 1, [1])
+
+
+@on_a_bench
+async def test_a_lost_message_is_sent_again_and_is_no_stall(bench):
+    await bench.lease.advance("promote")
+    await bench.expire_lease()
+    assert await bench.owner.keep() == [Overdue(1, "promote", stalls=0)]
+    assert await bench.owner.keep() == []
+
+
+@on_a_bench
+async def test_the_first_result_and_the_first_verdict_win(bench):
+    await bench.record(1)
+    await bench.record(0)
+    for verdict in ("promoted", "pruned"):
+        await bench.lease.judge(facts.Judged(candidate=bench.seed, rung=0, verdict=verdict), 0, [0])
+    seed = (await bench.view()).ledger.members[bench.seed]
+    assert (seed.total, seed.scored, seed.status) == (1, 1, "queued")
+    assert await bench.run.store.redis.zrange(bench.run.key("queue:0"), 0, -1) == [seed.id.encode()]
+
+
+@on_a_bench
+async def test_a_run_has_one_owner(bench):
+    rival = Ownership(bench.run)
+    with pytest.raises(Deposed):
+        await rival.keep()
+    await bench.run.store.redis.delete(bench.run.key("owner"))
+    await rival.keep()
+    with pytest.raises(Deposed):
+        await bench.owner.admit(bench.admitted)
+    await bench.owner.halt(facts.Halted(state="finished"))
+    assert (await bench.view()).ledger.halted is None
+
+
+@on_a_bench
+async def test_racing_calls_stop_at_the_budget(bench):
+    racers = [Meter(bench.lease, Turnstile()).reserve(Call("eval")) for _ in range(40)]
+    answers = await asyncio.gather(*racers, return_exceptions=True)
+    assert answers.count(None) == (await bench.view()).books.evals == 10
+
+
+@on_a_bench
+async def test_a_refused_call_is_refunded_and_a_lost_one_stays_counted(bench):
+    for maybe_billed in (False, True):
+        call = Call("eval", ceiling=0.6)
+        for _ in range(2):
+            await bench.meter.reserve(call)
+        for _ in range(2):
+            await bench.meter.failed(call, maybe_billed=maybe_billed)
+    books = (await bench.view()).books
+    assert (books.evals, books.held_cost, books.unsettled, books.open_calls) == (1, 0.6, 1, 0)
+    with pytest.raises(OverBudget, match="max_cost"):
+        await bench.meter.reserve(Call("eval", ceiling=0.6))
+
+
+@on_a_bench
+async def test_two_who_want_the_same_call_make_it_once(bench):
+    first, reply = Call("eval", "key"), Reply(text="42", tokens=5, cost=0.25)
+    await bench.meter.reserve(first)
+    second = asyncio.create_task(bench.meter.reserve(Call("eval", "key")))
+    await bench.view()
+    for _ in range(2):
+        await bench.meter.answered(first, reply)
+    assert await second == reply
+    books = (await bench.view()).books
+    assert (books.evals, books.tokens, books.cost) == (1, 5, 0.25)
+
+
+@on_a_bench
+async def test_a_replaced_run_takes_no_result_of_the_old_one(bench):
+    await runs.halt(bench.run, facts.Halted(state="interrupted"))
+    await launch(bench.run, replace(bench.plan, notes=["again"]))
+    await bench.record(1)
+    ledger = (await bench.view()).ledger
+    assert (ledger.notes, ledger.successes, ledger.jobs) == (("again",), 0, {})
+
+
+@on_a_bench
+async def test_values_carry_their_format_and_a_newer_one_is_refused(bench):
+    redis = bench.run.store.redis
+    version, spec = msgpack.unpackb(await redis.hget(bench.run.key("meta"), "spec"))
+    assert (version, spec["limits"]["max_evals"]) == (1, 10)
+    await redis.xadd(bench.run.key("log"), {"fact": msgpack.packb([2, {}])})
+    with pytest.raises(NewerFormat, match="upgrade evofleet"):
+        await bench.view()

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache
 
 from evofleet.pipelines.numbers import final_number, is_numeric_answer
-from evofleet.pipelines.text import fold
+from evofleet.pipelines.text import fold, tidy
 
 # (reply, expected answer, the data's labels) -> what is wrong with the reply, or None
 Metric = Callable[[str, str, tuple[str, ...]], str | None]
@@ -38,15 +38,16 @@ def numeric(reply: str, answer: str, _: tuple[str, ...]) -> str | None:
 
 def label(reply: str, answer: str, labels: tuple[str, ...]) -> str | None:
     """Right when the reply names the expected label and no other, so listing all earns nothing."""
-    if fold(reply) == fold(answer):
+    expected = fold(_label_in(answer))
+    if fold(_label_in(reply)) == expected:
         return None
     named = {
         fold(match[0])
-        for match in _finder(labels).finditer(" ".join(reply.split()))
+        for match in _finder(labels).finditer(tidy(reply))
         # In a sentence, "a" is an article and not choice A.
         if not (len(match[0]) == 1 and match[0].islower() and len(reply.split()) > 1)
     }
-    if named == {fold(answer)}:
+    if named == {expected}:
         return None
     if not named:
         return "The reply names none of the labels."
@@ -63,7 +64,12 @@ def grade(metric: str, reply: str, answer: str, labels: tuple[str, ...]) -> tupl
 
 
 def labels_of(answers: Sequence[str]) -> tuple[str, ...]:
-    return tuple(sorted({fold(answer): " ".join(answer.split()) for answer in answers}.values()))
+    return tuple(sorted({fold(name): name for name in map(_label_in, answers)}.values()))
+
+
+def _label_in(answer: str) -> str:
+    """A full stop after a label does not make another label."""
+    return tidy(answer).removesuffix(".").strip() or tidy(answer)
 
 
 def pick_metric(answers: Sequence[str]) -> tuple[str, str]:

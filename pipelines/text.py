@@ -1,8 +1,11 @@
 """Small operations on users' and models' text."""
 
 import re
+import unicodedata
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n+")
+# Not NFKC, which would also make 10² the same as 102.
+_FULL_WIDTH = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}
 
 
 def clip(text: str, limit: int) -> str:
@@ -18,9 +21,16 @@ def well_formed(text: str) -> str:
     return text.encode(errors="replace").decode()
 
 
+def tidy(text: str) -> str:
+    """The same text however its spaces, accents and wide letters were typed."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text).translate(_FULL_WIDTH)
+    return " ".join(text.split())
+
+
 def fold(text: str) -> str:
-    """The same text whatever its letter case and spacing."""
-    return " ".join(text.casefold().split())
+    """The same text whatever its letter case, too."""
+    return tidy(text).casefold()
 
 
 def added_sentences(before: str, after: str) -> str:

@@ -34,6 +34,10 @@ LABELS = ("A", "B", "spam", "not spam", "timer", "weather")
         ("label", "This is not spam", "not spam", 1),
         ("label", "B is a fine choice", "B", 1),
         ("label", "timers", "timer", 0),
+        ("label", "It is a timer.", "Timer.", 1),
+        ("label", "It is \uff53\uff50\uff41\uff4d", "spam", 1),
+        ("exact", "Zoe\u0308", "Zoë", 1),
+        ("exact", "10²", "102", 0),
     ],
 )
 def test_a_reply_scores(metric, reply, answer, score):
@@ -46,7 +50,7 @@ def test_a_reply_scores(metric, reply, answer, score):
     ("answers", "metric"),
     [
         (["4", "1,000", "So 2.\n#### 2"], "numeric"),
-        (["yes", "no", "Yes", "no"], "label"),
+        (["yes", "no", "Yes.", "no"], "label"),
         (["007", "013", "007", "013"], "label"),
         (["Paris", "Rome", "Oslo"], "exact"),
     ],

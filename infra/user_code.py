@@ -2,9 +2,10 @@
 
 import inspect
 import pkgutil
+import re
 from collections.abc import Callable, Iterator
 from functools import partial
-from types import CodeType
+from types import CodeType, FunctionType
 
 from evofleet.pipelines.errors import BadInput
 from evofleet.pipelines.records import digest
@@ -32,30 +33,55 @@ def name_of(function: UserFunction) -> str:
 
 
 def fingerprint(function: UserFunction) -> str:
-    """Covers its code, and the helpers and plain constants that it names in its own module."""
-    return digest(list(_parts(function, set())))
+    """Covers its code, and the helpers and plain data that it names in its own module."""
+    return digest(_describe(function, set()))
 
 
-def _parts(value: object, seen: set[int]) -> Iterator[object]:
+def _describe(value: object, seen: set[int]) -> object:
     if isinstance(value, str | bytes | float | int | None):
-        yield repr(value)
-    elif isinstance(value, tuple | frozenset):
-        parts = [repr(list(_parts(item, seen))) for item in value]
-        yield sorted(parts) if isinstance(value, frozenset) else parts
-    elif isinstance(value, CodeType):
-        yield value.co_code.hex(), value.co_names
-        yield from _parts(value.co_consts, seen)
-    elif isinstance(value, partial):
-        yield from _parts((value.func, value.args, tuple(value.keywords.items())), seen)
-    elif callable(value) and id(value) not in seen:
-        seen.add(id(value))
-        function = value if inspect.isroutine(value) else type(value).__call__
-        if inspect.isfunction(function) or inspect.ismethod(function):
-            names = inspect.getclosurevars(function)
-            own = [
-                named
-                for named in names.globals.values()
-                if not callable(named) or getattr(named, "__module__", "") == function.__module__
-            ]
-            used = (function.__code__, function.__defaults__, *names.nonlocals.values(), *own)
-            yield from _parts(used, seen)
+        return repr(value)
+    if isinstance(value, tuple | frozenset | set):
+        parts = [_describe(item, seen) for item in value]
+        return parts if isinstance(value, tuple) else sorted(map(repr, parts))
+    if id(value) in seen:
+        return None
+    return _describe(_contents(value), seen | {id(value)})
+
+
+def _contents(value: object) -> tuple[object, ...]:
+    match value:
+        case list():
+            return tuple(value)
+        case dict():
+            return tuple(value.items())
+        case re.Pattern():
+            return value.pattern, value.flags
+        case CodeType():
+            return value.co_code, value.co_names, value.co_consts
+        case partial():
+            return value.func, value.args, value.keywords
+        case FunctionType():
+            cells = inspect.getclosurevars(value).nonlocals
+            return value.__code__, value.__defaults__, value.__kwdefaults__, cells, _globals(value)
+    if callable(value) and not isinstance(value, type):  # a method, a wrapper or an object
+        inner = getattr(value, "__func__", None) or getattr(value, "__wrapped__", None)
+        call = inner or type(value).__call__
+        return (call,) if isinstance(call, FunctionType) else ()
+    return ()
+
+
+def _globals(function: FunctionType) -> dict[str, object]:
+    named = {name: function.__globals__.get(name) for name in _names(function.__code__)}
+    return {
+        name: value
+        for name, value in named.items()
+        if not callable(value) or getattr(value, "__module__", None) == function.__module__
+    }
+
+
+def _names(code: CodeType) -> Iterator[str]:
+    """Those of its comprehensions and inner functions too."""
+    yield from code.co_names
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _names(constant)

@@ -3,7 +3,7 @@
 from collections import Counter
 from statistics import fmean
 
-from evofleet.pipelines.members import Member, Scale
+from evofleet.pipelines.members import Member, Scale, answered
 
 
 class Archive:
@@ -16,8 +16,12 @@ class Archive:
     def add(self, member: Member, scale: Scale) -> bool:
         """Whether `member` raises the best score."""
         self.members.append(member)
-        before, self.best = self.best, max(self.members, key=lambda m: self._rank(m, scale))
-        return before is None or self.quality(member, scale) > self.quality(before, scale)
+        gappy = [m for m in self.members if m.is_seed and m.unanswered]
+        eligible = (
+            m for m in self.members if m.is_seed or all(self._beats(m, s, scale) for s in gappy)
+        )
+        before, self.best = self.best, max(eligible, key=lambda m: self._rank(m, scale))
+        return before is None or self.quality(self.best, scale) > self.quality(before, scale)
 
     def quality(self, member: Member, scale: Scale) -> float:
         """The mean over all of val, with every failure at the bottom of the scale."""
@@ -59,6 +63,11 @@ class Archive:
             if not frontier or self.quality(member, scale) > self.quality(frontier[-1], scale):
                 frontier.append(member)
         return frontier
+
+    def _beats(self, member: Member, seed: Member, scale: Scale) -> bool:
+        """On the rows that both got replies for: the provider's failures are no win over a seed."""
+        rows = answered(self.rows, member, seed)
+        return sum(scale.values(member.outcomes, rows)) > sum(scale.values(seed.outcomes, rows))
 
     def _rank(self, member: Member, scale: Scale) -> tuple[float, int, bool, int]:
         """A tie goes to fewer failures, then to a seed, then to the shorter text."""

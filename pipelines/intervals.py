@@ -9,23 +9,29 @@ def _z(comparisons: int = 1) -> float:
     return NormalDist().inv_cdf(1 - 0.025 / comparisons)
 
 
-def mean_interval(scores: Sequence[float]) -> tuple[float, float]:
+def mean_interval(scores: Sequence[float], extremes: tuple[float, float]) -> tuple[float, float]:
     """Wilson's interval for scores of 0 and 1.
 
-    For others, the normal interval after adding one more lowest and one more highest score,
-    which keeps a small sample from looking sure.
+    For others, the normal interval after adding one score at each of the `extremes`, which keeps
+    a small sample from looking sure.
     """
     z, n, mean = _z(), len(scores), fmean(scores)
     if set(scores) <= {0, 1}:
         centre = (mean + z * z / (2 * n)) / (1 + z * z / n)
         margin = z * sqrt(mean * (1 - mean) / n + z * z / (4 * n * n)) / (1 + z * z / n)
         return max(0, min(mean, centre - margin)), min(1, max(mean, centre + margin))
-    low, high = _normal([*scores, min(scores), max(scores)], z)
-    return min(low, mean), max(high, mean)
+    least, most = min(*scores, *extremes), max(*scores, *extremes)
+    if n == 1:  # one score says nothing of the spread
+        return least, most
+    low, high = _normal([*scores, least, most], z)
+    return min(max(low, least), mean), max(min(high, most), mean)
 
 
 def gain_interval(
-    before: Sequence[float], after: Sequence[float], comparisons: int = 1
+    before: Sequence[float],
+    after: Sequence[float],
+    extremes: tuple[float, float],
+    comparisons: int = 1,
 ) -> tuple[float, float]:
     """The interval for the mean of `after - before`, row by row.
 
@@ -33,8 +39,8 @@ def gain_interval(
     `after` was picked as the best of several `comparisons` on these same rows, the interval is
     widened to hold for all of them at once (Bonferroni).
     """
-    scores = {*before, *after}
-    span = 1 if scores <= {0, 1} else max(scores) - min(scores)
+    scores = {*before, *after, *extremes}
+    span = max(scores) - min(scores)
     differences = [b - a for a, b in zip(before, after, strict=True)]
     low, high = _normal([*differences, span, -span], _z(comparisons))
     mean = fmean(differences)

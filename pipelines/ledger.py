@@ -22,6 +22,7 @@ class Ledger:
         self.measuring: dict[str, Member] = {}
         self.archive = Archive()
         self.scale = Scale()
+        self._seen: tuple[float, ...] = ()  # the lowest and the highest score
         self.jobs: dict[int, Job] = {}
         self.next_job = 1
         self.admitted_rows: Counter[Purpose] = Counter()
@@ -53,6 +54,13 @@ class Ledger:
     @property
     def best(self) -> Member | None:
         return self.members[self.selected.candidate] if self.selected else self.archive.best
+
+    @property
+    def extremes(self) -> tuple[float, float]:
+        """How low and how high a score can be, as far as the whole run has shown."""
+        if not self._seen or self._seen[0] == self._seen[1]:
+            return self.scale.low, self.scale.high
+        return self._seen[0], self._seen[1]
 
     def extend(self, log: Iterable[facts.Fact]) -> None:
         for fact in log:
@@ -94,6 +102,8 @@ class Ledger:
     def _start(self, fact: facts.Started) -> None:
         if self.halted and self.halted.state == "finished":
             self.selected = None
+            # New settings get a fair try, also where the old ones had converged.
+            self.progress = dict.fromkeys(range(fact.spec.sizes.last_rung + 1), self.next_job)
         self.spec, self.notes, self.halted = fact.spec, fact.notes, None
         self.warnings += [text for text in fact.warnings if text not in self.warnings]
         self.archive.rows = first_rows("val", fact.spec.sizes.val)
@@ -137,6 +147,8 @@ class Ledger:
             self.failures.append(fact.outcome)
         else:
             self.successes += 1
+            seen = (*self._seen, fact.outcome.score)
+            self._seen = min(seen), max(seen)
             if split_of(fact.row) != "test":
                 self.scale = self.scale.including(fact.outcome.score)
         if fact.seconds is not None:

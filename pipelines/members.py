@@ -30,6 +30,7 @@ class Member:
     total: float = 0
     scored: int = 0
     failed: int = 0
+    unanswered: set[str] = field(default_factory=set)  # rows that the provider gave no reply for
 
     @property
     def id(self) -> str:
@@ -41,6 +42,8 @@ class Member:
 
     def add(self, row: str, outcome: Outcome) -> None:
         self.outcomes[row] = outcome
+        if outcome.fault == "provider":
+            self.unanswered.add(row)
         split = split_of(row)
         while row_id(split, self.prefix[split]) in self.outcomes:
             self.prefix[split] += 1
@@ -63,6 +66,11 @@ class Member:
 
     def missing(self, rows: Iterable[str]) -> list[str]:
         return [row for row in rows if row not in self.outcomes]
+
+
+def answered(rows: Iterable[str], *members: Member) -> list[str]:
+    """A provider's failure is no score, so its row is left out."""
+    return [row for row in rows if not any(row in member.unanswered for member in members)]
 
 
 @dataclass(frozen=True)

@@ -59,6 +59,8 @@ METRICS: dict[str, Metric] = {m.__name__: m for m in (exact, contains, numeric, 
 
 def grade(metric: str, reply: str, answer: str, labels: tuple[str, ...]) -> tuple[float, str]:
     """A score and its feedback. A reasoning model's thoughts are not part of its answer."""
+    if reply.lstrip().startswith("<think>") and "</think>" not in reply:
+        return 0.0, "The reply never ends its thinking, so it gives no answer."
     complaint = METRICS[metric](reply.rpartition("</think>")[2], answer, labels)
     return (1.0, "") if complaint is None else (0.0, complaint)
 

@@ -12,13 +12,22 @@ _NUMBER = re.compile(
 )
 _MARKER = re.compile(r"(?<!#)#{3,4}[\s*$€£]{0,8}(?=-?[$€£]?\.?\d)(?!\d+[.)] +\S)|\\boxed\s*\{")
 _LATEX_FRACTION = re.compile(r"\\[dt]?frac\{(-?\d+)\}\{(\d+)\}")
+_BRACE = re.compile(r"[{}]")
+# What may stand around a marked number and leave it a number: "x = 5", "$5", "5 cm", "5°".
+_DRESSING = re.compile(r".*=|\\(?:text|textbf|mathrm|mathbf)\b|\^\{?\\circ|\\[,;! ]|\\?%|[{}*$€£°]")
+_UNIT = re.compile(r"(?:\s+(?:[^\W\d_]{2,}|[agms]))*\s*\.?")
 _LONGEST = 400  # characters of a number; longer ones are not answers, and are slow to convert
 
 
 def final_number(text: str) -> Fraction | None:
-    """The number after the last `###`, `####` or `\\boxed{`; without one, the last number."""
+    """The number after the last `###` or `####`, or in the last `\\boxed{}`; else the last one.
+
+    A box that holds an expression, such as 2x + 1, holds no number.
+    """
     text = _plain(text)
     markers = list(_MARKER.finditer(text))
+    if markers and markers[-1][0].endswith("{"):
+        return _sole_number(_boxed(text[markers[-1].end() :]))
     marked = _NUMBER.search(text, markers[-1].end()) if markers else None
     numbers = [marked] if marked else list(_NUMBER.finditer(text))
     return _value(numbers[-1]) if numbers else None
@@ -28,8 +37,31 @@ def is_numeric_answer(text: str) -> bool:
     """Whether `text` is a number or marks one. A code such as 007 is not a number."""
     text = _plain(text).strip()
     bare = text.lstrip("$€£").rstrip("%")
-    is_number = _NUMBER.fullmatch(bare) and not re.match(r"0\d", bare)
-    return bool(is_number or _MARKER.search(text)) and final_number(text) is not None
+    markers = list(_MARKER.finditer(text))
+    if not markers:
+        is_number = bool(_NUMBER.fullmatch(bare)) and not re.match(r"0\d", bare)
+    else:
+        line = text[markers[-1].end() :].partition("\n")[0]
+        is_number = markers[-1][0].endswith("{") or _sole_number(line) is not None
+    return is_number and final_number(text) is not None
+
+
+def _boxed(text: str) -> str:
+    """Up to the brace that closes a box which is open at the start of `text`."""
+    depth = 1
+    for brace in _BRACE.finditer(text):
+        depth += 1 if brace[0] == "{" else -1
+        if not depth:
+            return text[: brace.start()]
+    return text
+
+
+def _sole_number(text: str) -> Fraction | None:
+    if len(text) > _LONGEST:
+        return None
+    bare = _DRESSING.sub(" ", text.replace(",\\!", ",")).strip()
+    number = _NUMBER.match(re.sub(r"\A-\s+", "-", bare))
+    return _value(number) if number and _UNIT.fullmatch(number.string, number.end()) else None
 
 
 def _plain(text: str) -> str:

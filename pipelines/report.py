@@ -7,7 +7,7 @@ from statistics import fmean
 from evofleet.pipelines.examples import first_rows
 from evofleet.pipelines.intervals import gain_interval, mean_interval
 from evofleet.pipelines.ledger import Ledger
-from evofleet.pipelines.members import Member
+from evofleet.pipelines.members import Member, answered
 from evofleet.pipelines.results import (
     FrontierPrompt,
     Gain,
@@ -48,7 +48,7 @@ def status_of(run: str, state: State, ledger: Ledger, books: Books) -> Status:
 def result_of(run: str, state: State, ledger: Ledger, books: Books) -> Result | None:
     """The result so far, or None until the seeds are fully measured."""
     seed, best = ledger.baseline, ledger.best
-    if seed is None or best is None or not _answered(ledger.archive.rows, seed, best):
+    if seed is None or best is None or not answered(ledger.archive.rows, seed, best):
         return None
     # Only an unbroken prefix counts: slow rows are often the hard ones.
     test = first_rows("test", min(seed.prefix["test"], best.prefix["test"]))
@@ -81,18 +81,13 @@ def spend_of(books: Books) -> Spend:
     )
 
 
-def _answered(rows: Sequence[str], *members: Member) -> list[str]:
-    """A provider's failure is no score, so its row is left out."""
-    return [row for row in rows if all(m.outcomes[row].fault != "provider" for m in members)]
-
-
 def _score(ledger: Ledger, member: Member, rows: Sequence[str], of: int = 0) -> Score | None:
-    answered = _answered(rows, member)
-    if not answered:
+    counted = answered(rows, member)
+    if not counted:
         return None
-    scores = ledger.scale.values(member.outcomes, answered)
-    low, high = mean_interval(scores)
-    failed = sum(member.outcomes[row].score is None for row in answered)
+    scores = ledger.scale.values(member.outcomes, counted)
+    low, high = mean_interval(scores, ledger.extremes)
+    failed = sum(member.outcomes[row].score is None for row in counted)
     missing = (of or len(rows)) - len(scores)
     return Score(
         score=fmean(scores), n=len(scores), low=low, high=high, failed=failed, missing=missing
@@ -117,13 +112,15 @@ def _prompt(ledger: Ledger, member: Member, test: Sequence[str] = ()) -> Prompt:
 
 def _gain(ledger: Ledger, seed: Member, best: Member, test: Sequence[str]) -> Gain:
     """On test, which selected nothing; else on val, corrected for every rival that saw val."""
-    on_test = _answered(test, seed, best)
-    rows = on_test or _answered(ledger.archive.rows, seed, best)
+    on_test = answered(test, seed, best)
+    rows = on_test or answered(ledger.archive.rows, seed, best)
     first_val = ledger.archive.rows[0]
     rivals = sum(not m.is_seed and first_val in m.outcomes for m in ledger.members.values())
     comparisons = 1 if on_test else max(1, rivals * len(ledger.seeds))
     before, after = (ledger.scale.values(member.outcomes, rows) for member in (seed, best))
-    low, high = (0, 0) if best is seed else gain_interval(before, after, comparisons)
+    low, high = (
+        (0, 0) if best is seed else gain_interval(before, after, ledger.extremes, comparisons)
+    )
     return Gain(
         mean=fmean(after) - fmean(before),
         low=low,
@@ -141,7 +138,7 @@ def _frontier(ledger: Ledger) -> list[FrontierPrompt]:
     return [
         FrontierPrompt(**dict(_prompt(ledger, m)), leads=leads.get(m, 0), shortest=m in shortest)
         for m in sorted(archive.members, key=lambda m: -archive.quality(m, scale))
-        if (m in leads or m in shortest) and _answered(archive.rows, m)
+        if (m in leads or m in shortest) and answered(archive.rows, m)
     ]
 
 
@@ -171,7 +168,7 @@ def _caveats(ledger: Ledger, best: Member, tested: int) -> list[str]:
         )
     for fault, effect in (
         ("scorer", "could not be scored, and count as the lowest score"),
-        ("provider", "got no reply from the provider, and are left out of the scores"),
+        ("provider", "were refused or not answered by the provider, and are left out of scores"),
     ):
         if errors := [outcome.error for outcome in ledger.failures if outcome.fault == fault]:
             first = clip(errors[0].strip().splitlines()[-1], 300)

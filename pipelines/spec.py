@@ -1,11 +1,8 @@
 """A run's settings, in small frozen groups. The flags, the run file and the API all feed these."""
 
-import re
 from typing import Annotated, Literal
-from urllib.parse import urlsplit
 
-import msgpack
-from pydantic import AfterValidator, Field, JsonValue
+from pydantic import Field, JsonValue
 
 from evofleet.pipelines.records import Record
 
@@ -14,50 +11,7 @@ Count = Annotated[int, Field(ge=1, le=10**12, strict=True)]
 Seconds = Annotated[float, Field(gt=0, le=10**8)]
 Retries = Annotated[int, Field(ge=0, le=100)]
 
-_SECRET = re.compile(
-    r"api.?key|secret|password|credential|authorization|(^|[_-])(token|key)$", re.I
-)
-_ROUTING = re.compile(r"api_base|base_url|endpoint|custom_llm_provider|fallbacks|model_list")
-_MANAGED = {"model", "messages", "stream", "n", "timeout", "max_retries", "num_retries"}
-
-
-def _endpoint(url: str) -> str:
-    parts = urlsplit(url)
-    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
-        raise ValueError("must be a URL that starts with http:// or https://")
-    if parts.username or parts.password or parts.query:
-        raise ValueError("must hold no credentials or query; keys come from the environment")
-    return url.rstrip("/")
-
-
-def _only_generation_params(params: dict[str, JsonValue]) -> dict[str, JsonValue]:
-    try:
-        msgpack.packb(params)
-    except (OverflowError, ValueError) as error:
-        raise ValueError(f"cannot be stored: {error}") from error
-    for name in _names(params):
-        if _SECRET.search(name):
-            raise ValueError(f"{name} would be stored; set it in the environment instead")
-    for name, value in params.items():
-        if name in _MANAGED or _ROUTING.search(name):
-            raise ValueError(f"{name} is not a generation parameter; evofleet manages it")
-        if name.startswith("max_") and name.endswith("_tokens") and not _is_count(value):
-            raise ValueError(f"{name} must be a whole number above 0")
-    return params
-
-
-def _is_count(value: JsonValue) -> bool:
-    return type(value) is int and value > 0
-
-
-def _names(params: dict[str, JsonValue]) -> list[str]:
-    """Parameter names, and those of the headers, query or body that they add to a request."""
-    added = [v for k, v in params.items() if k.startswith("extra_") or k.endswith("headers")]
-    return [*params, *(name for extra in added if isinstance(extra, dict) for name in extra)]
-
-
-Endpoint = Annotated[str, AfterValidator(_endpoint)]
-Params = Annotated[dict[str, JsonValue], AfterValidator(_only_generation_params)]
+REPLY_LIMITS = ("max_tokens", "max_completion_tokens")  # the parameters that bound a reply
 
 
 class Price(Record):
@@ -74,8 +28,8 @@ class Model(Record):
     """A litellm model and how to call it."""
 
     name: Text
-    api_base: Endpoint | None = None
-    params: Params = Field(default_factory=dict)
+    api_base: str | None = None
+    params: dict[str, JsonValue] = Field(default_factory=dict)
     price: Price | None = None
     timeout: Seconds = 300
     retries: Retries = 6

@@ -14,6 +14,7 @@ from evofleet.schedulers.workload import Workload
 
 _MARGIN = 1.5  # children are often longer, and so dearer and slower, than the average so far
 _TAIL = 3  # mean latencies that the last call of a batch takes
+_HANDOVER = 6  # seconds
 
 
 @dataclass(frozen=True)
@@ -45,10 +46,11 @@ class Budget:
         limit, ledger = self.ledger.spec.limits.max_seconds, self.ledger
         if limit is None:
             return True
-        needed = 0.0
+        # When the search ends, its open calls keep their slots a while, and test has to wait.
+        needed = min(_HANDOVER, limit / 4) if evals and ledger.spec.sizes.test else 0
         if evals and ledger.timed:
             latency = ledger.call_seconds / ledger.timed
-            needed = latency * (_MARGIN * evals / ledger.spec.limits.concurrency + _TAIL)
+            needed += latency * (_MARGIN * evals / ledger.spec.limits.concurrency + _TAIL)
         return self.books.seconds + needed < limit
 
     def _cost_of(self, evals: int) -> float:

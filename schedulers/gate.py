@@ -26,8 +26,9 @@ def judge(
 
         mean(child - parent) >= -tolerance * spread / sqrt(rows)
 
-    where the spread is the range of their scores. Slow rows are often the hard ones, so an
-    unfinished rung is decided only if no result of the open rows could change the verdict.
+    where the spread is the range of their scores. A row that the provider failed on counts for
+    neither. Slow rows are often the hard ones, so an unfinished rung is decided only if no result
+    of the open rows could change the verdict.
     """
     last = rung == spec.sizes.last_rung
     if against is None or last:
@@ -38,14 +39,17 @@ def judge(
     scores = [o.score for side in (outcomes, theirs) for r in rows if (o := side.get(r))]
     known = [score for score in scores if score is not None] or [0.0]
     scale = Scale().including(min(known))
+    met = [row for row in rows if row in outcomes and row in theirs]
     paired = [
         scale.value(outcomes[row]) - scale.value(theirs[row])
-        for row in rows
-        if row in outcomes and row in theirs
+        for row in met
+        if "provider" not in (outcomes[row].fault, theirs[row].fault)
     ]
-    unknown = len(rows) - len(paired)
-    if not paired or (unknown and not spec.scoring.bounded):
+    unknown = len(rows) - len(met)
+    if unknown and not (paired and spec.scoring.bounded):
         return None
+    if not paired:
+        return Judged(candidate=candidate, rung=rung, verdict="pruned", against=rival)
     spread = 1 if spec.scoring.bounded else max(known) - min(known)
     margin = sum(paired) + spec.search.tolerance * spread * sqrt(len(rows)) + _ROUNDING
     if margin - unknown < 0 <= margin + unknown:

@@ -85,7 +85,7 @@ class _Planner:
         if self.ledger.baseline and self.ledger.best:
             return Selected(candidate=self.ledger.best.id, reason=reason)
         error = f"{reason} ran out before the seed was fully measured; raise it and resume"
-        return Halted(state="failed", error=error)
+        return Halted(state="failed", error=". ".join([error, *self.ledger.warnings[-1:]]))
 
     def _verdicts(self) -> Iterator[Admitted]:
         """Jobs without rows, for verdicts that no chunk is about to reach."""
@@ -137,33 +137,31 @@ class _Planner:
 
     def _release(self, search_over: bool) -> Admitted | None:
         """Takes the best candidate that could win off its island's queue, if it can be finished."""
-        jobs = self.ledger.jobs.values()
-        last_call = search_over and not any(job.purpose == "search" for job in jobs)
-        for member in self._contenders(search_over):
-            rows = self.sizes.val - member.prefix["val"]
-            if self.budget.lacks(rows, "verify"):
+        ledger = self.ledger
+        if ledger.baseline is None or ledger.best is None:
+            return None
+        for place, member in enumerate(self.leaders):
+            if member.status != "queued":
                 continue
-            # Until the last screen is in, a better leader may need the money held back for it.
-            if last_call or self.budget.lacks(rows, "search") in (None, "max_seconds"):
-                return self._admit(
-                    "verify", member, self.workload.chunk(member, self._owed(member))
+            rows = self.sizes.val - member.prefix["val"]
+            ahead = self.estimate[member] > self.estimate[ledger.best]
+            if self.budget.lacks(rows, "search") in (None, "max_seconds"):
+                could_win = ahead and place < proposals.TOP
+                go = _was_forced(member) or (
+                    could_win and (search_over or self._val_is_due(member))
                 )
+            else:
+                # What was held back pays for one candidate: the leader, once all else is known.
+                go = ahead and search_over and not ledger.jobs
+            if go and not self.budget.lacks(rows, "verify"):
+                chunk = self.workload.chunk(member, self._owed(member))
+                return self._admit("verify", member, chunk)
         return None
 
-    def _contenders(self, search_over: bool) -> Iterator[Member]:
-        ledger, target = self.ledger, self.ledger.spec.limits.target
-        if ledger.baseline is None or ledger.best is None:
-            return
-        admitted = ledger.admitted_rows
-        val_is_due = search_over or admitted["verify"] <= _VERIFY_RATIO * admitted["search"]
-        for place, member in enumerate(self.leaders):
-            if member.status != "queued" or member.verdict is None:
-                continue
-            estimate = self.estimate[member]
-            could_win = place < proposals.TOP and estimate > self.estimate[ledger.best]
-            urgent = target is not None and estimate >= target
-            if member.verdict.verdict == "forced" or (could_win and (val_is_due or urgent)):
-                yield member
+    def _val_is_due(self, member: Member) -> bool:
+        admitted, target = self.ledger.admitted_rows, self.ledger.spec.limits.target
+        urgent = target is not None and self.estimate[member] >= target
+        return urgent or admitted["verify"] <= _VERIFY_RATIO * admitted["search"]
 
     def _proposal(self) -> Admitted | None:
         ledger, search = self.ledger, self.ledger.spec.search
@@ -215,6 +213,10 @@ class _Planner:
             return member.parent
         size = self.sizes.rungs[member.rung - 1]
         return next((m for m in member.lineage() if m.prefix["val"] >= size or m.is_seed), None)
+
+
+def _was_forced(member: Member) -> bool:
+    return member.verdict is not None and member.verdict.verdict == "forced"
 
 
 def _purpose(member: Member) -> Purpose:

@@ -7,7 +7,7 @@ from evofleet.pipelines.examples import row_id
 from evofleet.pipelines.facts import Refused
 from evofleet.pipelines.jobs import Attempt, Proposal
 from evofleet.pipelines.ledger import Ledger
-from evofleet.pipelines.members import Member
+from evofleet.pipelines.members import Member, answered
 from evofleet.pipelines.rungs import screen_rows
 from evofleet.pipelines.strategies import STRATEGIES
 from evofleet.schedulers.guards import idle_rounds
@@ -80,7 +80,7 @@ def _with_mates(parent: Member, leaders: list[Member]) -> tuple[str, ...]:
 
 def _traces(ledger: Ledger, parent: Member, rng: Random) -> tuple[str, ...]:
     """The parent's worst train rows, in an order that differs between siblings."""
-    rows = sorted(row for row in parent.train_rows if parent.outcomes[row].fault != "provider")
+    rows = sorted(answered(parent.train_rows, parent))
     rng.shuffle(rows)
     score = {row: ledger.scale.value(parent.outcomes[row]) for row in rows}
     failures = sum(value < ledger.scale.high for value in score.values())

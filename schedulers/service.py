@@ -53,6 +53,8 @@ async def _adopt(run: RunStore, app: Celery) -> None:
         log.debug("%s is not ours to schedule", run.name)
     except (RedisError, OperationalError, NewerFormat) as error:
         log.warning("%s is left for another try: %s", run.name, error)
+    except Exception:  # one run's trouble must not stop the others
+        log.exception("cannot schedule %s", run.name)
 
 
 class _Helm:
@@ -80,8 +82,8 @@ class _Helm:
     def _decide(self) -> Decision | None:
         try:
             return decide(self._view.ledger, self._view.books)
-        except Exception:  # one run's trouble must not stop the others
-            log.exception("cannot schedule %s", self._run.name)
+        except Exception:  # it would recur on every try, so the run's user must hear of it
+            log.exception("cannot decide for %s", self._run.name)
             error = f"the scheduler crashed:\n{redact(traceback.format_exc())}"
             return Halted(state="failed", error=error)
 

@@ -39,5 +39,10 @@ async def word_count(candidate, row):
     return min(len(candidate.split()), 6) / 6, "more words are better"
 
 
+async def blocks_a_while(candidate, row):
+    threading.Event().wait(1 if row["blocks"] else 0)
+    return 1
+
+
 def long_feedback(output, row):
     return 0, "word " * 500_000

@@ -73,6 +73,7 @@ async def _through_model(
 ) -> _Evaluation:
     """The cache holds replies and never scores, so an edited metric cannot meet a stale score."""
     scoring = work.lease.spec.scoring
+    model = model.model_copy(update={"params": model.params | candidate.params})
     request = work.request("eval", model, candidate.request(example))
     answer = await work.gateway.ask(request, work.meter)
     output = answer.reply.text

@@ -57,5 +57,5 @@ async def _warn_of_zero(lease: Lease, seed: Entry, outcomes: dict[str, Outcome])
     }
     case = ", ".join(f"{k} {clip(text, 200)!r}" for k, text in shown.items() if text is not None)
     metric = lease.spec.scoring.name
-    text = f"The seed scores 0 on every val row with the metric {metric}. One of them: {case}."
+    text = f"The seed scores 0 on val with the metric {metric}. One row: {case}."
     await lease.warn("zero", text)

@@ -62,6 +62,8 @@ class Runtime:
             return await _while_held(task, meter)
         except LeaseLost:
             log.debug("%s: job %d was taken back during %s", run, job, step)
+            task.cancel()
+            await meter.abandon()
         except (BadInput, CallFailed) as error:
             await lease.fail(redact(str(error)), bad_input=isinstance(error, BadInput))
         except (RedisError, NewerFormat):

@@ -6,9 +6,9 @@ import inspect
 import reprlib
 import threading
 import traceback
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
-from functools import partial
+from functools import cache, partial
 from typing import Any, SupportsFloat
 
 from evofleet.infra.secrets import redact
@@ -28,9 +28,9 @@ async def user_score(
         async with deadline:
             value = await _in_thread(partial(function, text, row))
             if inspect.isawaitable(value):
-                value = await value
+                value = await _on_users_loop(value)
         return _read(value)
-    except (Exception, SystemExit) as error:  # noqa: BLE001  (it becomes the example's reason)
+    except Exception as error:  # noqa: BLE001  (it becomes the example's reason)
         if deadline.expired():
             return _failure(f"it did not return within metric_timeout ({seconds:g} s)")
         return _failure(_users_traceback(error))
@@ -55,6 +55,30 @@ def _users_traceback(error: BaseException) -> str:
     return "".join(summary.format()).strip()
 
 
+@cache
+def _users_loop() -> asyncio.AbstractEventLoop:
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, name="evofleet-user", daemon=True).start()
+    return loop
+
+
+async def _on_users_loop(awaitable: Awaitable[object]) -> object:
+    """Apart from ours, since a coroutine that blocks would stop every deadline and lease."""
+
+    async def run() -> object:
+        try:
+            return await awaitable
+        except SystemExit as error:
+            raise _as_error(error) from None
+
+    return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(run(), _users_loop()))
+
+
+def _as_error(stop: BaseException) -> RuntimeError:
+    """SystemExit and StopIteration may not pass through an event loop."""
+    return RuntimeError(f"it raised {stop!r}").with_traceback(stop.__traceback__)
+
+
 async def _in_thread(call: Callable[[], object]) -> object:
     """A thread a call, since calls that hang would use up any pool."""
     future: Future[object] = Future()
@@ -63,9 +87,8 @@ async def _in_thread(call: Callable[[], object]) -> object:
     def run() -> None:
         try:
             future.set_result(call())
-        except (SystemExit, StopIteration) as error:  # neither may pass through an event loop
-            stop = RuntimeError(f"it raised {error!r}")
-            future.set_exception(stop.with_traceback(error.__traceback__))
+        except (SystemExit, StopIteration) as error:
+            future.set_exception(_as_error(error))
         except Exception as error:  # noqa: BLE001  (handed to the caller)
             future.set_exception(error)
 

@@ -9,9 +9,11 @@ from typing import Annotated, Any
 import typer
 
 from evofleet.cli import flags
-from evofleet.cli.outcome import exits
+from evofleet.cli.outcome import Commands, exits
 
-app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+app = typer.Typer(
+    cls=Commands, add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False
+)
 
 _REDIS = typer.Option(envvar="EVOFLEET_REDIS_URL", metavar="URL", help="A fleet's Redis.")
 Redis = Annotated[str | None, _REDIS]

@@ -24,8 +24,7 @@ def demo(as_json: bool) -> None:
             "reflection_model": "openai/reflection",
             "api_base": provider.url,
             "target": _SETTING.target,
-            "max_evals": 1500,
-            "max_seconds": 22,
+            "max_evals": 1000,
             "concurrency": 16,
             "name": fresh_name("demo"),
         }

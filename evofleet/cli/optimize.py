@@ -3,6 +3,7 @@
 import signal
 import sys
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -46,7 +47,7 @@ def follow(plan: Plan, as_json: bool) -> None:
         except RunFailed as error:
             status, cause = FAILED, error.cause
     assert session.reading is not None
-    print_result(session.reading, as_json, already_said=progress.said)
+    print_result(replace(session.reading, abandoned=True), as_json, already_said=progress.said)
     if cause:
         say(err, f"Error: {cause}", "red")
     if status:

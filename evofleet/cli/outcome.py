@@ -3,13 +3,28 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import typer
+from typer.core import TyperGroup
 
 from evofleet.cli.terminal import err, say
 from evofleet.pipelines.errors import BadInput, EvofleetError
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
+
+
+class Commands(TyperGroup):
+    """With --json, a misspelt flag ends in one object too."""
+
+    def invoke(self, ctx: Any) -> Any:
+        as_json = "--json" in ctx.args
+        try:
+            return super().invoke(ctx)
+        except typer.TyperException as error:
+            if as_json:
+                print_json({"status": "failed", "error": error.format_message()})
+            raise
 
 
 @contextmanager

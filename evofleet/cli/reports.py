@@ -17,6 +17,8 @@ def runs(redis: str | None, limit: int, as_json: bool) -> None:
     if as_json:
         print_json({"runs": [status.model_dump(mode="json") for status in statuses]})
     elif statuses:
+        # A name that is wrapped or cut short cannot be typed back in.
+        out.width = max(out.width, 160)
         out.print(runs_view(statuses))
     else:
         say(out, "There are no runs yet. `evofleet demo` makes one.")

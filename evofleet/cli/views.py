@@ -16,25 +16,30 @@ _STOPS = {
     "target": "it reached the target",
     "perfect": "every val row is right",
     "converged": "the best score stopped rising",
-    "max_evals": "it used its evaluations",
-    "max_cost": "it used its money",
-    "max_seconds": "it used its time",
+    "max_evals": "its evaluations ran short",
+    "max_cost": "its money ran short",
+    "max_seconds": "its time ran short",
     "max_rounds": "it used its rounds",
 }
 
 
 def status_view(status: Status) -> RenderableType:
     limits, spend = status.limits, status.spend
-    best = _score(status.best) if status.best else "measuring the seed"
-    if status.status == "running" and not spend.seconds:
-        best = "starting the worker"
+    best = _score(status.best)
+    if status.status == "running" and not status.best:
+        best = "measuring the seed" if spend.seconds else "starting the worker"
     facts = Table.grid(padding=(0, 2))
     target = "" if limits.target is None else f"target {limits.target:g}"
     facts.add_row("best on val", Text(best, "bold"), target)
     facts.add_row("seed on val", _score(status.seed))
     for name, used, limit, form in (
         ("evaluations", spend.evals, limits.max_evals, "{:,}"),
-        ("cost", spend.cost, limits.max_cost, "${:,.4f}"),
+        (
+            "cost",
+            spend.cost if spend.tokens or limits.max_cost else None,
+            limits.max_cost,
+            "${:,.4f}",
+        ),
         ("seconds", spend.seconds, limits.max_seconds, "{:,.0f}"),
         ("round", status.rounds, limits.max_rounds, "{:,}"),
         ("open calls", status.open_calls, limits.concurrency, "{:,}"),
@@ -53,7 +58,6 @@ def status_view(status: Status) -> RenderableType:
 
 def runs_view(statuses: Sequence[Status]) -> RenderableType:
     table = _table("run", "status", "seed", "best", "evaluations", "cost", "seconds")
-    table.columns[0].overflow = "fold"  # a name that is cut short cannot be typed back in
     for status in statuses:
         scores = (f"{s.score:.3f}" if s else "-" for s in (status.seed, status.best))
         spend = status.spend
@@ -72,7 +76,7 @@ def headline(run: Result | Status) -> str:
 def show_result(result: Result) -> None:
     best, seed = result.best, result.seed
     title = "Best prompt" if result.status == "finished" else "Best prompt so far"
-    say(out, f"\n{title}{' (no child beat the seed)' if best.id == seed.id else ''}", "bold")
+    say(out, f"\n{title}", "bold")
     out.file.write(f"{plain(best.text).plain}\n")  # rich would turn its tabs into spaces
     if best.examples:
         _show_messages(best)
@@ -81,7 +85,8 @@ def show_result(result: Result) -> None:
     for name, prompt in (("seed", seed), ("best", best)):
         scores.add_row(name, *(_score(getattr(prompt, split)) for split in splits))
     out.print("", scores, "", sep="\n")
-    say(out, _gain(result.gain), "bold green" if result.gain.shown else "bold yellow")
+    gain = "No gain: no child beat the seed." if best.id == seed.id else _gain(result.gain)
+    say(out, gain, "bold green" if result.gain.shown else "bold yellow")
     say(out, headline(result))
     say(out, _spend(result.spend))
 
@@ -103,12 +108,13 @@ def _table(*headings: str) -> Table:
 def _score(score: Score | None) -> str:
     if score is None:
         return "-"
-    return f"{score.score:.3f} ({score.low:.2f} to {score.high:.2f}, n={score.n})"
+    rows = f"{score.n} of {score.n + score.missing}" if score.missing else score.n
+    return f"{score.score:.3f} ({score.low:.2f} to {score.high:.2f}, n={rows})"
 
 
 def _gain(gain: Gain) -> str:
     picked = f", corrected for picking among {gain.comparisons}" if gain.comparisons > 1 else ""
-    interval = f"95% interval {gain.low:+.2f} to {gain.high:+.2f}{picked}"
+    interval = f"95% interval {gain.low:+.2f} to {gain.high:+.2f}, n={gain.n}{picked}"
     verdict = "Gain" if gain.shown else "No gain was shown"
     return f"{verdict}: {gain.mean:+.3f} on {gain.on} ({interval})."
 

@@ -7,13 +7,17 @@ from evofleet.pipelines.errors import BadOption
 from evofleet.pipelines.facts import Started
 
 
-async def launch(run: RunStore, plan: Plan) -> list[str]:
-    """Returns what the user should know of how it began."""
+async def launch(run: RunStore, plan: Plan, *, alone: bool) -> list[str]:
+    """Returns what the user should know of how it began.
+
+    A caller that is `alone` holds the run's lock, so a run that looks alive was abandoned.
+    """
     started = Started(spec=plan.spec, notes=tuple(plan.notes), warnings=tuple(plan.warnings))
     while True:  # again where another client changed the run between our read and our write
         known = await runs.head(run)
+        live = known is not None and known.state == "running" and not alone
         # A run that never scored has nothing to lose, so its mistakes can be mended in place.
-        if known is None or not known.has_scores:
+        if known is None or not (known.has_scores or live):
             if await runs.create(run, started, plan.identity, plan.seeds, plan.rows, known):
                 return []
         elif changes := known.identity.changes(plan.identity):
@@ -22,8 +26,10 @@ async def launch(run: RunStore, plan: Plan) -> list[str]:
                 f"the run {run.name!r} exists, and its scores do not hold for this one, which "
                 f"differs in {', '.join(changes)}. Use another name; cached replies are reused",
             )
-        elif known.finished and known.spec == plan.spec:
-            return ["This run has already finished. A larger budget would take it further."]
+        elif live and known.spec == plan.spec:
+            return ["This run is already under way; following it."]
+        elif known.state == "finished" and known.spec == plan.spec:
+            return ["This run has already finished. Other limits or settings would reopen it."]
         elif await runs.resume(run, known, started):
             return [_resumed(known, plan)]
 
@@ -32,4 +38,6 @@ def _resumed(known: runs.Head, plan: Plan) -> str:
     before, after = known.spec.task_model, plan.spec.task_model
     moved = before and after and before.api_base != after.api_base
     kept = "; its scores from the earlier endpoint are kept" if moved else ""
+    if known.state == "finished" and plan.spec.sizes.test:
+        return f"Reopening the run{kept}. Test is scored again if the best prompt changes."
     return f"Resuming the run{kept}."

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from evofleet.client.dataset import Dataset
+from evofleet.client.model_options import with_reply_limit
 from evofleet.client.rows import Columns
 from evofleet.client.scoring import builtin_scoring, user_scorer, user_scoring
 from evofleet.client.settings import Settings, read_settings
@@ -75,7 +76,7 @@ def plan_run(options: Mapping[str, object]) -> Plan:
     rows = data.examples()
     return Plan(
         name=settings.name or fresh_name("run"),
-        spec=spec,
+        spec=_with_ceilings(spec),
         identity=Identity.of(spec, seeds, rows, fingerprint(scorer) if scorer else ""),
         seeds=seeds,
         rows=rows,
@@ -84,6 +85,17 @@ def plan_run(options: Mapping[str, object]) -> Plan:
         warnings=list(data.overlaps()),
         redis=settings.redis or os.environ.get("EVOFLEET_REDIS_URL") or None,
     )
+
+
+def _with_ceilings(spec: Spec) -> Spec:
+    """It comes after the run's identity is taken, so that a resume may add a cost limit."""
+    if spec.limits.max_cost is None:
+        return spec
+    models = {
+        "task_model": with_reply_limit(spec.task_model, "task"),
+        "reflection_model": with_reply_limit(spec.reflection_model, "reflection"),
+    }
+    return spec.model_copy(update=models)
 
 
 def fresh_name(stem: str) -> str:

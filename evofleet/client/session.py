@@ -10,7 +10,7 @@ from evofleet.client.reading import Reading
 from evofleet.client.sites import Site, open_site
 from evofleet.infra.store import runs
 from evofleet.infra.store.connection import RunStore
-from evofleet.infra.store.view import RunView
+from evofleet.infra.store.view import Replaced, RunView
 from evofleet.pipelines.errors import BadInput, RunFailed
 from evofleet.pipelines.facts import Halted
 from evofleet.pipelines.results import Result, Status
@@ -29,13 +29,18 @@ class Session:
     async def run(self) -> Result:
         async with open_site(self._plan.redis, self._plan) as site:
             view = RunView(RunStore(site.store, self._plan.name))
-            remarks = await launch(view.run, self._plan)
+            remarks = await launch(view.run, self._plan, alone=site.stack is not None)
             try:
                 await view.refresh()
                 self.reading = reading = Reading(view, remarks=remarks)
                 halted = await self._follow(site, reading)
-            except BaseException:
-                await runs.halt(view.run, Halted(state="interrupted"))
+            except Replaced:
+                raise
+            except BaseException as error:
+                await asyncio.shield(runs.halt(view.run, Halted(state="interrupted")))
+                if isinstance(error, asyncio.CancelledError) and self.reading:
+                    remarks.append(f"Stopping: open calls get {_DRAIN_AT_INTERRUPT} s to end.")
+                    self._report(self.reading)
                 await _drain(view, _DRAIN_AT_INTERRUPT)
                 raise
             await _drain(view, _DRAIN_AT_END)

@@ -7,13 +7,12 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BeforeValidator, Field, ValidationError, field_validator
 
+from evofleet.client.model_options import Endpoint, Params
 from evofleet.pipelines.errors import BadOption
 from evofleet.pipelines.records import Record
 from evofleet.pipelines.spec import (
-    Endpoint,
     Limits,
     Model,
-    Params,
     Price,
     Retries,
     Rules,

@@ -1,5 +1,6 @@
 """Runs a module's `main` as a child of the warden, and dies with the warden."""
 
+import faulthandler
 import gc
 import os
 import pickle
@@ -9,10 +10,14 @@ from importlib import import_module
 
 from evofleet.infra.embedded.lifeline import Lifeline
 
+_FROZEN_SECONDS = 60
+
 
 def _watch(lifeline: Lifeline) -> None:
     while lifeline.holds(1):
-        pass
+        # Code that never releases the interpreter stops this thread too. The timer needs no
+        # Python: it logs where each thread is, and ends the process.
+        faulthandler.dump_traceback_later(_FROZEN_SECONDS, exit=True)
     os.killpg(0, signal.SIGKILL)  # the group also holds whatever the user's code started
 
 

@@ -2,12 +2,13 @@
 
 import asyncio
 import time
-from collections import Counter
+from collections import defaultdict
 from dataclasses import dataclass
 from random import Random
 
 from evofleet.infra.models import transport
-from evofleet.infra.models.failures import CallFailed, Kind, backoff
+from evofleet.infra.models.failures import CallFailed, backoff
+from evofleet.infra.models.health import Health
 from evofleet.infra.models.request import Request
 from evofleet.infra.secrets import redact
 from evofleet.infra.store.meter import Call, Meter
@@ -16,6 +17,7 @@ from evofleet.pipelines.spec import Model, Price
 from evofleet.pipelines.spend import Reply
 
 _FIRST_CONTACT_RETRIES = 2  # an endpoint that has never answered is more likely a typo than down
+_QUIET_WAIT = 1.25  # seconds; one quick retry is routine, and not worth a warning
 
 
 @dataclass(frozen=True)
@@ -26,36 +28,49 @@ class Answer:
 
 class Gateway:
     def __init__(self) -> None:
-        self._answers: Counter[tuple[str, str | None]] = Counter()
+        self._health: defaultdict[tuple[str, str], Health] = defaultdict(Health)
         self._rng = Random()
 
     async def ask(self, request: Request, meter: Meter) -> Answer:
         """Raises `CallFailed` as "fatal" where the run must stop, else for this request alone."""
         model = request.model
-        route, key = transport.route_of(model.name, model.api_base), (model.name, model.api_base)
+        route = transport.route_of(model.name, model.api_base)
         ceiling = request.ceiling(price_of(model)) if request.capped else 0
-        cache_key, answers = request.cache_key(route.endpoint), self._answers[key]
-        attempt = 0
+        health, cache_key = (
+            self._health[model.name, route.endpoint],
+            request.cache_key(route.endpoint),
+        )
+        attempts, answers = 0, health.answers
         while True:
             call = Call(request.kind, cache_key, ceiling)
             if cached := await meter.reserve(call):
                 return Answer(cached, None)
             started = time.monotonic()
+            if not attempts:
+                answers = health.answers
             try:
                 reply = await _attempt(request, route)
             except CallFailed as failure:
                 await meter.failed(call, maybe_billed=failure.maybe_billed)
-                retries = model.retries
-                if failure.kind == "unreachable" and not self._answers[key]:
-                    retries = min(retries, _FIRST_CONTACT_RETRIES)
-                if failure.kind not in ("transient", "unreachable") or attempt >= retries:
-                    alone = self._answers[key] > answers
-                    raise _final(failure, model, route, attempt + 1, alone) from failure
-                await asyncio.sleep(backoff(attempt, failure, self._rng))
-                attempt += 1
+                attempts += 1
+                where = (
+                    f"{model.name} at {redact(route.endpoint)}" if route.endpoint else model.name
+                )
+                if failure.kind not in ("transient", "unreachable"):
+                    raise CallFailed(failure.kind, f"{where}: {failure}") from failure
+                health.failed(request.messages[-1]["content"])
+                if attempts > _retries(model, failure, health):
+                    down = failure.kind == "unreachable" or health.is_down(answers)
+                    message = f"{where}: gave up at attempt {attempts}: {failure}"
+                    raise CallFailed("fatal" if down else "transient", message) from failure
+                answers = health.answers
+                wait = backoff(attempts - 1, failure, self._rng)
+                if wait > _QUIET_WAIT:
+                    await meter.delayed(where, str(failure))
+                await asyncio.sleep(wait)
                 continue
             seconds = time.monotonic() - started
-            self._answers[key] += 1
+            health.answered()
             if request.capped and reply.cost is None:  # no usage was reported: assume the worst
                 reply = reply.model_copy(update={"cost": ceiling})
             await meter.answered(call, reply)
@@ -81,12 +96,6 @@ async def _attempt(request: Request, route: transport.Route) -> Reply:
         raise CallFailed("transient", message, maybe_billed=True) from error
 
 
-def _final(
-    failure: CallFailed, model: Model, route: transport.Route, attempts: int, alone: bool
-) -> CallFailed:
-    """Spent retries fail one example if it is `alone` in failing; else the provider is down."""
-    where = f"{model.name} at {redact(route.endpoint)}" if route.endpoint else model.name
-    if failure.kind not in ("transient", "unreachable"):
-        return CallFailed(failure.kind, f"{where}: {failure}")
-    kind: Kind = "transient" if alone and failure.kind == "transient" else "fatal"
-    return CallFailed(kind, f"{where}: gave up at attempt {attempts}: {failure}")
+def _retries(model: Model, failure: CallFailed, health: Health) -> int:
+    never_reached = failure.kind == "unreachable" and not health.answers
+    return min(model.retries, _FIRST_CONTACT_RETRIES) if never_reached else model.retries

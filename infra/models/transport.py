@@ -81,7 +81,7 @@ async def send(request: Request, route: Route) -> Reply:
             api_key="none" if route.keyless else None,
             max_retries=0,
             timeout=_NO_TIMEOUT,
-            **request.params,
+            **model.params,
         )
     except Exception as error:  # litellm's errors have no common base
         raise _failure(error) from error

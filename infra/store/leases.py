@@ -7,7 +7,7 @@ from typing import Any, Self
 from uuid import uuid4
 
 from evofleet.infra.store import runs
-from evofleet.infra.store.codec import pack, unpack
+from evofleet.infra.store.codec import NewerFormat, pack, unpack
 from evofleet.infra.store.connection import Argument, RunStore
 from evofleet.infra.store.contents import result_field
 from evofleet.pipelines import facts
@@ -31,7 +31,11 @@ class Lease:
         if claimed is None:
             return None
         birth, spec, packed, child = claimed
-        job = unpack(Job, packed)
+        try:
+            job = unpack(Job, packed)
+        except NewerFormat:
+            await run.call("advance", job_id, token, step, "")  # leaves it for a newer worker
+            raise
         if child:
             job = job.model_copy(update={"candidate": child.decode()})
         return cls(run, birth, unpack(Spec, spec), job, token)

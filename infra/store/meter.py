@@ -82,6 +82,17 @@ class Meter:
     async def failed(self, call: Call, *, maybe_billed: bool) -> None:
         await self._settle(call, "lost" if maybe_billed else "refused", 0, 0, "")
 
+    async def delayed(self, model: str, cause: str) -> None:
+        """Tells the user, once a model, why the run is slow."""
+        await self._lease.warn(
+            f"retries of {model}", f"Calls to {model} are retried after: {cause}"
+        )
+
+    async def abandon(self) -> None:
+        """Frees the slots of calls that were cut short."""
+        for call in list(self._open):
+            await self.failed(call, maybe_billed=True)
+
     async def renew(self) -> bool:
         """Keeps the lease and the open calls alive. Whether the job is still ours."""
         calls = [

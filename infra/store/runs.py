@@ -22,7 +22,7 @@ class Head:
     birth: str  # differs between two runs that had the same name
     identity: Identity
     spec: Spec
-    finished: bool
+    state: str
     has_scores: bool
 
 
@@ -35,7 +35,7 @@ async def head(run: RunStore) -> Head | None:
         birth=birth.decode(),
         identity=unpack(Identity, identity),
         spec=unpack(Spec, spec),
-        finished=state == b"finished",
+        state=state.decode(),
         has_scores=int(successes or 0) > 0,
     )
 

@@ -3,12 +3,16 @@
 from evofleet.infra.store.codec import unpack_fact
 from evofleet.infra.store.connection import RunStore
 from evofleet.infra.store.money import dollars
-from evofleet.pipelines.errors import BadInput
+from evofleet.pipelines.errors import BadInput, RunFailed
 from evofleet.pipelines.ledger import Ledger
 from evofleet.pipelines.spend import Books
 
 _PAGE = 2000
 _START = b"0-0"
+
+
+class Replaced(RunFailed):
+    """The name now stands for another run, which this reader must leave alone."""
 
 
 class RunView:
@@ -28,8 +32,7 @@ class RunView:
                 raise BadInput(f"there is no run named {self.run.name!r}")
             birth, entries, counters = page
             if self._birth not in (None, birth):
-                self.ledger, self.position, self._birth = Ledger(), _START, None
-                continue
+                raise Replaced(self.run.name, "another command started a new run under its name")
             self._birth = birth
             for position, (_, fact) in entries:
                 self.ledger.apply(unpack_fact(fact))

@@ -87,6 +87,17 @@ def test_two_commands_share_the_server_which_outlives_the_first(shell):
     }
 
 
+def test_a_second_ctrl_c_ends_the_wait_for_open_calls(shell):
+    shell.provider.script = lambda request: Response("late", seconds=600)
+    command = shell.optimize(*RUN)
+    after_more_calls(shell, SLOTS)
+    command.send_signal(signal.SIGINT)
+    assert any("Stopping" in line for line in iter(command.stderr.readline, ""))
+    command.send_signal(signal.SIGINT)
+    status, result = ended(command)
+    assert (status, result["status"], result["spend"]["unanswered"]) == (130, "interrupted", SLOTS)
+
+
 def test_a_name_runs_in_one_command_at_a_time(shell):
     shell.provider.script = lambda request: Response("late", seconds=600)
     shell.optimize(*RUN)

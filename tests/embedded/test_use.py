@@ -49,7 +49,7 @@ def test_a_terminal_gets_live_progress_and_no_file_gets_the_key(shell):
     for part in (b"best on val", b" of 90", b"open calls", b"24 val rows", b"pruned"):
         assert part in shown
     assert "Best prompt" in output
-    assert "95% interval" in output
+    assert "n=24)" in output
     assert set(shell.folder.iterdir()) - before <= {shell.home, shell.folder / "__pycache__"}
     stored = [path.read_bytes() for path in shell.home.rglob("*") if path.is_file()]
     assert any(b"Ticket" in data for data in stored)

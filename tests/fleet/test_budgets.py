@@ -82,6 +82,14 @@ def test_a_run_of_duplicates_ends(run, serve):
     assert provider.stats.reflection < 20
 
 
+def test_a_converged_run_goes_on_with_a_better_reflection_model(run, serve):
+    provider = serve(script=reflecting("No."))
+    stuck = run(provider, converge_after=2)
+    provider.script = None
+    better = run(provider, converge_after=2, name=stuck.run, reflection_model="openai/reflection2")
+    assert better.best.val.score > stuck.best.val.score
+
+
 def test_cancelling_while_calls_hang_returns(run, serve):
     provider = serve(script=lambda request: Response("late", seconds=600))
 

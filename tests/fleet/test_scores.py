@@ -41,6 +41,7 @@ def test_transient_failures_are_retried_and_never_scored(run, serve):
     refused, retried = arrivals[tickets[0]][:2]
     assert retried - refused >= 2
     assert provider.stats.faults == 3
+    assert any("retried after: HTTP 429: slow down" in warning for warning in result.warnings)
     assert result.spend.evals == provider.stats.task
     assert result.spend.unanswered >= 1
 
@@ -81,6 +82,22 @@ def test_a_fatal_status_stops_the_run_and_it_resumes_after_the_fix(
     provider.script = None
     assert run(provider, name=run.last, **ONCE).status == "finished"
     assert provider.stats.repeats == 0
+
+
+def test_an_outage_fails_the_run_and_leaves_no_gap_after_a_resume(run, serve):
+    provider = serve(NOISE)
+    provider.script = lambda request: provider.stats.task >= 4 and Response("down", status=503)
+    with pytest.raises(evofleet.RunFailed, match="gave up at attempt 2: HTTP 503"):
+        run(provider, retries=1, **ONCE)
+    provider.script = None
+    assert run(provider, name=run.last, **ONCE).seed.val.n == 12
+
+
+def test_a_coroutine_that_blocks_is_timed_out(run, serve):
+    rows = {"train": [{"blocks": False}], "val": [{"blocks": True}]}
+    options = {"evaluator": scorers.blocks_a_while, "metric_timeout": 0.5, "concurrency": 1}
+    result = run(serve(script=reflecting("No.")), **rows, **options, **ONCE)
+    assert result.seed.val.failed == 1
 
 
 def test_an_endpoint_that_is_down_stops_the_run(run, serve):

@@ -1,5 +1,6 @@
 """What the command line says before it starts a process."""
 
+import json
 import subprocess
 import sys
 
@@ -44,6 +45,12 @@ def test_bad_input_exits_with_2_and_starts_nothing(tmp_path, arguments, message)
     assert (ended.exit_code, ended.stdout) == (2, "")
     assert ended.stderr.startswith(f"Error: {message}")
     assert not (tmp_path / "home").exists()
+
+
+@pytest.mark.parametrize("wrong", ["--max-evals=many", "--no-such-flag", "--train=nowhere"])
+def test_with_json_bad_input_prints_one_object(wrong):
+    ended = CliRunner().invoke(app, [*USUAL, wrong, "--json"])
+    assert (ended.exit_code, json.loads(ended.stdout)["status"]) == (2, "failed")
 
 
 def test_flags_win_over_the_run_file_whose_paths_are_its_own(tmp_path):

@@ -8,7 +8,7 @@ from evofleet.client.plan import plan_run
 from evofleet.client.settings import Settings
 from evofleet.infra.user_code import fingerprint
 from tests import scorers
-from tests.support import ROOT
+from tests.support import API_KEY, ROOT
 
 ROWS = [{"input": f"ticket {n}", "answer": "ab"[n % 2]} for n in range(20)]
 USUAL = {
@@ -54,6 +54,8 @@ def test_the_flags_the_api_and_the_manual_have_the_same_options():
         ({"api_base": "localhost:8080"}, "api_base: must be a URL"),
         ({"task_params": {"n": 3}}, "task_params: n is not a generation parameter"),
         ({"task_params": {"seed": 10**30}}, "task_params: cannot be stored"),
+        ({"task_params": {"extra_body": {"n": 8}}}, "task_params: n is not a generation"),
+        ({"task_params": {"extra_body": {"max_tokens": 9}}}, "task_params: give max_tokens itself"),
         ({"task_price": 3}, "task_price: must be two numbers"),
         ({"name": "../up"}, "name: must be at most 64 letters"),
     ],
@@ -68,6 +70,9 @@ def test_a_bad_option_is_named(options, message):
     [
         {"task_params": {"api_key": "hunter2"}},
         {"task_params": {"extra_headers": {"Authorization": "Bearer hunter2"}}},
+        {"task_params": {"extra_headers": {"Helicone-Auth": "hunter2"}}},
+        {"task_params": {"extra_body": {"provider": [{"api_key": "hunter2"}]}}},
+        {"task_params": {"user": f"hunter2 {API_KEY}"}},
         {"api_base": "http://me:hunter2@127.0.0.1/v1"},
     ],
 )
@@ -75,6 +80,19 @@ def test_a_secret_is_refused_without_being_repeated(options):
     with pytest.raises(evofleet.BadInput, match="environment") as refusal:
         plan(**options)
     assert "hunter2" not in str(refusal.value)
+
+
+def test_a_schema_and_a_cache_key_are_no_secrets():
+    schema = {"json_schema": {"schema": {"properties": {"password": {"type": "string"}}}}}
+    params = {"response_format": schema, "prompt_cache_key": "tickets"}
+    assert plan(task_params=params).spec.task_model.params == params
+
+
+def test_a_cost_limit_bounds_each_reply_and_may_be_added_on_a_resume():
+    capped = plan(max_cost=1, reflection_params={"max_completion_tokens": 50})
+    assert capped.spec.task_model.params == {"max_tokens": 4096}
+    assert capped.spec.reflection_model.params == {"max_completion_tokens": 50}
+    assert capped.identity == plan().identity
 
 
 def test_what_was_decided_for_the_user_is_said():
@@ -97,12 +115,23 @@ def test_a_placeholder_that_one_row_cannot_fill_is_an_error():
         plan(prompt="Route it for {team}.", train=rows)
 
 
-def test_a_fingerprint_follows_the_code_its_helpers_and_its_constants():
-    def built(helper="1", limit=2, comment=""):
-        scope = {"__name__": "metrics", "LIMIT": limit}
-        exec(f"{comment}\ndef f(): return {helper}\ndef score(o, r): return f() < LIMIT", scope)
+METRIC = """
+import functools, re
+LIMIT, WEIGHTS, WORD = 2, {"a": [10]}, re.compile("x+")
+@functools.cache
+def helper(): return 30 or helper()
+def score(output, row, *, scale=40):  # a note
+    return sum(helper() < LIMIT for _ in WORD.findall(output)) * WEIGHTS["a"][0] + 50
+"""
+
+
+def test_a_fingerprint_follows_the_code_its_helpers_and_its_data():
+    def built(old="", new=""):
+        scope = {"__name__": "metrics"}
+        exec(METRIC.replace(old, new), scope)
         return scope["score"]
 
-    edits = [built(), built(helper="3"), built(limit=5), partial(built(), r=1)]
-    assert len(set(map(fingerprint, edits))) == 4
-    assert fingerprint(built(comment="# a note")) == fingerprint(built())
+    edits = [built(old, "7") for old in ("2", "10", "x", "30", "40", "50")]
+    versions = [built(), partial(built(), scale=1), *edits]
+    assert len(set(map(fingerprint, versions))) == len(versions)
+    assert fingerprint(built("a note", "another")) == fingerprint(built())

@@ -40,9 +40,10 @@ def example(position, input, answer, **columns):
 
 
 def outcomes(scores):
-    """By val row. None is a failure, and `...` a row that is still open."""
+    """By val row. None is the scorer's failure, "503" the provider's, and `...` is still open."""
+    faults = {None: Outcome(fault="scorer"), "503": Outcome(fault="provider")}
     return {
-        f"val:{position}": Outcome(score=score, fault="scorer" if score is None else None)
+        f"val:{position}": faults.get(score) or Outcome(score=score)
         for position, score in enumerate(scores)
         if score is not ...
     }

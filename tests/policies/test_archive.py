@@ -35,3 +35,9 @@ def test_the_length_frontier_keeps_those_that_beat_every_shorter_one():
 
 def test_a_tie_goes_to_the_seed():
     assert text(archive_of(the_seed=[1, 0, 0, 0], b=[0, 1, 0, 0]).best) == "the_seed"
+
+
+def test_the_providers_failures_win_nothing():
+    assert text(archive_of(seed=[1, 1, "503", "503"], child=[1, 0, 1, 1]).best) == "seed"
+    assert text(archive_of(seed=[1, 0, "503", "503"], child=[1, 1, 0, 0]).best) == "child"
+    assert text(archive_of(seed=[0, 1, 1, 0], child=[1, "503", "503", "503"]).best) == "seed"

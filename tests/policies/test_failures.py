@@ -3,6 +3,7 @@ from random import Random
 import pytest
 
 from evofleet.infra.models.failures import CallFailed, backoff, classify, retry_after
+from evofleet.infra.models.health import Health
 from evofleet.infra.secrets import redact
 from tests.support import API_KEY
 
@@ -40,3 +41,16 @@ def test_the_backoff_grows_and_never_undercuts_retry_after():
 def test_keys_and_passwords_are_redacted():
     text = redact(f"bad key {API_KEY} at redis://me:hunter2@host/0")
     assert text == "bad key [OPENAI_API_KEY] at redis://me:[password]@host/0"
+
+
+def test_an_outage_is_told_from_one_bad_input():
+    health = Health()
+    health.failed("a")
+    assert health.is_down(answers_before=0)
+    health.answered()
+    health.failed("a")
+    health.failed("a")
+    assert not health.is_down(answers_before=1)
+    health.failed("b")
+    assert health.is_down(answers_before=1)
+    assert not health.is_down(answers_before=0)

@@ -43,6 +43,12 @@ def test_a_straggler_holds_up_only_a_verdict_that_it_could_change():
     assert verdict([1] * 15 + [...], [0] * 16, kind="metric") is None
 
 
+def test_a_providers_failure_counts_for_neither_side():
+    assert verdict([1] * 8 + ["503"] * 8, [1] * 16) == "promoted"
+    assert verdict([0] * 4 + [1] * 12, [1] * 8 + ["503"] * 8) == "pruned"
+    assert verdict(["503"] * 16, [0] * 16) == "pruned"
+
+
 def test_a_failure_never_outranks_a_negative_score():
     assert verdict([None] * 16, [-5, -1] * 8, kind="metric") == "pruned"
 

@@ -126,3 +126,9 @@ def test_pure_noise_rarely_shows_a_gain():
     runs = [Run(spec(limits={"max_evals": 600}), step=0, seed=seed) for seed in range(20)]
     assert sum(run.result.best.id != run.result.seed.id for run in runs) >= 5
     assert sum(run.result.gain.shown for run in runs) <= 1
+
+
+def test_what_is_held_back_for_a_large_val_verifies_the_leader():
+    tight = spec(val=300, limits={"max_evals": 1200})
+    runs = [Run(tight, step=0.04, seed=seed, start=0.25) for seed in range(15)]
+    assert all(len(run.ledger.archive.members) > 1 for run in runs)

@@ -7,6 +7,7 @@ from uuid import uuid4
 import msgpack
 import pytest
 
+from evofleet import BadInput
 from evofleet.client.launch import launch
 from evofleet.client.plan import plan_run
 from evofleet.infra.store import runs
@@ -15,22 +16,22 @@ from evofleet.infra.store.connection import Address, RunStore, Store
 from evofleet.infra.store.leases import Lease
 from evofleet.infra.store.meter import Call, LeaseLost, Meter, OverBudget, Turnstile
 from evofleet.infra.store.ownership import Deposed, Overdue, Ownership
-from evofleet.infra.store.view import RunView
+from evofleet.infra.store.view import Replaced, RunView
 from evofleet.pipelines import facts
 from evofleet.pipelines.jobs import Job
 from evofleet.pipelines.spend import Reply
 
 ROWS = [{"input": f"row {n}", "answer": str(n)} for n in range(4)]
+OPTIONS = {"prompt": "Seed.", "train": ROWS, "task_model": "openai/task", "name": "run"}
 
 
 class Bench:
     """A run with one job admitted, under a prefix that no scheduler watches."""
 
     async def open(self, store):
-        options = {"prompt": "Seed.", "train": ROWS, "task_model": "openai/task", "name": "run"}
-        self.plan = plan_run(options | {"max_evals": 10, "max_cost": 1, "concurrency": 50})
+        self.plan = plan_run(OPTIONS | {"max_evals": 10, "max_cost": 1, "concurrency": 50})
         self.run, self.seed = RunStore(store, "run"), self.plan.seeds[0].id
-        await launch(self.run, self.plan)
+        await launch(self.run, self.plan, alone=True)
         self.owner = Ownership(self.run)
         await self.owner.keep()
         job = Job(id=1, purpose="seed", island=0, round=0, rows=("train:0",), candidate=self.seed)
@@ -164,11 +165,41 @@ async def test_two_who_want_the_same_call_make_it_once(bench):
 
 @on_a_bench
 async def test_a_replaced_run_takes_no_result_of_the_old_one(bench):
+    old = await bench.view()
     await runs.halt(bench.run, facts.Halted(state="interrupted"))
-    await launch(bench.run, replace(bench.plan, notes=["again"]))
+    await launch(bench.run, replace(bench.plan, notes=["again"]), alone=True)
     await bench.record(1)
     ledger = (await bench.view()).ledger
     assert (ledger.notes, ledger.successes, ledger.jobs) == (("again",), 0, {})
+    with pytest.raises(Replaced):
+        await old.refresh()
+
+
+@on_a_bench
+async def test_a_live_run_on_a_fleet_is_followed_and_never_replaced(bench):
+    assert "under way" in (await launch(bench.run, bench.plan, alone=False))[0]
+    with pytest.raises(BadInput, match="differs in the prompt"):
+        await launch(bench.run, plan_run(OPTIONS | {"prompt": "Other."}), alone=False)
+    assert await bench.meter.renew()
+
+
+@on_a_bench
+async def test_abandoned_calls_free_their_slots_and_stay_counted(bench):
+    await bench.meter.reserve(Call("eval", "key"))
+    await bench.meter.abandon()
+    books = (await bench.view()).books
+    assert (books.evals, books.open_calls) == (1, 0)
+    assert not await bench.run.store.redis.exists(bench.run.store.key("flight:key"))
+
+
+@on_a_bench
+async def test_a_job_in_a_newer_format_is_left_for_another_worker(bench):
+    await bench.lease.advance("promote")
+    await bench.run.store.redis.hset(bench.run.key("jobs"), "1", msgpack.packb([2, {}]))
+    with pytest.raises(NewerFormat):
+        await Lease.claim(bench.run, 1, "promote")
+    await bench.expire_lease()
+    assert await bench.owner.keep() == [Overdue(1, "promote", stalls=0)]
 
 
 @on_a_bench

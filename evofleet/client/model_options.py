@@ -1,0 +1,75 @@
+"""What a model's endpoint and parameters may hold. They are stored, so no secret may be in them."""
+
+import re
+from collections.abc import Iterator
+from typing import Annotated
+from urllib.parse import urlsplit
+
+import msgpack
+from pydantic import AfterValidator, JsonValue
+
+from evofleet.infra.secrets import redact
+from evofleet.pipelines.spec import REPLY_LIMITS, Model
+
+# Without a limit on its reply a call has no ceiling, so a run with a cost limit sets one.
+_REPLY_TOKENS = {"task": 4096, "reflection": 8192}
+
+_SECRET = re.compile(
+    r"api.?key|secret|password|credential|authorization|cookie"
+    r"|(?<!cache)(^|[_-])(auth|token|key)$",
+    re.IGNORECASE,
+)
+_SCHEMAS = re.compile(r"response_format|tools|functions|schema|guided_json|logit_bias")
+_ROUTING = re.compile(r"api_base|base_url|endpoint|custom_llm_provider|fallbacks|model_list")
+_MANAGED = {"model", "messages", "stream", "n", "best_of", "timeout", "max_retries", "num_retries"}
+
+
+def _endpoint(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+        raise ValueError("must be a URL that starts with http:// or https://")
+    if parts.username or parts.password or parts.query:
+        raise ValueError("must hold no credentials or query; keys come from the environment")
+    return url.rstrip("/")
+
+
+def _generation_params(params: dict[str, JsonValue]) -> dict[str, JsonValue]:
+    try:
+        msgpack.packb(params)
+    except (OverflowError, ValueError) as error:
+        raise ValueError(f"cannot be stored: {error}") from error
+    if name := next(_secrets(params), None):
+        raise ValueError(f"{name} would be stored; set it in the environment instead")
+    body = params.get("extra_body")
+    extra = list(body) if isinstance(body, dict) else []
+    for name in [*params, *extra]:
+        if name in _MANAGED or _ROUTING.search(name):
+            raise ValueError(f"{name} is not a generation parameter; evofleet manages it")
+    for name in REPLY_LIMITS:
+        if name in extra:
+            raise ValueError(f"give {name} itself, and not inside extra_body")
+        if type(limit := params.get(name, 1)) is not int or limit < 1:
+            raise ValueError(f"{name} must be a whole number above 0")
+    return params
+
+
+def _secrets(value: JsonValue, name: str = "") -> Iterator[str]:
+    """The names that hold one. In a schema, "password" is only the name of a field."""
+    if _SECRET.search(name) or (isinstance(value, str) and redact(value) != value):
+        yield name
+    elif isinstance(value, dict) and not _SCHEMAS.search(name):
+        for key, inner in value.items():
+            yield from _secrets(inner, key)
+    elif isinstance(value, list):
+        for inner in value:
+            yield from _secrets(inner, name)
+
+
+def with_reply_limit(model: Model | None, role: str) -> Model | None:
+    if model is None or any(name in model.params for name in REPLY_LIMITS):
+        return model
+    return model.model_copy(update={"params": model.params | {"max_tokens": _REPLY_TOKENS[role]}})
+
+
+Endpoint = Annotated[str, AfterValidator(_endpoint)]
+Params = Annotated[dict[str, JsonValue], AfterValidator(_generation_params)]

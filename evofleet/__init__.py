@@ -10,12 +10,17 @@ from evofleet.pipelines.errors import BadInput, EvofleetError, RunFailed, StackE
 
 if TYPE_CHECKING:
     from evofleet.api import Options, aoptimize, optimize
+    from evofleet.pipelines.answers import answer_of
+    from evofleet.pipelines.objectives import maximize_metric
     from evofleet.pipelines.results import Gain, Prompt, Result, Score, Spend, Status
+    from evofleet.pipelines.strategies.protocol import Brief, NoChild, Strategy
 
 __all__ = [
     "BadInput",
+    "Brief",
     "EvofleetError",
     "Gain",
+    "NoChild",
     "Options",
     "Prompt",
     "Result",
@@ -24,18 +29,29 @@ __all__ = [
     "Spend",
     "StackError",
     "Status",
+    "Strategy",
+    "answer_of",
     "aoptimize",
+    "maximize_metric",
     "optimize",
 ]
+
+_HOMES = {
+    "api": ("Options", "aoptimize", "optimize"),
+    "pipelines.answers": ("answer_of",),
+    "pipelines.objectives": ("maximize_metric",),
+    "pipelines.results": ("Gain", "Prompt", "Result", "Score", "Spend", "Status"),
+    "pipelines.strategies.protocol": ("Brief", "NoChild", "Strategy"),
+}
 
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
         """Imports on first use, which keeps `evofleet --help` and the stack's children quick."""
-        if name not in __all__:
-            raise AttributeError(f"module 'evofleet' has no attribute {name!r}")
-        in_api = name in ("Options", "aoptimize", "optimize")
-        return getattr(import_module(f"evofleet.{'api' if in_api else 'pipelines.results'}"), name)
+        for module, names in _HOMES.items():
+            if name in names:
+                return getattr(import_module(f"evofleet.{module}"), name)
+        raise AttributeError(f"module 'evofleet' has no attribute {name!r}")
 
     def __dir__() -> list[str]:
         return __all__

@@ -3,20 +3,26 @@
 import asyncio
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, TypedDict, Unpack
+from typing import Any, Literal, TypedDict, Unpack
 
 from evofleet.client.blocking import run_blocking
 from evofleet.client.plan import plan_run
 from evofleet.client.session import Session
 from evofleet.pipelines.results import Result, Status
+from evofleet.pipelines.spec import Preset
+from evofleet.pipelines.strategies.protocol import Strategy
 
 Rows = str | os.PathLike[str] | Iterable[Mapping[str, Any]]
 Scorer = str | Callable[[str, dict[str, Any]], Any]
+Seed = str | Mapping[str, Any]  # a text, or a `text` with a `temperature` to explore
 
 
 class Options(TypedDict, total=False):
     """The flags of `evofleet optimize`, with underscores. docs/options.md describes each."""
 
+    temperature: float | None
+    objective: str
+    background: str
     train: Rows
     val: Rows | None
     test: Rows | None
@@ -24,17 +30,23 @@ class Options(TypedDict, total=False):
     answer_column: str | None
     task_model: str | None
     reflection_model: str | None
+    judge_model: str | None
     api_base: str | None
     task_api_base: str | None
     reflection_api_base: str | None
+    judge_api_base: str | None
     task_params: Mapping[str, Any]
     reflection_params: Mapping[str, Any]
+    judge_params: Mapping[str, Any]
     task_price: tuple[float, float] | None
     reflection_price: tuple[float, float] | None
+    judge_price: tuple[float, float] | None
     timeout: float
     retries: int
     metric: Scorer | None
     evaluator: Scorer | None
+    rubric: str | None
+    scoring_fn: str | Callable[[dict[str, float]], float] | None
     metric_timeout: float
     target: float | None
     max_evals: int | None
@@ -42,32 +54,59 @@ class Options(TypedDict, total=False):
     max_cost: float | None
     max_rounds: int | None
     concurrency: int
-    strategies: Sequence[str]
+    strategies: Sequence[str | Strategy | type[Strategy]]
+    rule_share: float | None
+    mates: int
+    children: int
+    max_examples: int
+    merge_every: int
+    merge_uplift: float
+    compress_every: int
+    compress_tolerance: float
+    compress_tokens: int
+    judge: Scorer | None
+    judge_rate: float
+    judge_successes: bool
+    parents: int
+    mutations: int
+    keep: int | Literal["all", "best"] | None
     islands: int
-    width: int
-    screen: int | None
-    rungs: Sequence[float]
-    tolerance: float
-    force_after: int
-    converge_after: int
+    topology: Literal["ring", "broadcast"]
     migrate_every: int
     migrants: int
-    max_examples: int
+    staged: bool
     random_seed: int
+    ladder: Preset
+    screen: int | None
+    rungs: Sequence[float]
+    tolerance: float | None
+    rung_tolerances: Sequence[float]
+    gate: Literal["parent", "halving"]
+    halving_share: float
+    halving_gain: float
+    adapt: bool
+    speed_bias: float
+    force_after: int
+    queue_limit: int
+    epoch: int
+    patience: int
+    low_epochs: int
     protect: Sequence[str]
     max_length: int
     refuse_leaks: bool
+    validators: Sequence[str | Callable[[str], object]]
     name: str | None
     redis: str | None
 
 
 def optimize(
-    prompt: str | Sequence[str],
+    prompt: Seed | Sequence[Seed] | None = None,
     *,
     progress: Callable[[Status], object] | None = None,
     **options: Unpack[Options],
 ) -> Result:
     """Evolves `prompt`, or several starting prompts, and returns the best that was found.
+    Without a prompt, the reflection model writes one from the train rows.
 
     It blocks, also inside a notebook's running loop. `progress` is called from another thread
     whenever the run moves on. Ctrl-C stops the run, and the same call with its `name` resumes it.
@@ -79,7 +118,7 @@ def optimize(
 
 
 async def aoptimize(
-    prompt: str | Sequence[str],
+    prompt: Seed | Sequence[Seed] | None = None,
     *,
     progress: Callable[[Status], object] | None = None,
     **options: Unpack[Options],

@@ -1,4 +1,4 @@
-"""Finding the user's metric or evaluator, and telling whether it was edited."""
+"""Finding the user's code, and telling whether it was edited."""
 
 import inspect
 import pkgutil
@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterator
 from functools import partial
 from types import CodeType, FunctionType
+from typing import Any
 
 from evofleet.pipelines.errors import BadInput
 from evofleet.pipelines.records import digest
@@ -13,26 +14,23 @@ from evofleet.pipelines.records import digest
 UserFunction = Callable[..., object]
 
 
-def load(name: str) -> UserFunction:
+def load(name: str) -> object:
     """Imports `module:function`."""
     module = name.partition(":")[0]
     if module.endswith(".py") or "/" in module:
         raise BadInput(f"cannot load {name}: name a module, as in metrics:score, and not its file")
     try:
-        function: object = pkgutil.resolve_name(name)
+        return pkgutil.resolve_name(name)
     except (Exception, SystemExit) as error:  # importing runs the user's module
         raise BadInput(f"cannot load {name}: {type(error).__name__}: {error}") from error
-    if not callable(function):
-        raise BadInput(f"{name} is not a function")
-    return function
 
 
-def name_of(function: UserFunction) -> str:
-    named = function if hasattr(function, "__qualname__") else type(function)
+def name_of(function: object) -> str:
+    named: Any = function if hasattr(function, "__qualname__") else type(function)
     return f"{named.__module__}:{named.__qualname__}"
 
 
-def fingerprint(function: UserFunction) -> str:
+def fingerprint(function: object) -> str:
     """Covers its code, and the helpers and plain data that it names in its own module."""
     return digest(_describe(function, set()))
 

@@ -1,8 +1,10 @@
-"""The fully measured candidates, and the two frontiers among them."""
+"""The fully measured candidates, and the frontiers and the grid among them."""
 
 from collections import Counter
+from collections.abc import Iterable
 from statistics import fmean
 
+from evofleet.pipelines.grid import Cell
 from evofleet.pipelines.members import Member, Scale, answered
 
 
@@ -63,6 +65,16 @@ class Archive:
             if not frontier or self.quality(member, scale) > self.quality(frontier[-1], scale):
                 frontier.append(member)
         return frontier
+
+    def grid(self, scale: Scale) -> dict[Cell, Member]:
+        """The best of each kind of prompt."""
+        return {m.cell: m for m in sorted(self.members, key=lambda m: self._rank(m, scale))}
+
+    def part(self, members: Iterable[Member]) -> "Archive":
+        """For the frontiers among these alone."""
+        part = Archive()
+        part.rows, part.members = self.rows, list(members)
+        return part
 
     def _beats(self, member: Member, seed: Member, scale: Scale) -> bool:
         """On the rows that both got replies for: the provider's failures are no win over a seed."""

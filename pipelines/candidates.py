@@ -1,5 +1,6 @@
 """A candidate, where it came from, and the request that it makes of the task model."""
 
+from math import ceil
 from typing import Self
 
 from pydantic import Field, JsonValue
@@ -8,7 +9,7 @@ from evofleet.pipelines.examples import Example
 from evofleet.pipelines.records import Record, digest
 from evofleet.pipelines.templates import Message, message, messages
 
-PROMPT = "prompt"
+PROMPT, TEMPERATURE = "prompt", "temperature"
 
 
 class Candidate(Record):
@@ -32,6 +33,22 @@ class Candidate(Record):
     def length(self) -> int:
         """Characters, worked examples included."""
         return len(self.text) + sum(len(e.input) + len(e.answer or "") for e in self.examples)
+
+    @property
+    def tokens(self) -> int:
+        """An estimate, at four bytes a token: the task model's own tokenizer is not at hand."""
+        texts = [self.text, *(e.input + (e.answer or "") for e in self.examples)]
+        return ceil(sum(len(text.encode()) for text in texts) / 4)
+
+    @property
+    def temperature(self) -> float | None:
+        value = self.params.get(TEMPERATURE)
+        return value if isinstance(value, int | float) else None
+
+    def with_temperature(self, temperature: float | None) -> Self:
+        params = {name: value for name, value in self.params.items() if name != TEMPERATURE}
+        own = {} if temperature is None else {TEMPERATURE: float(temperature)}
+        return self.model_copy(update={"params": params | own})
 
     def with_text(self, text: str) -> Self:
         return self.model_copy(update={"components": self.components | {PROMPT: text}})
@@ -64,8 +81,13 @@ class Entry(Record):
     candidate: Candidate
     island: int
     screen: tuple[str, ...]  # the train rows of its first rung
+    shared_with: tuple[int, ...] = ()  # the other islands that a seed starts on
     parents: tuple[str, ...] = ()  # the gate compares it with the first; a seed has none
     strategy: str = "seed"
     change: str = ""  # what it altered, for the parent's later reflections
     quoted: tuple[str, ...] = ()  # train rows that reflection copied into it, with their answers
     leaks: bool = False  # whether those amount to quoting at length
+
+    @property
+    def islands(self) -> tuple[int, ...]:
+        return self.island, *self.shared_with

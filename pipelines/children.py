@@ -53,4 +53,6 @@ def describe_change(parent: Candidate, child: Candidate) -> str:
         return f'Removed "{clip(removed, _CHANGE_LENGTH)}".'
     if child.examples != parent.examples:
         return f"Kept the text, with {count(len(child.examples), 'worked example')}."
+    if child.temperature != parent.temperature:
+        return f"Kept the text, at temperature {child.temperature}."
     return "Changed nothing of substance."

@@ -20,6 +20,7 @@ class Outcome(Record):
     score: float | None = None
     fault: Literal["provider", "scorer"] | None = None
     error: str = ""
+    objectives: dict[str, float] = Field(default_factory=dict)  # what the score was made from
 
 
 class Trace(Record):
@@ -34,6 +35,7 @@ class Started(Record):
     spec: Spec
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+    hard: tuple[str, ...] = ()  # the train rows that the user tagged
 
 
 class Entered(Record):
@@ -52,6 +54,16 @@ class Refused(Record):
     reason: Literal["invalid", "duplicate"]
     detail: str
     change: str = ""
+
+
+class Billed(Record):
+    """What a proposal's calls used, cached or not."""
+
+    kind: Literal["billed"] = "billed"
+    job: int
+    calls: int = 0
+    tokens: int = 0
+    cost: float = 0
 
 
 class Admitted(Record):
@@ -74,6 +86,8 @@ class Judged(Record):
     verdict: Verdict
     against: str | None = None
     gain: float | None = None  # the mean paired difference on the rung
+    # The scheduler prunes from the queue of `rung`: one that its cohort beat, or an overflow.
+    by: Literal["gate", "cohort", "queue"] = "gate"
 
 
 class Migrated(Record):
@@ -101,12 +115,25 @@ class Warned(Record):
     text: str
 
 
+class Probed(Record):
+    kind: Literal["probed"] = "probed"
+    takes_temperature: bool
+
+
+class Staged(Record):
+    """The search for a text is over, and these candidates' temperatures are next."""
+
+    kind: Literal["staged"] = "staged"
+    finalists: tuple[str, ...]
+
+
 class Selected(Record):
     """The search is over. Only now may test be scored."""
 
     kind: Literal["selected"] = "selected"
     candidate: str
     reason: StopReason
+    detail: str = ""
 
 
 class Halted(Record):
@@ -120,6 +147,7 @@ Fact = Annotated[
     Started
     | Entered
     | Refused
+    | Billed
     | Admitted
     | Scored
     | Judged
@@ -127,6 +155,8 @@ Fact = Annotated[
     | Starved
     | Closed
     | Warned
+    | Probed
+    | Staged
     | Selected
     | Halted,
     Field(discriminator="kind"),

@@ -14,18 +14,20 @@ class Identity(Record):
 
     @classmethod
     def of(cls, spec: Spec, seeds: Sequence[Entry], rows: Sequence[Example], code: str) -> Self:
-        """`code` is a fingerprint of the user's metric or evaluator."""
-        model, search = spec.task_model, spec.search
+        """`code` is a fingerprint of the user's functions that make a score."""
+        model, search, scoring = spec.task_model, spec.search, spec.scoring
+        judge = spec.judge_model if scoring.kind == "rubric" else None
         parts: dict[str, object] = {
             "the prompt": [seed.id for seed in seeds],
             "the task model": model and model.name,
             "the task model's parameters": model and model.params,
-            "the metric": (spec.scoring.kind, spec.scoring.name, code),
+            "the metric": (scoring.kind, scoring.title, scoring.rubric, code),
+            "the rubric's judge": judge and (judge.name, judge.params),
             "random_seed": search.random_seed,
             "islands": search.islands,
-            "width": search.width,
-            "screen": search.screen,
-            "rungs": search.rungs,
+            "parents": search.parents,
+            "mutations": search.mutations,
+            "the ladder": (spec.ladder.ladder, spec.ladder.screen, spec.ladder.rungs),
         }
         for split in get_args(Split):
             # Sorted, so that another random seed is not also reported as other data.

@@ -15,6 +15,8 @@ class Attempt(Record):
     strategy: str
     change: str
     fate: str
+    scores: tuple[float, float] | None = None  # its own and its parent's, on its screen
+    broke: tuple[str, ...] = ()  # train rows where it did worse than its parent
 
 
 class Proposal(Record):
@@ -23,8 +25,18 @@ class Proposal(Record):
     strategy: str
     parents: tuple[str, ...]
     traces: tuple[str, ...]  # train rows that the first parent was scored on, worst first
-    spares: tuple[str, ...]  # train rows that may become worked examples
+    failures: int  # how many of those fell short of the highest score
+    spares: tuple[str, ...]  # train rows outside the screen, to learn from or to show
     history: tuple[Attempt, ...]
+    children: int = 1  # how many are wanted
+
+
+class Bar(Record):
+    """What a candidate must do on a rung, row by row against a rival."""
+
+    against: str
+    lead: float | None = 0  # the least mean difference; None lets anything pass
+    slack: float = 0  # lowers that by slack * the spread of the scores / sqrt(rows)
 
 
 class Holdback(Record):
@@ -43,9 +55,13 @@ class Job(Record):
     candidate: str | None = None  # None until a proposal has a child
     proposal: Proposal | None = None
     rung: int | None = None  # the rung to judge; None where the scores only serve a comparison
-    against: str | None = None  # whom the gate compares the candidate with
+    bar: Bar | None = None  # a seed has none
+    probe: float | None = None  # a temperature to try on the task model, in place of rows
+    drops_temperature: bool = False  # the task model was found to reject one
     holdback: Holdback = Holdback()
 
     @property
     def first_step(self) -> Step:
-        return "mutate" if self.proposal else "evaluate_shard" if self.rows else "promote"
+        if self.proposal:
+            return "mutate"
+        return "evaluate_shard" if self.rows or self.probe is not None else "promote"

@@ -1,16 +1,18 @@
 """A run's log, folded into the state that the scheduler decides on and that reports describe."""
 
 from bisect import insort
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable
 from typing import assert_never
 
 from evofleet.pipelines import facts
 from evofleet.pipelines.archive import Archive
+from evofleet.pipelines.epochs import Epoch, Point
 from evofleet.pipelines.examples import first_rows, split_of
 from evofleet.pipelines.jobs import Job, Purpose
 from evofleet.pipelines.members import Member, Scale
 from evofleet.pipelines.spec import Spec
+from evofleet.pipelines.tallies import Tallies
 
 
 class Ledger:
@@ -20,15 +22,17 @@ class Ledger:
         self.members: dict[str, Member] = {}
         self.seeds: list[Member] = []
         self.measuring: dict[str, Member] = {}
+        self.queued: dict[str, Member] = {}
+        self._epoch_began = 0  # as a count of closed proposals
         self.archive = Archive()
+        self.tallies = Tallies()
+        self.epochs: list[Epoch] = []  # the run as each ended, from the first proposal on
         self.scale = Scale()
         self._seen: tuple[float, ...] = ()  # the lowest and the highest score
         self.jobs: dict[int, Job] = {}
         self.next_job = 1
         self.admitted_rows: Counter[Purpose] = Counter()
         self.proposed: Counter[int] = Counter()  # by island
-        self.tried: Counter[str] = Counter()  # proposals by strategy
-        self.screened: defaultdict[str, list[float]] = defaultdict(list)  # gains by strategy
         self.refusals: list[facts.Refused] = []
         # For each rung, the first job admitted after it last made progress.
         self.progress: dict[int, int] = {}
@@ -38,6 +42,9 @@ class Ledger:
         self.failures: list[facts.Outcome] = []
         self.timed = 0
         self.call_seconds = 0.0
+        self.hard: tuple[str, ...] = ()
+        self.takes_temperature: bool | None = None  # until the probe
+        self.finalists: list[Member] | None = None  # until a staged run turns to temperatures
         self.notes: tuple[str, ...] = ()
         self.warnings: list[str] = []
         self.selected: facts.Selected | None = None
@@ -62,6 +69,15 @@ class Ledger:
             return self.scale.low, self.scale.high
         return self._seen[0], self._seen[1]
 
+    @property
+    def now(self) -> Epoch:
+        """The run at this moment, as an epoch's end records it."""
+        frontier = tuple(
+            Point(member.entry.candidate.length, self.archive.quality(member, self.scale))
+            for member in self.archive.length_frontier(self.scale)
+        )
+        return Epoch(frontier, self.successes + len(self.failures), len(self.tallies.cells))
+
     def extend(self, log: Iterable[facts.Fact]) -> None:
         for fact in log:
             self.apply(fact)
@@ -74,6 +90,8 @@ class Ledger:
                 self._enter(fact)
             case facts.Refused():
                 self._refuse(fact)
+            case facts.Billed():
+                self.tallies.billed(self.jobs[fact.job], fact)
             case facts.Admitted():
                 self._admit(fact.job)
             case facts.Scored():
@@ -85,8 +103,11 @@ class Ledger:
             case facts.Starved():
                 self.starved[self.jobs[fact.job].purpose] = fact.limit
             case facts.Closed():
-                if self.jobs.pop(fact.job).proposal:
-                    insort(self.closed_proposals, fact.job)
+                self._close(self.jobs.pop(fact.job))
+            case facts.Probed():
+                self.takes_temperature = fact.takes_temperature
+            case facts.Staged():
+                self.finalists = [self.members[id] for id in fact.finalists]
             case facts.Warned():
                 self.warnings.append(fact.text)
             case facts.Selected():
@@ -101,10 +122,11 @@ class Ledger:
 
     def _start(self, fact: facts.Started) -> None:
         if self.halted and self.halted.state == "finished":
-            self.selected = None
+            self.selected = self.finalists = None
             # New settings get a fair try, also where the old ones had converged.
             self.progress = dict.fromkeys(range(fact.spec.sizes.last_rung + 1), self.next_job)
-        self.spec, self.notes, self.halted = fact.spec, fact.notes, None
+            self.epochs.clear()
+        self.spec, self.notes, self.hard, self.halted = fact.spec, fact.notes, fact.hard, None
         self.warnings += [text for text in fact.warnings if text not in self.warnings]
         self.archive.rows = first_rows("val", fact.spec.sizes.val)
         self.starved.clear()
@@ -112,13 +134,14 @@ class Ledger:
     def _enter(self, fact: facts.Entered) -> None:
         entry = fact.entry
         if fact.job is None:
-            member = Member(entry, None, set(range(self.spec.search.islands)))
+            member = Member(entry, None, set(entry.islands))
             self.seeds.append(member)
         else:
-            parent = self.members[entry.parents[0]]
-            member = Member(entry, parent, {entry.island}, parent.depth + 1)
+            parent, job = self.members[entry.parents[0]], self.jobs[fact.job]
+            member = Member(entry, parent, {entry.island}, parent.depth + 1, job.round)
             parent.children.append(member)
-            if (job := self.jobs[fact.job]).candidate is None:
+            self.tallies.entered(member)
+            if job.candidate is None:
                 self.jobs[job.id] = job.model_copy(update={"candidate": entry.id})
         self.members[entry.id] = self.measuring[entry.id] = member
 
@@ -133,16 +156,27 @@ class Ledger:
         self.admitted_rows[job.purpose] += len(job.rows)
         if job.proposal:
             self.proposed[job.island] += 1
-            self.tried[job.proposal.strategy] += 1
-            self.members[job.proposal.parents[0]].proposals += 1
+            self.tallies.proposed(job, job.proposal)
+            self.members[job.proposal.parents[0]].proposals[job.proposal.strategy] += 1
         elif job.candidate:
             member = self.members[job.candidate]
             if member.status == "queued" and member.rung == job.rung:
                 member.status = "measuring"
-                self.measuring[member.id] = member
+                self.measuring[member.id] = self.queued.pop(member.id)
+
+    def _close(self, job: Job) -> None:
+        if job.proposal is None:
+            return
+        insort(self.closed_proposals, job.id)
+        search, closed = self.spec.search, len(self.closed_proposals)
+        length = self.spec.stopping.epoch * search.width * search.islands
+        if self.archive.best and (not self.epochs or closed - self._epoch_began >= length):
+            self.epochs.append(self.now)
+            self._epoch_began = closed
 
     def _score(self, fact: facts.Scored) -> None:
         self.members[fact.candidate].add(fact.row, fact.outcome)
+        self.tallies.scored(fact)
         if fact.outcome.score is None:
             self.failures.append(fact.outcome)
         else:
@@ -159,14 +193,18 @@ class Ledger:
         member = self.members[fact.candidate]
         member.verdict = fact
         self.measuring.pop(member.id, None)
+        self.queued.pop(member.id, None)
         if fact.rung == 0 and fact.gain is not None:
-            self.screened[member.entry.strategy].append(fact.gain)
+            member.screen_gain = fact.gain
+        self.tallies.judged(member, fact)
         if fact.verdict == "pruned":
             member.status = "pruned"
+            member.rung -= fact.by == "cohort"  # it lost on the rung that it had just passed
         elif fact.verdict == "archived":
             member.status = "archived"
             if self.archive.add(member, self.scale):
                 self.progress[fact.rung] = self.next_job
         else:
             member.rung, member.status = fact.rung + 1, "queued"
+            self.queued[member.id] = member
             self.progress[fact.rung] = self.next_job

@@ -3,11 +3,13 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
 from evofleet.pipelines.candidates import Entry
 from evofleet.pipelines.examples import Split, row_id, split_of
 from evofleet.pipelines.facts import Judged, Outcome, Refused
+from evofleet.pipelines.grid import Cell, cell_of
 
 Status = Literal["queued", "measuring", "pruned", "archived"]
 
@@ -18,14 +20,16 @@ class Member:
     parent: "Member | None"
     islands: set[int]
     depth: int = 0
+    round: int = 0
     rung: int = 0
     status: Status = "measuring"
     verdict: Judged | None = None  # the latest
+    screen_gain: float | None = None  # over its parent
     outcomes: dict[str, Outcome] = field(default_factory=dict)
     train_rows: list[str] = field(default_factory=list)
     prefix: Counter[Split] = field(default_factory=Counter)  # rows finished without a gap
     children: list["Member | tuple[str, Refused]"] = field(default_factory=list)
-    proposals: int = 0
+    proposals: Counter[str] = field(default_factory=Counter)  # by strategy
     # Running sums over train and val. Test is left out: it selects nothing.
     total: float = 0
     scored: int = 0
@@ -39,6 +43,10 @@ class Member:
     @property
     def is_seed(self) -> bool:
         return self.parent is None
+
+    @cached_property
+    def cell(self) -> Cell:
+        return cell_of(self.entry.candidate)
 
     def add(self, row: str, outcome: Outcome) -> None:
         self.outcomes[row] = outcome
@@ -56,6 +64,11 @@ class Member:
         else:
             self.total += outcome.score
             self.scored += 1
+
+    def mean(self, scale: "Scale") -> float:
+        """Over all that it met of train and val, with each failure as the lowest score."""
+        rows = self.scored + self.failed
+        return (self.total + self.failed * scale.low) / rows if rows else scale.low
 
     def lineage(self) -> Iterator["Member"]:
         """Its parent, that one's parent, and so on up to a seed."""

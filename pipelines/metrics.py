@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 
+from evofleet.pipelines.answers import after_thinking, answer_of
 from evofleet.pipelines.numbers import final_number, is_numeric_answer
 from evofleet.pipelines.text import fold, tidy
 
@@ -58,10 +59,11 @@ METRICS: dict[str, Metric] = {m.__name__: m for m in (exact, contains, numeric, 
 
 
 def grade(metric: str, reply: str, answer: str, labels: tuple[str, ...]) -> tuple[float, str]:
-    """A score and its feedback. A reasoning model's thoughts are not part of its answer."""
-    if reply.lstrip().startswith("<think>") and "</think>" not in reply:
-        return 0.0, "The reply never ends its thinking, so it gives no answer."
-    complaint = METRICS[metric](reply.rpartition("</think>")[2], answer, labels)
+    """A score and its feedback. Where the data's answers hold the tags, a reply must too."""
+    given = after_thinking(reply) if "<answer>" in answer else answer_of(reply)
+    if reply.strip() and not given.strip():
+        return 0.0, "The reply gives no answer after its thinking."
+    complaint = METRICS[metric](given, answer, labels)
     return (1.0, "") if complaint is None else (0.0, complaint)
 
 

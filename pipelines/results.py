@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import JsonValue
 
 from evofleet.pipelines.facts import StopReason
+from evofleet.pipelines.grid import Cell
 from evofleet.pipelines.records import Record
 from evofleet.pipelines.spec import Limits
 from evofleet.pipelines.templates import Message, messages
@@ -20,7 +21,7 @@ class Score(Record):
     low: float
     high: float
     failed: int = 0  # rows among the `n` that the metric could not score; they count as lowest
-    missing: int = 0  # rows left out of `n`, because the provider or the budget gave no reply
+    missing: int = 0  # rows left out of `n`, by the provider, the budget or speed_bias
 
 
 class Gain(Record):
@@ -36,7 +37,7 @@ class Gain(Record):
 
 
 class Prompt(Record):
-    """A fully measured candidate."""
+    """A measured candidate."""
 
     id: str
     text: str
@@ -47,6 +48,7 @@ class Prompt(Record):
     strategy: str
     val: Score
     test: Score | None = None
+    objectives: dict[str, float]  # means over val: the metric's numbers, tokens and cost
 
     def messages(self, input: str, /, **columns: object) -> list[Message]:
         """The request for `input`, built as it was scored. `columns` fill other placeholders."""
@@ -58,9 +60,14 @@ class FrontierPrompt(Prompt):
     shortest: bool  # whether no shorter candidate scores as well
 
 
+class GridPrompt(Prompt):
+    cell: Cell
+
+
 class Spend(Record):
     evals: int
     reflections: int
+    judgements: int
     cache_hits: int
     tokens: int
     cost: float | None  # dollars; None where a model has no known price
@@ -72,12 +79,17 @@ class Result(Record):
     run: str
     status: State
     stop_reason: StopReason | None
+    stop_detail: str
     metric: str
     best: Prompt
     seed: Prompt
     gain: Gain
     spend: Spend
     frontier: list[FrontierPrompt]
+    grid: list[GridPrompt]
+    compressed: Prompt | None  # the shortest prompt that is as good as the best, within tolerance
+    text_frontier: list[FrontierPrompt]  # these two are a staged run's
+    temperature_frontier: list[FrontierPrompt]
     notes: list[str]
     warnings: list[str]
     error: str | None = None
@@ -100,6 +112,7 @@ class Status(Record):
     run: str
     status: State
     stop_reason: StopReason | None
+    stop_detail: str
     metric: str
     best: Score | None
     seed: Score | None

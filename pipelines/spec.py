@@ -10,7 +10,13 @@ Text = Annotated[str, Field(min_length=1)]
 Count = Annotated[int, Field(ge=1, le=10**12, strict=True)]
 Seconds = Annotated[float, Field(gt=0, le=10**8)]
 Retries = Annotated[int, Field(ge=0, le=100)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Margin = Annotated[float, Field(ge=0)]  # in units of the score
+Period = Annotated[int, Field(ge=0, le=10**6)]  # rounds; 0 is never
+Preset = Literal["balanced", "conservative", "aggressive", "none"]
 
+SCORE = "score"  # the objective of a metric that returns one number
+MOST_CHILDREN = 8  # of one proposal
 REPLY_LIMITS = ("max_tokens", "max_completion_tokens")  # the parameters that bound a reply
 
 
@@ -47,20 +53,71 @@ class Limits(Record):
 
 
 class Search(Record):
-    """How candidates are proposed and compared."""
+    """The shape of the search: islands, each with rounds of `parents` times `mutations`."""
 
-    strategies: tuple[Text, ...] = ()
     islands: Count = Field(1, le=64)
-    width: Count = 4
-    screen: Count | None = None
-    rungs: tuple[Annotated[float, Field(gt=0)], ...] = ()
-    tolerance: float = Field(0.25, ge=0)
-    force_after: Count = 3
-    converge_after: Count = 12
+    topology: Literal["ring", "broadcast"] = "ring"
     migrate_every: Count = 2
     migrants: Count = 2
-    max_examples: Count = 12
+    parents: Count = 4
+    mutations: Count = 1
+    keep: Count | None = None  # a round's best improvements; None keeps all that pass the gate
+    staged: bool = False
     random_seed: int = Field(0, ge=0, lt=2**63)
+
+    @property
+    def width(self) -> int:
+        return self.parents * self.mutations
+
+
+class Proposing(Record):
+    """How children are made."""
+
+    strategies: tuple[Text, ...] = ()
+    rule_share: Share | None = None
+    objective: str = Field("", max_length=10_000)
+    background: str = Field("", max_length=50_000)
+    mates: int = Field(2, ge=0, le=8)
+    children: Count = Field(1, le=MOST_CHILDREN)
+    max_examples: Count = 12
+    merge_every: Period = 0
+    merge_uplift: Margin = 0.01
+    compress_every: Period = 0
+    compress_tolerance: Margin = 0.005
+    compress_tokens: Count = 2048
+
+
+class Ladder(Record):
+    """How children are compared, and what they must do to move up."""
+
+    ladder: Preset = "balanced"
+    screen: Count | None = None
+    rungs: tuple[Annotated[float, Field(gt=0)], ...] = ()
+    tolerance: Margin | None = None
+    rung_tolerances: tuple[Margin, ...] = ()
+    gate: Literal["parent", "halving"] = "parent"
+    halving_share: Share = Field(0.4, gt=0)
+    halving_gain: Margin = 0.01
+    adapt: bool = True
+    speed_bias: Share = 0
+    force_after: Count = 3
+    queue_limit: Count = 64
+
+
+class Stopping(Record):
+    """When the governor calls a search converged."""
+
+    epoch: Count = 5  # rounds
+    patience: Count = 6
+    low_epochs: Count = 3
+
+
+class Judging(Record):
+    """Which of a parent's cases get a diagnosis, from a template or the user's function."""
+
+    judge: Text | None = None
+    judge_rate: Share = Field(1, gt=0)
+    judge_successes: bool = False
 
 
 class Rules(Record):
@@ -69,20 +126,35 @@ class Rules(Record):
     protect: tuple[Text, ...] = ()
     max_length: Count = 20_000
     refuse_leaks: bool = False
+    validators: tuple[Text, ...] = ()
 
 
 class Scoring(Record):
-    """A built-in metric by name, or the user's metric or evaluator as `module:function`."""
+    """A built-in metric by name, a rubric, or the user's metric or evaluator."""
 
-    kind: Literal["builtin", "metric", "evaluator"]
+    kind: Literal["builtin", "rubric", "metric", "evaluator"]
     name: str
     labels: tuple[str, ...] = ()
+    rubric: str = ""
+    # What makes one score of a row's objectives: the user's function, or else a weighted sum.
+    function: str | None = None
+    weights: dict[str, float] = Field(default_factory=lambda: {SCORE: 1.0})
     timeout: Seconds = 60
+
+    @property
+    def is_plain(self) -> bool:
+        return self.function is None and self.weights == {SCORE: 1}
 
     @property
     def bounded(self) -> bool:
         """Whether every score is known to lie between 0 and 1."""
-        return self.kind == "builtin"
+        return self.kind in ("builtin", "rubric") and self.is_plain
+
+    @property
+    def title(self) -> str:
+        terms = (name if w == 1 else f"{w:g} * {name}" for name, w in self.weights.items())
+        ranking = self.function or " + ".join(terms).replace("+ -", "- ")
+        return self.name if self.is_plain else f"{self.name}, ranked by {ranking}"
 
 
 class Sizes(Record):
@@ -103,9 +175,27 @@ class Sizes(Record):
 class Spec(Record):
     task_model: Model | None
     reflection_model: Model | None
+    judge_model: Model | None = None
     scoring: Scoring
     sizes: Sizes
     input_slot: str | None = None
+    plugins: dict[str, str] = Field(default_factory=dict)  # where users' strategies are, by name
     limits: Limits = Limits()
     search: Search = Search()
+    proposing: Proposing = Proposing()
+    ladder: Ladder = Ladder()
+    stopping: Stopping = Stopping()
+    judging: Judging = Judging()
     rules: Rules = Rules()
+
+    @property
+    def models(self) -> list[Model]:
+        return [m for m in (self.task_model, self.reflection_model, self.judge_model) if m]
+
+    @property
+    def user_code(self) -> list[str]:
+        """All that a worker must be able to load."""
+        scoring, judge = self.scoring, self.judging.judge
+        scorer = scoring.name if scoring.kind in ("metric", "evaluator") else None
+        names = (scorer, scoring.function, judge, *self.rules.validators, *self.plugins.values())
+        return [name for name in names if name and ":" in name]

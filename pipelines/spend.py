@@ -20,21 +20,24 @@ class Books:
 
     evals: int = 0
     reflections: int = 0
+    judgements: int = 0
     cache_hits: int = 0
     tokens: int = 0
     seconds: float = 0
     eval_cost: float = 0
     reflection_cost: float = 0
+    judgement_cost: float = 0
     held_cost: float = 0  # the most that calls without a reply may yet be billed
     unpriced: int = 0  # replies whose cost is unknown
     unsettled: int = 0  # calls without a reply: open, timed out, or lost with their worker
     open_evals: int = 0
     open_reflections: int = 0
+    open_judgements: int = 0
 
     @property
     def cost(self) -> float:
-        return self.eval_cost + self.reflection_cost
+        return self.eval_cost + self.reflection_cost + self.judgement_cost
 
     @property
     def open_calls(self) -> int:
-        return self.open_evals + self.open_reflections
+        return self.open_evals + self.open_reflections + self.open_judgements

@@ -25,7 +25,8 @@ def messages(
     """
     if slot is not None and slot in placeholders(text):
         return [*turns, message("user", _fill(text, {**columns, slot: input}))]
-    return [message("system", _fill(text, columns)), *turns, message("user", input)]
+    system = [message("system", _fill(text, columns))] if text else []
+    return [*system, *turns, message("user", input)]
 
 
 def message(role: str, content: str) -> Message:

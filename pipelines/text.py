@@ -33,6 +33,11 @@ def fold(text: str) -> str:
     return tidy(text).casefold()
 
 
+def quoted(tag: str, text: str) -> str:
+    """Quoted text cannot close its own quotation and pose as part of a request."""
+    return f"<{tag}>\n{text.replace(f'</{tag}>', f'</ {tag}>')}\n</{tag}>"
+
+
 def added_sentences(before: str, after: str) -> str:
     known = set(_SENTENCE_END.split(before))
     return " ".join(part for part in _SENTENCE_END.split(after) if part not in known)

@@ -22,6 +22,7 @@ class Budget:
     ledger: Ledger
     books: Books
     workload: Workload
+    share: float = 1  # of each limit, for a stage of the search
 
     def holdback(self, purpose: Purpose) -> Holdback:
         sizes = self.ledger.spec.sizes
@@ -33,16 +34,19 @@ class Budget:
         limits, books, workload = self.ledger.spec.limits, self.books, self.workload
         if starved := self.ledger.starved.get(purpose):
             return starved
-        ahead = workload.rows + workload.future_rows + evals + self.holdback(purpose).evals
-        if limits.max_evals and books.evals - books.open_evals + ahead > limits.max_evals:
+        held = self.holdback(purpose).evals - (1 - self.share) * 2 * self.ledger.spec.sizes.test
+        ahead = workload.rows + workload.future_rows + evals + held
+        spent = books.evals - books.open_evals
+        if limits.max_evals and spent + ahead > self.share * limits.max_evals:
             return "max_evals"
-        a_reflection = books.reflection_cost / max(1, books.reflections - books.open_reflections)
+        answered = max(1, books.reflections - books.open_reflections)
+        a_reflection = (books.cost - self._eval_cost) / answered
         cost = books.cost + self._cost_of(ahead) + (workload.proposals + reflections) * a_reflection
-        if limits.max_cost and cost > limits.max_cost:
+        if limits.max_cost and cost > self.share * limits.max_cost:
             return "max_cost"
         return None if self.has_time_for(ahead) else "max_seconds"
 
-    def has_time_for(self, evals: int) -> bool:
+    def has_time_for(self, evals: float) -> bool:
         limit, ledger = self.ledger.spec.limits.max_seconds, self.ledger
         if limit is None:
             return True
@@ -51,8 +55,14 @@ class Budget:
         if evals and ledger.timed:
             latency = ledger.call_seconds / ledger.timed
             needed += latency * (_MARGIN * evals / ledger.spec.limits.concurrency + _TAIL)
-        return self.books.seconds + needed < limit
+        return self.books.seconds + needed < self.share * limit
 
-    def _cost_of(self, evals: int) -> float:
+    @property
+    def _eval_cost(self) -> float:
+        """A rubric's judge is paid by the evaluation, and a diagnosis by the reflection."""
+        by_rubric = self.ledger.spec.scoring.kind == "rubric"
+        return self.books.eval_cost + by_rubric * self.books.judgement_cost
+
+    def _cost_of(self, evals: float) -> float:
         paid = max(1, self.books.evals - self.books.open_evals)
-        return _MARGIN * evals * self.books.eval_cost / paid
+        return _MARGIN * evals * self._eval_cost / paid

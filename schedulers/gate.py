@@ -4,11 +4,12 @@ from collections.abc import Mapping, Sequence
 from math import sqrt
 from statistics import fmean
 
-from evofleet.pipelines.facts import Judged, Outcome
+from evofleet.pipelines.facts import Judged, Outcome, Verdict
+from evofleet.pipelines.jobs import Bar
 from evofleet.pipelines.members import Scale
 from evofleet.pipelines.spec import Spec
 
-_ROUNDING = 1e-12
+_ROUNDING = 1e-9
 
 
 def judge(
@@ -16,26 +17,27 @@ def judge(
     rung: int,
     rows: Sequence[str],
     outcomes: Mapping[str, Outcome],
-    against: tuple[str, Mapping[str, Outcome]] | None,
+    bar: Bar | None,
+    theirs: Mapping[str, Outcome],
     spec: Spec,
 ) -> Judged | None:
     """The verdict on the facts so far, or None while it must wait.
 
-    A seed, which has no one `against` it, always moves up, and the last rung archives whatever
-    completes it. Otherwise the two are paired row by row, and the child moves up when
+    Without a `bar`, whatever completes the rung moves up. Otherwise the candidate is paired row
+    by row with its rival, whose outcomes are `theirs`, and moves up when
 
-        mean(child - parent) >= -tolerance * spread / sqrt(rows)
+        mean(child - rival) >= lead - slack * spread / sqrt(rows)
 
     where the spread is the range of their scores. A row that the provider failed on counts for
     neither. Slow rows are often the hard ones, so an unfinished rung is decided only if no result
-    of the open rows could change the verdict.
+    of the open rows could change the verdict, and the last rung is always finished.
     """
     last = rung == spec.sizes.last_rung
-    if against is None or last:
-        if any(row not in outcomes for row in rows):
-            return None
-        return Judged(candidate=candidate, rung=rung, verdict="archived" if last else "promoted")
-    rival, theirs = against
+    passed: Verdict = "archived" if last else "promoted"
+    if (bar is None or last) and any(row not in outcomes for row in rows):
+        return None
+    if bar is None:
+        return Judged(candidate=candidate, rung=rung, verdict=passed)
     scores = [o.score for side in (outcomes, theirs) for r in rows if (o := side.get(r))]
     known = [score for score in scores if score is not None] or [0.0]
     scale = Scale().including(min(known))
@@ -49,15 +51,23 @@ def judge(
     if unknown and not (paired and spec.scoring.bounded):
         return None
     if not paired:
-        return Judged(candidate=candidate, rung=rung, verdict="pruned", against=rival)
+        return Judged(candidate=candidate, rung=rung, verdict="pruned", against=bar.against)
     spread = 1 if spec.scoring.bounded else max(known) - min(known)
-    margin = sum(paired) + spec.search.tolerance * spread * sqrt(len(rows)) + _ROUNDING
-    if margin - unknown < 0 <= margin + unknown:
+    passes = _clears(bar, paired, unknown, bar.slack * spread * sqrt(len(rows)))
+    if passes is None:
         return None
     return Judged(
         candidate=candidate,
         rung=rung,
-        verdict="promoted" if margin >= 0 else "pruned",
-        against=rival,
+        verdict=passed if passes else "pruned",
+        against=bar.against,
         gain=fmean(paired),
     )
+
+
+def _clears(bar: Bar, paired: list[float], unknown: int, allowance: float) -> bool | None:
+    if bar.lead is None:
+        return None if unknown else True
+    margin = sum(paired) - bar.lead * len(paired) + allowance + _ROUNDING
+    worst, best = (margin + unknown * (edge - bar.lead) for edge in (-1, 1))
+    return None if worst < 0 <= best else worst >= 0

@@ -5,6 +5,7 @@ from bisect import bisect_left
 from evofleet.pipelines.facts import Judged
 from evofleet.pipelines.ledger import Ledger
 from evofleet.pipelines.members import Member
+from evofleet.pipelines.strategies import COMPRESSION, MERGE
 
 
 def idle_rounds(ledger: Ledger, rung: int) -> int:
@@ -20,14 +21,18 @@ def idle_rounds(ledger: Ledger, rung: int) -> int:
 def forced(ledger: Ledger, estimate: dict[Member, float]) -> Judged | None:
     """Moves up the best candidate of a rung that nothing has left for `force_after` rounds."""
     for rung in reversed(range(ledger.spec.sizes.last_rung)):
-        if idle_rounds(ledger, rung) < ledger.spec.search.force_after:
+        if idle_rounds(ledger, rung) < ledger.spec.ladder.force_after:
             continue
-        stuck = [m for m in estimate if m.rung == rung and m.status in ("queued", "pruned")]
+        stuck = [m for m in estimate if m.rung == rung and _may_be_forced(m)]
         if stuck:
             best = max(stuck, key=estimate.__getitem__)
             return Judged(candidate=best.id, rung=rung, verdict="forced")
     return None
 
 
-def converged(ledger: Ledger) -> bool:
-    return idle_rounds(ledger, ledger.spec.sizes.last_rung) >= ledger.spec.search.converge_after
+def _may_be_forced(member: Member) -> bool:
+    """Not where it failed a rule of its own, or was dropped from a queue."""
+    if member.status != "pruned":
+        return member.status == "queued"
+    by_gate = member.verdict is not None and member.verdict.by == "gate"
+    return by_gate and member.entry.strategy not in (MERGE, COMPRESSION)

@@ -1,24 +1,21 @@
 """The scheduler's next move, as a pure function of a run's ledger and books."""
 
-from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
-from itertools import chain
 from random import Random
 
-from evofleet.pipelines.facts import Admitted, Halted, Judged, Selected, StopReason
-from evofleet.pipelines.jobs import Job, Purpose
+from evofleet.pipelines.facts import Admitted, Halted, Judged, Selected, Staged
 from evofleet.pipelines.ledger import Ledger
 from evofleet.pipelines.members import Member
-from evofleet.pipelines.rungs import rung_rows
 from evofleet.pipelines.spend import Books
-from evofleet.schedulers import gate, guards, proposals, ranking, stops
+from evofleet.pipelines.strategies import COMPRESSION
+from evofleet.schedulers import cohorts, guards, proposals, queues, ranking, stages, stops
+from evofleet.schedulers.admission import Admission
 from evofleet.schedulers.budget import Budget
+from evofleet.schedulers.stops import Stop
 from evofleet.schedulers.workload import Workload, unfinished
 
-Decision = Admitted | Judged | Selected | Halted
-
-# Val rows admitted for each train row. Val only confirms; train rows are what the search runs on.
-_VERIFY_RATIO = 0.4
+Decision = Admitted | Judged | Staged | Selected | Halted
 
 
 def decide(ledger: Ledger, books: Books) -> Decision | None:
@@ -35,33 +32,24 @@ class _Planner:
         self.ledger, self.sizes = ledger, ledger.spec.sizes
         self.workload = Workload(ledger)
         self.budget = Budget(ledger, books, self.workload)
-
-    @cached_property
-    def estimate(self) -> dict[Member, float]:
-        return ranking.estimates(self.ledger)
-
-    @cached_property
-    def leaders(self) -> list[Member]:
-        return ranking.leaders(self.estimate, self.ledger.scale.span)
+        self.admit = Admission(ledger, self.workload, self.budget)
 
     def search(self) -> Decision | None:
-        ledger = self.ledger
-        goal, measured = stops.goal_reached(ledger), ledger.baseline is not None
-        if goal and measured:
-            return self._select(goal)
+        ledger, measured = self.ledger, self.ledger.baseline is not None
+        if self.goal and measured and not self._compressing():
+            return self._select(self.goal)
+        if measured and not self.goal and (winner := stops.early_winner(ledger)):
+            return Selected(candidate=winner.id, reason="target")
         if not self.budget.has_time_for(2 * self.sizes.test if measured else 0):
-            return self._select("max_seconds")
-        if verdict := next(self._verdicts(), None):
+            return self._select(self.goal or Stop("max_seconds"))
+        if (temperature := stages.probe_due(ledger)) is not None and not ledger.starved:
+            return None if ledger.jobs else self.admit.probe(temperature)
+        if verdict := next(self.admit.verdicts(), None):
             return verdict
         if self.workload.full:
             return None
-        over = goal or stops.search_over(ledger, self.budget)
-        move: Decision | None = next(self._shards(), None) or self._release(bool(over))
-        if not move and not over:
-            move = guards.forced(ledger, self.estimate) or self._proposal()
-        if move or ledger.jobs:
-            return move
-        return self._select(over or next(iter(ledger.starved.values()), "converged"))
+        move = next(self.admit.shards(), None) or self._from_queues() or self._proposal()
+        return move if move or ledger.jobs else self._conclude()
 
     def test(self) -> Decision | None:
         """Scores the seed and the best on test, in step, so that a cut-off leaves pairs."""
@@ -78,146 +66,85 @@ class _Planner:
         ]
         if chunks and "test" not in ledger.starved:
             member, rows = min(chunks, key=lambda chunk: (len(chunk[1][0]), chunk[1][0]))
-            return self._admit("test", member, rows, judged=False)
+            return self.admit.scoring("test", member, rows, judged=False)
         return None if ledger.jobs else Halted(state="finished")
 
-    def _select(self, reason: StopReason) -> Selected | Halted:
-        if self.ledger.baseline and self.ledger.best:
-            return Selected(candidate=self.ledger.best.id, reason=reason)
-        error = f"{reason} ran out before the seed was fully measured; raise it and resume"
-        return Halted(state="failed", error=". ".join([error, *self.ledger.warnings[-1:]]))
+    @cached_property
+    def goal(self) -> Stop | None:
+        return stops.goal_reached(self.ledger)
 
-    def _verdicts(self) -> Iterator[Admitted]:
-        """Jobs without rows, for verdicts that no chunk is about to reach."""
-        asked = {job.candidate for job in self.ledger.jobs.values() if not job.rows}
-        for seed in self.ledger.seeds:
-            if seed.status == "queued" and seed.id not in asked:
-                yield self._admit("seed", seed, ())
-        for member in self.ledger.measuring.values():
-            if member.id not in asked and self._overdue(member):
-                yield self._admit(_purpose(member), member, ())
-
-    def _overdue(self, member: Member) -> bool:
-        if self.workload.chunk(member, self._owed(member)):
-            return False
-        rows = rung_rows(member.entry, member.rung, self.sizes)
-        chunk_will_judge = any(
-            (job.candidate, job.rung) == (member.id, member.rung) and not member.missing(job.rows)
-            for job in self.ledger.jobs.values()
-        )
-        if chunk_will_judge:
-            return False
-        rival = self._rival(member)
-        against = (rival.id, rival.outcomes) if rival else None
-        spec = self.ledger.spec
-        return gate.judge(member.id, member.rung, rows, member.outcomes, against, spec) is not None
-
-    def _shards(self) -> Iterator[Admitted]:
-        """What candidates under way still lack: seeds first, then screens, then val."""
-        for seed in self.ledger.seeds:
-            rows = chain(seed.entry.screen, unfinished(seed, "val", self.sizes.val))
-            if "seed" not in self.ledger.starved and (chunk := self.workload.chunk(seed, rows)):
-                yield self._admit("seed", seed, chunk)
-        for member in sorted(self.ledger.measuring.values(), key=lambda member: member.rung):
-            purpose = _purpose(member)
-            if member.parent is None or purpose in self.ledger.starved:
-                continue
-            if chunk := self.workload.chunk(member, self._owed(member)):
-                yield self._admit(purpose, member, chunk)
-            if member.rung == 0:
-                yield from self._baseline(member.parent, member.entry.screen)
-        # A parent is scored on its child's screen while the reflection is still under way.
-        for job in self.ledger.jobs.values():
-            if job.proposal and job.candidate is None and "search" not in self.ledger.starved:
-                yield from self._baseline(self.ledger.members[job.proposal.parents[0]], job.rows)
-
-    def _baseline(self, parent: Member, screen: tuple[str, ...]) -> Iterator[Admitted]:
-        if chunk := self.workload.chunk(parent, screen):
-            yield self._admit("search", parent, chunk, judged=False)
-
-    def _release(self, search_over: bool) -> Admitted | None:
-        """Takes the best candidate that could win off its island's queue, if it can be finished."""
+    @cached_property
+    def over(self) -> Stop | None:
+        """Why this stage may propose nothing more."""
         ledger = self.ledger
-        if ledger.baseline is None or ledger.best is None:
-            return None
-        for place, member in enumerate(self.leaders):
-            if member.status != "queued":
-                continue
-            rows = self.sizes.val - member.prefix["val"]
-            ahead = self.estimate[member] > self.estimate[ledger.best]
-            if self.budget.lacks(rows, "search") in (None, "max_seconds"):
-                could_win = ahead and place < proposals.TOP
-                go = _was_forced(member) or (
-                    could_win and (search_over or self._val_is_due(member))
-                )
-            else:
-                # What was held back pays for one candidate: the leader, once all else is known.
-                go = ahead and search_over and not ledger.jobs
-            if go and not self.budget.lacks(rows, "verify"):
-                chunk = self.workload.chunk(member, self._owed(member))
-                return self._admit("verify", member, chunk)
-        return None
+        if self.goal:
+            return self.goal
+        if ledger.finalists:
+            if order := stages.next_order(ledger):
+                return stops.out_of_means(ledger, self.budget, order.children)
+            return Stop("converged", "The finalists were tried at each temperature.")
+        share = stages.TEXT_SHARE if stages.in_text_stage(ledger) else 1
+        budget, children = replace(self.budget, share=share), ledger.spec.proposing.children
+        return stops.out_of_means(ledger, budget, children) or stops.converged(ledger)
 
-    def _val_is_due(self, member: Member) -> bool:
-        admitted, target = self.ledger.admitted_rows, self.ledger.spec.limits.target
-        urgent = target is not None and self.estimate[member] >= target
-        return urgent or admitted["verify"] <= _VERIFY_RATIO * admitted["search"]
+    @cached_property
+    def estimate(self) -> dict[Member, float]:
+        return ranking.estimates(self.ledger)
+
+    @cached_property
+    def standings(self) -> dict[Member, cohorts.Standing]:
+        return cohorts.standings(self.ledger, bool(self.over))
+
+    @cached_property
+    def leaders(self) -> list[Member]:
+        ranked = ranking.leaders(self.estimate, self.ledger.scale.span)
+        return [member for member in ranked if self.standings.get(member) != "waiting"]
+
+    def _from_queues(self) -> Judged | Admitted | None:
+        ledger, leaders = self.ledger, self.leaders
+        for member, standing in self.standings.items():
+            if standing == "cut":
+                return Judged(candidate=member.id, rung=member.rung, verdict="pruned", by="cohort")
+        if self.goal:
+            leaders = [member for member in leaders if member.entry.strategy == COMPRESSION]
+        if up := queues.next_up(ledger, self.budget, leaders, self.estimate, bool(self.over)):
+            return self.admit.release(up)
+        stagnant = None if self.over or ledger.finalists else guards.forced(ledger, self.estimate)
+        return queues.overflow(ledger, leaders) or stagnant
 
     def _proposal(self) -> Admitted | None:
-        ledger, search = self.ledger, self.ledger.spec.search
-        island = min(range(search.islands), key=ledger.proposed.__getitem__)
-        leaders = [member for member in self.leaders if island in member.islands]
-        if not leaders:
-            return None
-        rng = Random(f"{search.random_seed}/{ledger.proposed.total()}")
-        proposal, screen = proposals.propose(ledger, leaders, rng)
-        job = Job(
-            id=ledger.next_job,
-            purpose="search",
-            island=island,
-            round=ledger.proposed[island] // search.width + 1,
-            rows=screen,
-            proposal=proposal,
-            rung=0,
-            against=proposal.parents[0],
-            holdback=self.budget.holdback("search"),
-        )
-        return Admitted(job=job)
+        ledger = self.ledger
+        rng = Random(f"{ledger.spec.search.random_seed}/{ledger.proposed.total()}")
+        if self.over:
+            order = None if ledger.jobs or not self._is_last_stage else self._parting()
+        elif ledger.finalists:
+            order = stages.next_order(ledger)
+        else:
+            order = proposals.next_order(ledger, self.leaders, self.estimate, rng)
+        return order and self.admit.proposal(order, rng)
 
-    def _admit(
-        self, purpose: Purpose, member: Member, rows: tuple[str, ...], *, judged: bool = True
-    ) -> Admitted:
-        island, rival = member.entry.island, self._rival(member)
-        job = Job(
-            id=self.ledger.next_job,
-            purpose=purpose,
-            island=island,
-            round=-(-self.ledger.proposed[island] // self.ledger.spec.search.width),
-            rows=rows,
-            candidate=member.id,
-            rung=member.rung if judged else None,
-            against=rival and rival.id,
-            holdback=self.budget.holdback(purpose),
-        )
-        return Admitted(job=job)
+    @property
+    def _is_last_stage(self) -> bool:
+        return bool(self.goal or not stages.in_text_stage(self.ledger) or not self.ledger.baseline)
 
-    def _owed(self, member: Member) -> Iterator[str]:
-        """The rows of its current rung."""
-        if member.rung == 0:
-            return iter(member.entry.screen)
-        return unfinished(member, "val", self.sizes.rungs[member.rung - 1])
+    def _parting(self) -> proposals.Order | None:
+        order = proposals.parting_compression(self.ledger)
+        return None if not order or stops.out_of_means(self.ledger, self.budget, 1) else order
 
-    def _rival(self, member: Member) -> Member | None:
-        """The parent or, on val rows that it never met, the nearest ancestor that did."""
-        if member.rung == 0:
-            return member.parent
-        size = self.sizes.rungs[member.rung - 1]
-        return next((m for m in member.lineage() if m.prefix["val"] >= size or m.is_seed), None)
+    def _compressing(self) -> bool:
+        """A run that reached its goal stays on only for a shorter variant of its best."""
+        best = self.ledger.best
+        tried = best is not None and best.proposals[COMPRESSION] > 0
+        return bool(self.ledger.spec.proposing.compress_every and (tried or self._parting()))
 
+    def _conclude(self) -> Decision:
+        if not self._is_last_stage:
+            return stages.finalists(self.ledger)
+        starved = next(iter(self.ledger.starved.values()), None)
+        return self._select(self.over or Stop(starved or "converged"))
 
-def _was_forced(member: Member) -> bool:
-    return member.verdict is not None and member.verdict.verdict == "forced"
-
-
-def _purpose(member: Member) -> Purpose:
-    return "seed" if member.is_seed else "verify" if member.rung else "search"
+    def _select(self, stop: Stop) -> Selected | Halted:
+        if self.ledger.baseline and self.ledger.best:
+            return Selected(candidate=self.ledger.best.id, reason=stop.reason, detail=stop.detail)
+        error = f"{stop.reason} ran out before the seed was fully measured; raise it and resume"
+        return Halted(state="failed", error=". ".join([error, *self.ledger.warnings[-1:]]))

@@ -1,13 +1,18 @@
 """How good each candidate looks so far. This steers effort; it is never reported as a score."""
 
+from itertools import islice
+
 from evofleet.pipelines.ledger import Ledger
 from evofleet.pipelines.members import Member
+
+TOP = 3  # leaders that share an island's proposals
 
 _PRIOR_ROWS = 15
 _READY_SHARE = 0.7
 # A worked example is paid for in every later request. Unless it earns this much of the scale, a
 # prompt without it is the better parent; else useless examples ride along to the result.
 _EXAMPLE_RENT = 0.01
+_MOMENTUM, _GENERATIONS = 0.1, 2
 
 
 def estimates(ledger: Ledger) -> dict[Member, float]:
@@ -17,22 +22,27 @@ def estimates(ledger: Ledger) -> dict[Member, float]:
     """
     estimate: dict[Member, float] = {}
     for member in ledger.members.values():  # parents come before their children
-        total = member.total + member.failed * ledger.scale.low
-        rows = member.scored + member.failed
-        if member.parent is None:
-            estimate[member] = total / rows if rows else ledger.scale.low
-        else:
-            estimate[member] = (total + _PRIOR_ROWS * estimate[member.parent]) / (
-                rows + _PRIOR_ROWS
-            )
+        mean, rows = member.mean(ledger.scale), member.scored + member.failed
+        if member.parent is not None:
+            mean = (mean * rows + _PRIOR_ROWS * estimate[member.parent]) / (rows + _PRIOR_ROWS)
+        estimate[member] = mean
     return estimate
 
 
 def leaders(estimate: dict[Member, float], span: float) -> list[Member]:
-    """The candidates that can be parents, best first. None waits for its screen's stragglers."""
+    """The candidates that can be parents, best first. None waits for its screen's stragglers.
+
+    A lineage that improved lately goes ahead of an equal one that did not.
+    """
+
+    def priority(member: Member) -> float:
+        ancestor = [member, *islice(member.lineage(), _GENERATIONS)][-1]
+        momentum = max(0, estimate[member] - estimate[ancestor])
+        rent = _EXAMPLE_RENT * span * len(member.entry.candidate.examples)
+        return estimate[member] + _MOMENTUM * momentum - rent
+
     ready = [member for member in estimate if member.status != "pruned" and _screened(member)]
-    rent = _EXAMPLE_RENT * span
-    return sorted(ready, key=lambda m: rent * len(m.entry.candidate.examples) - estimate[m])
+    return sorted(ready, key=priority, reverse=True)
 
 
 def _screened(member: Member) -> bool:

@@ -17,7 +17,7 @@ from evofleet.infra.store.ownership import Deposed, Ownership
 from evofleet.infra.store.runs import ActiveRuns
 from evofleet.infra.store.view import RunView
 from evofleet.pipelines.canvas import job_chain
-from evofleet.pipelines.facts import Admitted, Halted, Judged, Selected
+from evofleet.pipelines.facts import Admitted, Halted, Judged, Selected, Staged
 from evofleet.pipelines.jobs import Step
 from evofleet.schedulers.planner import Decision, decide
 
@@ -94,7 +94,9 @@ class _Helm:
                 await self._send(job.id, job.first_step)
             case Judged():
                 island = self._view.ledger.members[decision.candidate].entry.island
-                await self._owner.force(decision, island)
+                await self._owner.judge(decision, island)
+            case Staged():
+                await self._owner.stage(decision, self._view.position)
             case Selected():
                 await self._owner.select(decision, self._view.position)
             case Halted():

@@ -1,24 +1,38 @@
 """How large the rungs are, and the least that a run can cost."""
 
 from math import ceil
+from typing import NamedTuple
 
-from evofleet.pipelines.spec import Search, Sizes
-
-_SCREEN = 16
-_SMALLEST_RUNG = 12
-_GROWTH = 3
+from evofleet.pipelines.spec import Ladder, Preset, Sizes
 
 
-def size_rungs(train: int, val: int, test: int, search: Search) -> Sizes:
-    """The screen takes 16 train rows, or half of a small set. Each val rung is thrice the last.
+class Shape(NamedTuple):
+    screen: int
+    smallest_rung: int
+    growth: int
+    tolerance: float
+
+
+PRESETS: dict[Preset, Shape] = {
+    "conservative": Shape(24, 20, 2, 0.5),
+    "balanced": Shape(16, 12, 3, 0.25),
+    "aggressive": Shape(10, 10, 5, 0),
+    "none": Shape(16, 10**9, 2, 0),  # nothing is pruned, and every child meets all of val
+}
+
+
+def size_rungs(train: int, val: int, test: int, ladder: Ladder) -> Sizes:
+    """The screen takes at most half of train. Each val rung is a multiple of the last.
 
     A given rung is a share of val up to 1, and a count of rows above that.
     """
-    if search.rungs:
-        wanted = [ceil(round(r * val, 6)) if r <= 1 else int(r) for r in search.rungs]
+    shape = PRESETS[ladder.ladder]
+    if ladder.rungs:
+        wanted = [ceil(round(r * val, 6)) if r <= 1 else int(r) for r in ladder.rungs]
     else:
-        wanted = [size for k in range(1, 16) if (size := val // _GROWTH**k) >= _SMALLEST_RUNG]
-    screen = min(train, search.screen or min(_SCREEN, ceil(train / 2)))
+        parts = (val // shape.growth**k for k in range(1, 20))
+        wanted = [size for size in parts if size >= shape.smallest_rung]
+    screen = min(train, ladder.screen or min(shape.screen, ceil(train / 2)))
     rungs = sorted({val, *(max(1, min(size, val)) for size in wanted)})
     return Sizes(train=train, test=test, screen=screen, rungs=tuple(rungs))
 
@@ -30,4 +44,4 @@ def least_evals(sizes: Sizes, seeds: int) -> int:
 
 def default_evals(sizes: Sizes, seeds: int) -> int:
     """The ceiling for a run that was given no budget of any kind."""
-    return max(5000, 5 * least_evals(sizes, seeds))
+    return max(20_000, 10 * least_evals(sizes, seeds))

@@ -1,32 +1,74 @@
 """The rules that end a search."""
 
+from math import ceil, sqrt
+from statistics import fmean, pstdev
+from typing import NamedTuple
+
+from evofleet.pipelines.examples import first_rows
 from evofleet.pipelines.facts import StopReason
 from evofleet.pipelines.ledger import Ledger
-from evofleet.schedulers import guards
+from evofleet.pipelines.members import Member
+from evofleet.schedulers import governor
 from evofleet.schedulers.budget import Budget
 
 _ROUNDING = 1e-9
+_FEWEST_ROWS, _MOST_SKIPPED = 10, 0.7
+_SURE = 2  # standard errors
 
 
-def goal_reached(ledger: Ledger) -> StopReason | None:
-    """Only a score over all of val reaches a goal."""
+class Stop(NamedTuple):
+    reason: StopReason
+    detail: str = ""
+
+
+def goal_reached(ledger: Ledger) -> Stop | None:
+    """By a score over all of val."""
     if ledger.best is None:
         return None
     quality, target = ledger.archive.quality(ledger.best, ledger.scale), ledger.spec.limits.target
     if target is not None and quality >= target - _ROUNDING:
-        return "target"
-    return "perfect" if ledger.spec.scoring.bounded and quality == 1 else None
+        return Stop("target")
+    return Stop("perfect") if ledger.spec.scoring.bounded and quality == 1 else None
 
 
-def search_over(ledger: Ledger, budget: Budget) -> StopReason | None:
-    """Why nothing more may be proposed. It can lapse, as when a last contender sets a record."""
+def early_winner(ledger: Ledger) -> Member | None:
+    """One that `speed_bias` lets claim the target before it has met all of val.
+
+    On an unbroken prefix of at least (1 - 0.7 * bias) of val, its mean must exceed the target by
+    2 * (1 - bias) standard errors.
+    """
+    spec = ledger.spec
+    bias, target = spec.ladder.speed_bias, spec.limits.target
+    if not bias or target is None:
+        return None
+    fewest = max(_FEWEST_ROWS, ceil((1 - _MOST_SKIPPED * bias) * spec.sizes.val))
+    for member in (*ledger.measuring.values(), *ledger.queued.values()):
+        if (rows := member.prefix["val"]) >= fewest:
+            scores = ledger.scale.values(member.outcomes, first_rows("val", rows))
+            error = pstdev([*scores, *ledger.extremes]) / sqrt(rows)
+            if fmean(scores) - _SURE * (1 - bias) * error >= target - _ROUNDING:
+                return member
+    return None
+
+
+def out_of_means(ledger: Ledger, budget: Budget, children: int) -> Stop | None:
+    """Whether a limit rules out one more proposal with this many children."""
     spec = ledger.spec
     fewest = min(ledger.proposed[island] for island in range(spec.search.islands))
-    if spec.limits.max_rounds and fewest >= spec.limits.max_rounds * spec.search.width:
-        return "max_rounds"
-    if guards.converged(ledger):
-        return "converged"
-    return budget.lacks(2 * spec.sizes.screen, "search", reflections=1)
+    rounds = spec.limits.max_rounds
+    if rounds and fewest >= budget.share * rounds * spec.search.width:
+        return Stop("max_rounds")
+    limit = budget.lacks((1 + children) * spec.sizes.screen, "search", reflections=1)
+    return Stop(limit) if limit else None
+
+
+def converged(ledger: Ledger) -> Stop | None:
+    """It can lapse, as when a last contender sets a record."""
+    if ledger.best is None:
+        return None
+    best = ledger.archive.quality(ledger.best, ledger.scale)
+    why = governor.why_converged(ledger.epochs, best, ledger.spec, ledger.scale)
+    return Stop("converged", why) if why else None
 
 
 def nothing_scores(ledger: Ledger) -> str | None:

@@ -7,16 +7,15 @@ from itertools import islice
 from evofleet.pipelines.examples import Split, row_id
 from evofleet.pipelines.ledger import Ledger
 from evofleet.pipelines.members import Member
+from evofleet.schedulers.pace import proposal_weight
 
 _CHUNK = 16  # rows a task: enough to make a message cheap, few enough to keep the queue short
-# An open reflection holds one slot now and brings a whole screen later. Counting it as one
-# would start a crowd of siblings from the same parents, and the generations would crawl.
-_REFLECTION_WEIGHT = 3
 
 
 class Workload:
     def __init__(self, ledger: Ledger) -> None:
         self._concurrency = ledger.spec.limits.concurrency
+        self._weight = proposal_weight(ledger)
         self._covered: defaultdict[str, set[str]] = defaultdict(set)
         self.proposals = 0  # without a child yet
         self.rows = 0  # of existing candidates
@@ -24,7 +23,7 @@ class Workload:
         for job in ledger.jobs.values():
             if job.candidate is None:
                 self.proposals += 1
-                self.future_rows += len(job.rows)
+                self.future_rows += len(job.rows) * (job.proposal.children if job.proposal else 1)
             else:
                 self._covered[job.candidate].update(job.rows)
                 self.rows += len(ledger.members[job.candidate].missing(job.rows))
@@ -33,7 +32,7 @@ class Workload:
     def full(self) -> bool:
         """A small backlog beyond the slots hides the time that a task takes to start."""
         backlog = max(1, self._concurrency // 8)
-        return self.rows + _REFLECTION_WEIGHT * self.proposals >= self._concurrency + backlog
+        return self.rows + self._weight * self.proposals >= self._concurrency + backlog
 
     def chunk(self, member: Member, rows: Iterable[str]) -> tuple[str, ...]:
         """The next of `rows` that `member` has no result for and no job on."""

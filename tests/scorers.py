@@ -46,3 +46,43 @@ async def blocks_a_while(candidate, row):
 
 def long_feedback(output, row):
     return 0, "word " * 500_000
+
+
+def right_and_brief(output, row):
+    return {"right": row["answer"] in output, "words": len(output.split())}, "be brief"
+
+
+def fewest_words(objectives):
+    return objectives["right"] - objectives["words"] / 100
+
+
+def says_why(output, row):
+    return f"DIAGNOSIS of {row['input']}"
+
+
+def no_shouting(text):
+    return "it shouts" if text.isupper() else None
+
+
+def broken_validator(text):
+    raise KeyError("validator bug")
+
+
+class Shout:
+    def propose(self, brief, ask):
+        return [brief.parent.text.upper()]
+
+
+class Tutor:
+    """It has the reflection model write one rule, for the worst case."""
+
+    name = "tutor"
+
+    async def propose(self, brief, ask):
+        case = brief.cases[0]
+        return [f"{brief.parent.text} {await ask(f'{brief.objective}|{case.input}|{case.answer}')}"]
+
+
+class Broken:
+    def propose(self, brief, ask):
+        return "not a list"

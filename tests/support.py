@@ -6,6 +6,9 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
+import redis
+
+from evofleet.infra.store.codec import unpack_fact
 from evofleet.infra.store.connection import Address, RunStore, Store
 from evofleet.infra.store.view import RunView
 from evofleet.testing import Response, Setting
@@ -29,6 +32,19 @@ TINY = Setting(
     slip=0,
 )
 NOISE = replace(TINY, guess=0.5, follow=0.5, jitter=1.0)
+ONCE = {"max_rounds": 1, "parents": 1}  # one proposal
+
+
+def knows(provider):
+    world = provider.world
+    return {row["input"]: row["answer"] for row in world.train + world.val + world.test}
+
+
+def recording(provider):
+    """The list that its requests will be added to."""
+    requests = []
+    provider.script = requests.append
+    return requests
 
 
 def wait_for(condition, seconds=90):
@@ -43,6 +59,13 @@ def reflecting(reply):
     """A script in which the reflection model always says this."""
     response = reply if isinstance(reply, Response) else Response(reply)
     return lambda request: response if request.is_reflection else None
+
+
+def log_of(url, name):
+    with redis.Redis.from_url(url) as client:
+        return [
+            unpack_fact(entry[b"fact"]) for _, entry in client.xrange(f"evofleet:{{{name}}}:log")
+        ]
 
 
 def view_of(url, name):

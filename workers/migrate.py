@@ -1,4 +1,6 @@
-"""The last step: when it is due, hand the island's elites to the next island in the ring."""
+"""The last step: when it is due, hand the island's elites to the next island, or to all."""
+
+from itertools import product
 
 from evofleet.infra.store import contents
 from evofleet.pipelines.facts import Migrated
@@ -7,8 +9,10 @@ from evofleet.workers.work import Work
 
 async def migrate(work: Work) -> bool:
     lease, job, search = work.lease, work.lease.job, work.lease.spec.search
-    neighbour = (job.island + 1) % search.islands
-    if neighbour != job.island and job.round % search.migrate_every == 0:
-        for elite in await contents.elites(lease.run, job.island, search.migrants):
-            await lease.migrate(Migrated(candidate=elite, source=job.island, target=neighbour))
+    steps = range(1, search.islands)[: 1 if search.topology == "ring" else None]
+    if steps and job.round and job.round % search.migrate_every == 0:
+        elites = await contents.elites(lease.run, job.island, search.migrants)
+        for elite, step in product(elites, steps):
+            target = (job.island + step) % search.islands
+            await lease.migrate(Migrated(candidate=elite, source=job.island, target=target))
     return await lease.advance(None)

@@ -10,11 +10,11 @@ from evofleet.workers.work import Work
 
 
 async def preflight(work: Work) -> None:
-    """Covers both models and the scorer, so that a fault in any is found before the first call."""
+    """Covers every model and all user code, so that any fault is found before the first call."""
     spec = work.lease.spec
-    if spec.scoring.kind != "builtin":
-        work.trust.function(spec.scoring.name)
-    for model in filter(None, (spec.task_model, spec.reflection_model)):
+    for name in spec.user_code:
+        work.trust.load(name)
+    for model in spec.models:
         if model.api_base:
             work.trust.check_endpoint(model.api_base)
         route_of(model.name, model.api_base)
@@ -31,8 +31,8 @@ async def _least_cost(work: Work) -> float:
     """The evaluations at their cheapest, and room for the one call with the highest ceiling."""
     spec, run = work.lease.spec, work.lease.run
     ceilings, evaluations = [0.0], 0.0
-    if model := spec.reflection_model:
-        ceilings.append(work.request("reflection", model, []).ceiling(price_of(model)))
+    for other in filter(None, (spec.reflection_model, spec.judge_model)):
+        ceilings.append(work.request("reflection", other, []).ceiling(price_of(other)))
     if model := spec.task_model:
         (seed,) = await contents.entries(run, work.lease.candidate)
         (example,) = await contents.examples(run, [row_id("train", 0)])

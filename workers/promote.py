@@ -29,19 +29,16 @@ async def _judge(lease: Lease, rung: int) -> None:
     if job.rows and not await contents.outcomes(run, entry.id, rows[-1:]):
         return
     outcomes = await contents.outcomes(run, entry.id, rows)
-    against = None
-    if job.against:
-        against = job.against, await contents.outcomes(run, job.against, rows)
-    judged = gate.judge(entry.id, rung, rows, outcomes, against, spec)
+    theirs = await contents.outcomes(run, job.bar.against, rows) if job.bar else {}
+    judged = gate.judge(entry.id, rung, rows, outcomes, job.bar, theirs, spec)
     if judged is None:
         return
     scores = [outcome.score for outcome in outcomes.values() if outcome.score is not None]
     quality = fmean(Scale().including(min(scores, default=0)).values(outcomes, outcomes))
-    if not entry.parents and judged.verdict == "archived" and scores and not any(scores):
+    users_own = not entry.parents and entry.candidate.text
+    if users_own and judged.verdict == "archived" and scores and not any(scores):
         await _warn_of_zero(lease, entry, outcomes)
-    await lease.judge(
-        judged, quality, [entry.island] if entry.parents else range(spec.search.islands)
-    )
+    await lease.judge(judged, quality, entry.islands)
 
 
 async def _warn_of_zero(lease: Lease, seed: Entry, outcomes: dict[str, Outcome]) -> None:

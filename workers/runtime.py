@@ -30,7 +30,7 @@ from evofleet.workers.work import Work
 log = logging.getLogger(__name__)
 
 # Each says whether its chain goes on.
-_STEPS: dict[Step, Callable[[Work], Coroutine[Any, Any, bool]]] = {
+PERFORM: dict[Step, Callable[[Work], Coroutine[Any, Any, bool]]] = {
     "mutate": mutate,
     "evaluate_shard": evaluate_shard,
     "promote": promote,
@@ -57,7 +57,7 @@ class Runtime:
         if lease is None:
             return False
         meter = Meter(lease, self._turnstiles.setdefault(run, Turnstile()))
-        task = asyncio.create_task(_STEPS[step](Work(lease, meter, self._gateway, self._trust)))
+        task = asyncio.create_task(PERFORM[step](Work(lease, meter, self._gateway, self._trust)))
         try:
             return await _while_held(task, meter)
         except LeaseLost:

@@ -1,16 +1,16 @@
 """What a worker lets a run make it do. A run comes from anyone who can write to Redis."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 from urllib.parse import urlsplit
 
 from evofleet.infra import user_code
-from evofleet.infra.user_code import UserFunction
 from evofleet.pipelines.errors import BadInput
 
 
 class Trust(Protocol):
-    def function(self, name: str) -> UserFunction: ...
+    def load(self, name: str) -> Any: ...
 
     def check_endpoint(self, url: str) -> None: ...
 
@@ -22,15 +22,15 @@ class Allowlist:
     modules: tuple[str, ...] = ()
     endpoints: tuple[str, ...] = ()
 
-    def function(self, name: str) -> UserFunction:
+    def load(self, name: str) -> Any:
         module, _, attribute = name.partition(":")
         if self._allows(module) and attribute.isidentifier():
-            function = user_code.load(name)
+            loaded = user_code.load(name)
             # What an allowed module merely imported, as `from os import system`, is not its own.
-            if self._allows(getattr(function, "__module__", None) or ""):
-                return function
+            if self._allows(getattr(loaded, "__module__", None) or ""):
+                return loaded
         raise BadInput(
-            f"this worker may not load {name}. It needs a top-level function of a module that "
+            f"this worker may not load {name}. It needs a top-level name of a module that "
             "it was started with, as --allow-module"
         )
 
@@ -49,12 +49,12 @@ class Allowlist:
 class OwnRun:
     """The embedded worker serves only the command that started it, which hands it the code."""
 
-    scorer: UserFunction | None
+    code: Mapping[str, object]
 
-    def function(self, name: str) -> UserFunction:
-        if self.scorer is None:
+    def load(self, name: str) -> Any:
+        if name not in self.code:
             raise BadInput(f"this worker was not given {name}")
-        return self.scorer
+        return self.code[name]
 
     def check_endpoint(self, url: str) -> None:
         """The user chose it, and the keys are the user's own."""

@@ -2,13 +2,18 @@
 
 from dataclasses import dataclass
 
-from evofleet.infra.models.gateway import Gateway
+from evofleet.infra.models.gateway import Answer, Gateway
 from evofleet.infra.models.request import Request
 from evofleet.infra.store.leases import Lease
 from evofleet.infra.store.meter import Kind, Meter, OverBudget
+from evofleet.pipelines.objectives import Unusable
 from evofleet.pipelines.spec import Model
-from evofleet.pipelines.templates import Message
+from evofleet.pipelines.templates import Message, message
+from evofleet.pipelines.text import clip
 from evofleet.workers.trust import Trust
+from evofleet.workers.user_calls import call_user, reason_of
+
+_ROLES = {"eval": "task", "reflection": "reflection", "judgement": "judge"}
 
 
 @dataclass(frozen=True)
@@ -24,10 +29,26 @@ class Work:
         capped = self.lease.spec.limits.max_cost is not None
         return Request(kind, model, messages, capped, sample)
 
-    async def starve(self, refusal: OverBudget, kind: Kind) -> None:
+    async def ask(self, kind: Kind, model: Model | None, text: str, sample: str = "") -> Answer:
+        assert model is not None
+        request = self.request(kind, model, [message("user", text)], sample)
+        return await self.gateway.ask(request, self.meter)
+
+    async def call(self, name: str, *arguments: object) -> object:
+        """The result of the user's function of this name."""
+        seconds = self.lease.spec.scoring.timeout
+        return await call_user(self.trust.load(name), *arguments, seconds=seconds)
+
+    async def warn_of(self, name: str, failure: Unusable) -> str:
+        """Tells the user once that this code of theirs fails. Returns the reason, in one line."""
+        reason = reason_of(failure)
+        await self.lease.warn(f"failure of {name}", f"{name} failed: {reason}")
+        return f"{name} failed: {clip(reason.splitlines()[-1], 300)}"
+
+    async def starve(self, refusal: OverBudget) -> None:
         limit = self.lease.spec.limits.max_cost
         if refusal.limit == "max_cost" and limit and refusal.ceiling > limit / 10:
-            role = "task" if kind == "eval" else kind
+            role = _ROLES[refusal.kind]
             await self.lease.warn(
                 f"ceiling of {role}",
                 f"One {role} call may cost up to ${refusal.ceiling:.4g}, more than max_cost had "

@@ -12,7 +12,7 @@ class Flag(NamedTuple):
     kind: Any
     metavar: str | None
     help: str
-    spelling: str | None = None  # where the flag gives one item of the option
+    spelling: str | None = None  # where it is not the option's name
 
     @property
     def name(self) -> str:
@@ -20,11 +20,17 @@ class Flag(NamedTuple):
 
 
 _PRICE = "Dollars for a million input and output tokens, where litellm lists none."
+_STRATEGIES = (
+    "reflection, judge, induction, thinking, examples, format, clarity or module:name. Repeatable."
+)
 
 PANELS = {
     "Prompt and data": [
         Flag("prompt", list[str], "TEXT", "A starting prompt. Repeatable."),
         Flag("prompt_file", list[str], "FILE", "A starting prompt in a file. Repeatable."),
+        Flag("temperature", float, "T", "A starting temperature, which the search explores."),
+        Flag("objective", str, "TEXT", "What a good prompt achieves, for reflection."),
+        Flag("background", str, "TEXT", "What else reflection should know."),
         Flag("train", str, "FILE", "JSONL rows to learn from."),
         Flag("val", str, "FILE", "JSONL rows to select on. Default: split off train."),
         Flag("test", str, "FILE", "JSONL rows that are scored once, at the end."),
@@ -34,47 +40,87 @@ PANELS = {
     "Models": [
         Flag("task_model", str, "MODEL", "The litellm model that follows the prompt."),
         Flag("reflection_model", str, "MODEL", "The litellm model that rewrites the prompt."),
-        Flag("api_base", str, "URL", "The endpoint of both models."),
+        Flag(
+            "judge_model", str, "MODEL", "For a rubric or a judge. Default: the reflection model."
+        ),
+        Flag("api_base", str, "URL", "The endpoint of all models."),
         Flag("task_api_base", str, "URL", "The endpoint of the task model alone."),
         Flag("reflection_api_base", str, "URL", "The endpoint of the reflection model alone."),
+        Flag("judge_api_base", str, "URL", "The endpoint of the judge model alone."),
         Flag("task_params", list[str], "K=V", "As in temperature=0. Repeatable.", "--task-param"),
         Flag("reflection_params", list[str], "K=V", "Repeatable.", "--reflection-param"),
+        Flag("judge_params", list[str], "K=V", "Repeatable.", "--judge-param"),
         Flag("task_price", str, "IN,OUT", _PRICE),
         Flag("reflection_price", str, "IN,OUT", _PRICE),
+        Flag("judge_price", str, "IN,OUT", _PRICE),
         Flag("timeout", float, "SECONDS", "The deadline of one call. Default: 300."),
         Flag("retries", int, "N", "After a 429, 5xx or timeout. Default: 6."),
     ],
     "Scoring": [
         Flag("metric", str, "NAME", "exact, contains, numeric, label or module:function."),
         Flag("evaluator", str, "NAME", "A module:function that scores the text itself."),
+        Flag("rubric", str, "TEXT", "Have the judge model score each reply by this."),
+        Flag("scoring_fn", str, "WHAT", "Rank on accuracy,tokens=-0.001, or a module:function."),
         Flag("metric_timeout", float, "SECONDS", "For your function, a row. Default: 60."),
     ],
     "Limits": [
         Flag("target", float, "SCORE", "Stop at this score on all of val."),
         Flag("max_evals", int, "N", "Paid evaluations, test included."),
-        Flag("max_cost", float, "USD", "Dollars, for both models."),
+        Flag("max_cost", float, "USD", "Dollars, for all models."),
         Flag("max_seconds", float, "SECONDS", "Running time, from the first task."),
         Flag("max_rounds", int, "N", "Rounds of proposals an island."),
         Flag("concurrency", int, "N", "Open calls at once. Default: 16."),
     ],
-    "Search": [
-        Flag("strategies", list[str], "NAME", "reflection or examples. Repeatable.", "--strategy"),
+    "Proposing": [
+        Flag("strategies", list[str], "NAME", _STRATEGIES, "--strategy"),
+        Flag("rule_share", float, "SHARE", "Of proposals, for edits that cost no call."),
+        Flag("mates", int, "N", "Other strong prompts that reflection sees. Default: 2."),
+        Flag("children", int, "N", "Prompts to ask for in one call. Default: 1."),
+        Flag("max_examples", int, "N", "Worked examples in a prompt. Default: 12."),
+        Flag("merge_every", int, "N", "Rounds between merges. Default: never."),
+        Flag("merge_uplift", float, "X", "A merge's least gain. Default: 0.01."),
+        Flag("compress_every", int, "N", "Rounds between shorter variants. Default: never."),
+        Flag("compress_tolerance", float, "X", "The score that one may lose. Default: 0.005."),
+        Flag("compress_tokens", int, "N", "Its greatest length. Default: 2048."),
+        Flag("judge", str, "NAME", "Diagnose cases: qa, rag, coding, generic or module:function."),
+        Flag("judge_rate", float, "SHARE", "Of the cases, to diagnose. Default: 1."),
+        Flag("judge_successes", bool, None, "Diagnose successes as well as failures."),
+    ],
+    "Rounds and islands": [
+        Flag("parents", int, "N", "Parents drawn in an island's round. Default: 4."),
+        Flag("mutations", int, "N", "Proposals from each. Default: 1."),
+        Flag("keep", str, "WHICH", "Of a round's improvements: all, best or a number."),
         Flag("islands", int, "N", "Populations that exchange their elites. Default: 1."),
-        Flag("width", int, "N", "Proposals in an island's round. Default: 4."),
-        Flag("screen", int, "N", "Train rows on the first rung. Default: 16."),
-        Flag("rungs", str, "A,B", "Val rungs: shares up to 1, or counts of rows."),
-        Flag("tolerance", float, "X", "How far a child may trail its parent. Default: 0.25."),
-        Flag("force_after", int, "N", "Idle rounds before a rung's best moves up. Default: 3."),
-        Flag("converge_after", int, "N", "Rounds without a better score. Default: 12."),
+        Flag("topology", str, "NAME", "ring or broadcast. Default: ring."),
         Flag("migrate_every", int, "N", "Rounds between migrations. Default: 2."),
         Flag("migrants", int, "N", "Elites in a migration. Default: 2."),
-        Flag("max_examples", int, "N", "Worked examples in a prompt. Default: 12."),
+        Flag("staged", bool, None, "Spend 70% on the text, then 30% on temperatures."),
         Flag("random_seed", int, "N", "Orders the rows and seeds the choices. Default: 0."),
+    ],
+    "The ladder": [
+        Flag("ladder", str, "NAME", "balanced (the default), conservative, aggressive or none."),
+        Flag("screen", int, "N", "Train rows on the first rung. Default: 16."),
+        Flag("rungs", str, "A,B", "Val rungs: shares up to 1, or counts of rows."),
+        Flag("tolerance", float, "X", "A child may trail by X / sqrt(rows). Default: 0.25."),
+        Flag("rung_tolerances", str, "A,B", "Or by this much, on each val rung."),
+        Flag("gate", str, "NAME", "parent or halving. Default: parent."),
+        Flag("halving_share", float, "SHARE", "Of a cohort, that moves up. Default: 0.4."),
+        Flag("halving_gain", float, "X", "The least gain that moves up. Default: 0.01."),
+        Flag("adapt", bool, None, "Follow the prune rate. Default: on.", "--adapt/--no-adapt"),
+        Flag("speed_bias", float, "0..1", "Let part of val show the target. Default: 0."),
+        Flag("force_after", int, "N", "Idle rounds before a rung's best moves up. Default: 3."),
+        Flag("queue_limit", int, "N", "Candidates in an island's queue. Default: 64."),
+    ],
+    "Convergence": [
+        Flag("epoch", int, "N", "Rounds in an epoch. Default: 5."),
+        Flag("patience", int, "N", "Epochs without a better score. Default: 6."),
+        Flag("low_epochs", int, "N", "Epochs in a row with next to no progress. Default: 3."),
     ],
     "Rules for children": [
         Flag("protect", list[str], "TEXT", "A passage that must stay. Repeatable."),
         Flag("max_length", int, "N", "Characters, with worked examples. Default: 20000."),
         Flag("refuse_leaks", bool, None, "Refuse a prompt that quotes train rows at length."),
+        Flag("validators", list[str], "NAME", "A module:function. Repeatable.", "--validator"),
     ],
     "Run": [
         Flag("name", str, "RUN", "Names the run. The same command with it resumes."),

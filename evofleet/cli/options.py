@@ -14,8 +14,8 @@ from evofleet.pipelines.errors import BadInput, BadOption
 
 _PATHS = ("train", "val", "test", "prompt_file")
 _PROMPTS = ("prompt", "prompt_file")
-_PARAMS = ("task_params", "reflection_params")
-_NUMBER_LISTS = ("task_price", "reflection_price", "rungs")
+_PARAMS = ("task_params", "reflection_params", "judge_params")
+_NUMBER_LISTS = ("task_price", "reflection_price", "judge_price", "rungs", "rung_tolerances")
 
 
 @dataclass
@@ -58,8 +58,6 @@ class Given:
             prompts.append(read_text(Path(str(name))).strip())
             if not prompts[-1]:
                 raise BadInput(f"{name}: the prompt is empty")
-        if not prompts:
-            raise BadInput("give a starting prompt, with --prompt or --prompt-file")
         return options | {"prompt": prompts}
 
     def where(self, option: str) -> str:

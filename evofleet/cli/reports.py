@@ -59,8 +59,8 @@ def _without_scores(status: Status) -> dict[str, object]:
     known: dict[str, object] = status.model_dump(mode="json") | {
         "best": None,
         "seed": None,
-        "frontier": [],
     }
+    known |= {key: [] for key in ("frontier", "grid", "text_frontier", "temperature_frontier")}
     return {key: known.get(key) for key in Result.model_fields}
 
 

@@ -1,6 +1,7 @@
 """How runs look in a terminal."""
 
 import json
+import math
 from collections.abc import Sequence
 
 from rich.console import Group, RenderableType
@@ -15,7 +16,7 @@ from evofleet.pipelines.text import count
 _STOPS = {
     "target": "it reached the target",
     "perfect": "every val row is right",
-    "converged": "the best score stopped rising",
+    "converged": "it converged",
     "max_evals": "its evaluations ran short",
     "max_cost": "its money ran short",
     "max_seconds": "its time ran short",
@@ -70,20 +71,30 @@ def runs_view(statuses: Sequence[Status]) -> RenderableType:
 def headline(run: Result | Status) -> str:
     reason = f": {_STOPS[run.stop_reason]}" if run.stop_reason and run.status == "finished" else ""
     verb = {"running": "is running", "interrupted": "was interrupted"}.get(run.status, run.status)
-    return f"Run {run.run} {verb}{reason}."
+    return f"Run {run.run} {verb}{reason}. {run.stop_detail if reason else ''}".strip()
 
 
 def show_result(result: Result) -> None:
     best, seed = result.best, result.seed
     title = "Best prompt" if result.status == "finished" else "Best prompt so far"
     say(out, f"\n{title}", "bold")
-    out.file.write(f"{plain(best.text).plain}\n")  # rich would turn its tabs into spaces
-    if best.examples:
-        _show_messages(best)
+    _show_prompt(best)
+    if best.params != seed.params:
+        say(out, f"\nIts scores hold with these parameters: {json.dumps(best.params)}", "bold")
+    if (short := result.compressed) and short.id != best.id:
+        sizes = f"{short.length:,} characters against {best.length:,}"
+        say(out, f"\nA shorter one, with {sizes}, scores {_score(short.val)} on val", "bold")
+        _show_prompt(short)
     splits = ("val", "test") if best.test else ("val",)
-    scores = _table(result.metric, *splits)
+    # Several objectives are shown beside the score that was made of them.
+    several = best.objectives.keys() - {"tokens", "cost"} != {"score"} or "ranked" in result.metric
+    objectives = [name for name in best.objectives if several]
+    scores = _table("" if several else result.metric, *splits, *objectives)
+    if several:
+        say(out, f"\nThe score is {result.metric}. Each objective is its mean on val.")
     for name, prompt in (("seed", seed), ("best", best)):
-        scores.add_row(name, *(_score(getattr(prompt, split)) for split in splits))
+        means = (f"{prompt.objectives.get(each, math.nan):.4g}" for each in objectives)
+        scores.add_row(name, *(_score(getattr(prompt, split)) for split in splits), *means)
     out.print("", scores, "", sep="\n")
     gain = "No gain: no child beat the seed." if best.id == seed.id else _gain(result.gain)
     say(out, gain, "bold green" if result.gain.shown else "bold yellow")
@@ -91,7 +102,11 @@ def show_result(result: Result) -> None:
     say(out, _spend(result.spend))
 
 
-def _show_messages(prompt: Prompt) -> None:
+def _show_prompt(prompt: Prompt) -> None:
+    text = plain(prompt.text or "(no instruction)").plain
+    out.file.write(f"{text}\n")  # rich would turn its tabs into spaces
+    if not prompt.examples:
+        return
     worked = count(len(prompt.examples) // 2, "worked example")
     say(out, f"\nIts scores depend on {worked}. Send these messages:", "bold")
     lines = [f"  {json.dumps(m, ensure_ascii=False)}" for m in prompt.messages("YOUR INPUT")]
@@ -123,6 +138,7 @@ def _spend(spend: Spend) -> str:
     parts = [
         count(spend.evals, "evaluation"),
         count(spend.reflections, "reflection"),
+        *([count(spend.judgements, "judgement")] if spend.judgements else []),
         count(spend.cache_hits, "cache hit"),
         count(spend.tokens, "token"),
         "no known price" if spend.cost is None else f"${spend.cost:,.4f}",

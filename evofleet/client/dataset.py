@@ -63,6 +63,9 @@ class Dataset:
             for position, row in enumerate(rows)
         ]
 
+    def hard_rows(self) -> tuple[str, ...]:
+        return tuple(row_id("train", i) for i, row in enumerate(self.splits["train"]) if row.hard)
+
     def overlaps(self) -> Iterator[str]:
         inputs = {split: [fold(row.input) for row in rows] for split, rows in self.splits.items()}
         for earlier, later in combinations(inputs, 2):

@@ -4,7 +4,6 @@ from evofleet.client.plan import Plan
 from evofleet.infra.store import runs
 from evofleet.infra.store.connection import RunStore
 from evofleet.pipelines.errors import BadOption
-from evofleet.pipelines.facts import Started
 
 
 async def launch(run: RunStore, plan: Plan, *, alone: bool) -> list[str]:
@@ -12,13 +11,12 @@ async def launch(run: RunStore, plan: Plan, *, alone: bool) -> list[str]:
 
     A caller that is `alone` holds the run's lock, so a run that looks alive was abandoned.
     """
-    started = Started(spec=plan.spec, notes=tuple(plan.notes), warnings=tuple(plan.warnings))
     while True:  # again where another client changed the run between our read and our write
         known = await runs.head(run)
         live = known is not None and known.state == "running" and not alone
         # A run that never scored has nothing to lose, so its mistakes can be mended in place.
         if known is None or not (known.has_scores or live):
-            if await runs.create(run, started, plan.identity, plan.seeds, plan.rows, known):
+            if await runs.create(run, plan.started, plan.identity, plan.seeds, plan.rows, known):
                 return []
         elif changes := known.identity.changes(plan.identity):
             raise BadOption(
@@ -30,7 +28,7 @@ async def launch(run: RunStore, plan: Plan, *, alone: bool) -> list[str]:
             return ["This run is already under way; following it."]
         elif known.state == "finished" and known.spec == plan.spec:
             return ["This run has already finished. Other limits or settings would reopen it."]
-        elif await runs.resume(run, known, started):
+        elif await runs.resume(run, known, plan.started):
             return [_resumed(known, plan)]
 
 

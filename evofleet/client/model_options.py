@@ -12,7 +12,7 @@ from evofleet.infra.secrets import redact
 from evofleet.pipelines.spec import REPLY_LIMITS, Model
 
 # Without a limit on its reply a call has no ceiling, so a run with a cost limit sets one.
-_REPLY_TOKENS = {"task": 4096, "reflection": 8192}
+_REPLY_TOKENS = {"task": 4096, "reflection": 8192, "judge": 4096}
 
 _SECRET = re.compile(
     r"api.?key|secret|password|credential|authorization|cookie"

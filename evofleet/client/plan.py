@@ -3,88 +3,115 @@
 import os
 import secrets
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
+from evofleet.client.code import Code
+from evofleet.client.conflicts import check_conflicts
 from evofleet.client.dataset import Dataset
 from evofleet.client.model_options import with_reply_limit
 from evofleet.client.rows import Columns
-from evofleet.client.scoring import builtin_scoring, user_scorer, user_scoring
+from evofleet.client.scoring import choose_scoring, is_builtin
+from evofleet.client.seeds import check_can_induce, seed_candidates, seed_entries
 from evofleet.client.settings import Settings, read_settings
-from evofleet.infra.user_code import UserFunction, fingerprint
+from evofleet.client.strategies import choose_strategies, judge_name
+from evofleet.infra.user_code import fingerprint
 from evofleet.pipelines.candidates import Candidate, Entry
 from evofleet.pipelines.errors import BadOption
 from evofleet.pipelines.examples import Example
+from evofleet.pipelines.facts import Started
 from evofleet.pipelines.identity import Identity
-from evofleet.pipelines.rungs import screen_rows
-from evofleet.pipelines.spec import Limits, Rules, Search, Sizes, Spec
-from evofleet.pipelines.strategies import STRATEGIES
-from evofleet.pipelines.text import clip, well_formed
+from evofleet.pipelines.judging import TEMPLATES
+from evofleet.pipelines.spec import (
+    Judging,
+    Ladder,
+    Limits,
+    Model,
+    Proposing,
+    Rules,
+    Search,
+    Sizes,
+    Spec,
+    Stopping,
+)
+from evofleet.pipelines.text import clip, count
 from evofleet.schedulers.sizing import default_evals, least_evals, size_rungs
-
-_LONGEST_PROMPT = 10**6
 
 
 @dataclass(frozen=True)
 class Plan:
     name: str
-    spec: Spec
+    started: Started
     identity: Identity
     seeds: list[Entry]
     rows: list[Example]
-    scorer: UserFunction | None
-    notes: list[str]
-    warnings: list[str]
+    code: Code
     redis: str | None = field(repr=False)
+
+    @property
+    def spec(self) -> Spec:
+        return self.started.spec
 
 
 def plan_run(options: Mapping[str, object]) -> Plan:
-    settings = read_settings(options)
-    _check_roles(settings)
-    prompts, scorer = _prompts(settings), user_scorer(settings)
-    has_model = settings.evaluator is None
-    columns = Columns(settings.input_column, settings.answer_column, has_model, scorer is None)
+    settings, code = read_settings(options), Code()
+    check_conflicts(settings)
+    seeds, has_model = seed_candidates(settings), settings.evaluator is None
+    columns = Columns(
+        settings.input_column, settings.answer_column, has_model, is_builtin(settings)
+    )
     data = Dataset.read(settings, columns)
-    notes = [*data.notes, *(data.unfilled(prompts) if has_model else ())]
-    if scorer is None:
-        scoring, picked = builtin_scoring(settings, data)
-        notes += picked
-    else:
-        scoring = user_scoring(settings, scorer)
-    search = settings.group(Search, strategies=_strategies(settings, data))
-    if settings.reflection_model is None:
-        notes.append("There is no reflection model, so only worked examples are tried.")
-    train, val, test = map(len, data.splits.values())
-    sizes = size_rungs(train, val, test, search)
-    limits = _limits(settings, sizes, len(prompts))
-    if limits.max_evals != settings.max_evals:
-        notes.append(f"No budget was given, so max_evals is {limits.max_evals:,}.")
+    if not settings.prompt:
+        check_can_induce(settings, data)
+    scoring, picked = choose_scoring(settings, data, code)
+    scorers = fingerprint(list(code.objects.values()))
+    strategies, plugins = choose_strategies(settings, data, code)
+    judge, ladder = judge_name(settings, code), settings.group(Ladder)
+    sizes = _sizes(data, ladder)
     spec = Spec(
         task_model=settings.model("task"),
         reflection_model=settings.model("reflection"),
+        judge_model=_judge_model(settings, judge),
         scoring=scoring,
         sizes=sizes,
         input_slot=data.input_slot if has_model else None,
-        limits=limits,
-        search=search,
-        rules=_rules(settings, prompts),
+        plugins=plugins,
+        limits=_limits(settings, sizes, seeds),
+        search=settings.group(Search),
+        proposing=settings.group(Proposing, strategies=strategies),
+        ladder=ladder,
+        stopping=settings.group(Stopping),
+        judging=settings.group(Judging, judge=judge),
+        rules=_rules(settings, [seed.text for seed in seeds], code),
     )
-    seeds = [
-        Entry(id=seed.id, candidate=seed, island=0, screen=screen_rows(0, sizes))
-        for seed in map(Candidate.of, prompts)
-    ]
-    rows = data.examples()
+    unfilled = data.unfilled([seed.text for seed in seeds]) if has_model else ()
+    notes = (*data.notes, *unfilled, *picked, *_decided(settings, spec))
+    hard, rows = data.hard_rows(), data.examples()
+    entries = seed_entries(seeds, settings.islands, sizes, hard)
     return Plan(
         name=settings.name or fresh_name("run"),
-        spec=_with_ceilings(spec),
-        identity=Identity.of(spec, seeds, rows, fingerprint(scorer) if scorer else ""),
-        seeds=seeds,
+        started=Started(
+            spec=_with_ceilings(spec), notes=notes, warnings=tuple(data.overlaps()), hard=hard
+        ),
+        identity=Identity.of(spec, entries, rows, scorers),
+        seeds=entries,
         rows=rows,
-        scorer=scorer,
-        notes=notes,
-        warnings=list(data.overlaps()),
+        code=code,
         redis=settings.redis or os.environ.get("EVOFLEET_REDIS_URL") or None,
     )
+
+
+def fresh_name(stem: str) -> str:
+    return f"{stem}-{time.strftime('%m%d-%H%M')}-{secrets.token_hex(3)}"
+
+
+def _decided(settings: Settings, spec: Spec) -> Iterator[str]:
+    if not settings.prompt:
+        yield "No prompt was given, so one is written from train. The gain is over having none."
+    if settings.reflection_model is None and spec.proposing.strategies == ("examples",):
+        yield "There is no reflection model, so only worked examples are tried."
+    if spec.limits.max_evals != settings.max_evals:
+        yield f"No budget was given, so max_evals is {spec.limits.max_evals:,}."
 
 
 def _with_ceilings(spec: Spec) -> Spec:
@@ -92,57 +119,35 @@ def _with_ceilings(spec: Spec) -> Spec:
     if spec.limits.max_cost is None:
         return spec
     models = {
-        "task_model": with_reply_limit(spec.task_model, "task"),
-        "reflection_model": with_reply_limit(spec.reflection_model, "reflection"),
+        f"{role}_model": with_reply_limit(getattr(spec, f"{role}_model"), role)
+        for role in ("task", "reflection", "judge")
     }
     return spec.model_copy(update=models)
 
 
-def fresh_name(stem: str) -> str:
-    return f"{stem}-{time.strftime('%m%d-%H%M')}-{secrets.token_hex(3)}"
+def _judge_model(settings: Settings, judge: str | None) -> Model | None:
+    own = settings.model("judge")
+    if not (settings.rubric or judge in TEMPLATES):
+        if own:
+            raise BadOption("judge_model", "has no effect without a rubric or a judge's template")
+        return None
+    if model := own or settings.model("reflection"):
+        return model
+    raise BadOption("judge_model", "is required, as there is no reflection model to judge with")
 
 
-def _check_roles(settings: Settings) -> None:
-    if settings.evaluator is None:
-        if settings.task_model is None:
-            raise BadOption("task_model", "is required, unless an evaluator scores the text")
-        return
-    for option in ("task_model", "metric"):
-        if getattr(settings, option) is not None:
-            raise BadOption(option, "has no use beside an evaluator, which does all the scoring")
-    if settings.reflection_model is None:
-        raise BadOption("reflection_model", "is required with an evaluator")
+def _sizes(data: Dataset, ladder: Ladder) -> Sizes:
+    train, val, test = map(len, data.splits.values())
+    sizes = size_rungs(train, val, test, ladder)
+    if len(ladder.rung_tolerances) not in (0, len(sizes.rungs)):
+        rungs = f"{count(len(sizes.rungs), 'val rung')}, of {', '.join(map(str, sizes.rungs))} rows"
+        raise BadOption("rung_tolerances", f"needs one for each rung, and the run has {rungs}")
+    return sizes
 
 
-def _prompts(settings: Settings) -> list[str]:
-    if not all(prompt.strip() for prompt in settings.prompt):
-        raise BadOption("prompt", "is empty")
-    if max(map(len, settings.prompt)) > _LONGEST_PROMPT:
-        raise BadOption("prompt", f"is longer than {_LONGEST_PROMPT:,} characters")
-    return list(dict.fromkeys(map(well_formed, settings.prompt)))
-
-
-def _strategies(settings: Settings, data: Dataset) -> tuple[str, ...]:
-    has_answers = any(row.answer for row in data.splits["train"])
-    lacks = {
-        "reflection": None if settings.reflection_model else "a reflection model",
-        "examples": None if settings.task_model and has_answers else "a task model and answers",
-    }
-    names = tuple(dict.fromkeys(name.lower() for name in settings.strategies))
-    for name in names:
-        if name not in STRATEGIES:
-            raise BadOption("strategies", f"must be {' or '.join(STRATEGIES)}, not {name!r}")
-        if lacks[name]:
-            raise BadOption("strategies", f"{name} needs {lacks[name]}")
-    if names and settings.reflection_model and not any(STRATEGIES[n].reflects for n in names):
-        raise BadOption("reflection_model", "none of the chosen strategies would use it")
-    if usable := names or tuple(name for name, lack in lacks.items() if not lack):
-        return usable
-    raise BadOption("reflection_model", "is required where the train rows have no answers")
-
-
-def _limits(settings: Settings, sizes: Sizes, seeds: int) -> Limits:
-    least = least_evals(sizes, seeds)
+def _limits(settings: Settings, sizes: Sizes, seeds: list[Candidate]) -> Limits:
+    probes = settings.staged or any(seed.temperature is not None for seed in seeds)
+    least = least_evals(sizes, len(seeds)) + probes
     if settings.max_evals and settings.max_evals < least:
         raise BadOption(
             "max_evals",
@@ -152,16 +157,17 @@ def _limits(settings: Settings, sizes: Sizes, seeds: int) -> Limits:
     budgets = (settings.max_evals, settings.max_cost, settings.max_seconds, settings.max_rounds)
     if any(budgets):
         return settings.group(Limits)
-    return settings.group(Limits, max_evals=default_evals(sizes, seeds))
+    return settings.group(Limits, max_evals=default_evals(sizes, len(seeds)))
 
 
-def _rules(settings: Settings, prompts: list[str]) -> Rules:
+def _rules(settings: Settings, prompts: list[str], code: Code) -> Rules:
     for passage in settings.protect:
         if not any(passage in prompt for prompt in prompts):
             raise BadOption("protect", f"{clip(passage, 80)!r} is not in the prompt")
-    longest = max(map(len, prompts))
+    longest, max_length = max(map(len, prompts)), settings.max_length
     if "max_length" not in settings.model_fields_set:
-        return settings.group(Rules, max_length=max(settings.max_length, 2 * longest))
-    if longest > settings.max_length:
+        max_length = max(max_length, 2 * longest)
+    elif longest > max_length:
         raise BadOption("max_length", f"the prompt itself has {longest:,} characters")
-    return settings.group(Rules)
+    validators = [code.add_function("validators", given, "text") for given in settings.validators]
+    return settings.group(Rules, max_length=max_length, validators=validators)

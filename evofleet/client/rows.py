@@ -15,6 +15,7 @@ from evofleet.pipelines.text import clip, fold, well_formed
 _MOST_ROWS = 200_000
 _DEEPEST = 32
 _NAMES = {"input": ("input", "question", "text"), "answer": ("answer", "label", "expected")}
+_HARD = {"hard": ("true", "yes", "y", "x", "1", "1.0"), "difficulty": ("hard",)}
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Row:
     input_column: str | None
     answer: str | None
     answer_column: str | None
+    hard: bool
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,10 @@ def _row(where: str, value: object, columns: Columns) -> Row:
     if columns.needs_answer and answer is None:
         raise BadInput(f"{where}: the row has no answer: {answer_column!r} is empty")
     names = frozenset(map(fold, value))
-    return Row(where, text, names, input or text, input_column, answer, answer_column)
+    hard = any(
+        fold(as_text(value[name])) in _HARD[fold(name)] for name in value if fold(name) in _HARD
+    )
+    return Row(where, text, names, input or text, input_column, answer, answer_column, hard)
 
 
 def _json(where: str, row: Mapping[str, object]) -> str:

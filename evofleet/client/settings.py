@@ -1,7 +1,7 @@
 """Every option of a run under its flat name, checked once whichever door it came through."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from difflib import get_close_matches
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -11,18 +11,25 @@ from evofleet.client.model_options import Endpoint, Params
 from evofleet.pipelines.errors import BadOption
 from evofleet.pipelines.records import Record
 from evofleet.pipelines.spec import (
+    Count,
+    Judging,
+    Ladder,
     Limits,
     Model,
     Price,
+    Proposing,
     Retries,
     Rules,
     Search,
     Seconds,
+    Stopping,
     Text,
 )
+from evofleet.pipelines.text import well_formed
 
 Group = TypeVar("Group", bound=Record)
 Scorer = Text | Callable[..., object]
+Temperature = Annotated[float, Field(ge=0, le=2)]
 
 RUN_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
 
@@ -33,8 +40,30 @@ def _price(value: object) -> object:
     raise ValueError("must be two numbers: dollars for a million input and output tokens")
 
 
-class Settings(Limits, Search, Rules):
-    prompt: tuple[str, ...] = Field(min_length=1, max_length=64)
+def _seed(value: object) -> object:
+    return value if isinstance(value, Mapping) else {"text": value}
+
+
+def _keep(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    if value.lower() in ("all", "best"):
+        return None if value.lower() == "all" else 1
+    if not value.isdecimal():
+        raise ValueError("must be all, best or a number")
+    return int(value)
+
+
+class Seed(Record):
+    text: str
+    temperature: Temperature | None = None
+
+
+class Settings(Limits, Search, Proposing, Ladder, Stopping, Judging, Rules):
+    """Where a group holds the name of the user's code, this holds what the user gave."""
+
+    prompt: tuple[Annotated[Seed, BeforeValidator(_seed)], ...] = Field((), max_length=64)
+    temperature: Temperature | None = None
     train: Any
     val: Any = None
     test: Any = None
@@ -42,25 +71,46 @@ class Settings(Limits, Search, Rules):
     answer_column: Text | None = None
     task_model: Text | None = None
     reflection_model: Text | None = None
+    judge_model: Text | None = None
     api_base: Endpoint | None = None
     task_api_base: Endpoint | None = None
     reflection_api_base: Endpoint | None = None
+    judge_api_base: Endpoint | None = None
     task_params: Params = Field(default_factory=dict)
     reflection_params: Params = Field(default_factory=dict)
+    judge_params: Params = Field(default_factory=dict)
     task_price: Annotated[Price, BeforeValidator(_price)] | None = None
     reflection_price: Annotated[Price, BeforeValidator(_price)] | None = None
+    judge_price: Annotated[Price, BeforeValidator(_price)] | None = None
     timeout: Seconds = Model.model_fields["timeout"].default
     retries: Retries = Model.model_fields["retries"].default
     metric: Scorer | None = None
     evaluator: Scorer | None = None
+    rubric: Text | None = Field(None, max_length=50_000)
+    scoring_fn: Scorer | None = None
     metric_timeout: Seconds = 60
+    strategies: tuple[Any, ...] = ()
+    validators: tuple[Any, ...] = ()
+    judge: Any = None
+    keep: Annotated[Count | None, BeforeValidator(_keep)] = None
     name: str | None = None
     redis: Text | None = Field(None, repr=False)
 
-    @field_validator("prompt", "strategies", "protect", mode="before")
+    @field_validator("prompt", "strategies", "protect", "validators", mode="before")
     @classmethod
     def _one_or_several(cls, value: object) -> object:
-        return (value,) if isinstance(value, str) else value
+        several = isinstance(value, Iterable) and not isinstance(value, str | Mapping)
+        return value if several else (value,)
+
+    @field_validator("ladder", "gate", "topology", mode="before")
+    @classmethod
+    def _in_any_case(cls, value: object) -> object:
+        return value.lower() if isinstance(value, str) else value
+
+    @field_validator("objective", "background", "rubric")
+    @classmethod
+    def _storable(cls, text: str) -> str:
+        return well_formed(text)
 
     @field_validator("name")
     @classmethod
@@ -72,7 +122,7 @@ class Settings(Limits, Search, Rules):
     def group(self, kind: type[Group], **changes: object) -> Group:
         return kind(**{name: getattr(self, name) for name in kind.model_fields} | changes)
 
-    def model(self, role: Literal["task", "reflection"]) -> Model | None:
+    def model(self, role: Literal["task", "reflection", "judge"]) -> Model | None:
         name = getattr(self, f"{role}_model")
         own = {part: getattr(self, f"{role}_{part}") for part in ("api_base", "params", "price")}
         if name is None:
@@ -98,4 +148,7 @@ def read_settings(options: Mapping[str, object]) -> Settings:
         first = error.errors()[0]
         problem = "is required" if first["type"] == "missing" else first["msg"]
         problem = problem.removeprefix("Value error, ").replace("Input should", "must")
-        raise BadOption(str(first["loc"][0]), problem) from None
+        option, *inner = first["loc"]
+        if option == "prompt" and len(inner) == 2 and inner[1] != "text":
+            problem = f"{inner[1]}: {problem}"
+        raise BadOption(str(option), problem) from None

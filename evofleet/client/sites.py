@@ -1,6 +1,5 @@
 """Where a run takes place: on a fleet, or on the private stack. Only the processes differ."""
 
-import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -23,8 +22,8 @@ class Site:
 async def open_site(redis: str | None, plan: Plan | None = None) -> AsyncIterator[Site]:
     """Without a `plan` it is for reading, and the private stack starts Redis alone."""
     if redis:
-        if plan and plan.scorer:
-            _check_importable(plan)
+        if plan:
+            plan.code.check_importable()
         await ping(Address(redis))
         async with Store.open(Address(redis)) as store:
             yield Site(store, None)
@@ -35,26 +34,19 @@ async def open_site(redis: str | None, plan: Plan | None = None) -> AsyncIterato
         yield Site(store, stack)
 
 
-def _check_importable(plan: Plan) -> None:
-    module, _, name = plan.spec.scoring.name.partition(":")
-    if module == "__main__" or getattr(sys.modules.get(module), name, None) is not plan.scorer:
-        raise BadOption(
-            plan.spec.scoring.kind,
-            "a fleet's workers import it, so it must be a top-level function of a module",
-        )
-
-
 def _services(stack: Stack, plan: Plan) -> dict[str, bytes]:
     addresses = (stack.address, stack.broker(plan.name))
-    try:
-        worker = cloudpickle.dumps((*addresses, plan.scorer, plan.spec.limits.concurrency))
-    except Exception as error:  # pickling runs the user's own classes
-        raise BadOption(
-            plan.spec.scoring.kind,
-            f"it runs in a worker process, and cannot be sent there ({error}). Create clients, "
-            "locks and connections inside the function, or put it in a module",
-        ) from error
+    for name, loaded in plan.code.objects.items():
+        try:
+            cloudpickle.dumps(loaded)
+        except Exception as error:  # pickling runs the user's own classes
+            raise BadOption(
+                plan.code.options[name],
+                f"it runs in a worker process, and cannot be sent there ({error}). Create "
+                "clients, locks and connections inside the function, or put it in a module",
+            ) from error
+    worker = (*addresses, plan.code.objects, plan.spec.limits.concurrency)
     return {
-        "evofleet.workers.embedded": worker,
+        "evofleet.workers.embedded": cloudpickle.dumps(worker),
         "evofleet.schedulers.embedded": cloudpickle.dumps((*addresses, plan.name)),
     }

@@ -25,8 +25,12 @@ class Request:
 
     @property
     def is_reflection(self) -> bool:
-        """A model whose name holds "reflection" reflects; any other does the task."""
+        """A model reflects or judges where its name says so. Any other does the task."""
         return "reflection" in self.body["model"]
+
+    @property
+    def is_judgement(self) -> bool:
+        return "judge" in self.body["model"]
 
     @property
     def texts(self) -> list[str]:
@@ -50,6 +54,7 @@ class Stats:
 
     task: int = 0
     reflection: int = 0
+    judgement: int = 0
     repeats: int = 0  # task calls that had been made before
     faults: int = 0
     input_tokens: int = 0
@@ -59,8 +64,23 @@ class Stats:
     first_request: float | None = None  # as `time.time()`
 
 
+def simulate(world: World, request: Request, rng: random.Random) -> Response:
+    """What the world's models say, and how long they take."""
+    setting, texts = world.setting, request.texts
+    if request.is_reflection:
+        reply, prompts = world.reflect("\n".join(texts))
+        median = setting.reflection_seconds * (0.3 + 0.7 * prompts)
+        return Response(reply, median * rng.lognormvariate(0, 0.4))
+    slow = _STRAGGLER_FACTOR if rng.random() < _STRAGGLER_SHARE else 1
+    seconds = setting.task_seconds * slow * rng.lognormvariate(0, 0.5)
+    if request.is_judgement:
+        return Response(world.judge("\n".join(texts)), seconds)
+    temperature = request.body.get("temperature")
+    return Response(world.answer(texts[0], texts[-1], texts[:-1], temperature), seconds)
+
+
 class Provider:
-    """Serves `openai/task` and `openai/reflection` at `url`, from a thread, inside a `with`.
+    """Serves `openai/task`, `openai/reflection` and `openai/judge` at `url`, inside a `with`.
 
     `faults` is the share of calls that get a 429 or 5xx. `script` sees every request first, and
     answers in the world's place by returning a `Response`.
@@ -122,17 +142,10 @@ class Provider:
         return web.json_response(body, status=response.status, headers=response.headers)
 
     def _simulate(self, request: Request) -> Response:
-        rng, setting, texts = self._rng, self.world.setting, request.texts
-        if rng.random() < self.faults:
-            status = rng.choice((429, 429, 500, 503))
+        if self._rng.random() < self.faults:
+            status = self._rng.choice((429, 429, 500, 503))
             return Response(f"simulated {status}", status=status, headers={"Retry-After": "1"})
-        if request.is_reflection:
-            reply, prompts = self.world.reflect("\n".join(texts))
-            median = setting.reflection_seconds * (0.3 + 0.7 * prompts)
-            return Response(reply, median * rng.lognormvariate(0, 0.4))
-        slow = _STRAGGLER_FACTOR if rng.random() < _STRAGGLER_SHARE else 1
-        seconds = setting.task_seconds * slow * rng.lognormvariate(0, 0.5)
-        return Response(self.world.answer(texts[0], texts[-1]), seconds)
+        return simulate(self.world, request, self._rng)
 
     def _book(self, request: Request, response: Response) -> dict[str, Any]:
         """Counts the call, and returns the body of its reply."""
@@ -142,6 +155,8 @@ class Provider:
             return {"error": {"message": response.text, "code": str(response.status)}}
         if request.is_reflection:
             stats.reflection += 1
+        elif request.is_judgement:
+            stats.judgement += 1
         else:
             call = hash((*request.texts, request.body.get("temperature")))
             stats.task += 1

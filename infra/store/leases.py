@@ -54,10 +54,11 @@ class Lease:
         advanced = await self.call("advance", step or "", pack(facts.Closed(job=self.job.id)))
         return bool(advanced and step)
 
-    async def enter(self, children: Iterable[Entry | facts.Refused]) -> bool:
+    async def enter(self, children: Iterable[Entry | facts.Refused], bill: facts.Billed) -> bool:
         """Whether any child was new, so that the chain goes on."""
         arguments = chain.from_iterable(map(self._entering, children))
-        return bool(await self.call("enter", pack(facts.Closed(job=self.job.id)), *arguments))
+        closed = facts.Closed(job=self.job.id)
+        return bool(await self.call("enter", pack(closed), pack(bill), *arguments))
 
     async def record(self, scored: facts.Scored, trace: facts.Trace, *, hit: bool) -> None:
         await self.run.call(
@@ -80,6 +81,9 @@ class Lease:
 
     async def starve(self, limit: facts.Limit) -> None:
         await self.call("note", self.token, pack(facts.Starved(job=self.job.id, limit=limit)))
+
+    async def probed(self, *, takes_temperature: bool) -> None:
+        await self.call("note", "probe", pack(facts.Probed(takes_temperature=takes_temperature)))
 
     async def warn(self, topic: str, text: str) -> None:
         await self.call("note", topic, pack(facts.Warned(text=text)))

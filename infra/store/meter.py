@@ -13,7 +13,7 @@ from evofleet.infra.store.money import nanos
 from evofleet.pipelines.facts import Limit
 from evofleet.pipelines.spend import Reply
 
-Kind = Literal["eval", "reflection"]
+Kind = Literal["eval", "reflection", "judgement"]
 
 _POLL = 0.05  # seconds; only calls of other processes go unannounced
 
@@ -23,9 +23,9 @@ class LeaseLost(Exception):
 
 
 class OverBudget(Exception):
-    def __init__(self, limit: Limit, ceiling: float) -> None:
+    def __init__(self, limit: Limit, call: "Call") -> None:
         super().__init__(limit)
-        self.limit, self.ceiling = limit, ceiling
+        self.limit, self.kind, self.ceiling = limit, call.kind, call.ceiling
 
 
 @dataclass(frozen=True)
@@ -65,9 +65,9 @@ class Meter:
                 case "stale":
                     raise LeaseLost
                 case "max_evals":
-                    raise OverBudget("max_evals", call.ceiling)
+                    raise OverBudget("max_evals", call)
                 case "max_cost":
-                    raise OverBudget("max_cost", call.ceiling)
+                    raise OverBudget("max_cost", call)
                 case "in flight":
                     await asyncio.sleep(_POLL)
 

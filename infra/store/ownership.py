@@ -6,7 +6,7 @@ from uuid import uuid4
 from evofleet.infra.store import runs
 from evofleet.infra.store.codec import pack
 from evofleet.infra.store.connection import RunStore
-from evofleet.pipelines.facts import Admitted, Halted, Judged, Selected
+from evofleet.pipelines.facts import Admitted, Halted, Judged, Selected, Staged
 from evofleet.pipelines.jobs import Step
 
 
@@ -40,9 +40,12 @@ class Ownership:
         if not await self._run.call("admit", self._token, *opened, *released):
             raise Deposed
 
-    async def force(self, judged: Judged, island: int) -> None:
+    async def judge(self, judged: Judged, island: int) -> None:
         verdict = (judged.candidate, judged.rung, judged.verdict, pack(judged))
         await self._run.call("judge", "", self._token, *verdict, "", island)
+
+    async def stage(self, staged: Staged, position: bytes) -> None:
+        await self._run.call("note", "", self._token, b"staged at " + position, pack(staged))
 
     async def select(self, selected: Selected, position: bytes) -> None:
         if not await self._run.call("select", self._token, position, pack(selected)):

@@ -55,6 +55,7 @@ class RunView:
             seconds=counters.pop("millis") / 1000,
             eval_cost=dollars(counters.pop("eval_cost")),
             reflection_cost=dollars(counters.pop("reflection_cost")),
+            judgement_cost=dollars(counters.pop("judgement_cost")),
             held_cost=dollars(counters.pop("held_cost")),
             **counters,
         )

@@ -1,7 +1,38 @@
 """The ways to propose children, by name."""
 
+from typing import NamedTuple
+
+from evofleet.pipelines.strategies.compression import Compression
+from evofleet.pipelines.strategies.edits import Clarity, Format
+from evofleet.pipelines.strategies.induction import Induction
+from evofleet.pipelines.strategies.merge import Merge
 from evofleet.pipelines.strategies.protocol import Strategy
-from evofleet.pipelines.strategies.reflection import Reflection
+from evofleet.pipelines.strategies.reflection import Reflection, Thinking
+from evofleet.pipelines.strategies.temperature import Temperature
 from evofleet.pipelines.strategies.worked_examples import WorkedExamples
 
-STRATEGIES: dict[str, Strategy] = {"reflection": Reflection(), "examples": WorkedExamples()}
+
+class Builtin(NamedTuple):
+    strategy: Strategy
+    reflects: bool  # whether it needs the reflection model
+    prior: float  # the gain a proposal that it is credited with until it has a record
+
+
+INDUCTION, JUDGED = "induction", "judge"
+MERGE, COMPRESSION, TEMPERATURE = "merge", "compression", "temperature"
+
+# These are chosen by name. The other three have options of their own.
+NAMED = {
+    "reflection": Builtin(Reflection(), True, 0.06),
+    JUDGED: Builtin(Reflection(), True, 0.06),  # its cases come with diagnoses
+    INDUCTION: Builtin(Induction(), True, 0.02),
+    "thinking": Builtin(Thinking(), True, 0.02),
+    "examples": Builtin(WorkedExamples(), False, 0.012),
+    "format": Builtin(Format(), False, 0.01),
+    "clarity": Builtin(Clarity(), False, 0.005),
+}
+BUILTINS = NAMED | {
+    MERGE: Builtin(Merge(), False, 0),
+    COMPRESSION: Builtin(Compression(), False, 0),
+    TEMPERATURE: Builtin(Temperature(), False, 0.012),
+}

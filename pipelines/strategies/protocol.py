@@ -1,14 +1,12 @@
-"""What a strategy is given, and what it gives back."""
+"""What a strategy is given, and what it gives back. Users' strategies see these too."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from random import Random
 from typing import Protocol
 
 from evofleet.pipelines.candidates import Candidate
 from evofleet.pipelines.examples import Example
-from evofleet.pipelines.facts import Outcome, Trace
-from evofleet.pipelines.jobs import Attempt
 from evofleet.pipelines.spec import Spec
 
 # Puts one request to the reflection model, within the run's budget, and returns its whole reply.
@@ -27,24 +25,47 @@ class RequestTooLong(NoChild):
 class Case:
     """How the parent did on one train row."""
 
-    example: Example
-    outcome: Outcome
-    trace: Trace
+    input: str
+    answer: str | None
+    output: str
+    score: float | None
+    feedback: str
+    diagnosis: str = ""
+
+
+@dataclass(frozen=True)
+class Sibling:
+    """An earlier child of the parent."""
+
+    strategy: str
+    change: str
+    fate: str
+    scores: tuple[float, float] | None  # its own and the parent's, on the same train rows
+    broke: list[str]  # inputs on which it did worse than the parent
 
 
 @dataclass(frozen=True)
 class Brief:
+    """All that a strategy knows. Every row in it is from train."""
+
     spec: Spec
     parent: Candidate
     mates: list[Candidate]  # other strong candidates to borrow from
     cases: list[Case]  # worst first
-    spares: list[Example]  # train rows outside the child's screen, the parent's failures first
-    history: tuple[Attempt, ...]
+    spares: list[Example]  # rows outside the child's screen, the parent's failures first
+    history: list[Sibling]
     rng: Random
+    wanted: int = 1  # children
+
+    @property
+    def objective(self) -> str:
+        return self.spec.proposing.objective
+
+    @property
+    def background(self) -> str:
+        return self.spec.proposing.background
 
 
 class Strategy(Protocol):
-    reflects: bool  # whether it needs the reflection model
-    prior: float  # the gain a proposal that it is credited with until it has a record
-
-    async def propose(self, brief: Brief, ask: Ask) -> list[Candidate]: ...
+    async def propose(self, brief: Brief, ask: Ask) -> Sequence[Candidate | str]:
+        """The children. A text stands for the parent with that text."""

@@ -1,13 +1,11 @@
 """Show a model where a prompt failed and have it rewritten: the GEPA method."""
 
-from evofleet.pipelines.candidates import Candidate
-from evofleet.pipelines.strategies.protocol import Ask, Brief, Case, RequestTooLong
-from evofleet.pipelines.strategies.replies import prompts_in
-from evofleet.pipelines.templates import PLACEHOLDER
-from evofleet.pipelines.text import clip
+from collections.abc import Iterator
+from functools import partial
 
-_ROOM = 24_000  # characters for all of a request's cases
-_TIGHT_ROOM = 3_000  # the same, for a model that found that too long
+from evofleet.pipelines.strategies import requests
+from evofleet.pipelines.strategies.protocol import Ask, Brief, Sibling
+from evofleet.pipelines.text import clip, quoted
 
 _OPENING = {
     False: "A language model follows the prompt below to do a task. Make the prompt better.",
@@ -18,66 +16,55 @@ _ADVICE = (
     "inputs you have not seen: the facts, rules and output format that the cases reveal. Do not "
     "copy the cases. Keep what already works, and remove what misleads."
 )
-_FORMAT = "Give the whole new prompt, ready to use, between <prompt> and </prompt>."
+_THINKING_ADVICE = (
+    "Have the model work in steps that suit this task. In each step it reasons between <think> "
+    "and </think>, then states what it has established between <answer> and </answer>. Its last "
+    "<answer> block must hold the final answer alone."
+)
+_THINKING_RULE = (
+    "Work in steps. Reason between <think> and </think>, and give each step's result between "
+    "<answer> and </answer>. The last <answer> block holds the final answer alone."
+)
+_BROKEN_INPUT = 120  # characters
 
 
 class Reflection:
-    reflects = True
-    prior = 0.06
-
-    async def propose(self, brief: Brief, ask: Ask) -> list[Candidate]:
-        try:
-            reply = await ask(request(brief, _ROOM, with_context=True))
-        except RequestTooLong:
-            reply = await ask(request(brief, _TIGHT_ROOM, with_context=False))
-        return [brief.parent.with_text(text) for text in prompts_in(reply)]
+    async def propose(self, brief: Brief, ask: Ask) -> list[str]:
+        return await requests.rewrite(brief, ask, partial(_sections, brief, _ADVICE))
 
 
-def request(brief: Brief, room: int, *, with_context: bool) -> str:
-    sections = [
-        _OPENING[brief.spec.scoring.kind == "evaluator"],
-        f"# The current prompt\n{_quoted('current', brief.parent.text)}",
-    ]
-    if with_context:
-        sections += [
-            f"# Another prompt that does well; take from it what helps\n{_quoted('other', m.text)}"
-            for m in brief.mates
+class Thinking:
+    """Reflection that also has the task model alternate between thinking and answering."""
+
+    async def propose(self, brief: Brief, ask: Ask) -> list[str]:
+        sections = partial(_sections, brief, f"{_ADVICE}\n\n{_THINKING_ADVICE}")
+        return [
+            text if "<think>" in text and "<answer>" in text else f"{text}\n\n{_THINKING_RULE}"
+            for text in await requests.rewrite(brief, ask, sections)
         ]
-    limit = room // (4 * max(len(brief.cases), 1))
-    sections.append("# How the current prompt did, worst cases first")
-    sections += [_case(case, limit) for case in brief.cases]
-    if with_context and brief.history:
-        lines = [f"- {a.change or 'No usable edit.'} Result: {a.fate}." for a in brief.history]
-        sections.append("\n".join(["# Earlier edits of it; do not repeat a failed one", *lines]))
-    return "\n\n".join([*sections, "# Your task", _ADVICE, *_constraints(brief), _FORMAT])
 
 
-def _case(case: Case, limit: int) -> str:
-    score = case.outcome.score
-    fields = {
-        "Input": case.example.input,
-        "Reply": case.trace.output,
-        "Expected": case.example.answer,
-        "Feedback": case.trace.feedback or case.outcome.error,
-        "Score": "none" if score is None else f"{score:g}",
-    }
-    lines = [f"{name}: {clip(text, limit)}" for name, text in fields.items() if text]
-    return _quoted("case", "\n".join(lines))
+def _sections(brief: Brief, advice: str, room: int) -> Iterator[str]:
+    roomy = room == requests.ROOM
+    yield _OPENING[brief.spec.scoring.kind == "evaluator"]
+    yield requests.current(brief)
+    for mate in brief.mates if roomy else ():
+        other = quoted("other", mate.text)
+        yield f"# Another prompt that does well; take from it what helps\n{other}"
+    yield "# How the current prompt did, worst cases first"
+    yield from requests.cases(brief.cases, room)
+    if roomy and brief.history:
+        lines = map(_sibling, brief.history)
+        yield "\n".join(["# Earlier edits of it; do not repeat a failed one", *lines])
+    yield f"# Your task\n\n{advice}"
 
 
-def _constraints(brief: Brief) -> list[str]:
-    parent, rules = brief.parent, brief.spec.rules
-    lines = [
-        f"Keep this passage word for word:\n{_quoted('keep', passage)}"
-        for passage in rules.protect
-        if passage in parent.text
-    ]
-    if slots := sorted({match[0] for match in PLACEHOLDER.finditer(parent.text)}):
-        lines.append(f"Keep these placeholders exactly as they are: {' '.join(slots)}")
-    room = rules.max_length - (parent.length - len(parent.text))
-    return [*lines, f"Stay under {room:,} characters."]
-
-
-def _quoted(tag: str, text: str) -> str:
-    """Quoted text cannot close its own quotation and pose as part of the request."""
-    return f"<{tag}>\n{text.replace(f'</{tag}>', f'</ {tag}>')}\n</{tag}>"
+def _sibling(sibling: Sibling) -> str:
+    line = f"- By {sibling.strategy}: {sibling.change or 'No usable edit.'} Result: {sibling.fate}."
+    if sibling.scores:
+        line += " It scored {:.3g} where the current prompt scores {:.3g}.".format(*sibling.scores)
+    if sibling.broke:
+        line += (
+            f" It did worse on {', '.join(repr(clip(t, _BROKEN_INPUT)) for t in sibling.broke)}."
+        )
+    return line

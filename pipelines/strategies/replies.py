@@ -2,9 +2,9 @@
 
 import re
 
+from evofleet.pipelines.spec import MOST_CHILDREN
 from evofleet.pipelines.strategies.protocol import NoChild
 
-_MOST_PROMPTS = 8
 _TAG = re.compile(r"<(/?)prompt>", re.IGNORECASE)
 _FENCE = re.compile(r"^ {0,3}(`{3,})([^`\n]*)$", re.MULTILINE)
 _BETWEEN_PROMPTS = re.compile(r"\A\Z|\A(#+ |\*\*).*\Z|:\**\Z|\Aor\Z", re.IGNORECASE)
@@ -23,7 +23,7 @@ def prompts_in(reply: str) -> list[str]:
     prompts = list(dict.fromkeys(text.strip() for text in found if text.strip(" \t\r\n.…")))
     if not prompts:
         raise NoChild("the reply holds no prompt")
-    return prompts[:_MOST_PROMPTS]
+    return prompts[:MOST_CHILDREN]
 
 
 def _after_thinking(reply: str) -> str:

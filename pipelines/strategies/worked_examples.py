@@ -11,14 +11,11 @@ _FIRST_STEP, _LATER_STEP = (3, 6), (1, 4)
 
 
 class WorkedExamples:
-    reflects = False
-    prior = 0.02
-
     async def propose(self, brief: Brief, ask: Ask) -> list[Candidate]:
         rng, examples = brief.rng, list(brief.parent.examples)
         held = {example.row for example in examples}
         spares = [row for row in brief.spares if row.answer and row.row not in held]
-        room = brief.spec.search.max_examples - len(examples)
+        room = brief.spec.proposing.max_examples - len(examples)
         odds = {
             "add": 3 * bool(spares and room > 0),
             "swap": 2 * bool(spares and examples),

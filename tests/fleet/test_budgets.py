@@ -33,7 +33,7 @@ def test_a_budget_that_ends_mid_rung_has_held_back_enough_for_the_leader(run, se
 
 def test_concurrency_is_a_ceiling_that_includes_reflection(run, serve):
     provider = serve(replace(NOISE, task_seconds=0.1, reflection_seconds=0.3))
-    run(provider, concurrency=3, max_rounds=1, width=2)
+    run(provider, concurrency=3, max_rounds=1, parents=2)
     assert provider.stats.peak_concurrency == 3
 
 
@@ -78,15 +78,17 @@ def test_a_time_limit_ends_a_run_whose_reflections_hang(run, serve):
 
 def test_a_run_of_duplicates_ends(run, serve):
     provider = serve(NOISE, script=reflecting("<prompt>Same.</prompt>"))
-    assert run(provider, prompt="Same.", converge_after=2).stop_reason == "converged"
+    assert run(provider, prompt="Same.", epoch=1, patience=2).stop_reason == "converged"
     assert provider.stats.reflection < 20
 
 
 def test_a_converged_run_goes_on_with_a_better_reflection_model(run, serve):
     provider = serve(script=reflecting("No."))
-    stuck = run(provider, converge_after=2)
+    stuck = run(provider, epoch=1, patience=2)
     provider.script = None
-    better = run(provider, converge_after=2, name=stuck.run, reflection_model="openai/reflection2")
+    better = run(
+        provider, epoch=1, patience=2, name=stuck.run, reflection_model="openai/reflection2"
+    )
     assert better.best.val.score > stuck.best.val.score
 
 

@@ -35,7 +35,7 @@ def test_an_unusable_reply_gives_no_child_a_reason_and_no_evaluation(run, serve)
     }
     provider = serve(NOISE, script=in_turn(list(replies.values())))
     rules = {"protect": ["Be kind."], "max_length": 100}
-    result = run(provider, prompt="Be kind. {input}", max_rounds=len(replies), width=1, **rules)
+    result = run(provider, prompt="Be kind. {input}", max_rounds=len(replies), parents=1, **rules)
     ledger = run.ledger
     reasons = [refusal.detail for refusal in ledger.refusals]
     assert [sum(part in reason for reason in reasons) for part in replies] == [1] * len(replies)
@@ -46,7 +46,7 @@ def test_an_unusable_reply_gives_no_child_a_reason_and_no_evaluation(run, serve)
 def test_a_reply_with_two_prompts_gives_two_children_and_code_stays_whole(run, serve):
     first = "Reply so:\n```json\n{}\n```\nThanks."
     provider = serve(NOISE, script=reflecting(f"<prompt>{first}</prompt><prompt>Two.</prompt>"))
-    run(provider, max_rounds=1, width=1)
+    run(provider, max_rounds=1, parents=1)
     children = run.ledger.seeds[0].children
     assert [child.entry.candidate.text for child in children] == [first, "Two."]
     assert all(child.verdict for child in children)
@@ -64,14 +64,18 @@ def test_a_rejected_child_is_not_evaluated_again_and_reflection_hears_of_it(run,
     provider = serve(script=script)
     answers = {row["input"]: row["answer"] for row in provider.world.train + provider.world.val}
     hardest = provider.world.val[0]["answer"]
-    result = run(provider, converge_after=3, force_after=99, concurrency=2)
+    result = run(provider, epoch=1, patience=3, force_after=99, concurrency=2)
     ledger = run.ledger
     assert (result.stop_reason, result.best.text) == ("converged", SEED_PROMPT)
     assert (result.gain.mean, result.gain.shown) == (0, False)
     assert len(ledger.members) == 2
     assert {refusal.reason for refusal in ledger.refusals} == {"duplicate"}
     assert provider.stats.repeats == 0
-    assert any(f'Added "{worse}". Result: rejected' in request for request in requests)
+    assert any(
+        f'By reflection: Added "{worse}". Result: rejected. It scored 0 ' in request
+        for request in requests
+    )
+    assert any("It did worse on 'Ticket" in request for request in requests)
     assert "it was tried before" in requests[-1]
 
 
@@ -94,17 +98,17 @@ def test_a_child_that_quotes_train_is_flagged_or_on_request_refused(run, serve):
     provider = serve(script=memorizes)
     answers = {row["input"]: row["answer"] for row in provider.world.train + provider.world.val}
     quotes = " ".join(f"{row['input']} {row['answer']}" for row in provider.world.train)
-    flagged = run(provider, max_rounds=1, width=1)
+    flagged = run(provider, max_rounds=1, parents=1)
     assert flagged.best.text == quotes
     assert any("training rows with answers" in warning for warning in flagged.warnings)
-    assert run(provider, max_rounds=1, width=1, refuse_leaks=True).best.text == SEED_PROMPT
+    assert run(provider, max_rounds=1, parents=1, refuse_leaks=True).best.text == SEED_PROMPT
 
 
 def test_a_huge_trace_is_clipped_and_clipped_further_for_a_small_model(run, serve):
     requests = []
     too_long = Response("This model's maximum context length is 2048 tokens.", status=400)
     provider = serve(script=in_turn([too_long, Response("<prompt>Fits.</prompt>")], requests))
-    run(provider, metric=scorers.long_feedback, max_rounds=1, width=1)
+    run(provider, metric=scorers.long_feedback, max_rounds=1, parents=1)
     assert all("characters clipped]" in request for request in requests)
     assert len(requests[1]) < len(requests[0]) < 30_000
     assert len(run.ledger.members) == 2

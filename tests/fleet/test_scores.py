@@ -8,14 +8,7 @@ import pytest
 import evofleet
 from evofleet.testing import Response
 from tests import scorers
-from tests.support import API_KEY, NOISE, reflecting
-
-ONCE = {"max_rounds": 1, "width": 1}
-
-
-def knows(provider):
-    world = provider.world
-    return {row["input"]: row["answer"] for row in world.train + world.val + world.test}
+from tests.support import API_KEY, NOISE, ONCE, knows, reflecting
 
 
 def test_transient_failures_are_retried_and_never_scored(run, serve):
@@ -137,7 +130,7 @@ def test_a_misbehaving_evaluator_fails_its_example_with_a_reason(run, serve):
 
 def test_a_candidate_that_only_fails_never_outranks_one_that_scores(run, serve):
     provider = serve(script=reflecting("<prompt>child</prompt>"))
-    result = run(provider, evaluator=scorers.fails_for_children, force_after=1, converge_after=3)
+    result = run(provider, evaluator=scorers.fails_for_children, force_after=1, epoch=1, patience=3)
     assert result.best.id == result.seed.id
     assert len(run.ledger.members) == 2
 

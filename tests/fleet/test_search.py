@@ -9,7 +9,7 @@ import pytest
 import evofleet
 from evofleet.testing import SEED_PROMPT, Response
 from tests import scorers
-from tests.support import API_KEY, EVOFLEET, NOISE, TINY, reflecting
+from tests.support import API_KEY, EVOFLEET, NOISE, TINY, log_of, reflecting
 
 
 def test_a_run_finds_a_better_prompt_and_its_books_are_the_providers(run, serve, database):
@@ -20,6 +20,8 @@ def test_a_run_finds_a_better_prompt_and_its_books_are_the_providers(run, serve,
     assert provider.world.truth(result.best.text) > 0.7
     assert (result.gain.shown, result.gain.on, result.best.test.n) == (True, "test", 10)
     assert result.best.id in [prompt.id for prompt in result.frontier]
+    assert result.grid[0].id == result.best.id
+    assert len({prompt.cell for prompt in result.grid}) == len(result.grid)
     assert seen[-1].best == result.best.val
     stats, spend = provider.stats, result.spend
     assert (spend.evals, spend.reflections) == (stats.task, stats.reflection)
@@ -31,7 +33,7 @@ def test_a_run_finds_a_better_prompt_and_its_books_are_the_providers(run, serve,
 
 def test_the_four_steps_are_celery_tasks(run, serve, database):
     with database.monitor() as monitor:
-        run(serve(), max_rounds=1, width=1)
+        run(serve(), max_rounds=1, parents=1)
         database.echo("the end")
         commands = []
         while "the end" not in (command := monitor.next_command()["command"]):
@@ -43,12 +45,30 @@ def test_the_four_steps_are_celery_tasks(run, serve, database):
 
 def test_four_islands_each_get_children_and_exchange_their_elites(run, serve):
     provider = serve(replace(TINY, topics=12, lessons=1))
-    run(provider, islands=4, width=1, migrate_every=1, max_rounds=4, concurrency=4)
+    run(provider, islands=4, parents=1, migrate_every=1, max_rounds=4, concurrency=4)
     children = [member for member in run.ledger.members.values() if not member.is_seed]
     assert {child.entry.island for child in children} == {0, 1, 2, 3}
     migrants = [child for child in children if len(child.islands) > 1]
     assert migrants
     assert all((child.entry.island + 1) % 4 in child.islands for child in migrants)
+    assert provider.stats.repeats == 0
+
+
+@pytest.mark.parametrize(("topology", "reached"), [("ring", {0, 1}), ("broadcast", {0, 1, 2})])
+def test_seeds_start_on_islands_of_their_own_and_migrate_by_the_topology(
+    run, serve, topology, reached
+):
+    provider = serve(
+        NOISE, script=lambda r: r.is_reflection and Response(f"<prompt>{next(n)}</prompt>")
+    )
+    n, options = count(), {"migrate_every": 1, "migrants": 9, "parents": 1, "max_rounds": 3}
+    run(provider, prompt=["A.", "B.", "C."], islands=3, topology=topology, **options)
+    seed = run.ledger.seeds[0]
+    moves = [
+        f for f in log_of(run.url, run.last) if f.kind == "migrated" and f.candidate == seed.id
+    ]
+    assert {0, *(move.target for move in moves if move.source == 0)} == reached
+    assert len({move.target for move in moves}) == len(moves)
     assert provider.stats.repeats == 0
 
 
@@ -106,7 +126,7 @@ def test_each_role_gets_its_own_parameters_and_the_key(run, serve):
         task_params={"temperature": 0, "max_tokens": 8, "top_k": 5},
         reflection_params={"temperature": 0.9},
         max_rounds=1,
-        width=1,
+        parents=1,
     )
     assert calls == {("task", 0, 8, 5), ("reflection", 0.9, None, None)}
     assert result.best.params == {"temperature": 0, "max_tokens": 8, "top_k": 5}
@@ -116,8 +136,8 @@ def test_both_doors_work_inside_a_running_loop(run, serve):
     provider = serve(NOISE)
 
     async def notebook():
-        blocking = evofleet.optimize(**run.options(provider, max_rounds=1, width=1))
-        return blocking, await evofleet.aoptimize(**run.options(provider, max_rounds=1, width=1))
+        blocking = evofleet.optimize(**run.options(provider, max_rounds=1, parents=1))
+        return blocking, await evofleet.aoptimize(**run.options(provider, max_rounds=1, parents=1))
 
     assert [result.status for result in asyncio.run(notebook())] == ["finished"] * 2
 

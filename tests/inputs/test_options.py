@@ -49,7 +49,7 @@ def test_the_flags_the_api_and_the_manual_have_the_same_options():
         ({"metric": "nowhere:score"}, "metric: cannot load nowhere:score: ModuleNotFoundError"),
         ({"metric": lambda output: 1}, r"metric: must take two arguments, \(output, row\)"),
         ({"evaluator": scorers.word_count}, "task_model: has no use beside an evaluator"),
-        ({"strategies": ["magic"]}, "strategies: must be reflection or examples"),
+        ({"strategies": ["magic"]}, "strategies: must be reflection, judge, induction"),
         ({"protect": ["Never lie."]}, "protect: 'Never lie.' is not in the prompt"),
         ({"api_base": "localhost:8080"}, "api_base: must be a URL"),
         ({"task_params": {"n": 3}}, "task_params: n is not a generation parameter"),
@@ -57,6 +57,25 @@ def test_the_flags_the_api_and_the_manual_have_the_same_options():
         ({"task_params": {"extra_body": {"n": 8}}}, "task_params: n is not a generation"),
         ({"task_params": {"extra_body": {"max_tokens": 9}}}, "task_params: give max_tokens itself"),
         ({"task_price": 3}, "task_price: must be two numbers"),
+        ({"prompt": None, "reflection_model": None}, "prompt: is required, unless a reflection"),
+        ({"prompt": {"text": "Go.", "temperature": 3}}, "prompt: temperature: must be less"),
+        ({"temperature": 1, "task_params": {"temperature": 0}}, "task_params: fixes the temp"),
+        ({"strategies": ["merge"]}, "merge is turned on by the option merge_every"),
+        ({"strategies": ["judge"]}, "strategies: judge needs the option judge"),
+        ({"strategies": [print]}, "builtins:print has no method propose"),
+        ({"strategies": ["reflection"], "rule_share": 0.5}, "rule_share: needs a strategy that"),
+        ({"judge": "poetry"}, "judge: must be generic, qa, rag, coding or module:function"),
+        ({"judge_model": "openai/judge"}, "judge_model: has no effect without"),
+        ({"rubric": "Kind.", "metric": "exact"}, "rubric: is a metric itself"),
+        ({"scoring_fn": "accuracy"}, "scoring_fn: label gives only score, tokens"),
+        ({"scoring_fn": "score,tokens=few"}, "scoring_fn: each weight must be a finite number"),
+        ({"validators": [lambda: 1]}, r"validators: must take one argument, \(text\)"),
+        ({"rung_tolerances": [0.1, 0.2]}, "the run has 1 val rung, of 10 rows"),
+        ({"keep": "most"}, "keep: must be all, best or a number"),
+        ({"ladder": "steep"}, "ladder: must be 'balanced', 'conservative'"),
+        ({"speed_bias": 0.5}, "speed_bias: has no effect without a target"),
+        ({"merge_uplift": 0.1}, "merge_uplift: has no effect without merge_every"),
+        ({"topology": "Broadcast"}, "topology: has no effect without several islands"),
         ({"name": "../up"}, "name: must be at most 64 letters"),
     ],
 )
@@ -96,17 +115,54 @@ def test_a_cost_limit_bounds_each_reply_and_may_be_added_on_a_resume():
 
 
 def test_what_was_decided_for_the_user_is_said():
-    assert plan(prompt="Route it for {team}.").notes == [
+    assert list(plan(prompt="Route it for {team}.").started.notes) == [
         "No val set was given, so train was split: 10 rows to learn from and 10 to select on.",
         "No column fills the placeholder {team}, so it is sent as written.",
         "The metric is label, because the answers are 2 repeated labels.",
-        "No budget was given, so max_evals is 5,000.",
+        "No budget was given, so max_evals is 20,000.",
     ]
 
 
+@pytest.mark.parametrize(
+    ("seeds", "islands", "homes"),
+    [(1, 3, [(0, 1, 2)]), (2, 5, [(0, 2, 4), (1, 3)]), (3, 2, [(0,), (1,), (0,)])],
+)
+def test_seeds_are_spread_over_the_islands(seeds, islands, homes):
+    prompts = [f"Seed {n}." for n in range(seeds)]
+    assert [seed.islands for seed in plan(prompt=prompts, islands=islands).seeds] == homes
+
+
+@pytest.mark.parametrize("tag", [{"hard": True}, {"Hard": " Yes"}, {"Difficulty": "HARD"}])
+def test_a_row_can_be_tagged_as_hard(tag):
+    planned = plan(train=[ROWS[0] | tag, ROWS[1] | {"hard": False}, *ROWS[2:]], val=ROWS)
+    assert [row.input for row in planned.rows if row.id in planned.started.hard] == ["ticket 0"]
+
+
+def test_an_installed_package_adds_a_strategy_by_entry_point(tmp_path, monkeypatch):
+    info = tmp_path / "shouting-1.0.dist-info"
+    info.mkdir()
+    (info / "METADATA").write_text("Name: shouting\nVersion: 1.0\n")
+    (info / "entry_points.txt").write_text("[evofleet.strategies]\nshout = tests.scorers:Shout\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    spec = plan(strategies=["shout"]).spec
+    assert (spec.proposing.strategies, spec.plugins) == (
+        ("shout",),
+        {"shout": "tests.scorers:Shout"},
+    )
+
+
+def test_two_lambdas_stay_two():
+    planned = plan(validators=[lambda text: "first", lambda text: "second"])
+    verdicts = [planned.code.objects[name]("") for name in planned.spec.rules.validators]
+    assert verdicts == ["first", "second"]
+
+
 def test_a_split_keeps_repeated_rows_on_one_side_and_an_overlap_is_reported():
-    assert plan(train=ROWS * 3).warnings == []
-    assert "5 of the val rows have an input that is also in train" in plan(val=ROWS[:5]).warnings[0]
+    assert plan(train=ROWS * 3).started.warnings == ()
+    assert (
+        "5 of the val rows have an input that is also in train"
+        in plan(val=ROWS[:5]).started.warnings[0]
+    )
 
 
 def test_a_placeholder_that_one_row_cannot_fill_is_an_error():

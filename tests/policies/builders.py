@@ -6,19 +6,26 @@ from evofleet.pipelines.candidates import Candidate, Entry
 from evofleet.pipelines.examples import Example
 from evofleet.pipelines.facts import Outcome
 from evofleet.pipelines.rungs import screen_rows
-from evofleet.pipelines.spec import Limits, Scoring, Search, Spec
+from evofleet.pipelines.spec import Ladder, Limits, Proposing, Scoring, Search, Spec, Stopping
 from evofleet.schedulers.sizing import size_rungs
 
 
-def spec(train=40, val=40, test=0, kind="builtin", limits=None, **search):
-    settings = Search(strategies=("reflection",), **search)
+def spec(train=40, val=40, test=0, kind="builtin", limits=None, **options):
+    options = {"strategies": ("reflection",)} | options
+    groups = {
+        group.__name__.lower(): group(
+            **{k: options.pop(k) for k in [*options] if k in group.model_fields}
+        )
+        for group in (Search, Proposing, Ladder, Stopping)
+    }
+    assert not options
     return Spec(
         task_model=None,
         reflection_model=None,
         scoring=Scoring(kind=kind, name="exact"),
-        sizes=size_rungs(train, val, test, settings),
+        sizes=size_rungs(train, val, test, groups["ladder"]),
         limits=Limits(**limits or {}),
-        search=settings,
+        **groups,
     )
 
 

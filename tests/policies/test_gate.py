@@ -3,16 +3,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evofleet.pipelines.examples import first_rows
-from evofleet.pipelines.spec import Search
+from evofleet.pipelines.jobs import Bar
+from evofleet.pipelines.spec import Ladder
 from evofleet.schedulers.gate import judge
 from evofleet.schedulers.sizing import size_rungs
 from tests.policies.builders import outcomes, spec
 
 
-def verdict(child, parent, rung=1, kind="builtin"):
-    against = parent and ("parent", outcomes(parent))
-    rows = first_rows("val", len(child))
-    judged = judge("child", rung, rows, outcomes(child), against, spec(kind=kind))
+def verdict(child, parent, rung=1, kind="builtin", **terms):
+    bar = parent and Bar(against="parent", **terms or {"slack": 0.25})
+    rows, theirs = first_rows("val", len(child)), outcomes(parent or [])
+    judged = judge("child", rung, rows, outcomes(child), bar, theirs, spec(kind=kind))
     return judged and judged.verdict
 
 
@@ -33,7 +34,7 @@ def test_the_tolerance_shrinks_as_the_rung_grows():
 
 def test_the_last_rung_archives_whatever_completes_it():
     last = spec().sizes.last_rung
-    assert verdict([0] * 40, [1] * 40, rung=last) == "archived"
+    assert verdict([0] * 40, None, rung=last) == "archived"
     assert verdict([1] * 39 + [...], [0] * 40, rung=last) is None
 
 
@@ -53,11 +54,29 @@ def test_a_failure_never_outranks_a_negative_score():
     assert verdict([None] * 16, [-5, -1] * 8, kind="metric") == "pruned"
 
 
-@given(st.lists(st.tuples(st.booleans(), st.booleans(), st.booleans()), min_size=1, max_size=30))
-def test_an_early_verdict_is_the_one_that_all_rows_give(rows):
-    parent = [int(score) for score, _, _ in rows]
-    early = verdict([... if slow else int(score) for _, score, slow in rows], parent)
-    assert early in (None, verdict([int(score) for _, score, _ in rows], parent))
+@given(
+    st.lists(st.tuples(st.booleans(), st.booleans(), st.booleans()), min_size=1, max_size=30),
+    st.floats(-1, 1),
+)
+def test_an_early_verdict_is_the_one_that_all_rows_give(rows, lead):
+    parent, terms = [int(score) for score, _, _ in rows], {"lead": lead, "slack": 0.25}
+    early = verdict([... if slow else int(score) for _, score, slow in rows], parent, **terms)
+    assert early in (None, verdict([int(score) for _, score, _ in rows], parent, **terms))
+
+
+def test_a_bar_can_ask_for_a_lead_or_allow_a_loss():
+    assert verdict([1] * 25, [1] * 25, lead=0.01) == "pruned"
+    assert verdict([1] * 23 + [0] * 2, [1] * 25, lead=-0.08) == "promoted"
+    assert verdict([1] * 22 + [0] * 3, [1] * 25, lead=-0.08) == "pruned"
+
+
+@pytest.mark.parametrize(
+    ("preset", "screen", "rungs"),
+    [("conservative", 24, (25, 50, 100)), ("aggressive", 10, (20, 100)), ("none", 16, (100,))],
+)
+def test_a_preset_shapes_the_ladder(preset, screen, rungs):
+    sizes = size_rungs(100, 100, 0, Ladder(ladder=preset))
+    assert (sizes.screen, sizes.rungs) == (screen, rungs)
 
 
 @pytest.mark.parametrize(
@@ -70,4 +89,4 @@ def test_an_early_verdict_is_the_one_that_all_rows_give(rows):
     ],
 )
 def test_rungs_are_sized_from_the_data_unless_given(val, given_rungs, rungs):
-    assert size_rungs(100, val, 0, Search(rungs=given_rungs)).rungs == rungs
+    assert size_rungs(100, val, 0, Ladder(rungs=given_rungs)).rungs == rungs

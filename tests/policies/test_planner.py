@@ -1,69 +1,23 @@
-"""The planner's decisions over whole runs, with the jobs finished in a seeded random order."""
-
-from collections import Counter
-from random import Random
-
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from evofleet.pipelines import facts
-from evofleet.pipelines.ledger import Ledger
-from evofleet.pipelines.report import result_of
-from evofleet.pipelines.rungs import rung_rows, screen_rows
-from evofleet.pipelines.spend import Books
-from evofleet.schedulers import gate
-from evofleet.schedulers.planner import decide
 from evofleet.schedulers.sizing import least_evals
-from tests.policies.builders import entry, spec
+from tests.policies.builders import spec
+from tests.policies.runs import Run
+
+OPTIONS = {
+    "ladder": st.sampled_from(["conservative", "aggressive", "none"]),
+    "gate": st.just("halving"),
+    "keep": st.integers(1, 2),
+    "mutations": st.just(2),
+    "merge_every": st.just(1),
+    "compress_every": st.just(1),
+    "queue_limit": st.just(1),
+    "staged": st.just(True),
+}
 
 
-class Run:
-    """Each child is right `step` more often than its parent."""
-
-    def __init__(self, spec, step, seed=0, start=0.5):
-        self.spec, self.step, self.rng, self.log, self.evals = spec, step, Random(seed), [], 0
-        self.ledger, first = Ledger(), entry("seed", screen_rows(0, spec.sizes))
-        self.chance = {first.id: start}
-        self.add(facts.Started(spec=spec))
-        self.add(facts.Entered(entry=first))
-        while not self.ledger.halted:
-            if decision := decide(self.ledger, Books(evals=self.evals)):
-                self.add(decision)
-            else:
-                self.finish(self.rng.choice(list(self.ledger.jobs.values())))
-        self.result = result_of("run", "finished", self.ledger, Books(evals=self.evals))
-
-    def add(self, fact):
-        self.log.append(fact)
-        self.ledger.apply(fact)
-
-    def finish(self, job):
-        if job.candidate is None:
-            parents = job.proposal.parents
-            child = entry(f"child {job.id}", job.rows, parents=parents, island=job.island)
-            self.chance[child.id] = self.chance[parents[0]] + self.step
-            self.add(facts.Entered(entry=child, job=job.id))
-            return
-        member = self.ledger.members[job.candidate]
-        for row in member.missing(job.rows):
-            if self.evals >= (self.spec.limits.max_evals or 10**9) - job.holdback.evals:
-                self.add(facts.Starved(job=job.id, limit="max_evals"))
-                break
-            self.evals += 1
-            outcome = facts.Outcome(score=self.rng.random() < self.chance[member.id])
-            self.add(facts.Scored(candidate=member.id, row=row, outcome=outcome))
-        if job.rung == member.rung and member.status in ("queued", "measuring"):
-            rows = rung_rows(member.entry, job.rung, self.spec.sizes)
-            against = job.against and (job.against, self.ledger.members[job.against].outcomes)
-            if judged := gate.judge(member.id, job.rung, rows, member.outcomes, against, self.spec):
-                self.add(judged)
-        self.add(facts.Closed(job=job.id))
-
-    def verdicts(self):
-        return Counter(fact.verdict for fact in self.log if fact.kind == "judged")
-
-
-@settings(max_examples=40)
+@settings(max_examples=150)
 @given(
     seed=st.integers(0, 10**6),
     sizes=st.tuples(st.integers(1, 40), st.integers(1, 60), st.integers(0, 20)),
@@ -71,11 +25,14 @@ class Run:
     islands=st.integers(1, 4),
     concurrency=st.sampled_from([1, 8, 64]),
     step=st.sampled_from([-0.2, 0, 0.1]),
+    options=st.fixed_dictionaries({}, optional=OPTIONS),
 )
-def test_every_run_ends_in_budget_with_full_scores(seed, sizes, spare, islands, concurrency, step):
-    budget = least_evals(spec(*sizes).sizes, 1) + spare
+def test_every_run_ends_in_budget_with_full_scores(
+    seed, sizes, spare, islands, concurrency, step, options
+):
+    budget = least_evals(spec(*sizes, **options).sizes, 1) + spare
     limits = {"max_evals": budget, "concurrency": concurrency}
-    run = Run(spec(*sizes, limits=limits, islands=islands), step, seed)
+    run = Run(spec(*sizes, limits=limits, islands=islands, **options), step, seed)
     best = run.result.best
     assert run.ledger.halted.state == "finished"
     assert run.evals <= budget
@@ -85,25 +42,25 @@ def test_every_run_ends_in_budget_with_full_scores(seed, sizes, spare, islands, 
 
 
 def test_a_stagnant_rung_has_its_best_forced_up_and_the_run_converges():
-    run = Run(spec(force_after=2, converge_after=5), step=-0.9, start=0.9)
+    run = Run(spec(force_after=2, epoch=1, patience=5), step=-0.9, start=0.9)
     assert run.verdicts()["forced"] >= 1
     assert run.result.stop_reason == "converged"
     assert run.result.best.text == "seed"
 
 
 def test_nothing_is_forced_before_its_time():
-    run = Run(spec(force_after=50, converge_after=5), step=-0.9, start=0.9)
+    run = Run(spec(force_after=50, epoch=1, patience=5), step=-0.9, start=0.9)
     assert run.verdicts()["forced"] == 0
 
 
 def test_the_rounds_limit_counts_for_each_island():
-    run = Run(spec(islands=3, width=2, limits={"max_rounds": 2}), step=0)
+    run = Run(spec(islands=3, parents=2, limits={"max_rounds": 2}), step=0)
     assert run.ledger.proposed == {0: 4, 1: 4, 2: 4}
     assert run.result.stop_reason == "max_rounds"
 
 
 def test_rounds_overlap():
-    run, open_rounds, most = Run(spec(width=1, limits={"max_rounds": 9}), step=0), {}, 0
+    run, open_rounds, most = Run(spec(parents=1, limits={"max_rounds": 9}), step=0), {}, 0
     for fact in run.log:
         if fact.kind == "admitted" and fact.job.proposal:
             open_rounds[fact.job.id] = fact.job.round

@@ -165,9 +165,9 @@ async def test_two_who_want_the_same_call_make_it_once(bench):
 
 @on_a_bench
 async def test_a_replaced_run_takes_no_result_of_the_old_one(bench):
-    old = await bench.view()
+    old, again = await bench.view(), bench.plan.started.model_copy(update={"notes": ("again",)})
     await runs.halt(bench.run, facts.Halted(state="interrupted"))
-    await launch(bench.run, replace(bench.plan, notes=["again"]), alone=True)
+    await launch(bench.run, replace(bench.plan, started=again), alone=True)
     await bench.record(1)
     ledger = (await bench.view()).ledger
     assert (ledger.notes, ledger.successes, ledger.jobs) == (("again",), 0, {})

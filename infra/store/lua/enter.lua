@@ -1,10 +1,11 @@
 -- Ends a mutation: its new children join the run, and the others leave their reason.
--- ARGV  job, token, Closed, then (id or '' if invalid, entry, Entered, Refused) a child
+-- ARGV  job, token, Closed, Billed, then (id or '' if invalid, entry, Entered, Refused) a child
 -- Returns 1 where the job goes on with a child, else 0.
-local job, token, closed = unpack(ARGV, 1, 3)
+local job, token, closed, billed = unpack(ARGV, 1, 4)
 if not holds(job, token) then return 0 end
 
-for i = 4, #ARGV, 4 do
+log(billed)
+for i = 5, #ARGV, 4 do
   local id, entry, entered, refused = unpack(ARGV, i, i + 3)
   if id ~= '' and redis.call('HSETNX', key('entries'), id, entry) == 1 then
     redis.call('HSET', key('standing'), id, 0)

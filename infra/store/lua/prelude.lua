@@ -5,6 +5,7 @@ local meta = KEYS[1]
 local time = redis.call('TIME')
 local now = time[1] * 1000 + math.floor(time[2] / 1000)
 
+local KINDS = { 'eval', 'reflection', 'judgement' } -- of paid calls
 local LEASE = 8000 -- ms that a job, an open call or a flight outlives its last sign of life
 local LONGEST_TICK = 3000 -- a longer gap was an outage, and is not the run's time
 

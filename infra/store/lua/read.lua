@@ -7,16 +7,17 @@ if not birth then return false end
 local counters = {
   'millis', number('millis') + since_tick(),
   'unsettled', redis.call('HLEN', key('calls')),
-  'open_evals', redis.call('ZCOUNT', key('open:eval'), now, '+inf'),
-  'open_reflections', redis.call('ZCOUNT', key('open:reflection'), now, '+inf'),
   'unscheduled', now - number('scheduled'),
   'unworked', now - number('worked'),
 }
-for _, name in ipairs({
-  'evals', 'reflections', 'cache_hits', 'tokens', 'unpriced',
-  'eval_cost', 'reflection_cost', 'held_cost',
-}) do
+local function add(name, value)
   table.insert(counters, name)
-  table.insert(counters, number(name))
+  table.insert(counters, value or number(name))
+end
+for _, name in ipairs({ 'cache_hits', 'tokens', 'unpriced', 'held_cost' }) do add(name) end
+for _, kind in ipairs(KINDS) do
+  add(kind .. 's')
+  add(kind .. '_cost')
+  add('open_' .. kind .. 's', redis.call('ZCOUNT', key('open:' .. kind), now, '+inf'))
 end
 return { birth, redis.call('XRANGE', key('log'), '(' .. ARGV[1], '+', 'COUNT', ARGV[2]), counters }

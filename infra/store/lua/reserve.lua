@@ -1,6 +1,6 @@
 -- The one door to a paid call: it takes a slot and its share of the budget, or says why not.
 -- KEYS  meta, and for a cacheable call its cache key and its flight key
--- ARGV  job, token, call, 'eval' or 'reflection', the most that it can cost, concurrency,
+-- ARGV  job, token, call, its kind, the most that it can cost, concurrency,
 --       the evaluations and the cost that this job may reach ('' for no limit)
 -- Returns 'granted', 'stale', 'cached', 'in flight', 'busy', 'max_evals' or 'max_cost'.
 local cache, flight = KEYS[2], KEYS[3]
@@ -14,11 +14,12 @@ if kind == 'eval' and max_evals ~= '' and number('evals') >= tonumber(max_evals)
 end
 
 local open = 0
-for _, calls in ipairs({ key('open:eval'), key('open:reflection') }) do
-  redis.call('ZREMRANGEBYSCORE', calls, 0, now)
-  open = open + redis.call('ZCARD', calls)
+local cost = number('held_cost')
+for _, each in ipairs(KINDS) do
+  redis.call('ZREMRANGEBYSCORE', key('open:' .. each), 0, now)
+  open = open + redis.call('ZCARD', key('open:' .. each))
+  cost = cost + number(each .. '_cost')
 end
-local cost = number('eval_cost') + number('reflection_cost') + number('held_cost')
 if max_cost ~= '' and cost + ceiling > tonumber(max_cost) then
   -- Open calls nearly always settle below what they hold.
   return open > 0 and 'busy' or 'max_cost'

@@ -1,52 +1,36 @@
-"""Calling the user's metric or evaluator, which may raise, hang or return anything."""
+"""Calling the user's code, which may raise, hang or return anything."""
 
 import asyncio
 import ctypes
 import inspect
-import reprlib
 import threading
 import traceback
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
 from functools import cache, partial
-from typing import Any, SupportsFloat
 
 from evofleet.infra.secrets import redact
 from evofleet.infra.user_code import UserFunction
-from evofleet.pipelines.facts import Outcome
+from evofleet.pipelines.objectives import Unusable
 from evofleet.pipelines.text import clip, well_formed
 
-_LARGEST_SCORE = 1e100  # its square, summed over any data set, is still a float
 
-
-async def user_score(
-    function: UserFunction, text: str, row: dict[str, Any], seconds: float
-) -> tuple[Outcome, str]:
-    """The outcome, and the function's feedback."""
+async def call_user(function: UserFunction, *arguments: object, seconds: float) -> object:
+    """Its result. Raises `Unusable`, with the traceback, where it raises or takes too long."""
     deadline = asyncio.timeout(seconds)
     try:
         async with deadline:
-            value = await _in_thread(partial(function, text, row))
-            if inspect.isawaitable(value):
-                value = await _on_users_loop(value)
-        return _read(value)
-    except Exception as error:  # noqa: BLE001  (it becomes the example's reason)
+            value = await _in_thread(partial(function, *arguments))
+            return await _on_users_loop(value) if inspect.isawaitable(value) else value
+    except Exception as error:
         if deadline.expired():
-            return _failure(f"it did not return within metric_timeout ({seconds:g} s)")
-        return _failure(_users_traceback(error))
+            raise Unusable(f"it did not return within metric_timeout ({seconds:g} s)") from None
+        raise Unusable(_users_traceback(error)) from error
 
 
-def _read(value: object) -> tuple[Outcome, str]:
-    score, feedback = value if isinstance(value, tuple) and len(value) == 2 else (value, None)
-    if isinstance(score, str) or not isinstance(score, SupportsFloat):
-        return _failure(f"it returned {reprlib.repr(value)}, not a score or (score, feedback)")
-    if not abs(float(score)) <= _LARGEST_SCORE:
-        return _failure(f"it returned {score}, and a score must be a finite number")
-    return Outcome(score=float(score)), "" if feedback is None else well_formed(str(feedback))
-
-
-def _failure(reason: str) -> tuple[Outcome, str]:
-    return Outcome(fault="scorer", error=clip(well_formed(redact(reason)), 4000)), ""
+def reason_of(failure: Unusable) -> str:
+    """Fit to be stored."""
+    return clip(well_formed(redact(str(failure))), 4000)
 
 
 def _users_traceback(error: BaseException) -> str:

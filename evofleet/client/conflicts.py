@@ -1,0 +1,41 @@
+"""Options that another one must accompany, or that another one would make void."""
+
+from evofleet.client.settings import Settings
+from evofleet.pipelines.errors import BadOption
+
+
+def check_conflicts(settings: Settings) -> None:
+    _check_roles(settings)
+    laddered, absolute = settings.ladder != "none", bool(settings.rung_tolerances)
+    needs = {
+        ("merge_uplift",): (settings.merge_every, "merge_every"),
+        ("compress_tolerance", "compress_tokens"): (settings.compress_every, "compress_every"),
+        ("halving_share", "halving_gain"): (settings.gate == "halving", "the gate halving"),
+        ("judge_rate", "judge_successes"): (settings.judge, "a judge"),
+        ("topology", "migrate_every", "migrants"): (settings.islands > 1, "several islands"),
+        ("speed_bias",): (settings.target is not None, "a target"),
+        ("staged",): (settings.task_model, "a task model"),
+        ("objective", "background", "children"): (settings.reflection_model, "a reflection model"),
+        ("rungs", "tolerance", "rung_tolerances", "gate"): (laddered, "a ladder"),
+        ("tolerance", "rung_tolerances"): (settings.gate == "parent", "the gate parent"),
+    }
+    for options, (present, what) in needs.items():
+        for option in options:
+            if not present and getattr(settings, option) != Settings.model_fields[option].default:
+                raise BadOption(option, f"has no effect without {what}")
+    if absolute and settings.tolerance is not None:
+        raise BadOption("tolerance", "has no effect beside rung_tolerances")
+
+
+def _check_roles(settings: Settings) -> None:
+    if settings.rubric and settings.metric is not None:
+        raise BadOption("rubric", "is a metric itself; give either it or metric")
+    if settings.evaluator is None:
+        if settings.task_model is None:
+            raise BadOption("task_model", "is required, unless an evaluator scores the text")
+        return
+    for option in ("task_model", "metric", "rubric"):
+        if getattr(settings, option) is not None:
+            raise BadOption(option, "has no use beside an evaluator, which does all the scoring")
+    if settings.reflection_model is None and not settings.strategies:
+        raise BadOption("reflection_model", "is required with an evaluator")

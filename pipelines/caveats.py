@@ -1,0 +1,48 @@
+"""What the reader of a result should know before relying on it."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from evofleet.pipelines.ledger import Ledger
+from evofleet.pipelines.members import Member
+from evofleet.pipelines.text import clip, count
+
+_FAULTS = {
+    "scorer": "could not be scored, and count as the lowest score",
+    "provider": "were refused or not answered by the provider, and are left out of scores",
+}
+
+
+def caveats(ledger: Ledger, best: Member, tested: int) -> Iterator[str]:
+    yield from _of_the_best(ledger, best)
+    for fault, effect in _FAULTS.items():
+        if errors := [outcome.error for outcome in ledger.failures if outcome.fault == fault]:
+            first = clip(errors[0].strip().splitlines()[-1], 300)
+            yield f"{len(errors):,} of the evaluations {effect}. The first: {first}"
+    invalid = Counter(r.detail for r in ledger.refusals if r.reason == "invalid")
+    if invalid.total() > ledger.proposed.total() / 2:
+        yield (
+            f"{invalid.total()} of {count(ledger.proposed.total(), 'proposal')} gave no usable "
+            f"prompt, most often because {invalid.most_common(1)[0][0]}."
+        )
+    if ledger.halted and ledger.halted.state == "finished" and tested < ledger.spec.sizes.test:
+        yield f"The budget covered {tested} of the {ledger.spec.sizes.test} test rows."
+
+
+def _of_the_best(ledger: Ledger, best: Member) -> Iterator[str]:
+    if (measured := best.prefix["val"]) < (val := ledger.spec.sizes.val):
+        yield (
+            f"The best prompt was scored on only {measured:,} of the {val:,} val rows, as "
+            "speed_bias allows. Its scoring stopped because it looked good, so the score flatters."
+        )
+    if best.entry.leaks:
+        yield (
+            f"The best prompt quotes {count(len(best.entry.quoted), 'training row')} with answers. "
+            "Set refuse_leaks to rule such prompts out."
+        )
+    tagged = ["<answer>" in member.entry.candidate.text for member in (best, *ledger.seeds)]
+    if tagged[0] and not any(tagged[1:]):
+        yield (
+            "The best prompt has the model put its answer between <answer> tags. "
+            "evofleet.answer_of(reply) takes it out."
+        )

@@ -1,0 +1,111 @@
+"""One candidate as its user sees it, and the sets of them that a result lists."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from statistics import fmean
+
+from evofleet.pipelines.archive import Archive
+from evofleet.pipelines.examples import first_rows
+from evofleet.pipelines.intervals import mean_interval
+from evofleet.pipelines.ledger import Ledger
+from evofleet.pipelines.members import Member, answered
+from evofleet.pipelines.results import FrontierPrompt, GridPrompt, Prompt, Score
+from evofleet.pipelines.strategies import TEMPERATURE
+from evofleet.pipelines.templates import placeholders
+
+_ROUNDING = 1e-9
+
+
+def val_rows(member: Member) -> tuple[str, ...]:
+    """Only an unbroken prefix counts: slow rows are often the hard ones."""
+    return first_rows("val", member.prefix["val"])
+
+
+def val_score(ledger: Ledger, member: Member) -> Score | None:
+    return _score(ledger, member, val_rows(member), of=ledger.spec.sizes.val)
+
+
+def prompt_of(ledger: Ledger, member: Member, test: Sequence[str] = ()) -> Prompt:
+    candidate, model = member.entry.candidate, ledger.spec.task_model
+    if ledger.takes_temperature is False:
+        candidate = candidate.with_temperature(None)
+    slot = ledger.spec.input_slot
+    return Prompt(
+        id=member.id,
+        text=candidate.text,
+        examples=candidate.turns(),
+        placeholder=slot if slot in placeholders(candidate.text) else None,
+        params=(model.params if model else {}) | candidate.params,
+        length=candidate.length,
+        strategy=member.entry.strategy,
+        val=val_score(ledger, member),
+        test=_score(ledger, member, test, of=ledger.spec.sizes.test),
+        objectives=_objectives(member),
+    )
+
+
+def frontier_of(ledger: Ledger, archive: Archive) -> list[FrontierPrompt]:
+    if not archive.members:
+        return []
+    scale = ledger.scale
+    leads, shortest = archive.example_frontier(scale), archive.length_frontier(scale)
+    return [
+        FrontierPrompt(**dict(prompt_of(ledger, m)), leads=leads.get(m, 0), shortest=m in shortest)
+        for m in _best_first(ledger, archive.members)
+        if m in leads or m in shortest
+    ]
+
+
+def stage_frontiers(ledger: Ledger) -> tuple[list[FrontierPrompt], list[FrontierPrompt]]:
+    """Of the text stage and of the temperature stage, as far as a staged run got."""
+    archive = ledger.archive
+    texts = [m for m in archive.members if m.entry.strategy != TEMPERATURE]
+    variants = [m for m in archive.members if m.entry.strategy == TEMPERATURE]
+    finalists = [m for m in ledger.finalists or () if m not in variants]
+    stages = (texts, finalists + variants) if ledger.spec.search.staged else ([], [])
+    first, second = (frontier_of(ledger, archive.part(members)) for members in stages)
+    return first, second
+
+
+def grid_of(ledger: Ledger) -> list[GridPrompt]:
+    elites = _best_first(ledger, list(ledger.archive.grid(ledger.scale).values()))
+    return [GridPrompt(**dict(prompt_of(ledger, member)), cell=member.cell) for member in elites]
+
+
+def compressed(ledger: Ledger) -> Prompt | None:
+    archive, scale, options = ledger.archive, ledger.scale, ledger.spec.proposing
+    if not options.compress_every or archive.best is None or archive.best is not ledger.best:
+        return None
+    floor = archive.quality(archive.best, scale) - options.compress_tolerance - _ROUNDING
+    fitting = [
+        member
+        for member in _best_first(ledger, archive.members)
+        if archive.quality(member, scale) >= floor
+        and member.entry.candidate.tokens <= options.compress_tokens
+    ]
+    shortest = min(fitting, key=lambda member: member.entry.candidate.length, default=None)
+    return prompt_of(ledger, shortest) if shortest else None
+
+
+def _best_first(ledger: Ledger, members: list[Member]) -> list[Member]:
+    scored = [member for member in members if answered(ledger.archive.rows, member)]
+    return sorted(scored, key=lambda member: -ledger.archive.quality(member, ledger.scale))
+
+
+def _score(ledger: Ledger, member: Member, rows: Sequence[str], of: int) -> Score | None:
+    counted = answered(rows, member)
+    if not counted:
+        return None
+    scores = ledger.scale.values(member.outcomes, counted)
+    low, high = mean_interval(scores, ledger.extremes)
+    failed = sum(member.outcomes[row].score is None for row in counted)
+    n = len(scores)
+    return Score(score=fmean(scores), n=n, low=low, high=high, failed=failed, missing=of - n)
+
+
+def _objectives(member: Member) -> dict[str, float]:
+    values = defaultdict(list)
+    for row in val_rows(member):
+        for name, value in member.outcomes[row].objectives.items():
+            values[name].append(value)
+    return {name: fmean(each) for name, each in values.items()}

@@ -1,0 +1,43 @@
+"""Make a shorter variant of a leader."""
+
+from evofleet.pipelines.candidates import Candidate
+from evofleet.pipelines.strategies import requests
+from evofleet.pipelines.strategies.protocol import Ask, Brief, NoChild
+
+_OPENING = "The prompt below works well, and each of its words is paid for in every request."
+_ADVICE = (
+    "Make it shorter, at most {:,} characters, without changing what it makes a model do. Keep "
+    "each fact, rule and format. Cut repetition, courtesy and whatever goes without saying."
+)
+_AIM = 0.7  # of the parent's length
+_CHARACTERS_A_TOKEN = 4
+
+
+class Compression:
+    """It shortens the text, or drops worked examples where those are the larger part."""
+
+    async def propose(self, brief: Brief, ask: Ask) -> list[Candidate]:
+        parent, limit = brief.parent, brief.spec.proposing.compress_tokens
+        in_examples = parent.length - len(parent.text)
+        if brief.spec.reflection_model and len(parent.text) > in_examples:
+            aim = min(int(_AIM * len(parent.text)), _CHARACTERS_A_TOKEN * limit)
+            sections = [_OPENING, requests.current(brief), _ADVICE.format(aim)]
+            texts = await requests.rewrite(brief, ask, lambda room: sections)
+            variants = [parent.with_text(text) for text in texts]
+        else:
+            variants = [_thinned(parent, brief, int(_AIM * len(parent.examples)))]
+        fitted = (_fitted(variant, brief) for variant in variants)
+        if kept := [c for c in fitted if c.length < parent.length and c.tokens <= limit]:
+            return kept
+        raise NoChild(f"no variant is both shorter and within {limit:,} tokens")
+
+
+def _fitted(candidate: Candidate, brief: Brief) -> Candidate:
+    while candidate.examples and candidate.tokens > brief.spec.proposing.compress_tokens:
+        candidate = _thinned(candidate, brief, len(candidate.examples) - 1)
+    return candidate
+
+
+def _thinned(candidate: Candidate, brief: Brief, size: int) -> Candidate:
+    kept = brief.rng.sample(candidate.examples, size)
+    return candidate.with_examples([example for example in candidate.examples if example in kept])

@@ -1,0 +1,66 @@
+"""The parts that requests to the reflection model share."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from evofleet.pipelines.strategies.protocol import Ask, Brief, Case, RequestTooLong
+from evofleet.pipelines.strategies.replies import prompts_in
+from evofleet.pipelines.templates import PLACEHOLDER
+from evofleet.pipelines.text import clip, quoted
+
+ROOM = 24_000  # characters for all of a request's cases
+_TIGHT_ROOM = 3_000  # the same, for a model that found that too long
+
+
+async def rewrite(brief: Brief, ask: Ask, sections: Callable[[int], Iterable[str]]) -> list[str]:
+    """Asks for new prompts. `sections` gives a request's own part, for this much room."""
+
+    def request(room: int) -> str:
+        opening, *body = sections(room)
+        return "\n\n".join([opening, *_purpose(brief, room), *body, *_terms(brief)])
+
+    try:
+        return prompts_in(await ask(request(ROOM)))
+    except RequestTooLong:
+        return prompts_in(await ask(request(_TIGHT_ROOM)))
+
+
+def current(brief: Brief) -> str:
+    return f"# The current prompt\n{quoted('current', brief.parent.text)}"
+
+
+def cases(shown: Sequence[Case], room: int) -> Iterator[str]:
+    limit = room // (4 * max(len(shown), 1))
+    for case in shown:
+        fields = {
+            "Input": case.input,
+            "Reply": case.output,
+            "Expected": case.answer,
+            "Feedback": case.feedback,
+            "A judge's diagnosis": case.diagnosis,
+            "Score": "none" if case.score is None else f"{case.score:g}",
+        }
+        lines = [f"{name}: {clip(text, limit)}" for name, text in fields.items() if text]
+        yield quoted("case", "\n".join(lines))
+
+
+def _purpose(brief: Brief, room: int) -> Iterator[str]:
+    for title, text in (("The objective", brief.objective), ("Background", brief.background)):
+        if text:
+            yield f"# {title}\n{text if room == ROOM else clip(text, room // 2)}"
+
+
+def _terms(brief: Brief) -> Iterator[str]:
+    parent, rules = brief.parent, brief.spec.rules
+    for passage in rules.protect:
+        if passage in parent.text:
+            yield f"Keep this passage word for word:\n{quoted('keep', passage)}"
+    if slots := sorted({match[0] for match in PLACEHOLDER.finditer(parent.text)}):
+        yield f"Keep these placeholders exactly as they are: {' '.join(slots)}"
+    yield f"Stay under {rules.max_length - (parent.length - len(parent.text)):,} characters."
+    if brief.wanted == 1:
+        yield "Give the whole new prompt, ready to use, between <prompt> and </prompt>."
+    else:
+        yield (
+            f"Write {brief.wanted} new prompts that differ in substance. Give each one whole, "
+            "ready to use, between <prompt> and </prompt>."
+        )

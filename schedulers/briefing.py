@@ -1,0 +1,91 @@
+"""What a strategy is shown: the parent's cases, spare rows, and its earlier children."""
+
+from collections.abc import Sequence
+from random import Random
+from statistics import fmean
+
+from evofleet.pipelines.examples import row_id
+from evofleet.pipelines.facts import Refused
+from evofleet.pipelines.jobs import Attempt, Proposal
+from evofleet.pipelines.ledger import Ledger
+from evofleet.pipelines.members import Member, answered
+from evofleet.pipelines.rungs import screen_rows
+from evofleet.schedulers.pace import screen_size
+
+_SIBLINGS_A_SCREEN = 3  # they share the cost of scoring their parent on it
+_FAILURES, _FEWEST_CASES = 8, 3
+_TAGGED, _SEEN = 1, 0.25  # in units of a row's failure rate
+_SPARES = 24
+_HISTORY, _BROKEN = 8, 2
+
+
+def brief(
+    ledger: Ledger, strategy: str, parents: Sequence[Member], children: int, rng: Random
+) -> tuple[Proposal, tuple[str, ...]]:
+    """A proposal, and the screen for its children."""
+    parent = parents[0]
+    # Each generation meets new train rows; those that a parent holds as examples prove nothing.
+    batch = parent.depth + 1 + parent.proposals.total() // _SIBLINGS_A_SCREEN
+    held = {example.id for member in parents for example in member.entry.candidate.examples}
+    screen = screen_rows(
+        batch, ledger.spec.sizes, size=screen_size(ledger), hard=ledger.hard, without=held
+    )
+    traces, failures = cases(ledger, parent, rng)
+    proposal = Proposal(
+        strategy=strategy,
+        parents=tuple(member.id for member in parents),
+        traces=traces,
+        failures=failures,
+        spares=_spares(ledger, traces, screen, rng),
+        history=tuple(_attempt(ledger, parent, child) for child in parent.children[-_HISTORY:]),
+        children=children,
+    )
+    return proposal, screen
+
+
+def cases(ledger: Ledger, parent: Member, rng: Random) -> tuple[tuple[str, ...], int]:
+    """The parent's worst train rows, and how many of them are failures.
+
+    Among equals, a row goes first if the user tagged it or most candidates fail it, and last the
+    more often it was shown. So siblings see different failures, and the whole set gets its turn.
+    """
+    scale, tagged = ledger.scale, set(ledger.hard)
+
+    def interest(row: str) -> float:
+        tally = ledger.tallies.rows[row]
+        hardness = (scale.high - tally.total / tally.scored) / scale.span if tally.scored else 1
+        return hardness + _TAGGED * (row in tagged) - _SEEN * tally.shown + rng.random()
+
+    rows = sorted(sorted(answered(parent.train_rows, parent)), key=interest, reverse=True)
+    score = {row: scale.value(parent.outcomes[row]) for row in rows}
+    failures = min(_FAILURES, sum(value < scale.high for value in score.values()))
+    return tuple(sorted(rows, key=score.__getitem__)[: max(_FEWEST_CASES, failures)]), failures
+
+
+def _spares(
+    ledger: Ledger, traces: tuple[str, ...], screen: tuple[str, ...], rng: Random
+) -> tuple[str, ...]:
+    size = ledger.spec.sizes.train
+    drawn = rng.sample(range(size), min(size, _SPARES + len(screen)))
+    rows = dict.fromkeys([*traces, *(row_id("train", position) for position in drawn)])
+    return tuple(row for row in rows if row not in screen)[:_SPARES] or tuple(rows)
+
+
+def _attempt(ledger: Ledger, parent: Member, child: Member | tuple[str, Refused]) -> Attempt:
+    """Its scores and failures are those of its screen, so that nothing of val is shown."""
+    if isinstance(child, tuple):
+        strategy, refusal = child
+        return Attempt(strategy=strategy, change=refusal.change, fate=f"refused: {refusal.detail}")
+    entry = child.entry
+    met = [row for row in entry.screen if row in child.outcomes and row in parent.outcomes]
+    rows = answered(met, child, parent)
+    if child.verdict is None or not rows:
+        return Attempt(strategy=entry.strategy, change=entry.change, fate="still being measured")
+    own, parents = (ledger.scale.values(member.outcomes, rows) for member in (child, parent))
+    return Attempt(
+        strategy=entry.strategy,
+        change=entry.change,
+        fate="rejected" if child.status == "pruned" else "kept",
+        scores=(fmean(own), fmean(parents)),
+        broke=tuple(row for row, a, b in zip(rows, own, parents, strict=True) if a < b)[:_BROKEN],
+    )

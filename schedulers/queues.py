@@ -1,0 +1,71 @@
+"""The islands' queues: who leaves them for a val rung, and who is dropped from them."""
+
+from collections import Counter
+
+from evofleet.pipelines.facts import Judged
+from evofleet.pipelines.ledger import Ledger
+from evofleet.pipelines.members import Member
+from evofleet.pipelines.strategies import COMPRESSION, TEMPERATURE
+from evofleet.schedulers.budget import Budget
+from evofleet.schedulers.ranking import TOP
+
+# Val rows admitted for each train row. Val only confirms; train rows are what the search runs on.
+_VERIFY_RATIO = 0.4
+
+
+def next_up(
+    ledger: Ledger,
+    budget: Budget,
+    leaders: list[Member],
+    estimate: dict[Member, float],
+    search_over: bool,
+) -> Member | None:
+    """The best queued candidate that is worth its val rows, if it can be finished."""
+    if ledger.baseline is None or ledger.best is None:
+        return None
+    for place, member in enumerate(leaders):
+        if member.status != "queued":
+            continue
+        ahead = estimate[member] > estimate[ledger.best]
+        rows = ledger.spec.sizes.val - member.prefix["val"]
+        if budget.lacks(rows, "search") in (None, "max_seconds"):
+            could_win = ahead and place < TOP
+            go = _is_owed_val(ledger, member) or (
+                could_win and (search_over or _val_is_due(ledger, member, estimate[member]))
+            )
+        else:
+            # What was held back pays for one candidate: the leader, once all else is known.
+            go = ahead and search_over and not ledger.jobs
+        if go and not budget.lacks(rows, "verify"):
+            return member
+    return None
+
+
+def overflow(ledger: Ledger, leaders: list[Member]) -> Judged | None:
+    """Drops the last in a queue that is past its limit."""
+    limit = ledger.spec.ladder.queue_limit
+    if len(ledger.queued) <= limit:
+        return None
+    queued = [member for member in leaders if member.status == "queued" and not member.is_seed]
+    lengths = Counter(member.entry.island for member in queued)
+    for member in reversed(queued):
+        if lengths[member.entry.island] > limit:
+            return Judged(candidate=member.id, rung=member.rung, verdict="pruned", by="queue")
+    return None
+
+
+def _is_owed_val(ledger: Ledger, member: Member) -> bool:
+    """Whether it is measured even if it is no leader."""
+    strategy = member.entry.strategy
+    return (
+        (member.verdict is not None and member.verdict.verdict == "forced")
+        or strategy == COMPRESSION
+        or (strategy == TEMPERATURE and bool(ledger.finalists))
+        or ledger.spec.ladder.ladder == "none"
+    )
+
+
+def _val_is_due(ledger: Ledger, member: Member, estimate: float) -> bool:
+    admitted, target = ledger.admitted_rows, ledger.spec.limits.target
+    urgent = target is not None and estimate >= target
+    return urgent or admitted["verify"] <= _VERIFY_RATIO * admitted["search"]

@@ -1,0 +1,81 @@
+"""Fetching what a proposal names, for its strategy to read."""
+
+import asyncio
+from dataclasses import replace
+from random import Random
+
+from evofleet.infra.secrets import redact
+from evofleet.infra.store import contents
+from evofleet.pipelines.answers import after_thinking
+from evofleet.pipelines.candidates import Entry
+from evofleet.pipelines.examples import Example
+from evofleet.pipelines.jobs import Attempt, Proposal
+from evofleet.pipelines.judging import TEMPLATES, diagnosis_request, is_sampled
+from evofleet.pipelines.objectives import Unusable
+from evofleet.pipelines.strategies import JUDGED
+from evofleet.pipelines.strategies.protocol import Brief, Case, Sibling
+from evofleet.pipelines.text import well_formed
+from evofleet.workers.reflector import Reflector
+from evofleet.workers.work import Work
+
+
+async def brief_for(
+    work: Work, proposal: Proposal, parents: list[Entry], reflector: Reflector
+) -> Brief:
+    return Brief(
+        spec=work.lease.spec,
+        parent=parents[0].candidate,
+        mates=[mate.candidate for mate in parents[1:]],
+        cases=await _cases(work, proposal, parents[0], reflector),
+        spares=await contents.examples(work.lease.run, proposal.spares),
+        history=[await _sibling(work, attempt) for attempt in proposal.history],
+        rng=Random(reflector.sample),
+        wanted=proposal.children,
+    )
+
+
+async def _cases(work: Work, proposal: Proposal, parent: Entry, reflector: Reflector) -> list[Case]:
+    """Diagnoses are made here, after the scores and outside them, so they cannot move a verdict."""
+    run, judging = work.lease.run, work.lease.spec.judging
+    outcomes = await contents.outcomes(run, parent.id, proposal.traces)
+    traces = await contents.traces(run, parent.id, proposal.traces)
+
+    async def case(place: int, row: Example) -> Case:
+        outcome, trace = outcomes[row.id], traces[row.id]
+        plain = Case(
+            row.input, row.answer, trace.output, outcome.score, trace.feedback or outcome.error
+        )
+        failed = place < proposal.failures
+        if proposal.strategy != JUDGED or not is_sampled(judging, parent.id, row.id, failed=failed):
+            return plain
+        diagnosis = await _diagnosis(work, reflector, parent.candidate.text, row, trace.output)
+        return replace(plain, diagnosis=diagnosis.strip())
+
+    examples = await contents.examples(run, proposal.traces)
+    # All are awaited before any error is raised, so that no paid call is left open.
+    settled = await asyncio.gather(
+        *map(case, range(len(examples)), examples), return_exceptions=True
+    )
+    for error in settled:
+        if isinstance(error, BaseException):
+            raise error
+    return [each for each in settled if isinstance(each, Case)]
+
+
+async def _diagnosis(work: Work, reflector: Reflector, text: str, row: Example, output: str) -> str:
+    spec = work.lease.spec
+    judge = spec.judging.judge or ""
+    if judge in TEMPLATES:
+        reply = output if spec.task_model else text
+        return after_thinking(await reflector.diagnose(diagnosis_request(judge, text, row, reply)))
+    try:
+        diagnosis = await work.call(judge, output if spec.task_model else text, row.columns)
+    except Unusable as failure:
+        await work.warn_of(judge, failure)
+        return ""
+    return well_formed(redact(str(diagnosis or "")))
+
+
+async def _sibling(work: Work, attempt: Attempt) -> Sibling:
+    broke = [row.input for row in await contents.examples(work.lease.run, attempt.broke)]
+    return Sibling(attempt.strategy, attempt.change, attempt.fate, attempt.scores, broke)

@@ -45,7 +45,8 @@ def default_provider(tmp_path_factory):
 
     def any_large_model_reflects(request):
         if request.body["model"] == "gpt-5":
-            return Response(world.reflect("\n".join(request.texts))[0])
+            text = "\n".join(request.texts)
+            return Response(world.judge(text) if "<reply>" in text else world.reflect(text)[0])
         return None
 
     provider = Provider(world, script=any_large_model_reflects)

@@ -30,7 +30,7 @@ def test_an_example_runs(page, language, code, tmp_path, run):
             (tmp_path / name).write_text(text)
     env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     # The shared fleet saves starting a worker, but cannot import an example's own functions.
-    if not re.search(r"--metric|evaluator=", code):
+    if not re.search(r"--metric|evaluator=|validators=", code):
         env["EVOFLEET_REDIS_URL"] = run.url
     ended = subprocess.run(
         [*RUNNERS[language], code], cwd=tmp_path, env=env, capture_output=True, text=True

@@ -13,11 +13,13 @@ if TYPE_CHECKING:
     from evofleet.pipelines.answers import answer_of
     from evofleet.pipelines.objectives import maximize_metric
     from evofleet.pipelines.results import Gain, Prompt, Result, Score, Spend, Status
-    from evofleet.pipelines.strategies.protocol import Brief, NoChild, Strategy
+    from evofleet.pipelines.strategies.plugin import Brief, Strategy
+    from evofleet.pipelines.strategies.protocol import Case, NoChild, Sibling
 
 __all__ = [
     "BadInput",
     "Brief",
+    "Case",
     "EvofleetError",
     "Gain",
     "NoChild",
@@ -26,6 +28,7 @@ __all__ = [
     "Result",
     "RunFailed",
     "Score",
+    "Sibling",
     "Spend",
     "StackError",
     "Status",
@@ -41,7 +44,8 @@ _HOMES = {
     "pipelines.answers": ("answer_of",),
     "pipelines.objectives": ("maximize_metric",),
     "pipelines.results": ("Gain", "Prompt", "Result", "Score", "Spend", "Status"),
-    "pipelines.strategies.protocol": ("Brief", "NoChild", "Strategy"),
+    "pipelines.strategies.plugin": ("Brief", "Strategy"),
+    "pipelines.strategies.protocol": ("Case", "NoChild", "Sibling"),
 }
 
 if not TYPE_CHECKING:

@@ -10,7 +10,7 @@ from evofleet.client.plan import plan_run
 from evofleet.client.session import Session
 from evofleet.pipelines.results import Result, Status
 from evofleet.pipelines.spec import Preset
-from evofleet.pipelines.strategies.protocol import Strategy
+from evofleet.pipelines.strategies.plugin import Strategy
 
 Rows = str | os.PathLike[str] | Iterable[Mapping[str, Any]]
 Scorer = str | Callable[[str, dict[str, Any]], Any]

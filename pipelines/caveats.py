@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from evofleet.pipelines.ledger import Ledger
 from evofleet.pipelines.members import Member
+from evofleet.pipelines.strategies import COMPRESSION, TEMPERATURE
 from evofleet.pipelines.text import clip, count
 
 _FAULTS = {
@@ -19,14 +20,25 @@ def caveats(ledger: Ledger, best: Member, tested: int) -> Iterator[str]:
         if errors := [outcome.error for outcome in ledger.failures if outcome.fault == fault]:
             first = clip(errors[0].strip().splitlines()[-1], 300)
             yield f"{len(errors):,} of the evaluations {effect}. The first: {first}"
-    invalid = Counter(r.detail for r in ledger.refusals if r.reason == "invalid")
+    childless = (r for r in ledger.refusals if r.reason == "invalid" and r.job in ledger.childless)
+    invalid = Counter({r.job: r.detail for r in childless}.values())
     if invalid.total() > ledger.proposed.total() / 2:
         yield (
             f"{invalid.total()} of {count(ledger.proposed.total(), 'proposal')} gave no usable "
-            f"prompt, most often because {invalid.most_common(1)[0][0]}."
+            f"prompt. The commonest reason: {invalid.most_common(1)[0][0]}"
         )
-    if ledger.halted and ledger.halted.state == "finished" and tested < ledger.spec.sizes.test:
-        yield f"The budget covered {tested} of the {ledger.spec.sizes.test} test rows."
+    if ledger.halted and ledger.halted.state == "finished":
+        yield from _of_the_ending(ledger, tested)
+
+
+def _of_the_ending(ledger: Ledger, tested: int) -> Iterator[str]:
+    spec, tried = ledger.spec, ledger.tallies.strategies
+    if tested < spec.sizes.test:
+        yield f"The budget covered {tested} of the {spec.sizes.test} test rows."
+    if spec.search.staged and ledger.takes_temperature and not tried[TEMPERATURE].proposals:
+        yield "The run ended before any other temperature was tried."
+    if spec.proposing.compress_every and not tried[COMPRESSION].proposals:
+        yield "The run ended before any shorter variant was tried."
 
 
 def _of_the_best(ledger: Ledger, best: Member) -> Iterator[str]:

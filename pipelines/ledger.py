@@ -37,6 +37,7 @@ class Ledger:
         # For each rung, the first job admitted after it last made progress.
         self.progress: dict[int, int] = {}
         self.closed_proposals: list[int] = []
+        self.childless: set[int] = set()  # among those
         self.starved: dict[Purpose, facts.Limit] = {}
         self.successes = 0
         self.failures: list[facts.Outcome] = []
@@ -168,6 +169,8 @@ class Ledger:
         if job.proposal is None:
             return
         insort(self.closed_proposals, job.id)
+        if job.candidate is None:
+            self.childless.add(job.id)
         search, closed = self.spec.search, len(self.closed_proposals)
         length = self.spec.stopping.epoch * search.width * search.islands
         if self.archive.best and (not self.epochs or closed - self._epoch_began >= length):

@@ -13,6 +13,8 @@ from evofleet.pipelines.grid import Cell, cell_of
 
 Status = Literal["queued", "measuring", "pruned", "archived"]
 
+ROUNDING = 1e-9  # two sums of scores that are this close are equal
+
 
 @dataclass(eq=False)
 class Member:
@@ -65,10 +67,11 @@ class Member:
             self.total += outcome.score
             self.scored += 1
 
-    def mean(self, scale: "Scale") -> float:
+    def mean(self, scale: "Scale", train_offset: float) -> float:
         """Over all that it met of train and val, with each failure as the lowest score."""
+        total = self.total + self.failed * scale.low + train_offset * len(self.train_rows)
         rows = self.scored + self.failed
-        return (self.total + self.failed * scale.low) / rows if rows else scale.low
+        return total / rows if rows else scale.low
 
     def lineage(self) -> Iterator["Member"]:
         """Its parent, that one's parent, and so on up to a seed."""

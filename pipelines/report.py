@@ -17,12 +17,14 @@ from evofleet.pipelines.results import (
     Spend,
     State,
     Status,
+    StrategyRecord,
 )
 from evofleet.pipelines.spend import Books
 
 
 def status_of(run: str, state: State, ledger: Ledger, books: Books) -> Status:
     best, seed, spec = ledger.best, ledger.baseline, ledger.spec
+    rounds = -(-max(ledger.proposed.values(), default=0) // spec.search.width)
     return Status(
         run=run,
         status=state,
@@ -31,9 +33,11 @@ def status_of(run: str, state: State, ledger: Ledger, books: Books) -> Status:
         metric=spec.scoring.title,
         best=best and scorecards.val_score(ledger, best),
         seed=seed and scorecards.val_score(ledger, seed),
-        rounds=-(-max(ledger.proposed.values(), default=0) // spec.search.width),
+        rounds=min(rounds, spec.limits.max_rounds or rounds),  # closing work is no round
         refused=len(ledger.refusals),
         rungs=_rungs(ledger),
+        strategies=_strategies(ledger),
+        migrations=sum(len(m.islands) - len(m.entry.islands) for m in ledger.archive.members),
         open_calls=books.open_calls if state == "running" else 0,
         spend=spend_of(books),
         limits=spec.limits,
@@ -66,6 +70,7 @@ def result_of(run: str, state: State, ledger: Ledger, books: Books) -> Result | 
         compressed=scorecards.compressed(ledger),
         text_frontier=text_frontier,
         temperature_frontier=temperature_frontier,
+        strategies=_strategies(ledger),
         notes=list(ledger.notes),
         warnings=[*ledger.warnings, *caveats(ledger, best, len(test))],
         error=ledger.halted and ledger.halted.error,
@@ -92,6 +97,8 @@ def _gain(ledger: Ledger, seed: Member, best: Member, test: Sequence[str]) -> Ga
     first_val = ledger.archive.rows[0]
     rivals = sum(not m.is_seed and first_val in m.outcomes for m in ledger.members.values())
     comparisons = 1 if on_test else max(1, rivals * len(ledger.seeds))
+    if not on_test and best.prefix["val"] < ledger.spec.sizes.val:
+        comparisons *= ledger.spec.sizes.val  # speed_bias could have stopped it after any row
     before, after = (ledger.scale.values(member.outcomes, rows) for member in (seed, best))
     low, high = (
         (0, 0) if best is seed else gain_interval(before, after, ledger.extremes, comparisons)
@@ -105,6 +112,24 @@ def _gain(ledger: Ledger, seed: Member, best: Member, test: Sequence[str]) -> Ga
         n=len(rows),
         comparisons=comparisons,
     )
+
+
+def _strategies(ledger: Ledger) -> list[StrategyRecord]:
+    members = ledger.members.values()
+    children = Counter(member.entry.strategy for member in members)
+    screened = Counter(member.entry.strategy for member in members if member.rung)
+    archived = Counter(member.entry.strategy for member in ledger.archive.members)
+    return [
+        StrategyRecord(
+            name=name,
+            proposals=tally.proposals,
+            children=children[name],
+            screened=screened[name],
+            archived=archived[name],
+        )
+        for name, tally in ledger.tallies.strategies.items()
+        if tally.proposals
+    ]
 
 
 def _rungs(ledger: Ledger) -> list[Rung]:

@@ -75,6 +75,16 @@ class Spend(Record):
     unanswered: int  # calls counted above that brought no reply, and so no tokens or cost
 
 
+class StrategyRecord(Record):
+    """How far one strategy's children got."""
+
+    name: str
+    proposals: int
+    children: int
+    screened: int  # those that passed the first rung
+    archived: int
+
+
 class Result(Record):
     run: str
     status: State
@@ -90,6 +100,7 @@ class Result(Record):
     compressed: Prompt | None  # the shortest prompt that is as good as the best, within tolerance
     text_frontier: list[FrontierPrompt]  # these two are a staged run's
     temperature_frontier: list[FrontierPrompt]
+    strategies: list[StrategyRecord]
     notes: list[str]
     warnings: list[str]
     error: str | None = None
@@ -119,6 +130,8 @@ class Status(Record):
     rounds: int
     refused: int  # proposals that were invalid or duplicates
     rungs: list[Rung]
+    strategies: list[StrategyRecord]
+    migrations: int
     open_calls: int
     spend: Spend
     limits: Limits

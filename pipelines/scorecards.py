@@ -8,12 +8,10 @@ from evofleet.pipelines.archive import Archive
 from evofleet.pipelines.examples import first_rows
 from evofleet.pipelines.intervals import mean_interval
 from evofleet.pipelines.ledger import Ledger
-from evofleet.pipelines.members import Member, answered
+from evofleet.pipelines.members import ROUNDING, Member, answered
 from evofleet.pipelines.results import FrontierPrompt, GridPrompt, Prompt, Score
 from evofleet.pipelines.strategies import TEMPERATURE
 from evofleet.pipelines.templates import placeholders
-
-_ROUNDING = 1e-9
 
 
 def val_rows(member: Member) -> tuple[str, ...]:
@@ -61,7 +59,9 @@ def stage_frontiers(ledger: Ledger) -> tuple[list[FrontierPrompt], list[Frontier
     archive = ledger.archive
     texts = [m for m in archive.members if m.entry.strategy != TEMPERATURE]
     variants = [m for m in archive.members if m.entry.strategy == TEMPERATURE]
-    finalists = [m for m in ledger.finalists or () if m not in variants]
+    finalists = [
+        m for m in ledger.finalists or () if m.proposals[TEMPERATURE] and m not in variants
+    ]
     stages = (texts, finalists + variants) if ledger.spec.search.staged else ([], [])
     first, second = (frontier_of(ledger, archive.part(members)) for members in stages)
     return first, second
@@ -76,7 +76,7 @@ def compressed(ledger: Ledger) -> Prompt | None:
     archive, scale, options = ledger.archive, ledger.scale, ledger.spec.proposing
     if not options.compress_every or archive.best is None or archive.best is not ledger.best:
         return None
-    floor = archive.quality(archive.best, scale) - options.compress_tolerance - _ROUNDING
+    floor = archive.quality(archive.best, scale) - options.compress_tolerance - ROUNDING
     fitting = [
         member
         for member in _best_first(ledger, archive.members)

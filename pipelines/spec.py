@@ -49,13 +49,13 @@ class Limits(Record):
     max_seconds: Seconds | None = None
     max_cost: float | None = Field(None, gt=0, le=10**6)
     max_rounds: Count | None = None
-    concurrency: Count = Field(16, le=4096)
+    concurrency: int = Field(16, ge=1, le=4096, strict=True)
 
 
 class Search(Record):
     """The shape of the search: islands, each with rounds of `parents` times `mutations`."""
 
-    islands: Count = Field(1, le=64)
+    islands: int = Field(1, ge=1, le=64, strict=True)
     topology: Literal["ring", "broadcast"] = "ring"
     migrate_every: Count = 2
     migrants: Count = 2
@@ -78,7 +78,7 @@ class Proposing(Record):
     objective: str = Field("", max_length=10_000)
     background: str = Field("", max_length=50_000)
     mates: int = Field(2, ge=0, le=8)
-    children: Count = Field(1, le=MOST_CHILDREN)
+    children: int = Field(1, ge=1, le=MOST_CHILDREN, strict=True)
     max_examples: Count = 12
     merge_every: Period = 0
     merge_uplift: Margin = 0.01

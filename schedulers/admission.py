@@ -40,11 +40,11 @@ class Admission:
         )
 
     def scoring(
-        self, purpose: Purpose, member: Member, rows: tuple[str, ...], *, judged: bool = True
+        self, purpose: Purpose, member: Member, rows: tuple[str, ...], *, gated: bool = True
     ) -> Admitted:
-        """Unless `judged`, the scores only serve a comparison."""
-        gated = {"rung": member.rung, "bar": self._bar(member)} if judged else {}
-        return self._job(purpose, member.entry.island, rows=rows, candidate=member.id, **gated)
+        """Unless `gated`, the scores only serve a comparison."""
+        terms = {"rung": member.rung, "bar": self._bar(member)} if gated else {}
+        return self._job(purpose, member.entry.island, rows=rows, candidate=member.id, **terms)
 
     def release(self, member: Member) -> Admitted:
         return self.scoring("verify", member, self.workload.chunk(member, self._owed(member)))
@@ -58,6 +58,10 @@ class Admission:
         for seed in self.ledger.seeds:
             if seed.status == "queued" and seed.id not in asked:
                 yield self.scoring("seed", seed, ())
+        rungs = self.ledger.spec.sizes.rungs
+        for member in self.ledger.queued.values():  # its rows were scored ahead of time
+            if member.parent and member.prefix["val"] >= rungs[member.rung - 1]:
+                yield self.scoring("verify", member, ())
         for member in self.ledger.measuring.values():
             if member.id not in asked and self._overdue(member):
                 yield self.scoring(_purpose(member), member, ())
@@ -86,11 +90,11 @@ class Admission:
         elif member.rung < sizes.last_rung and pace.is_formality(self.ledger, member.rung):
             ahead = unfinished(member, "val", sizes.rungs[member.rung])
             if chunk := self.workload.chunk(member, ahead):
-                yield self.scoring("verify", member, chunk, judged=False)
+                yield self.scoring("verify", member, chunk, gated=False)
 
     def _baseline(self, parent: Member, screen: tuple[str, ...]) -> Iterator[Admitted]:
         if chunk := self.workload.chunk(parent, screen):
-            yield self.scoring("search", parent, chunk, judged=False)
+            yield self.scoring("search", parent, chunk, gated=False)
 
     def _overdue(self, member: Member) -> bool:
         ledger = self.ledger
@@ -104,7 +108,7 @@ class Admission:
             return False
         rows, bar = rung_rows(member.entry, member.rung, ledger.spec.sizes), self._bar(member)
         theirs = ledger.members[bar.against].outcomes if bar else {}
-        verdict = gate.judge(
+        verdict = gate.verdict(
             member.id, member.rung, rows, member.outcomes, bar, theirs, ledger.spec
         )
         return verdict is not None

@@ -5,7 +5,7 @@ from math import sqrt
 from random import Random
 
 from evofleet.pipelines.ledger import Ledger
-from evofleet.pipelines.strategies import BUILTINS
+from evofleet.pipelines.strategies import BUILTINS, costs_no_call
 
 _PRIOR_PROPOSALS = 2
 _USERS_PRIOR = 0.04
@@ -21,7 +21,7 @@ def choose(ledger: Ledger, names: Sequence[str], rng: Random) -> str:
     """
     if (share := ledger.spec.proposing.rule_share) is not None:
         by_rule = rng.random() < share
-        names = [name for name in names if _calls(name) != by_rule] or names
+        names = [name for name in names if costs_no_call(name) == by_rule] or names
     if untried := [name for name in names if not ledger.tallies.strategies[name].proposals]:
         return untried[0]
     return rng.choices(names, [yield_of(ledger, name) ** 2 for name in names])[0]
@@ -46,7 +46,3 @@ def yield_of(ledger: Ledger, name: str) -> float:
     # The prior's proposals cost what the real ones did, or a dear strategy would look cheap.
     each = (max(tally.rows, screen * tally.proposals) + calls) / max(1, tally.proposals) or screen
     return (prior * _PRIOR_PROPOSALS + gained) / (each * (_PRIOR_PROPOSALS + tally.proposals))
-
-
-def _calls(name: str) -> bool:
-    return name not in BUILTINS or BUILTINS[name].reflects

@@ -5,6 +5,7 @@ from evofleet.pipelines.ledger import Ledger
 from evofleet.pipelines.members import Member
 from evofleet.pipelines.spec import Spec
 from evofleet.pipelines.strategies import COMPRESSION, MERGE
+from evofleet.schedulers.ranking import train_offset
 from evofleet.schedulers.sizing import PRESETS
 
 # How much of an absent parent's lead over the baseline is asked for, up to each share of val.
@@ -28,7 +29,7 @@ def bar_for(ledger: Ledger, parent: Member, strategy: str, rung: int) -> Bar | N
     size = spec.sizes.rungs[rung - 1]
     shrink = next(factor for share, factor in _SHRINK if size <= share * spec.sizes.val)
     quality = ledger.archive.quality(baseline, ledger.scale)
-    ahead = shrink * (parent.mean(ledger.scale) - quality)
+    ahead = shrink * (parent.mean(ledger.scale, train_offset(ledger)) - quality)
     if rung == spec.sizes.last_rung:  # a guess about the parent must not cost a new record
         best = ledger.archive.best or baseline
         ahead = min(ahead, ledger.archive.quality(best, ledger.scale) - quality)

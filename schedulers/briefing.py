@@ -10,10 +10,12 @@ from evofleet.pipelines.jobs import Attempt, Proposal
 from evofleet.pipelines.ledger import Ledger
 from evofleet.pipelines.members import Member, answered
 from evofleet.pipelines.rungs import screen_rows
+from evofleet.pipelines.strategies import JUDGED
 from evofleet.schedulers.pace import screen_size
 
 _SIBLINGS_A_SCREEN = 3  # they share the cost of scoring their parent on it
 _FAILURES, _FEWEST_CASES = 8, 3
+_SUCCESSES, _NEAR_THE_TOP = 2, 0.1
 _TAGGED, _SEEN = 1, 0.25  # in units of a row's failure rate
 _SPARES = 24
 _HISTORY, _BROKEN = 8, 2
@@ -30,7 +32,8 @@ def brief(
     screen = screen_rows(
         batch, ledger.spec.sizes, size=screen_size(ledger), hard=ledger.hard, without=held
     )
-    traces, failures = cases(ledger, parent, rng)
+    successes = _SUCCESSES * (strategy == JUDGED and ledger.spec.judging.judge_successes)
+    traces, failures = _cases(ledger, parent, successes, rng)
     proposal = Proposal(
         strategy=strategy,
         parents=tuple(member.id for member in parents),
@@ -43,8 +46,10 @@ def brief(
     return proposal, screen
 
 
-def cases(ledger: Ledger, parent: Member, rng: Random) -> tuple[tuple[str, ...], int]:
-    """The parent's worst train rows, and how many of them are failures.
+def _cases(
+    ledger: Ledger, parent: Member, successes: int, rng: Random
+) -> tuple[tuple[str, ...], int]:
+    """The parent's worst train rows and a few `successes`, and how many of them are failures.
 
     Among equals, a row goes first if the user tagged it or most candidates fail it, and last the
     more often it was shown. So siblings see different failures, and the whole set gets its turn.
@@ -58,8 +63,13 @@ def cases(ledger: Ledger, parent: Member, rng: Random) -> tuple[tuple[str, ...],
 
     rows = sorted(sorted(answered(parent.train_rows, parent)), key=interest, reverse=True)
     score = {row: scale.value(parent.outcomes[row]) for row in rows}
-    failures = min(_FAILURES, sum(value < scale.high for value in score.values()))
-    return tuple(sorted(rows, key=score.__getitem__)[: max(_FEWEST_CASES, failures)]), failures
+    # On an open scale, as with a charge for tokens, the best replies never all tie at the top.
+    enough = scale.high - (0 if ledger.spec.scoring.bounded else _NEAR_THE_TOP * scale.span)
+    rows.sort(key=score.__getitem__)
+    failed = [row for row in rows if score[row] < enough]
+    shown = failed[:_FAILURES]
+    others = rows[len(failed) :][: max(successes, _FEWEST_CASES - len(shown))]
+    return (*shown, *others), len(shown)
 
 
 def _spares(
@@ -72,20 +82,20 @@ def _spares(
 
 
 def _attempt(ledger: Ledger, parent: Member, child: Member | tuple[str, Refused]) -> Attempt:
-    """Its scores and failures are those of its screen, so that nothing of val is shown."""
+    """Its fate, scores and failures are those of its screen, so that nothing of val is shown."""
     if isinstance(child, tuple):
         strategy, refusal = child
         return Attempt(strategy=strategy, change=refusal.change, fate=f"refused: {refusal.detail}")
     entry = child.entry
     met = [row for row in entry.screen if row in child.outcomes and row in parent.outcomes]
     rows = answered(met, child, parent)
-    if child.verdict is None or not rows:
+    if (verdict := child.verdict) is None or not rows:
         return Attempt(strategy=entry.strategy, change=entry.change, fate="still being measured")
     own, parents = (ledger.scale.values(member.outcomes, rows) for member in (child, parent))
     return Attempt(
         strategy=entry.strategy,
         change=entry.change,
-        fate="rejected" if child.status == "pruned" else "kept",
+        fate="rejected" if (verdict.verdict, verdict.rung) == ("pruned", 0) else "kept",
         scores=(fmean(own), fmean(parents)),
         broke=tuple(row for row, a, b in zip(rows, own, parents, strict=True) if a < b)[:_BROKEN],
     )

@@ -40,7 +40,7 @@ class Budget:
         if limits.max_evals and spent + ahead > self.share * limits.max_evals:
             return "max_evals"
         answered = max(1, books.reflections - books.open_reflections)
-        a_reflection = (books.cost - self._eval_cost) / answered
+        a_reflection = (books.cost - books.eval_cost - self._rubric_cost) / answered
         cost = books.cost + self._cost_of(ahead) + (workload.proposals + reflections) * a_reflection
         if limits.max_cost and cost > self.share * limits.max_cost:
             return "max_cost"
@@ -58,11 +58,13 @@ class Budget:
         return self.books.seconds + needed < self.share * limit
 
     @property
-    def _eval_cost(self) -> float:
+    def _rubric_cost(self) -> float:
         """A rubric's judge is paid by the evaluation, and a diagnosis by the reflection."""
-        by_rubric = self.ledger.spec.scoring.kind == "rubric"
-        return self.books.eval_cost + by_rubric * self.books.judgement_cost
+        return self.books.judgement_cost if self.ledger.spec.scoring.kind == "rubric" else 0
 
     def _cost_of(self, evals: float) -> float:
-        paid = max(1, self.books.evals - self.books.open_evals)
-        return _MARGIN * evals * self._eval_cost / paid
+        """Each kind of call has its own mean, as the cache may hold the one and not the other."""
+        books = self.books
+        a_reply = books.eval_cost / max(1, books.evals - books.open_evals)
+        a_mark = self._rubric_cost / max(1, books.judgements - books.open_judgements)
+        return _MARGIN * evals * (a_reply + a_mark)

@@ -6,7 +6,7 @@ from typing import Literal
 from evofleet.pipelines.examples import first_rows
 from evofleet.pipelines.ledger import Ledger
 from evofleet.pipelines.members import Member
-from evofleet.pipelines.strategies import COMPRESSION
+from evofleet.schedulers.queues import is_variant
 
 Standing = Literal["kept", "waiting", "cut"]
 
@@ -22,14 +22,14 @@ def standings(ledger: Ledger, search_over: bool) -> dict[Member, Standing]:
         if member.rung == 1
         else _on_val(ledger, member)
         for member in ledger.queued.values()
-        if member.verdict and member.verdict.gain is not None and _competes(member)
+        if member.verdict and member.verdict.gain is not None and not is_variant(ledger, member)
     }
 
 
 def _in_round(ledger: Ledger, member: Member, search_over: bool) -> Standing:
     """The cohort is its round, ranked by each child's gain over its own parent."""
     search, ladder, island = ledger.spec.search, ledger.spec.ladder, member.entry.island
-    cohort = list(filter(_competes, ledger.tallies.rounds[island, member.round]))
+    cohort = [m for m in ledger.tallies.rounds[island, member.round] if not is_variant(ledger, m)]
     unproposed = ledger.proposed[island] < member.round * search.width and not search_over
     unborn = any(
         (job.island, job.round, job.candidate) == (island, member.round, None)
@@ -67,8 +67,3 @@ def _on_val(ledger: Ledger, member: Member) -> Standing:
 
 def _top(share: float, size: int) -> int:
     return ceil(round(share * size, 6))
-
-
-def _competes(member: Member) -> bool:
-    """A compressed child is not meant to gain."""
-    return member.entry.strategy != COMPRESSION

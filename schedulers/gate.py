@@ -6,13 +6,11 @@ from statistics import fmean
 
 from evofleet.pipelines.facts import Judged, Outcome, Verdict
 from evofleet.pipelines.jobs import Bar
-from evofleet.pipelines.members import Scale
+from evofleet.pipelines.members import ROUNDING, Scale
 from evofleet.pipelines.spec import Spec
 
-_ROUNDING = 1e-9
 
-
-def judge(
+def verdict(
     candidate: str,
     rung: int,
     rows: Sequence[str],
@@ -68,6 +66,6 @@ def judge(
 def _clears(bar: Bar, paired: list[float], unknown: int, allowance: float) -> bool | None:
     if bar.lead is None:
         return None if unknown else True
-    margin = sum(paired) - bar.lead * len(paired) + allowance + _ROUNDING
+    margin = sum(paired) - bar.lead * len(paired) + allowance + ROUNDING
     worst, best = (margin + unknown * (edge - bar.lead) for edge in (-1, 1))
     return None if worst < 0 <= best else worst >= 0

@@ -30,7 +30,7 @@ def screen_size(ledger: Ledger) -> int:
 def is_formality(ledger: Ledger, rung: int) -> bool:
     """A val rung that nearly all pass, so that the next one's rows need not wait for it."""
     rate = prune_rate(ledger, rung)
-    return rung > 0 and rate is not None and rate < _LOW
+    return rung > 0 and ledger.spec.ladder.gate == "parent" and rate is not None and rate < _LOW
 
 
 def proposal_weight(ledger: Ledger) -> int:

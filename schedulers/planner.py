@@ -66,7 +66,7 @@ class _Planner:
         ]
         if chunks and "test" not in ledger.starved:
             member, rows = min(chunks, key=lambda chunk: (len(chunk[1][0]), chunk[1][0]))
-            return self.admit.scoring("test", member, rows, judged=False)
+            return self.admit.scoring("test", member, rows, gated=False)
         return None if ledger.jobs else Halted(state="finished")
 
     @cached_property
@@ -80,12 +80,17 @@ class _Planner:
         if self.goal:
             return self.goal
         if ledger.finalists:
-            if order := stages.next_order(ledger):
-                return stops.out_of_means(ledger, self.budget, order.children)
-            return Stop("converged", "The finalists were tried at each temperature.")
-        share = stages.TEXT_SHARE if stages.in_text_stage(ledger) else 1
-        budget, children = replace(self.budget, share=share), ledger.spec.proposing.children
-        return stops.out_of_means(ledger, budget, children) or stops.converged(ledger)
+            order = stages.next_order(ledger, self.budget)
+            return order if isinstance(order, Stop) else None
+        return (
+            stops.out_of_rounds(ledger)
+            or stops.out_of_means(self.stage_budget, ledger.spec.proposing.children)
+            or stops.converged(ledger)
+        )
+
+    @cached_property
+    def stage_budget(self) -> Budget:
+        return self.budget if self._is_last_stage else replace(self.budget, share=stages.TEXT_SHARE)
 
     @cached_property
     def estimate(self) -> dict[Member, float]:
@@ -107,7 +112,7 @@ class _Planner:
                 return Judged(candidate=member.id, rung=member.rung, verdict="pruned", by="cohort")
         if self.goal:
             leaders = [member for member in leaders if member.entry.strategy == COMPRESSION]
-        if up := queues.next_up(ledger, self.budget, leaders, self.estimate, bool(self.over)):
+        if up := queues.next_up(ledger, self.stage_budget, leaders, self.estimate, bool(self.over)):
             return self.admit.release(up)
         stagnant = None if self.over or ledger.finalists else guards.forced(ledger, self.estimate)
         return queues.overflow(ledger, leaders) or stagnant
@@ -115,21 +120,22 @@ class _Planner:
     def _proposal(self) -> Admitted | None:
         ledger = self.ledger
         rng = Random(f"{ledger.spec.search.random_seed}/{ledger.proposed.total()}")
+        order: proposals.Order | Stop | None
         if self.over:
             order = None if ledger.jobs or not self._is_last_stage else self._parting()
         elif ledger.finalists:
-            order = stages.next_order(ledger)
+            order = stages.next_order(ledger, self.budget)
         else:
             order = proposals.next_order(ledger, self.leaders, self.estimate, rng)
-        return order and self.admit.proposal(order, rng)
+        return self.admit.proposal(order, rng) if isinstance(order, proposals.Order) else None
 
     @property
     def _is_last_stage(self) -> bool:
-        return bool(self.goal or not stages.in_text_stage(self.ledger) or not self.ledger.baseline)
+        return bool(self.goal) or not stages.in_text_stage(self.ledger)
 
     def _parting(self) -> proposals.Order | None:
         order = proposals.parting_compression(self.ledger)
-        return None if not order or stops.out_of_means(self.ledger, self.budget, 1) else order
+        return None if not order or stops.out_of_means(self.budget, 1) else order
 
     def _compressing(self) -> bool:
         """A run that reached its goal stays on only for a shorter variant of its best."""
@@ -138,7 +144,7 @@ class _Planner:
         return bool(self.ledger.spec.proposing.compress_every and (tried or self._parting()))
 
     def _conclude(self) -> Decision:
-        if not self._is_last_stage:
+        if self.ledger.baseline and not self._is_last_stage:
             return stages.finalists(self.ledger)
         starved = next(iter(self.ledger.starved.values()), None)
         return self._select(self.over or Stop(starved or "converged"))

@@ -54,13 +54,17 @@ def overflow(ledger: Ledger, leaders: list[Member]) -> Judged | None:
     return None
 
 
+def is_variant(ledger: Ledger, member: Member) -> bool:
+    """A shorter text or a finalist's temperature: it is wanted whether or not it gains."""
+    strategy = member.entry.strategy
+    return strategy == COMPRESSION or (strategy == TEMPERATURE and bool(ledger.finalists))
+
+
 def _is_owed_val(ledger: Ledger, member: Member) -> bool:
     """Whether it is measured even if it is no leader."""
-    strategy = member.entry.strategy
     return (
         (member.verdict is not None and member.verdict.verdict == "forced")
-        or strategy == COMPRESSION
-        or (strategy == TEMPERATURE and bool(ledger.finalists))
+        or is_variant(ledger, member)
         or ledger.spec.ladder.ladder == "none"
     )
 

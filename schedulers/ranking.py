@@ -7,7 +7,7 @@ from evofleet.pipelines.members import Member
 
 TOP = 3  # leaders that share an island's proposals
 
-_PRIOR_ROWS = 15
+_PRIOR_ROWS, _OFFSET_PRIOR_ROWS = 15, 60
 _READY_SHARE = 0.7
 # A worked example is paid for in every later request. Unless it earns this much of the scale, a
 # prompt without it is the better parent; else useless examples ride along to the result.
@@ -15,14 +15,29 @@ _EXAMPLE_RENT = 0.01
 _MOMENTUM, _GENERATIONS = 0.1, 2
 
 
+def train_offset(ledger: Ledger) -> float:
+    """What to add to a train score to make it like a val score, as the archive shows.
+
+    Without it, a harder or easier train set would decide between candidates that have met val and
+    those that have not.
+    """
+    total, rows, scale = 0.0, _OFFSET_PRIOR_ROWS, ledger.scale
+    for member in ledger.archive.members:
+        met = member.train_rows
+        total += len(met) * ledger.archive.quality(member, scale)
+        total -= sum(scale.values(member.outcomes, met))
+        rows += len(met)
+    return total / rows
+
+
 def estimates(ledger: Ledger) -> dict[Member, float]:
     """Each candidate's mean over train and val, pulled towards its parent's estimate.
 
     The pull weighs as much as 15 rows, so that a lucky screen alone does not make a leader.
     """
-    estimate: dict[Member, float] = {}
+    estimate, offset = dict[Member, float](), train_offset(ledger)
     for member in ledger.members.values():  # parents come before their children
-        mean, rows = member.mean(ledger.scale), member.scored + member.failed
+        mean, rows = member.mean(ledger.scale, offset), member.scored + member.failed
         if member.parent is not None:
             mean = (mean * rows + _PRIOR_ROWS * estimate[member.parent]) / (rows + _PRIOR_ROWS)
         estimate[member] = mean

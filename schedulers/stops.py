@@ -7,11 +7,10 @@ from typing import NamedTuple
 from evofleet.pipelines.examples import first_rows
 from evofleet.pipelines.facts import StopReason
 from evofleet.pipelines.ledger import Ledger
-from evofleet.pipelines.members import Member
+from evofleet.pipelines.members import ROUNDING, Member
 from evofleet.schedulers import governor
 from evofleet.schedulers.budget import Budget
 
-_ROUNDING = 1e-9
 _FEWEST_ROWS, _MOST_SKIPPED = 10, 0.7
 _SURE = 2  # standard errors
 
@@ -26,7 +25,7 @@ def goal_reached(ledger: Ledger) -> Stop | None:
     if ledger.best is None:
         return None
     quality, target = ledger.archive.quality(ledger.best, ledger.scale), ledger.spec.limits.target
-    if target is not None and quality >= target - _ROUNDING:
+    if target is not None and quality >= target - ROUNDING:
         return Stop("target")
     return Stop("perfect") if ledger.spec.scoring.bounded and quality == 1 else None
 
@@ -46,19 +45,21 @@ def early_winner(ledger: Ledger) -> Member | None:
         if (rows := member.prefix["val"]) >= fewest:
             scores = ledger.scale.values(member.outcomes, first_rows("val", rows))
             error = pstdev([*scores, *ledger.extremes]) / sqrt(rows)
-            if fmean(scores) - _SURE * (1 - bias) * error >= target - _ROUNDING:
+            if fmean(scores) - _SURE * (1 - bias) * error >= target - ROUNDING:
                 return member
     return None
 
 
-def out_of_means(ledger: Ledger, budget: Budget, children: int) -> Stop | None:
+def out_of_rounds(ledger: Ledger) -> Stop | None:
+    search, rounds = ledger.spec.search, ledger.spec.limits.max_rounds
+    fewest = min(ledger.proposed[island] for island in range(search.islands))
+    return Stop("max_rounds") if rounds and fewest >= rounds * search.width else None
+
+
+def out_of_means(budget: Budget, children: int) -> Stop | None:
     """Whether a limit rules out one more proposal with this many children."""
-    spec = ledger.spec
-    fewest = min(ledger.proposed[island] for island in range(spec.search.islands))
-    rounds = spec.limits.max_rounds
-    if rounds and fewest >= budget.share * rounds * spec.search.width:
-        return Stop("max_rounds")
-    limit = budget.lacks((1 + children) * spec.sizes.screen, "search", reflections=1)
+    rows = (1 + children) * budget.ledger.spec.sizes.screen
+    limit = budget.lacks(rows, "search", reflections=1)
     return Stop(limit) if limit else None
 
 
@@ -68,6 +69,8 @@ def converged(ledger: Ledger) -> Stop | None:
         return None
     best = ledger.archive.quality(ledger.best, ledger.scale)
     why = governor.why_converged(ledger.epochs, best, ledger.spec, ledger.scale)
+    if why and len(ledger.members) == len(ledger.seeds):
+        why = "No proposal gave a child that could be tried."
     return Stop("converged", why) if why else None
 
 

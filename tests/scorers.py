@@ -70,7 +70,7 @@ def broken_validator(text):
 
 class Shout:
     def propose(self, brief, ask):
-        return [brief.parent.text.upper()]
+        return [brief.parent.upper()]
 
 
 class Tutor:
@@ -80,7 +80,15 @@ class Tutor:
 
     async def propose(self, brief, ask):
         case = brief.cases[0]
-        return [f"{brief.parent.text} {await ask(f'{brief.objective}|{case.input}|{case.answer}')}"]
+        return [f"{brief.parent} {await ask(f'{brief.objective}|{case.input}|{case.answer}')}"]
+
+
+class PlainTutor:
+    name = "tutor"
+
+    def propose(self, brief, ask):
+        case = brief.cases[0]
+        return [f"{brief.parent} {ask(f'{brief.objective}|{case.input}|{case.answer}')}"]
 
 
 class Broken:

@@ -13,7 +13,7 @@ from evofleet.pipelines.jobs import Attempt, Proposal
 from evofleet.pipelines.judging import TEMPLATES, diagnosis_request, is_sampled
 from evofleet.pipelines.objectives import Unusable
 from evofleet.pipelines.strategies import JUDGED
-from evofleet.pipelines.strategies.protocol import Brief, Case, Sibling
+from evofleet.pipelines.strategies.protocol import Case, FullBrief, Sibling
 from evofleet.pipelines.text import well_formed
 from evofleet.workers.reflector import Reflector
 from evofleet.workers.work import Work
@@ -21,8 +21,8 @@ from evofleet.workers.work import Work
 
 async def brief_for(
     work: Work, proposal: Proposal, parents: list[Entry], reflector: Reflector
-) -> Brief:
-    return Brief(
+) -> FullBrief:
+    return FullBrief(
         spec=work.lease.spec,
         parent=parents[0].candidate,
         mates=[mate.candidate for mate in parents[1:]],
@@ -46,9 +46,12 @@ async def _cases(work: Work, proposal: Proposal, parent: Entry, reflector: Refle
             row.input, row.answer, trace.output, outcome.score, trace.feedback or outcome.error
         )
         failed = place < proposal.failures
-        if proposal.strategy != JUDGED or not is_sampled(judging, parent.id, row.id, failed=failed):
+        judge = judging.judge if proposal.strategy == JUDGED else None
+        if judge is None or not is_sampled(judging, parent.id, row.id, failed=failed):
             return plain
-        diagnosis = await _diagnosis(work, reflector, parent.candidate.text, row, trace.output)
+        text = parent.candidate.text
+        output = trace.output if work.lease.spec.task_model else text
+        diagnosis = await _diagnosis(work, reflector, judge, text, row, output)
         return replace(plain, diagnosis=diagnosis.strip())
 
     examples = await contents.examples(run, proposal.traces)
@@ -62,16 +65,15 @@ async def _cases(work: Work, proposal: Proposal, parent: Entry, reflector: Refle
     return [each for each in settled if isinstance(each, Case)]
 
 
-async def _diagnosis(work: Work, reflector: Reflector, text: str, row: Example, output: str) -> str:
-    spec = work.lease.spec
-    judge = spec.judging.judge or ""
+async def _diagnosis(
+    work: Work, reflector: Reflector, judge: str, text: str, row: Example, output: str
+) -> str:
     if judge in TEMPLATES:
-        reply = output if spec.task_model else text
-        return after_thinking(await reflector.diagnose(diagnosis_request(judge, text, row, reply)))
+        return after_thinking(await reflector.diagnose(diagnosis_request(judge, text, row, output)))
     try:
-        diagnosis = await work.call(judge, output if spec.task_model else text, row.columns)
+        diagnosis = await work.call(judge, output, row.columns)
     except Unusable as failure:
-        await work.warn_of(judge, failure)
+        await work.warn_of(f"The judge {judge}", failure)
         return ""
     return well_formed(redact(str(diagnosis or "")))
 

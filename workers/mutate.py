@@ -43,16 +43,16 @@ async def mutate(work: Work) -> bool:
 
 
 async def _validated(work: Work, child: Entry | Refused) -> Entry | Refused:
-    """A validator passes a text with None or True. One that fails lets nothing through."""
+    """A validator refuses with a reason or with False. One that fails lets nothing through."""
     if isinstance(child, Refused):
         return child
     for name in work.lease.spec.rules.validators:
         try:
             verdict = await work.call(name, child.candidate.text)
         except Unusable as failure:
-            verdict = await work.warn_of(name, failure)
-        if verdict is not None and verdict is not True:
-            detail = _detail(verdict or f"{name} refused it")
+            verdict = await work.warn_of(f"The validator {name}", failure)
+        if verdict if isinstance(verdict, str) else not (verdict is None or verdict):
+            detail = _detail(verdict or f"the validator {name} refused it")
             job = work.lease.job.id
             return Refused(job=job, reason="invalid", detail=detail, change=child.change)
     return child

@@ -1,22 +1,26 @@
 """Running a strategy that the user wrote."""
 
 import asyncio
+import inspect
 import reprlib
+from concurrent.futures import Future
 
 from evofleet.infra.models.failures import CallFailed
 from evofleet.infra.store.meter import LeaseLost, OverBudget
-from evofleet.pipelines.candidates import Candidate
 from evofleet.pipelines.objectives import Unusable
 from evofleet.pipelines.spec import MOST_CHILDREN
-from evofleet.pipelines.strategies.protocol import Ask, Brief, NoChild
+from evofleet.pipelines.strategies.plugin import brief_of
+from evofleet.pipelines.strategies.protocol import Ask, FullBrief, NoChild
 from evofleet.pipelines.text import well_formed
 from evofleet.workers.user_calls import call_user
 from evofleet.workers.work import Work
 
 
-async def propose_by_plugin(work: Work, name: str, brief: Brief, ask: Ask) -> list[Candidate]:
+async def propose_by_plugin(work: Work, name: str, brief: FullBrief, ask: Ask) -> list[str]:
     """It runs apart from our loop, as all user code does, and its calls come back to it."""
     spec, loop = work.lease.spec, asyncio.get_running_loop()
+    if name not in spec.plugins:
+        raise NoChild(f"the run was resumed without the strategy {name}")
     loaded, model = work.trust.load(spec.plugins[name]), spec.reflection_model
     stops: list[Exception] = []  # ours, which hold even if the strategy catches them
 
@@ -27,33 +31,30 @@ async def propose_by_plugin(work: Work, name: str, brief: Brief, ask: Ask) -> li
             stops.append(stop)
             raise
 
-    async def relay(text: str) -> str:
-        return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(ask_here(text), loop))
+    def relay(text: str) -> Future[str]:
+        return asyncio.run_coroutine_threadsafe(ask_here(text), loop)
 
     def propose() -> object:
-        return (loaded() if isinstance(loaded, type) else loaded).propose(brief, relay)
+        method = (loaded() if isinstance(loaded, type) else loaded).propose
+        if inspect.iscoroutinefunction(method):
+            return method(brief_of(brief), lambda text: asyncio.wrap_future(relay(text)))
+        return method(brief_of(brief), lambda text: relay(text).result())
 
     seconds = spec.scoring.timeout + (model.timeout if model else 0)
     try:
-        return _children(await call_user(propose, seconds=seconds), brief.parent)
+        return _texts(await call_user(propose, seconds=seconds))
     except Unusable as failure:
         if stops or isinstance(failure.__cause__, NoChild):
             raise NoChild(str(failure.__cause__)) from None
-        raise NoChild(await work.warn_of(f"the strategy {name}", failure)) from failure
+        raise NoChild(await work.warn_of(f"The strategy {name}", failure)) from failure
     finally:
         if stops:
             raise stops[0]
 
 
-def _children(value: object, parent: Candidate) -> list[Candidate]:
-    if not isinstance(value, list | tuple) or not all(
-        isinstance(c, str | Candidate) for c in value
-    ):
-        raise Unusable(f"it returned {reprlib.repr(value)}, not a list of texts or candidates")
-    children = [
-        child if isinstance(child, Candidate) else parent.with_text(well_formed(child).strip())
-        for child in value[:MOST_CHILDREN]
-    ]
-    if not any(child.text for child in children):
-        raise NoChild("the strategy proposed nothing")
-    return [child for child in children if child.text]
+def _texts(value: object) -> list[str]:
+    if not isinstance(value, list | tuple) or not all(isinstance(text, str) for text in value):
+        raise Unusable(f"it returned {reprlib.repr(value)}, not a list of texts")
+    if texts := [well_formed(text).strip() for text in value if text.strip()]:
+        return texts[:MOST_CHILDREN]
+    raise NoChild("the strategy proposed nothing")

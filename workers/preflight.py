@@ -18,6 +18,8 @@ async def preflight(work: Work) -> None:
         if model.api_base:
             work.trust.check_endpoint(model.api_base)
         route_of(model.name, model.api_base)
+    if spec.task_model and "cost" in spec.scoring.weights and spec.scoring.kind != "metric":
+        price_of(spec.task_model)
     if spec.limits.max_cost and work.lease.job.purpose == "seed":
         least = await _least_cost(work)
         if least > spec.limits.max_cost:

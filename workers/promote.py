@@ -30,7 +30,7 @@ async def _judge(lease: Lease, rung: int) -> None:
         return
     outcomes = await contents.outcomes(run, entry.id, rows)
     theirs = await contents.outcomes(run, job.bar.against, rows) if job.bar else {}
-    judged = gate.judge(entry.id, rung, rows, outcomes, job.bar, theirs, spec)
+    judged = gate.verdict(entry.id, rung, rows, outcomes, job.bar, theirs, spec)
     if judged is None:
         return
     scores = [outcome.score for outcome in outcomes.values() if outcome.score is not None]

@@ -1,5 +1,7 @@
 """A proposal's calls to the reflection model and the judge, and the bill for them."""
 
+from itertools import count
+
 from evofleet.infra.models.failures import CallFailed
 from evofleet.pipelines.facts import Billed
 from evofleet.pipelines.spend import Reply
@@ -11,6 +13,7 @@ class Reflector:
     def __init__(self, work: Work) -> None:
         self._work, self._spec = work, work.lease.spec
         self._replies: list[Reply] = []
+        self._asked = count()
         # The same for a job that is repeated, so that it finds its replies in the cache.
         self.sample = f"{self._spec.search.random_seed}/{work.lease.job.id}"
 
@@ -26,8 +29,9 @@ class Reflector:
     async def ask(self, text: str) -> str:
         if (model := self._spec.reflection_model) is None:
             raise NoChild("the strategy asks for a reflection model, and the run has none")
+        sample = f"{self.sample}/{next(self._asked)}"
         try:
-            reply = (await self._work.ask("reflection", model, text, self.sample)).reply
+            reply = (await self._work.ask("reflection", model, text, sample)).reply
         except CallFailed as failure:
             if failure.kind == "too_long":
                 raise RequestTooLong(str(failure)) from failure

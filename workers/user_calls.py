@@ -8,11 +8,14 @@ import traceback
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
 from functools import cache, partial
+from pathlib import Path
 
 from evofleet.infra.secrets import redact
 from evofleet.infra.user_code import UserFunction
 from evofleet.pipelines.objectives import Unusable
 from evofleet.pipelines.text import clip, well_formed
+
+_HERE = Path(__file__).parent
 
 
 async def call_user(function: UserFunction, *arguments: object, seconds: float) -> object:
@@ -35,7 +38,7 @@ def reason_of(failure: Unusable) -> str:
 
 def _users_traceback(error: BaseException) -> str:
     summary = traceback.TracebackException.from_exception(error)
-    summary.stack[:] = [frame for frame in summary.stack if frame.filename != __file__]
+    summary.stack[:] = [frame for frame in summary.stack if Path(frame.filename).parent != _HERE]
     return "".join(summary.format()).strip()
 
 

@@ -51,5 +51,6 @@ def follow(plan: Plan, as_json: bool) -> None:
     if cause:
         say(err, f"Error: {cause}", "red")
     if status:
-        say(err, f"To resume, run the same command with --name {plan.name}")
+        first = "mend the cause and " if cause else ""
+        say(err, f"To resume, {first}run the command again with --name {plan.name}")
         raise typer.Exit(status)

@@ -6,7 +6,7 @@ import typer
 
 from evofleet.cli.outcome import FAILED, print_json
 from evofleet.cli.terminal import err, out, say
-from evofleet.cli.views import headline, runs_view, show_result, status_view
+from evofleet.cli.views import headline, runs_view, show_result, spend_line, status_view
 from evofleet.client.blocking import run_blocking
 from evofleet.client.reading import Reading, list_runs, read_run
 from evofleet.pipelines.results import Result, Status
@@ -51,6 +51,7 @@ def print_result(reading: Reading, as_json: bool, already_said: Collection[str] 
         show_result(result)
     else:
         say(out, f"{headline(status)} It has no result, as its seed is not fully measured.")
+        say(out, spend_line(status.spend))
     _warn((result or status).warnings, already_said)
 
 

@@ -10,7 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from evofleet.cli.terminal import out, plain, say
-from evofleet.pipelines.results import Gain, Prompt, Result, Score, Spend, Status
+from evofleet.pipelines.results import Gain, Prompt, Result, Score, Spend, Status, StrategyRecord
 from evofleet.pipelines.text import count
 
 _STOPS = {
@@ -50,11 +50,21 @@ def status_view(status: Status) -> RenderableType:
             facts.add_row(name, f"{form.format(used)} of {form.format(limit)}", bar)
         elif used is not None:
             facts.add_row(name, form.format(used))
+    if status.migrations:
+        facts.add_row("migrations", f"{status.migrations:,}")
     ladder = _table("rung", "queued", "measuring", "pruned", "passed")
     for rung in status.rungs:
         counts = (rung.queued, rung.measuring, rung.pruned, rung.passed)
         ladder.add_row(count(rung.rows, f"{rung.split} row"), *map(str, counts))
-    return Group(facts, "", ladder)
+    return Group(facts, "", ladder, *_strategies(status.strategies))
+
+
+def _strategies(records: Sequence[StrategyRecord]) -> list[RenderableType]:
+    table = _table("strategy", "proposals", "children", "passed the screen", "archived")
+    for record in records:
+        counts = (record.proposals, record.children, record.screened, record.archived)
+        table.add_row(plain(record.name), *(f"{n:,}" for n in counts))
+    return ["", table] if records else []
 
 
 def runs_view(statuses: Sequence[Status]) -> RenderableType:
@@ -77,7 +87,8 @@ def headline(run: Result | Status) -> str:
 def show_result(result: Result) -> None:
     best, seed = result.best, result.seed
     title = "Best prompt" if result.status == "finished" else "Best prompt so far"
-    say(out, f"\n{title}", "bold")
+    out.print(Group(*_strategies(result.strategies)))
+    say(out, f"\n{title}{'' if best.id == seed.id else f', made by {best.strategy}'}", "bold")
     _show_prompt(best)
     if best.params != seed.params:
         say(out, f"\nIts scores hold with these parameters: {json.dumps(best.params)}", "bold")
@@ -99,7 +110,7 @@ def show_result(result: Result) -> None:
     gain = "No gain: no child beat the seed." if best.id == seed.id else _gain(result.gain)
     say(out, gain, "bold green" if result.gain.shown else "bold yellow")
     say(out, headline(result))
-    say(out, _spend(result.spend))
+    say(out, spend_line(result.spend))
 
 
 def _show_prompt(prompt: Prompt) -> None:
@@ -134,7 +145,7 @@ def _gain(gain: Gain) -> str:
     return f"{verdict}: {gain.mean:+.3f} on {gain.on} ({interval})."
 
 
-def _spend(spend: Spend) -> str:
+def spend_line(spend: Spend) -> str:
     parts = [
         count(spend.evals, "evaluation"),
         count(spend.reflections, "reflection"),

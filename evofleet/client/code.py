@@ -3,6 +3,7 @@
 import inspect
 import sys
 from dataclasses import dataclass, field
+from itertools import chain, count
 
 from evofleet.infra import user_code
 from evofleet.pipelines.errors import BadInput, BadOption
@@ -23,9 +24,9 @@ class Code:
             except BadInput as error:
                 raise BadOption(option, str(error)) from error
         else:
-            name, loaded = user_code.name_of(given), given
-            while self.objects.get(name, given) is not given:  # as two lambdas would be
-                name += "'"
+            stem, loaded = user_code.name_of(given), given
+            names = chain([stem], (f"{stem}#{n}" for n in count(2)))  # two lambdas share a name
+            name = next(name for name in names if self.objects.get(name, given) is given)
         self.objects[name], self.options[name] = loaded, option
         return name
 

@@ -2,11 +2,13 @@
 
 from evofleet.client.settings import Settings
 from evofleet.pipelines.errors import BadOption
+from evofleet.pipelines.strategies import NAMED
 
 
 def check_conflicts(settings: Settings) -> None:
     _check_roles(settings)
     laddered, absolute = settings.ladder != "none", bool(settings.rung_tolerances)
+    own = any(not isinstance(s, str) or s.lower() not in NAMED for s in settings.strategies)
     needs = {
         ("merge_uplift",): (settings.merge_every, "merge_every"),
         ("compress_tolerance", "compress_tokens"): (settings.compress_every, "compress_every"),
@@ -15,19 +17,26 @@ def check_conflicts(settings: Settings) -> None:
         ("topology", "migrate_every", "migrants"): (settings.islands > 1, "several islands"),
         ("speed_bias",): (settings.target is not None, "a target"),
         ("staged",): (settings.task_model, "a task model"),
-        ("objective", "background", "children"): (settings.reflection_model, "a reflection model"),
-        ("rungs", "tolerance", "rung_tolerances", "gate"): (laddered, "a ladder"),
+        ("objective", "background", "children"): (
+            settings.reflection_model or own,
+            "a reflection model",
+        ),
+        ("rungs", "tolerance", "rung_tolerances", "gate", "keep"): (laddered, "a ladder"),
         ("tolerance", "rung_tolerances"): (settings.gate == "parent", "the gate parent"),
     }
     for options, (present, what) in needs.items():
         for option in options:
             if not present and getattr(settings, option) != Settings.model_fields[option].default:
                 raise BadOption(option, f"has no effect without {what}")
+    if settings.speed_bias and settings.compress_every:
+        raise BadOption("speed_bias", "leaves no full score for compress_every to compare with")
     if absolute and settings.tolerance is not None:
         raise BadOption("tolerance", "has no effect beside rung_tolerances")
 
 
 def _check_roles(settings: Settings) -> None:
+    if settings.rubric and not settings.rubric.strip():
+        raise BadOption("rubric", "is empty")
     if settings.rubric and settings.metric is not None:
         raise BadOption("rubric", "is a metric itself; give either it or metric")
     if settings.evaluator is None:

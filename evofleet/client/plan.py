@@ -35,6 +35,7 @@ from evofleet.pipelines.spec import (
     Stopping,
 )
 from evofleet.pipelines.text import clip, count
+from evofleet.schedulers import stages
 from evofleet.schedulers.sizing import default_evals, least_evals, size_rungs
 
 
@@ -148,10 +149,13 @@ def _sizes(data: Dataset, ladder: Ladder) -> Sizes:
 def _limits(settings: Settings, sizes: Sizes, seeds: list[Candidate]) -> Limits:
     probes = settings.staged or any(seed.temperature is not None for seed in seeds)
     least = least_evals(sizes, len(seeds)) + probes
+    if settings.staged:
+        least = stages.least_evals(least, sizes)
     if settings.max_evals and settings.max_evals < least:
+        child = "one child in each stage" if settings.staged else "one child"
         raise BadOption(
             "max_evals",
-            f"{settings.max_evals:,} cannot pay for the seed and one child, which take {least:,} "
+            f"{settings.max_evals:,} cannot pay for the seed and {child}, which take {least:,} "
             f"with {sizes.val:,} val and {sizes.test:,} test rows",
         )
     budgets = (settings.max_evals, settings.max_cost, settings.max_seconds, settings.max_rounds)

@@ -24,11 +24,11 @@ def seed_candidates(settings: Settings) -> list[Candidate]:
         )
         for text, own in given
     ]
-    if any(seed.temperature is not None for seed in seeds):
+    if settings.staged or any(seed.temperature is not None for seed in seeds):
         if settings.task_model is None:
             raise BadOption("temperature", "there is no task model for it to apply to")
         if TEMPERATURE in settings.task_params:
-            raise BadOption("task_params", "fixes the temperature, while a seed has one to explore")
+            raise BadOption("task_params", "fixes the temperature, which this run is to explore")
     return list({seed.id: seed for seed in seeds}.values())
 
 

@@ -1,5 +1,6 @@
 """Which strategies a run uses: the built-in ones, and the user's by object, path or entry point."""
 
+import inspect
 from importlib.metadata import entry_points
 
 from evofleet.client.code import Code
@@ -7,7 +8,7 @@ from evofleet.client.dataset import Dataset
 from evofleet.client.settings import Settings
 from evofleet.pipelines.errors import BadOption
 from evofleet.pipelines.judging import TEMPLATES
-from evofleet.pipelines.strategies import BUILTINS, JUDGED, NAMED
+from evofleet.pipelines.strategies import BUILTINS, JUDGED, NAMED, costs_no_call
 
 _ENTRY_POINTS = "evofleet.strategies"
 _DEFAULTS = ("reflection", JUDGED, "examples")
@@ -26,7 +27,7 @@ def choose_strategies(
                 raise BadOption("strategies", f"{name} needs {lacks[name]}")
         else:
             name, source = _plugin(given, code)
-            if name in BUILTINS or plugins.setdefault(name, source) != source:
+            if name in (*BUILTINS, "seed") or plugins.setdefault(name, source) != source:
                 raise BadOption("strategies", f"two strategies have the name {name!r}")
         names.append(name)
     if not names:
@@ -82,11 +83,16 @@ def _plugin(given: object, code: Code) -> tuple[str, str]:
     loaded = code.objects[source]
     if not callable(getattr(loaded, "propose", None)):
         raise BadOption("strategies", f"{source} has no method propose(brief, ask)")
+    if isinstance(loaded, type):
+        try:
+            inspect.signature(loaded).bind()
+        except TypeError as error:
+            raise BadOption("strategies", f"{source} takes arguments; give an instance") from error
     return name or str(getattr(loaded, "name", source.rpartition(":")[2])), source
 
 
 def _check_use(settings: Settings, names: list[str]) -> None:
-    calls = [name not in NAMED or NAMED[name].reflects for name in names]
+    calls = [not costs_no_call(name) for name in names]
     others = (
         settings.merge_every or settings.compress_every or settings.rubric or not settings.prompt
     )

@@ -81,8 +81,8 @@ def price_of(model: Model) -> Price:
     price = model.price or transport.route_of(model.name, model.api_base).price
     if price is None:
         raise BadInput(
-            f"max_cost needs a price, and litellm lists none for {model.name}. Give task_price "
-            "or reflection_price, in dollars for a million input and output tokens"
+            f"the run needs a price, and litellm lists none for {model.name}. Give task_price, "
+            "reflection_price or judge_price, in dollars for a million input and output tokens"
         )
     return price
 

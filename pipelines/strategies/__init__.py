@@ -6,15 +6,15 @@ from evofleet.pipelines.strategies.compression import Compression
 from evofleet.pipelines.strategies.edits import Clarity, Format
 from evofleet.pipelines.strategies.induction import Induction
 from evofleet.pipelines.strategies.merge import Merge
-from evofleet.pipelines.strategies.protocol import Strategy
+from evofleet.pipelines.strategies.protocol import Proposer
 from evofleet.pipelines.strategies.reflection import Reflection, Thinking
 from evofleet.pipelines.strategies.temperature import Temperature
 from evofleet.pipelines.strategies.worked_examples import WorkedExamples
 
 
 class Builtin(NamedTuple):
-    strategy: Strategy
-    reflects: bool  # whether it needs the reflection model
+    strategy: Proposer
+    reflects: bool  # whether it calls the reflection model
     prior: float  # the gain a proposal that it is credited with until it has a record
 
 
@@ -32,7 +32,12 @@ NAMED = {
     "clarity": Builtin(Clarity(), False, 0.005),
 }
 BUILTINS = NAMED | {
-    MERGE: Builtin(Merge(), False, 0),
-    COMPRESSION: Builtin(Compression(), False, 0),
+    MERGE: Builtin(Merge(), True, 0),
+    COMPRESSION: Builtin(Compression(), True, 0),
     TEMPERATURE: Builtin(Temperature(), False, 0.012),
 }
+
+
+def costs_no_call(name: str) -> bool:
+    """A user's strategy is taken to call the model."""
+    return name in BUILTINS and not BUILTINS[name].reflects

@@ -2,7 +2,7 @@
 
 from evofleet.pipelines.candidates import Candidate
 from evofleet.pipelines.strategies import requests
-from evofleet.pipelines.strategies.protocol import Ask, Brief, NoChild
+from evofleet.pipelines.strategies.protocol import Ask, FullBrief, NoChild
 
 _OPENING = "The prompt below works well, and each of its words is paid for in every request."
 _ADVICE = (
@@ -16,7 +16,7 @@ _CHARACTERS_A_TOKEN = 4
 class Compression:
     """It shortens the text, or drops worked examples where those are the larger part."""
 
-    async def propose(self, brief: Brief, ask: Ask) -> list[Candidate]:
+    async def propose(self, brief: FullBrief, ask: Ask) -> list[Candidate]:
         parent, limit = brief.parent, brief.spec.proposing.compress_tokens
         in_examples = parent.length - len(parent.text)
         if brief.spec.reflection_model and len(parent.text) > in_examples:
@@ -32,12 +32,12 @@ class Compression:
         raise NoChild(f"no variant is both shorter and within {limit:,} tokens")
 
 
-def _fitted(candidate: Candidate, brief: Brief) -> Candidate:
+def _fitted(candidate: Candidate, brief: FullBrief) -> Candidate:
     while candidate.examples and candidate.tokens > brief.spec.proposing.compress_tokens:
         candidate = _thinned(candidate, brief, len(candidate.examples) - 1)
     return candidate
 
 
-def _thinned(candidate: Candidate, brief: Brief, size: int) -> Candidate:
+def _thinned(candidate: Candidate, brief: FullBrief, size: int) -> Candidate:
     kept = brief.rng.sample(candidate.examples, size)
     return candidate.with_examples([example for example in candidate.examples if example in kept])

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from evofleet.pipelines.metrics import labels_of
-from evofleet.pipelines.strategies.protocol import Ask, Brief, NoChild
+from evofleet.pipelines.strategies.protocol import Ask, FullBrief, NoChild
 from evofleet.pipelines.text import fold
 
 _MOST_LISTED = 30
@@ -20,7 +20,7 @@ _FEWEST_BULLETS = 3
 class Format:
     """Adds a sentence that says what an answer looks like."""
 
-    async def propose(self, brief: Brief, ask: Ask) -> list[str]:
+    async def propose(self, brief: FullBrief, ask: Ask) -> list[str]:
         text, rules = brief.parent.text, list(_format_rules(brief))
         if any(rule in text for rule in rules):
             raise NoChild("the prompt already states the format")
@@ -30,7 +30,7 @@ class Format:
 class Clarity:
     """Drops repeated sentences or filler, or turns a paragraph into a list."""
 
-    async def propose(self, brief: Brief, ask: Ask) -> list[str]:
+    async def propose(self, brief: FullBrief, ask: Ask) -> list[str]:
         text = brief.parent.text
         # Odd parts are fenced code, which stays as it is.
         parts = text.split("```")
@@ -43,7 +43,7 @@ class Clarity:
         raise NoChild("no rule makes the prompt clearer")
 
 
-def _format_rules(brief: Brief) -> Iterator[str]:
+def _format_rules(brief: FullBrief) -> Iterator[str]:
     scoring = brief.spec.scoring
     seen = labels_of([row.answer for row in brief.spares if row.answer])
     if scoring.name == "numeric":

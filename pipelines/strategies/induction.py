@@ -5,7 +5,7 @@ from functools import partial
 
 from evofleet.pipelines.examples import Example
 from evofleet.pipelines.strategies import requests
-from evofleet.pipelines.strategies.protocol import Ask, Brief, NoChild
+from evofleet.pipelines.strategies.protocol import Ask, FullBrief, NoChild
 from evofleet.pipelines.text import clip, quoted
 
 _OPENING = "Each pair below is an input and its right answer. Infer the task that they come from."
@@ -19,7 +19,7 @@ _ADVICE = (
 class Induction:
     """It is not shown the parent, so it can leave a line of thought that has run dry."""
 
-    async def propose(self, brief: Brief, ask: Ask) -> list[str]:
+    async def propose(self, brief: FullBrief, ask: Ask) -> list[str]:
         pairs = [row for row in brief.spares if row.answer]
         if not pairs:
             raise NoChild("none of the train rows at hand has an answer")

@@ -6,7 +6,7 @@ from itertools import chain, zip_longest
 
 from evofleet.pipelines.candidates import Candidate
 from evofleet.pipelines.strategies import requests
-from evofleet.pipelines.strategies.protocol import Ask, Brief
+from evofleet.pipelines.strategies.protocol import Ask, FullBrief
 from evofleet.pipelines.text import quoted
 
 _OPENING = "The two prompts below do the same task, and each wins on inputs that the other loses."
@@ -19,7 +19,7 @@ _ADVICE = (
 class Merge:
     """Worked examples are pooled, and the reflection model combines the texts if they differ."""
 
-    async def propose(self, brief: Brief, ask: Ask) -> list[Candidate]:
+    async def propose(self, brief: FullBrief, ask: Ask) -> list[Candidate]:
         parent, (mate,) = brief.parent, brief.mates
         in_turns = chain.from_iterable(zip_longest(parent.examples, mate.examples))
         pooled = list(dict.fromkeys(filter(None, in_turns)))[: brief.spec.proposing.max_examples]
@@ -30,7 +30,7 @@ class Merge:
         return [child.with_text(text) for text in texts]
 
 
-def _sections(brief: Brief, room: int) -> Iterator[str]:
+def _sections(brief: FullBrief, room: int) -> Iterator[str]:
     yield _OPENING
     yield requests.current(brief)
     yield f"# The other prompt\n{quoted('other', brief.mates[0].text)}"

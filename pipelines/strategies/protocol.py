@@ -1,4 +1,4 @@
-"""What a strategy is given, and what it gives back. Users' strategies see these too."""
+"""What a strategy is given, and what it gives back."""
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
@@ -45,8 +45,8 @@ class Sibling:
 
 
 @dataclass(frozen=True)
-class Brief:
-    """All that a strategy knows. Every row in it is from train."""
+class FullBrief:
+    """What a built-in strategy is given. Every row in it is from train."""
 
     spec: Spec
     parent: Candidate
@@ -57,15 +57,7 @@ class Brief:
     rng: Random
     wanted: int = 1  # children
 
-    @property
-    def objective(self) -> str:
-        return self.spec.proposing.objective
 
-    @property
-    def background(self) -> str:
-        return self.spec.proposing.background
-
-
-class Strategy(Protocol):
-    async def propose(self, brief: Brief, ask: Ask) -> Sequence[Candidate | str]:
+class Proposer(Protocol):
+    async def propose(self, brief: FullBrief, ask: Ask) -> Sequence[Candidate | str]:
         """The children. A text stands for the parent with that text."""

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from evofleet.pipelines.strategies import requests
-from evofleet.pipelines.strategies.protocol import Ask, Brief, Sibling
+from evofleet.pipelines.strategies.protocol import Ask, FullBrief, Sibling
 from evofleet.pipelines.text import clip, quoted
 
 _OPENING = {
@@ -29,14 +29,14 @@ _BROKEN_INPUT = 120  # characters
 
 
 class Reflection:
-    async def propose(self, brief: Brief, ask: Ask) -> list[str]:
+    async def propose(self, brief: FullBrief, ask: Ask) -> list[str]:
         return await requests.rewrite(brief, ask, partial(_sections, brief, _ADVICE))
 
 
 class Thinking:
     """Reflection that also has the task model alternate between thinking and answering."""
 
-    async def propose(self, brief: Brief, ask: Ask) -> list[str]:
+    async def propose(self, brief: FullBrief, ask: Ask) -> list[str]:
         sections = partial(_sections, brief, f"{_ADVICE}\n\n{_THINKING_ADVICE}")
         return [
             text if "<think>" in text and "<answer>" in text else f"{text}\n\n{_THINKING_RULE}"
@@ -44,7 +44,7 @@ class Thinking:
         ]
 
 
-def _sections(brief: Brief, advice: str, room: int) -> Iterator[str]:
+def _sections(brief: FullBrief, advice: str, room: int) -> Iterator[str]:
     roomy = room == requests.ROOM
     yield _OPENING[brief.spec.scoring.kind == "evaluator"]
     yield requests.current(brief)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from evofleet.pipelines.strategies.protocol import Ask, Brief, Case, RequestTooLong
+from evofleet.pipelines.strategies.protocol import Ask, Case, FullBrief, RequestTooLong
 from evofleet.pipelines.strategies.replies import prompts_in
 from evofleet.pipelines.templates import PLACEHOLDER
 from evofleet.pipelines.text import clip, quoted
@@ -11,7 +11,9 @@ ROOM = 24_000  # characters for all of a request's cases
 _TIGHT_ROOM = 3_000  # the same, for a model that found that too long
 
 
-async def rewrite(brief: Brief, ask: Ask, sections: Callable[[int], Iterable[str]]) -> list[str]:
+async def rewrite(
+    brief: FullBrief, ask: Ask, sections: Callable[[int], Iterable[str]]
+) -> list[str]:
     """Asks for new prompts. `sections` gives a request's own part, for this much room."""
 
     def request(room: int) -> str:
@@ -24,7 +26,7 @@ async def rewrite(brief: Brief, ask: Ask, sections: Callable[[int], Iterable[str
         return prompts_in(await ask(request(_TIGHT_ROOM)))
 
 
-def current(brief: Brief) -> str:
+def current(brief: FullBrief) -> str:
     return f"# The current prompt\n{quoted('current', brief.parent.text)}"
 
 
@@ -43,13 +45,14 @@ def cases(shown: Sequence[Case], room: int) -> Iterator[str]:
         yield quoted("case", "\n".join(lines))
 
 
-def _purpose(brief: Brief, room: int) -> Iterator[str]:
-    for title, text in (("The objective", brief.objective), ("Background", brief.background)):
+def _purpose(brief: FullBrief, room: int) -> Iterator[str]:
+    given = brief.spec.proposing
+    for title, text in (("The objective", given.objective), ("Background", given.background)):
         if text:
             yield f"# {title}\n{text if room == ROOM else clip(text, room // 2)}"
 
 
-def _terms(brief: Brief) -> Iterator[str]:
+def _terms(brief: FullBrief) -> Iterator[str]:
     parent, rules = brief.parent, brief.spec.rules
     for passage in rules.protect:
         if passage in parent.text:

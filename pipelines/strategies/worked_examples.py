@@ -4,14 +4,14 @@ from collections import Counter
 
 from evofleet.pipelines.candidates import Candidate
 from evofleet.pipelines.examples import Example
-from evofleet.pipelines.strategies.protocol import Ask, Brief, NoChild
+from evofleet.pipelines.strategies.protocol import Ask, FullBrief, NoChild
 
 # One example alone mostly teaches a model to repeat its answer, so the first step adds several.
 _FIRST_STEP, _LATER_STEP = (3, 6), (1, 4)
 
 
 class WorkedExamples:
-    async def propose(self, brief: Brief, ask: Ask) -> list[Candidate]:
+    async def propose(self, brief: FullBrief, ask: Ask) -> list[Candidate]:
         rng, examples = brief.rng, list(brief.parent.examples)
         held = {example.row for example in examples}
         spares = [row for row in brief.spares if row.answer and row.row not in held]

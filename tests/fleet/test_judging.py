@@ -73,6 +73,14 @@ def test_a_rubric_scores_rows_that_have_no_answer_within_a_cost_limit(run, serve
     assert result.spend.cost == pytest.approx((stats.input_tokens + stats.output_tokens) / 1e5)
 
 
+def test_an_edited_rubric_marks_cached_replies_and_the_money_goes_as_far(run, serve):
+    provider, options = serve(), {"judge_model": "openai/judge", "max_cost": 2, "target": 0.9}
+    options |= {f"{role}_price": (10, 10) for role in ("task", "reflection", "judge")}
+    run(provider, rubric="The right queue.", **options)
+    again = run(provider, rubric="The right queue, and no other.", **options | {"max_cost": 0.7})
+    assert (again.stop_reason, again.spend.cache_hits > 12) == ("target", True)
+
+
 def test_a_rubrics_judge_that_gives_no_mark_gives_no_zero(run, serve):
     def script(request):
         unmarked = provider.world.val[0]["input"] in request.texts[0]

@@ -110,7 +110,8 @@ def test_a_variant_past_the_token_limit_is_refused(run, serve):
     assert "within 3 tokens" in run.ledger.refusals[-1].detail
 
 
-def test_the_users_strategy_asks_the_model_within_the_run(run, serve):
+@pytest.mark.parametrize("tutor", [scorers.Tutor, scorers.PlainTutor])
+def test_the_users_strategy_asks_the_model_within_the_run(run, serve, tutor):
     def writes_a_rule(request):
         if not request.is_reflection:
             return None
@@ -118,14 +119,21 @@ def test_the_users_strategy_asks_the_model_within_the_run(run, serve):
         return Response(f"{objective} about {ticket.split()[6][:-1]} go to queue {queue}.")
 
     provider = serve(script=writes_a_rule)
-    result = run(provider, strategies=[scorers.Tutor], objective="Tickets", target=0.7)
+    result = run(provider, strategies=[tutor], objective="Tickets", target=0.7)
     assert (result.stop_reason, result.best.strategy) == ("target", "tutor")
     assert result.spend.reflections == provider.stats.reflection
+    assert [(record.name, record.archived > 0) for record in result.strategies] == [("tutor", True)]
 
 
-def test_a_refused_key_stops_the_run_from_inside_the_users_strategy(run, serve):
+@pytest.mark.parametrize(
+    "options", [{"strategies": [scorers.Tutor]}, {"strategies": ["judge"], "judge": "qa"}]
+)
+def test_a_run_that_a_strategy_stopped_resumes_without_it(run, serve, options):
+    provider = serve(script=reflecting(Response("no", status=401)))
     with pytest.raises(evofleet.RunFailed, match="API key"):
-        run(serve(script=reflecting(Response("no", status=401))), strategies=[scorers.Tutor])
+        run(provider, **options)
+    provider.script = None
+    assert run(provider, name=run.last, target=0.5).stop_reason == "target"
 
 
 @pytest.mark.parametrize(

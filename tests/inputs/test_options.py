@@ -76,6 +76,13 @@ def test_the_flags_the_api_and_the_manual_have_the_same_options():
         ({"speed_bias": 0.5}, "speed_bias: has no effect without a target"),
         ({"merge_uplift": 0.1}, "merge_uplift: has no effect without merge_every"),
         ({"topology": "Broadcast"}, "topology: has no effect without several islands"),
+        ({"children": 9}, "children: must be less than or equal to 8"),
+        ({"islands": 65}, "islands: must be less than or equal to 64"),
+        ({"concurrency": 5000}, "concurrency: must be less than or equal to 4096"),
+        ({"judge": "qa", "judge_rate": 0}, "judge_rate: must be greater than 0"),
+        ({"rubric": " "}, "rubric: is empty"),
+        ({"staged": True, "task_params": {"temperature": 0}}, "task_params: fixes the temp"),
+        ({"staged": True, "max_evals": 40}, "one child in each stage, which take 67"),
         ({"name": "../up"}, "name: must be at most 64 letters"),
     ],
 )

@@ -57,7 +57,7 @@ class Run:
             rows = rung_rows(member.entry, job.rung, self.spec.sizes)
             theirs = self.ledger.members[job.bar.against].outcomes if job.bar else {}
             facts_so_far = (member.outcomes, job.bar, theirs, self.spec)
-            if judged := gate.judge(member.id, job.rung, rows, *facts_so_far):
+            if judged := gate.verdict(member.id, job.rung, rows, *facts_so_far):
                 self.add(judged)
         self.add(facts.Closed(job=job.id))
 

@@ -10,7 +10,7 @@ from evofleet.pipelines.candidates import Candidate
 from evofleet.pipelines.children import vet
 from evofleet.pipelines.jobs import Job
 from evofleet.pipelines.spec import Rules
-from evofleet.pipelines.strategies.protocol import Brief
+from evofleet.pipelines.strategies.protocol import FullBrief
 from evofleet.pipelines.strategies.worked_examples import WorkedExamples
 from tests.policies.builders import entry, example, spec
 
@@ -67,7 +67,7 @@ def test_worked_examples_are_added_swapped_and_dropped_within_the_limit(seed):
     spares = [example(n, f"input {n}", "ab"[n % 2]) for n in range(12)]
     parent, rng, steps = Candidate.of("Label it."), Random(seed), Counter()
     for _ in range(80):
-        brief = Brief(spec(max_examples=6), parent, [], [], spares, [], rng)
+        brief = FullBrief(spec(max_examples=6), parent, [], [], spares, [], rng)
         (child,) = asyncio.run(WorkedExamples().propose(brief, ask=None))
         assert len(set(child.examples)) == len(child.examples) <= 6
         steps[max(-1, min(1, len(child.examples) - len(parent.examples)))] += 1

@@ -7,6 +7,7 @@ import pytest
 
 from evofleet.pipelines import facts
 from evofleet.pipelines.ledger import Ledger
+from evofleet.pipelines.spec import Judging
 from evofleet.schedulers import parents, ranking
 from evofleet.schedulers.bars import bar_for
 from tests.policies.builders import spec
@@ -132,7 +133,7 @@ def test_an_absent_parents_lead_is_shrunk_towards_the_baseline():
     ledger, base = run.ledger, run.result.seed.val.score
     parent = next(m for m in ledger.members.values() if m.depth == 2 and not m.prefix["val"])
     bars = [bar_for(ledger, parent, "reflection", rung) for rung in (1, 2, 3)]
-    ahead = parent.mean(ledger.scale) - base
+    ahead = parent.mean(ledger.scale, ranking.train_offset(ledger)) - base
     record = run.result.best.val.score - base
     assert {bar.against for bar in bars} == {run.result.seed.id}
     assert [b.lead for b in bars] == pytest.approx([0.7 * ahead, 0.85 * ahead, min(ahead, record)])
@@ -191,6 +192,37 @@ def test_a_strategy_hears_of_its_parents_last_eight_children():
     assert len(history) == 8
     assert rejected.scores[0] == 0 < rejected.scores[1]
     assert [row.partition(":")[0] for row in rejected.broke] == ["train"] * 2
+
+
+def test_successes_join_the_failures_where_the_judge_is_to_see_them():
+    run = spec(100, 100, limits={"max_rounds": 3}, strategies=("judge",))
+    run = run.model_copy(update={"judging": Judging(judge="qa", judge_successes=True)})
+    cases = [(len(job.proposal.traces), job.proposal.failures) for job in Run(run, 0).proposals()]
+    assert (10, 8) in cases
+
+
+def test_whatever_has_met_all_of_val_is_archived():
+    for seed in range(12):
+        members = Run(rounds(20), 0.02, seed, start=0.3).ledger.members.values()
+        assert {m.status for m in members if m.prefix["val"] == 100} <= {"archived", "pruned"}
+
+
+def test_an_easier_train_set_is_allowed_for():
+    class EasyTrain(Run):
+        def add(self, fact):
+            if fact.kind == "scored" and fact.row.startswith("train") and self.rng.random() < 0.4:
+                fact = fact.model_copy(update={"outcome": facts.Outcome(score=1)})
+            super().add(fact)
+
+    ledger = EasyTrain(rounds(20), 0).ledger
+    assert ranking.train_offset(ledger) == pytest.approx(-0.2, abs=0.08)
+
+
+@pytest.mark.parametrize("limits", [{"max_rounds": 1}, {"max_evals": 340}, {"max_evals": 900}])
+def test_a_small_limit_leaves_the_second_stage_its_share(limits):
+    for seed in range(8):
+        run = Run(spec(limits=limits, staged=True), 0.05, seed, start=0.2)
+        assert run.proposals()[-1].proposal.strategy == "temperature"
 
 
 def test_a_staged_run_turns_to_temperatures_at_seven_tenths_of_its_budget():

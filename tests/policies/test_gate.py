@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from evofleet.pipelines.examples import first_rows
 from evofleet.pipelines.jobs import Bar
 from evofleet.pipelines.spec import Ladder
-from evofleet.schedulers.gate import judge
+from evofleet.schedulers import gate
 from evofleet.schedulers.sizing import size_rungs
 from tests.policies.builders import outcomes, spec
 
@@ -13,7 +13,7 @@ from tests.policies.builders import outcomes, spec
 def verdict(child, parent, rung=1, kind="builtin", **terms):
     bar = parent and Bar(against="parent", **terms or {"slack": 0.25})
     rows, theirs = first_rows("val", len(child)), outcomes(parent or [])
-    judged = judge("child", rung, rows, outcomes(child), bar, theirs, spec(kind=kind))
+    judged = gate.verdict("child", rung, rows, outcomes(child), bar, theirs, spec(kind=kind))
     return judged and judged.verdict
 
 

@@ -1,6 +1,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from evofleet.schedulers import stages
 from evofleet.schedulers.sizing import least_evals
 from tests.policies.builders import spec
 from tests.policies.runs import Run
@@ -30,7 +31,9 @@ OPTIONS = {
 def test_every_run_ends_in_budget_with_full_scores(
     seed, sizes, spare, islands, concurrency, step, options
 ):
-    budget = least_evals(spec(*sizes, **options).sizes, 1) + spare
+    shape = spec(*sizes, **options).sizes
+    least = least_evals(shape, 1)
+    budget = spare + (stages.least_evals(least, shape) if options.get("staged") else least)
     limits = {"max_evals": budget, "concurrency": concurrency}
     run = Run(spec(*sizes, limits=limits, islands=islands, **options), step, seed)
     best = run.result.best

@@ -12,7 +12,7 @@ from evofleet.pipelines.judging import TEMPLATES, diagnosis_request, read_mark, 
 from evofleet.pipelines.objectives import Unusable, read_result
 from evofleet.pipelines.spec import Scoring
 from evofleet.pipelines.strategies import BUILTINS
-from evofleet.pipelines.strategies.protocol import Brief
+from evofleet.pipelines.strategies.protocol import FullBrief
 from evofleet.pipelines.strategies.temperature import neighbours
 from tests.policies.builders import example, spec
 
@@ -23,7 +23,7 @@ def proposed(name, parent, mates=(), seed=0, scoring=None, **options):
     run = spec(**options)
     run = run.model_copy(update={"scoring": scoring or run.scoring})
     parent = Candidate.of(parent) if isinstance(parent, str) else parent
-    brief = Brief(run, parent, list(mates), [], ROWS, [], Random(seed))
+    brief = FullBrief(run, parent, list(mates), [], ROWS, [], Random(seed))
     return asyncio.run(BUILTINS[name].strategy.propose(brief, ask=None))
 
 

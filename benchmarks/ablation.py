@@ -25,6 +25,7 @@ import evofleet
 from evofleet.testing import SEED_PROMPT, SETTINGS, Provider, World
 
 _USUAL = ["reflection", "examples"]
+_COSTS = ("seconds", "reflections", "length")
 _ENDLESS = {"patience": 10**6, "low_epochs": 10**6}
 # Each part's options when it is on, and when it is off. One of the two is the default.
 PARTS = {
@@ -56,6 +57,7 @@ class Figures:
     length: int
     seconds: float
     evals: int
+    reflections: int
     saved: float  # of scoring each candidate on all of val
     stop_reason: str
     shown: bool
@@ -86,6 +88,7 @@ def measure(on_stack: bool, name: str, seed: int, changes: dict) -> Figures:
         length=result.best.length,
         seconds=result.spend.seconds,
         evals=result.spend.evals,
+        reflections=result.spend.reflections,
         saved=1 - result.spend.evals / ((screen.pruned + screen.passed) * len(world.val)),
         stop_reason=result.stop_reason,
         shown=result.gain.shown,
@@ -115,25 +118,22 @@ def parts(measure_all, args) -> None:
     def by_world(values: list[float]) -> list[float]:
         return [fmean(values[i : i + args.seeds]) for i in range(0, len(values), args.seeds)]
 
-    _header("Part", "Default", *args.worlds, "All", "Seconds", "Length")
+    _header("Part", "Default", *args.worlds, "All", *map(str.capitalize, _COSTS))
     usual = figures({})
     truths = [f.truth for f in usual]
-    seconds, length = (fmean(getattr(f, field) for f in usual) for field in ("seconds", "length"))
+    costs = (f"{fmean(getattr(f, field) for f in usual):.0f}" for field in _COSTS)
     means = (f"{truth:.3f}" for truth in [*by_world(truths), fmean(truths)])
-    _row("The defaults", "", *means, f"{seconds:.0f}", f"{length:.0f}")
+    _row("The defaults", "", *means, *costs)
     for name in args.parts:
         on, off = map(figures, PARTS[name])
         gains = [a.truth - b.truth for a, b in zip(on, off, strict=True)]
-        ratios = (
-            sum(getattr(f, field) for f in on) / sum(getattr(f, field) for f in off) - 1
-            for field in ("seconds", "length")
-        )
+        totals = ([sum(getattr(f, field) for f in side) for side in (on, off)] for field in _COSTS)
         _row(
             name,
             "off" if PARTS[name][0] else "on",
             *(f"{gain:+.3f}" for gain in by_world(gains)),
             f"{fmean(gains):+.3f} ± {1.96 * stdev(gains) / sqrt(len(gains)):.3f}",
-            *(f"{ratio:+.0%}" for ratio in ratios),
+            *(f"{a / b - 1:+.0%}" if b else "" for a, b in totals),
         )
 
 

@@ -81,11 +81,11 @@ def measure(on_stack: bool, name: str, seed: int, changes: dict) -> Figures:
         turns = [turn["content"] for turn in prompt.examples]
         return world.truth(prompt.text, turns, prompt.params.get("temperature"))
 
-    screen = status.rungs[0]
+    screen, chosen = status.rungs[0], result.compressed or result.best
     return Figures(
-        truth=truth(result.best),
+        truth=truth(chosen),
         frontier_truth=max(map(truth, result.frontier)),
-        length=result.best.length,
+        length=chosen.length,
         seconds=result.spend.seconds,
         evals=result.spend.evals,
         reflections=result.spend.reflections,

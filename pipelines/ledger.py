@@ -127,6 +127,8 @@ class Ledger:
             # New settings get a fair try, also where the old ones had converged.
             self.progress = dict.fromkeys(range(fact.spec.sizes.last_rung + 1), self.next_job)
             self.epochs.clear()
+        if not fact.spec.search.staged:
+            self.finalists = None
         self.spec, self.notes, self.hard, self.halted = fact.spec, fact.notes, fact.hard, None
         self.warnings += [text for text in fact.warnings if text not in self.warnings]
         self.archive.rows = first_rows("val", fact.spec.sizes.val)

@@ -23,6 +23,7 @@ class Budget:
     books: Books
     workload: Workload
     share: float = 1  # of each limit, for a stage of the search
+    reserve: int = 0  # evaluations to leave for what follows that stage
 
     def holdback(self, purpose: Purpose) -> Holdback:
         sizes = self.ledger.spec.sizes
@@ -35,7 +36,7 @@ class Budget:
         if starved := self.ledger.starved.get(purpose):
             return starved
         held = self.holdback(purpose).evals - (1 - self.share) * 2 * self.ledger.spec.sizes.test
-        ahead = workload.rows + workload.future_rows + evals + held
+        ahead = workload.rows + workload.future_rows + evals + held + self.reserve
         spent = books.evals - books.open_evals
         if limits.max_evals and spent + ahead > self.share * limits.max_evals:
             return "max_evals"

@@ -12,6 +12,7 @@ from evofleet.pipelines.strategies import COMPRESSION
 from evofleet.schedulers import cohorts, guards, proposals, queues, ranking, stages, stops
 from evofleet.schedulers.admission import Admission
 from evofleet.schedulers.budget import Budget
+from evofleet.schedulers.sizing import child_evals
 from evofleet.schedulers.stops import Stop
 from evofleet.schedulers.workload import Workload, unfinished
 
@@ -80,7 +81,7 @@ class _Planner:
         if self.goal:
             return self.goal
         if ledger.finalists:
-            order = stages.next_order(ledger, self.budget)
+            order = stages.next_order(ledger, self.stage_budget)
             return order if isinstance(order, Stop) else None
         return (
             stops.out_of_rounds(ledger)
@@ -90,7 +91,10 @@ class _Planner:
 
     @cached_property
     def stage_budget(self) -> Budget:
-        return self.budget if self._is_last_stage else replace(self.budget, share=stages.TEXT_SHARE)
+        """What the search may use, leaving enough for temperatures and for a last compression."""
+        share = 1 if self._is_last_stage else stages.TEXT_SHARE
+        reserve = child_evals(self.sizes) if self.ledger.spec.proposing.compress_every else 0
+        return replace(self.budget, share=share, reserve=reserve)
 
     @cached_property
     def estimate(self) -> dict[Member, float]:
@@ -110,10 +114,13 @@ class _Planner:
         for member, standing in self.standings.items():
             if standing == "cut":
                 return Judged(candidate=member.id, rung=member.rung, verdict="pruned", by="cohort")
-        if self.goal:
-            leaders = [member for member in leaders if member.entry.strategy == COMPRESSION]
-        if up := queues.next_up(ledger, self.stage_budget, leaders, self.estimate, bool(self.over)):
-            return self.admit.release(up)
+        shorter = [member for member in leaders if member.entry.strategy == COMPRESSION]
+        for budget, pool in (
+            (self.stage_budget, [] if self.goal else leaders),
+            (self.budget, shorter),
+        ):
+            if up := queues.next_up(ledger, budget, pool, self.estimate, bool(self.over)):
+                return self.admit.release(up)
         stagnant = None if self.over or ledger.finalists else guards.forced(ledger, self.estimate)
         return queues.overflow(ledger, leaders) or stagnant
 
@@ -124,7 +131,7 @@ class _Planner:
         if self.over:
             order = None if ledger.jobs or not self._is_last_stage else self._parting()
         elif ledger.finalists:
-            order = stages.next_order(ledger, self.budget)
+            order = stages.next_order(ledger, self.stage_budget)
         else:
             order = proposals.next_order(ledger, self.leaders, self.estimate, rng)
         return self.admit.proposal(order, rng) if isinstance(order, proposals.Order) else None

@@ -35,7 +35,7 @@ def next_up(
             )
         else:
             # What was held back pays for one candidate: the leader, once all else is known.
-            go = ahead and search_over and not ledger.jobs
+            go = (ahead or is_variant(ledger, member)) and search_over and not ledger.jobs
         if go and not budget.lacks(rows, "verify"):
             return member
     return None

@@ -42,6 +42,11 @@ def least_evals(sizes: Sizes, seeds: int) -> int:
     return (seeds + 1) * (sizes.screen + sizes.val) + sizes.screen + 2 * sizes.test
 
 
+def child_evals(sizes: Sizes) -> int:
+    """One more child in full, and its parent on its screen."""
+    return 2 * sizes.screen + sizes.val
+
+
 def default_evals(sizes: Sizes, seeds: int) -> int:
     """The ceiling for a run that was given no budget of any kind."""
     return max(20_000, 10 * least_evals(sizes, seeds))

@@ -9,6 +9,7 @@ from evofleet.pipelines.strategies import TEMPERATURE
 from evofleet.pipelines.strategies.temperature import neighbours
 from evofleet.schedulers.budget import Budget
 from evofleet.schedulers.proposals import Order
+from evofleet.schedulers.sizing import child_evals
 from evofleet.schedulers.stops import Stop, out_of_means
 
 TEXT_SHARE = 0.7  # of the evaluations, the money and the time
@@ -48,5 +49,5 @@ def next_order(ledger: Ledger, budget: Budget) -> Order | Stop:
 
 def least_evals(unstaged: int, sizes: Sizes) -> int:
     """With it, each stage can pay for one child."""
-    test, child = 2 * sizes.test, 2 * sizes.screen + sizes.val
+    test, child = 2 * sizes.test, child_evals(sizes)
     return test + ceil(max((unstaged - test) / TEXT_SHARE, child / (1 - TEXT_SHARE)))

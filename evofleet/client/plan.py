@@ -36,7 +36,7 @@ from evofleet.pipelines.spec import (
 )
 from evofleet.pipelines.text import clip, count
 from evofleet.schedulers import stages
-from evofleet.schedulers.sizing import default_evals, least_evals, size_rungs
+from evofleet.schedulers.sizing import child_evals, default_evals, least_evals, size_rungs
 
 
 @dataclass(frozen=True)
@@ -151,8 +151,12 @@ def _limits(settings: Settings, sizes: Sizes, seeds: list[Candidate]) -> Limits:
     least = least_evals(sizes, len(seeds)) + probes
     if settings.staged:
         least = stages.least_evals(least, sizes)
+    if settings.compress_every:
+        least += (1 + settings.staged) * child_evals(sizes)
     if settings.max_evals and settings.max_evals < least:
-        child = "one child in each stage" if settings.staged else "one child"
+        child = (
+            "one child in each stage" if settings.staged or settings.compress_every else "one child"
+        )
         raise BadOption(
             "max_evals",
             f"{settings.max_evals:,} cannot pay for the seed and {child}, which take {least:,} "

@@ -225,6 +225,14 @@ def test_a_small_limit_leaves_the_second_stage_its_share(limits):
         assert run.proposals()[-1].proposal.strategy == "temperature"
 
 
+def test_enough_is_left_to_compress_the_final_best():
+    options = spec(limits={"max_evals": 700}, compress_every=99)
+    for seed in range(8):
+        run = Run(options, lambda job, rng: 0.03, seed, start=0.2)
+        assert run.proposals()[-1].proposal.strategy == "compression"
+        assert list(run.ledger.members.values())[-1].status in ("archived", "pruned")
+
+
 def test_a_staged_run_turns_to_temperatures_at_seven_tenths_of_its_budget():
     run = Run(spec(limits={"max_evals": 3000}, staged=True, patience=99), 0.01, start=0.2)
     (staged,) = run.facts("staged")

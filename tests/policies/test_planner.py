@@ -2,7 +2,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from evofleet.schedulers import stages
-from evofleet.schedulers.sizing import least_evals
+from evofleet.schedulers.sizing import child_evals, least_evals
 from tests.policies.builders import spec
 from tests.policies.runs import Run
 
@@ -34,6 +34,7 @@ def test_every_run_ends_in_budget_with_full_scores(
     shape = spec(*sizes, **options).sizes
     least = least_evals(shape, 1)
     budget = spare + (stages.least_evals(least, shape) if options.get("staged") else least)
+    budget += 2 * child_evals(shape) * ("compress_every" in options)
     limits = {"max_evals": budget, "concurrency": concurrency}
     run = Run(spec(*sizes, limits=limits, islands=islands, **options), step, seed)
     best = run.result.best

@@ -9,8 +9,11 @@ from typing import TYPE_CHECKING
 from evofleet.pipelines.errors import BadInput, EvofleetError, RunFailed, StackError
 
 if TYPE_CHECKING:
-    from evofleet.api import Options, aoptimize, optimize
+    from evofleet.api import Options, aoptimize, optimize, submit
+    from evofleet.handle import Run
+    from evofleet.host import install
     from evofleet.pipelines.answers import answer_of
+    from evofleet.pipelines.events import Event
     from evofleet.pipelines.objectives import maximize_metric
     from evofleet.pipelines.results import Gain, Prompt, Result, Score, Spend, Status
     from evofleet.pipelines.strategies.plugin import Brief, Strategy
@@ -20,12 +23,14 @@ __all__ = [
     "BadInput",
     "Brief",
     "Case",
+    "Event",
     "EvofleetError",
     "Gain",
     "NoChild",
     "Options",
     "Prompt",
     "Result",
+    "Run",
     "RunFailed",
     "Score",
     "Sibling",
@@ -35,12 +40,17 @@ __all__ = [
     "Strategy",
     "answer_of",
     "aoptimize",
+    "install",
     "maximize_metric",
     "optimize",
+    "submit",
 ]
 
 _HOMES = {
-    "api": ("Options", "aoptimize", "optimize"),
+    "api": ("Options", "aoptimize", "optimize", "submit"),
+    "handle": ("Run",),
+    "host": ("install",),
+    "pipelines.events": ("Event",),
     "pipelines.answers": ("answer_of",),
     "pipelines.objectives": ("maximize_metric",),
     "pipelines.results": ("Gain", "Prompt", "Result", "Score", "Spend", "Status"),

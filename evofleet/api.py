@@ -5,9 +5,11 @@ import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal, TypedDict, Unpack
 
+from evofleet.client import control
 from evofleet.client.blocking import run_blocking
 from evofleet.client.plan import plan_run
 from evofleet.client.session import Session
+from evofleet.handle import Run
 from evofleet.pipelines.results import Result, Status
 from evofleet.pipelines.spec import Preset
 from evofleet.pipelines.strategies.plugin import Strategy
@@ -53,7 +55,8 @@ class Options(TypedDict, total=False):
     max_seconds: float | None
     max_cost: float | None
     max_rounds: int | None
-    concurrency: int
+    concurrency: int | None
+    priority: int
     strategies: Sequence[str | Strategy | type[Strategy]]
     rule_share: float | None
     mates: int
@@ -126,3 +129,13 @@ async def aoptimize(
     """`optimize` for async callers. Cancelling it stops the run, which can then be resumed."""
     plan = await asyncio.to_thread(plan_run, {"prompt": prompt, **options})
     return await Session(plan, progress).run()
+
+
+def submit(prompt: Seed | Sequence[Seed] | None = None, **options: Unpack[Options]) -> Run:
+    """Hands a run and its data to a fleet, and returns at once.
+
+    The same `name` again makes no second run: it returns the first, and resumes it if it failed.
+    """
+    plan = plan_run({"prompt": prompt, **options})
+    run_blocking(control.submit(plan))
+    return Run(plan.name, redis=plan.redis)

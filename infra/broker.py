@@ -1,41 +1,81 @@
-"""The Celery app of evofleet's own processes."""
+"""The Celery app of evofleet's own processes, and what any app's queues hold."""
 
-import ssl
-from urllib.parse import parse_qs, urlsplit
+from typing import Any
 
 from celery import Celery
+from kombu import Connection
+from redis.exceptions import NoPermissionError
 
-from evofleet.infra.store.connection import Address
-from evofleet.pipelines.canvas import QUEUE
-
-
-def celery_app(broker: Address) -> Celery:
-    app = Celery("evofleet", set_as_current=False, fixups=[])
-    url = _broker_url(broker.url)
-    app.conf.update(
-        # Unlike `broker_url`, these two do not yield to a host's CELERY_BROKER_URL.
-        broker_read_url=url,
-        broker_write_url=url,
-        broker_use_ssl=url.startswith("rediss:") and {"ssl_cert_reqs": ssl.CERT_REQUIRED},
-        # A prefix of our own keeps us off the `unacked` key that a host's workers share.
-        broker_transport_options={"global_keyprefix": f"{broker.prefix}broker:"},
-        broker_connection_retry_on_startup=True,
-        broker_connection_max_retries=None,
-        accept_content=["json"],
-        task_default_queue=QUEUE,
-        task_ignore_result=True,
-        worker_hijack_root_logger=False,
-        worker_redirect_stdouts=False,
-    )
-    # Nor may a host's CELERY_RESULT_BACKEND bring in a backend: no task here has a result.
-    app.backend_cls = "disabled"
-    return app
+from evofleet.infra.address import Address
+from evofleet.infra.store.connection import Store
+from evofleet.pipelines.queue_names import CONTROL, QUEUES
 
 
-def _broker_url(url: str) -> str:
-    """kombu spells a Unix socket differently from redis-py."""
-    parts = urlsplit(url)
-    if parts.scheme != "unix":
-        return url
-    (db,) = parse_qs(parts.query).get("db", ["0"])
-    return f"redis+socket://{parts.netloc}{parts.path}?virtual_host={db}"
+class _Connection(Connection):
+    def info(self) -> Any:
+        """`celery inspect stats` publishes this, and these two can hold passwords."""
+        return {k: v for k, v in super().info().items() if k not in ("transport_options", "ssl")}
+
+
+class OwnApp(Celery):
+    """Its broker's address stays out of its settings, which `celery inspect conf` would show and
+    a host's CELERY_BROKER_URL would replace."""
+
+    def __init__(self, broker: Address) -> None:
+        super().__init__("evofleet", set_as_current=False, fixups=[])
+        self._broker = broker
+        self.conf.update(
+            # A prefix of our own keeps us off the `unacked` key that a host's workers share.
+            broker_transport_options={
+                "global_keyprefix": f"{broker.prefix}broker:",
+                "socket_connect_timeout": 5,
+                "socket_timeout": 30,
+                "socket_keepalive": True,
+            },
+            broker_connection_retry_on_startup=True,
+            broker_connection_max_retries=None,
+            broker_channel_error_retry=True,
+            accept_content=["json"],
+            task_default_queue=CONTROL,
+            task_ignore_result=True,
+            worker_disable_prefetch=True,  # a message that waits here could have run elsewhere
+            worker_enable_prefetch_count_reduction=False,
+            worker_cancel_long_running_tasks_on_connection_loss=False,
+            worker_hijack_root_logger=False,
+            worker_redirect_stdouts=False,
+        )
+        # Nor may a host's CELERY_RESULT_BACKEND bring in a backend: no task here has a result.
+        self.backend_cls = "disabled"
+        self.amqp.Connection = _Connection
+
+    def connection_for_write(self, url: str | None = None, **kwargs: Any) -> Any:
+        broker, sentinels = self._broker, self._broker.sentinels
+        own: dict[str, Any] = {"ssl": broker.tls or None}
+        if sentinels:
+            found_by = {"master_name": sentinels.master, "sentinel_kwargs": sentinels.options}
+            own["transport_options"] = found_by
+        return super().connection_for_write(broker.broker_url, **kwargs | own)
+
+    connection_for_read = connection_for_write
+
+
+async def may_broadcast(broker: Address) -> bool:
+    """Whether an ACL lets us use the channels of `celery inspect` and Flower."""
+    channel = f"{broker.prefix}broker:/{broker.options.get('db', 0)}.celery.pidbox"
+    async with Store.open(broker) as store, store.redis.pubsub() as listener:
+        await listener.psubscribe(channel)
+        try:
+            await listener.get_message(timeout=None)
+        except NoPermissionError:
+            return False
+        return True
+
+
+def depths(app: Celery) -> dict[str, int]:
+    """The messages that wait in each of our queues."""
+    connection: Any
+    with app.pool.acquire(block=True) as connection:
+        declare = connection.autoretry(
+            lambda name, channel: app.amqp.queues[name](channel).queue_declare(), max_retries=1
+        )
+        return {name: declare(name)[0].message_count for name in QUEUES}

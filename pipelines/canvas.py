@@ -6,19 +6,33 @@ from celery import Celery, chain
 from celery.canvas import Signature
 
 from evofleet.pipelines.jobs import STEPS, Step
-
-QUEUE = "evofleet"
+from evofleet.pipelines.queue_names import STEP_QUEUES
 
 
 def task_name(step: Step) -> str:
     return f"evofleet.{step}"
 
 
+def sent_to(queue: str) -> dict[str, Any]:
+    """Options that outrank a host's routes, also one that matches every task."""
+    return {"queue": queue, "exchange": "", "routing_key": queue}
+
+
 def job_chain(app: Celery, run: str, job: int, start: Step) -> "Signature[Any]":
     """The steps from `start` on. Every option is set here, so none comes from a host's app."""
-    options = {"queue": QUEUE, "serializer": "json", "ignore_result": True}
+    takes_json = {"json", "application/json"} & set(app.conf.accept_content or ["json"])
+    usual = {
+        "serializer": "json" if takes_json else app.conf.task_serializer,
+        "ignore_result": True,
+    }
     steps = [
-        Signature(task_name(step), (run, job), options=options, immutable=True, app=app)
+        Signature(
+            task_name(step),
+            (run, job),
+            options=usual | sent_to(STEP_QUEUES[step]),
+            immutable=True,
+            app=app,
+        )
         for step in STEPS[STEPS.index(start) :]
     ]
     return chain(*steps, app=app)

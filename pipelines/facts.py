@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from evofleet.pipelines.candidates import Entry
-from evofleet.pipelines.jobs import Job
+from evofleet.pipelines.jobs import Job, Step
 from evofleet.pipelines.records import Record
 from evofleet.pipelines.spec import Spec
 
@@ -110,6 +110,20 @@ class Closed(Record):
     job: int
 
 
+class SetAside(Record):
+    """The job is no longer sent, as its workers keep dying."""
+
+    kind: Literal["set_aside"] = "set_aside"
+    job: int
+    step: Step
+    error: str
+
+
+class Retried(Record):
+    kind: Literal["retried"] = "retried"
+    job: int
+
+
 class Warned(Record):
     kind: Literal["warned"] = "warned"
     text: str
@@ -138,7 +152,7 @@ class Selected(Record):
 
 class Halted(Record):
     kind: Literal["halted"] = "halted"
-    state: Literal["finished", "failed", "interrupted"]
+    state: Literal["finished", "failed", "interrupted", "paused", "cancelled"]
     error: str | None = None
     bad_input: bool = False  # a worker found the fault in the settings before any call
 
@@ -154,6 +168,8 @@ Fact = Annotated[
     | Migrated
     | Starved
     | Closed
+    | SetAside
+    | Retried
     | Warned
     | Probed
     | Staged

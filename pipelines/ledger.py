@@ -11,7 +11,7 @@ from evofleet.pipelines.epochs import Epoch, Point
 from evofleet.pipelines.examples import first_rows, split_of
 from evofleet.pipelines.jobs import Job, Purpose
 from evofleet.pipelines.members import Member, Scale
-from evofleet.pipelines.spec import Spec
+from evofleet.pipelines.spec import Limits, Spec
 from evofleet.pipelines.tallies import Tallies
 
 
@@ -30,6 +30,7 @@ class Ledger:
         self.scale = Scale()
         self._seen: tuple[float, ...] = ()  # the lowest and the highest score
         self.jobs: dict[int, Job] = {}
+        self.dead: dict[int, Job] = {}  # set aside
         self.next_job = 1
         self.admitted_rows: Counter[Purpose] = Counter()
         self.proposed: Counter[int] = Counter()  # by island
@@ -105,6 +106,11 @@ class Ledger:
                 self.starved[self.jobs[fact.job].purpose] = fact.limit
             case facts.Closed():
                 self._close(self.jobs.pop(fact.job))
+            case facts.SetAside():
+                self.dead[fact.job] = self.jobs.pop(fact.job)
+                self.warnings.append(f"Job {fact.job} was set aside: {fact.error}")
+            case facts.Retried():
+                self.jobs[fact.job] = self.dead.pop(fact.job)
             case facts.Probed():
                 self.takes_temperature = fact.takes_temperature
             case facts.Staged():
@@ -112,17 +118,20 @@ class Ledger:
             case facts.Warned():
                 self.warnings.append(fact.text)
             case facts.Selected():
-                self.selected = fact
-                self.jobs.clear()
+                self.selected, self.jobs, self.dead = fact, {}, {}
             case facts.Halted():
                 self.halted = fact
                 if fact.state == "finished":
-                    self.jobs.clear()
+                    self.jobs, self.dead = {}, {}
             case _:
                 assert_never(fact)
 
     def _start(self, fact: facts.Started) -> None:
-        if self.halted and self.halted.state == "finished":
+        ended_by = self.selected.reason if self.selected else ""
+        lifted = ended_by in Limits.model_fields and (
+            getattr(self.spec.limits, ended_by) != getattr(fact.spec.limits, ended_by)
+        )
+        if lifted or (self.halted and self.halted.state == "finished"):
             self.selected = self.finalists = None
             # New settings get a fair try, also where the old ones had converged.
             self.progress = dict.fromkeys(range(fact.spec.sizes.last_rung + 1), self.next_job)

@@ -10,7 +10,7 @@ from evofleet.pipelines.records import Record
 from evofleet.pipelines.spec import Limits
 from evofleet.pipelines.templates import Message, messages
 
-State = Literal["running", "interrupted", "failed", "finished"]
+State = Literal["running", "paused", "interrupted", "cancelled", "failed", "finished"]
 
 
 class Score(Record):

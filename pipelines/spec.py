@@ -13,10 +13,12 @@ Retries = Annotated[int, Field(ge=0, le=100)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Margin = Annotated[float, Field(ge=0)]  # in units of the score
 Period = Annotated[int, Field(ge=0, le=10**6)]  # rounds; 0 is never
+Role = Literal["mutate", "evaluate"]  # of a worker
 Preset = Literal["balanced", "conservative", "aggressive", "none"]
 
 SCORE = "score"  # the objective of a metric that returns one number
 MOST_CHILDREN = 8  # of one proposal
+USUAL_CONCURRENCY = 16  # where neither the user nor a provider has shown another
 REPLY_LIMITS = ("max_tokens", "max_completion_tokens")  # the parameters that bound a reply
 
 
@@ -49,7 +51,8 @@ class Limits(Record):
     max_seconds: Seconds | None = None
     max_cost: float | None = Field(None, gt=0, le=10**6)
     max_rounds: Count | None = None
-    concurrency: int = Field(16, ge=1, le=4096, strict=True)
+    concurrency: int | None = Field(None, ge=1, le=4096, strict=True)  # None follows the provider
+    priority: int = Field(4, ge=1, le=100, strict=True)  # its weight where runs compete
 
 
 class Search(Record):
@@ -98,7 +101,7 @@ class Ladder(Record):
     gate: Literal["parent", "halving"] = "parent"
     halving_share: Share = Field(0.4, gt=0)
     halving_gain: Margin = 0.01
-    adapt: bool = True
+    adapt: bool = False
     speed_bias: Share = 0
     force_after: Count = 3
     queue_limit: Count = 64
@@ -188,14 +191,18 @@ class Spec(Record):
     judging: Judging = Judging()
     rules: Rules = Rules()
 
-    @property
-    def models(self) -> list[Model]:
-        return [m for m in (self.task_model, self.reflection_model, self.judge_model) if m]
+    def models(self, role: Role) -> list[Model]:
+        """All that a worker in this role may call."""
+        if role == "mutate":
+            own, judges = self.reflection_model, self.judging.judge is not None
+        else:
+            own, judges = self.task_model, self.scoring.kind == "rubric"
+        return [model for model in (own, self.judge_model if judges else None) if model]
 
-    @property
-    def user_code(self) -> list[str]:
-        """All that a worker must be able to load."""
-        scoring, judge = self.scoring, self.judging.judge
+    def user_code(self, role: Role) -> list[str]:
+        """All that a worker in this role must be able to load."""
+        scoring = self.scoring
         scorer = scoring.name if scoring.kind in ("metric", "evaluator") else None
-        names = (scorer, scoring.function, judge, *self.rules.validators, *self.plugins.values())
+        proposing = (self.judging.judge, *self.rules.validators, *self.plugins.values())
+        names = proposing if role == "mutate" else (scorer, scoring.function)
         return [name for name in names if name and ":" in name]

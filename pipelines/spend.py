@@ -33,6 +33,8 @@ class Books:
     open_evals: int = 0
     open_reflections: int = 0
     open_judgements: int = 0
+    waiting: int = 0  # open jobs that no worker holds
+    capacity: int = 0  # the open calls that the limiter lets the task model have; 0 until known
 
     @property
     def cost(self) -> float:

@@ -4,6 +4,7 @@ import re
 import unicodedata
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n+")
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 # Not NFKC, which would also make 10² the same as 102.
 _FULL_WIDTH = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}
 
@@ -19,6 +20,11 @@ def clip(text: str, limit: int) -> str:
 def well_formed(text: str) -> str:
     """Without the lone surrogates that a cut-off emoji leaves, which no store accepts."""
     return text.encode(errors="replace").decode()
+
+
+def printable(text: str) -> str:
+    """With what could drive a terminal written out."""
+    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def tidy(text: str) -> str:

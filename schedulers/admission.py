@@ -55,12 +55,14 @@ class Admission:
     def verdicts(self) -> Iterator[Admitted]:
         """Jobs without rows, for verdicts that no chunk is about to reach."""
         asked = {job.candidate for job in self.ledger.jobs.values() if not job.rows}
+        asked |= self.workload.shelved
         for seed in self.ledger.seeds:
             if seed.status == "queued" and seed.id not in asked:
                 yield self.scoring("seed", seed, ())
         rungs = self.ledger.spec.sizes.rungs
         for member in self.ledger.queued.values():  # its rows were scored ahead of time
-            if member.parent and member.prefix["val"] >= rungs[member.rung - 1]:
+            ahead = member.parent and member.prefix["val"] >= rungs[member.rung - 1]
+            if ahead and member.id not in self.workload.shelved:
                 yield self.scoring("verify", member, ())
         for member in self.ledger.measuring.values():
             if member.id not in asked and self._overdue(member):

@@ -10,6 +10,7 @@ from evofleet.pipelines.facts import Limit
 from evofleet.pipelines.jobs import Holdback, Purpose
 from evofleet.pipelines.ledger import Ledger
 from evofleet.pipelines.spend import Books
+from evofleet.schedulers.sharing import open_calls
 from evofleet.schedulers.workload import Workload
 
 _MARGIN = 1.5  # children are often longer, and so dearer and slower, than the average so far
@@ -55,7 +56,7 @@ class Budget:
         needed = min(_HANDOVER, limit / 4) if evals and ledger.spec.sizes.test else 0
         if evals and ledger.timed:
             latency = ledger.call_seconds / ledger.timed
-            needed += latency * (_MARGIN * evals / ledger.spec.limits.concurrency + _TAIL)
+            needed += latency * (_MARGIN * evals / open_calls(ledger.spec, self.books) + _TAIL)
         return self.books.seconds + needed < self.share * limit
 
     @property

@@ -9,7 +9,7 @@ from evofleet.pipelines.ledger import Ledger
 from evofleet.pipelines.members import Member
 from evofleet.pipelines.spend import Books
 from evofleet.pipelines.strategies import COMPRESSION
-from evofleet.schedulers import cohorts, guards, proposals, queues, ranking, stages, stops
+from evofleet.schedulers import cohorts, guards, proposals, queues, ranking, recovery, stages, stops
 from evofleet.schedulers.admission import Admission
 from evofleet.schedulers.budget import Budget
 from evofleet.schedulers.sizing import child_evals
@@ -22,7 +22,7 @@ Decision = Admitted | Judged | Staged | Selected | Halted
 def decide(ledger: Ledger, books: Books) -> Decision | None:
     """One decision, or None until something happens. Recovery needs no rules of its own:
     whatever a candidate still lacks is admitted again."""
-    if error := stops.nothing_scores(ledger):
+    if error := stops.nothing_scores(ledger) or recovery.hopeless(ledger):
         return Halted(state="failed", error=error)
     planner = _Planner(ledger, books)
     return planner.test() if ledger.selected else planner.search()
@@ -31,7 +31,7 @@ def decide(ledger: Ledger, books: Books) -> Decision | None:
 class _Planner:
     def __init__(self, ledger: Ledger, books: Books) -> None:
         self.ledger, self.sizes = ledger, ledger.spec.sizes
-        self.workload = Workload(ledger)
+        self.workload = Workload(ledger, books)
         self.budget = Budget(ledger, books, self.workload)
         self.admit = Admission(ledger, self.workload, self.budget)
 
@@ -107,7 +107,8 @@ class _Planner:
     @cached_property
     def leaders(self) -> list[Member]:
         ranked = ranking.leaders(self.estimate, self.ledger.scale.span)
-        return [member for member in ranked if self.standings.get(member) != "waiting"]
+        free = (m for m in ranked if m.id not in self.workload.shelved or m.status == "archived")
+        return [member for member in free if self.standings.get(member) != "waiting"]
 
     def _from_queues(self) -> Judged | Admitted | None:
         ledger, leaders = self.ledger, self.leaders
@@ -126,6 +127,8 @@ class _Planner:
 
     def _proposal(self) -> Admitted | None:
         ledger = self.ledger
+        if not self.workload.may_breed:
+            return None
         rng = Random(f"{ledger.spec.search.random_seed}/{ledger.proposed.total()}")
         order: proposals.Order | Stop | None
         if self.over:

@@ -2,117 +2,127 @@
 
 import asyncio
 import logging
-import time
-import traceback
+import signal
+import socket
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import Any
 
 from celery import Celery
-from kombu.exceptions import OperationalError
+from kombu.utils import json
 from redis import RedisError
 
-from evofleet.infra.broker import celery_app
-from evofleet.infra.secrets import redact
+from evofleet.infra import logs
+from evofleet.infra.address import Address
+from evofleet.infra.pulse import Pulse
+from evofleet.infra.store import cache, limiter, waiters
 from evofleet.infra.store.codec import NewerFormat
-from evofleet.infra.store.connection import Address, RunStore, Store
-from evofleet.infra.store.ownership import Deposed, Ownership
+from evofleet.infra.store.connection import RunStore, Store
+from evofleet.infra.store.ownership import Deposed
 from evofleet.infra.store.runs import ActiveRuns
-from evofleet.infra.store.view import RunView
-from evofleet.pipelines.canvas import job_chain
-from evofleet.pipelines.facts import Admitted, Halted, Judged, Selected, Staged
-from evofleet.pipelines.jobs import Step
-from evofleet.schedulers.planner import Decision, decide
+from evofleet.pipelines.errors import BadInput, RunFailed
+from evofleet.schedulers.dispatch import Dispatch
+from evofleet.schedulers.helm import Helm
 
 log = logging.getLogger(__name__)
 
-_RENEWAL = 1  # seconds
-_LONGEST_WAIT = 0.25  # events wake the scheduler; only the time limit needs a clock
-_MOST_STALLS = 5
+_PERIOD = 1  # seconds
+_HANDOVER = 2
+_AFTER_TROUBLE = 10  # in which another scheduler may take the run, and do better
 
 
-async def serve(address: Address, broker: Address, only: str | None = None) -> None:
-    """Steers every active run that has no other owner, or `only` the one of that name."""
-    app = celery_app(broker)
-    async with Store.open(address) as store, asyncio.TaskGroup() as group:
-        active, steering = ActiveRuns(store), dict[str, asyncio.Task[None]]()
-        while True:
-            try:
-                names = await active.names()
-                steering = {name: task for name, task in steering.items() if not task.done()}
-                for name in names:
-                    if only in (None, name) and name not in steering:
-                        steering[name] = group.create_task(_adopt(RunStore(store, name), app))
-                await active.wait(_RENEWAL)
-            except RedisError as error:
-                log.warning("cannot use Redis, and will try again: %s", error)
-                await asyncio.sleep(_RENEWAL)
+async def serve(
+    address: Address, app: Celery, *, only: str | None = None, listener: socket.socket | None = None
+) -> None:
+    """Until SIGTERM, steers every run that has no other owner, or `only` the one of that name."""
+    stop = asyncio.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    async with Store.open(address, patient=True) as store:
+        await _Service(store, Dispatch(app), only).run(stop, listener)
 
 
-async def _adopt(run: RunStore, app: Celery) -> None:
-    try:
-        await _Helm(run, app).steer()
-    except Deposed:
-        log.debug("%s is not ours to schedule", run.name)
-    except (RedisError, OperationalError, NewerFormat) as error:
-        log.warning("%s is left for another try: %s", run.name, error)
-    except Exception:  # one run's trouble must not stop the others
-        log.exception("cannot schedule %s", run.name)
+class _Stopped(Exception):
+    """Ends the task group, which cancels its tasks."""
 
 
-class _Helm:
-    def __init__(self, run: RunStore, app: Celery) -> None:
-        self._run, self._app = run, app
-        self._owner, self._view = Ownership(run), RunView(run)
+class _Service:
+    def __init__(self, store: Store, dispatch: Dispatch, only: str | None) -> None:
+        self._store, self._dispatch, self._only = store, dispatch, only
+        self._active, self._helms = ActiveRuns(store), dict[str, Helm]()
+        self._group = asyncio.TaskGroup()
 
-    async def steer(self) -> None:
-        await self._recover()
-        log.info("scheduling %s", self._run.name)
-        renewed = time.monotonic()
-        while True:
-            await self._view.refresh()
-            if halted := self._view.ledger.halted:
-                log.info("%s is %s", self._run.name, halted.state)
-                return
-            if decision := self._decide():
-                await self._apply(decision)
-            else:
-                await self._view.wait(_LONGEST_WAIT)
-            if time.monotonic() - renewed >= _RENEWAL:
-                await self._recover()
-                renewed = time.monotonic()
-
-    def _decide(self) -> Decision | None:
+    async def run(self, stop: asyncio.Event, listener: socket.socket | None) -> None:
         try:
-            return decide(self._view.ledger, self._view.books)
-        except Exception:  # it would recur on every try, so the run's user must hear of it
-            log.exception("cannot decide for %s", self._run.name)
-            error = f"the scheduler crashed:\n{redact(traceback.format_exc())}"
-            return Halted(state="failed", error=error)
+            async with self._group as group:
+                group.create_task(Pulse(self._store, self._describe).keep(listener))
+                group.create_task(_repeat(self._adopt_runs, 0))
+                for chore in (self._dispatch.look, self._continue_chains, self._tidy):
+                    group.create_task(_repeat(chore, _PERIOD))
+                await stop.wait()
+                raise _Stopped
+        except* _Stopped:
+            log.info("the scheduler has stopped")
 
-    async def _apply(self, decision: Decision) -> None:
-        match decision:
-            case Admitted(job=job):
-                await self._owner.admit(decision)
-                await self._send(job.id, job.first_step)
-            case Judged():
-                island = self._view.ledger.members[decision.candidate].entry.island
-                await self._owner.judge(decision, island)
-            case Staged():
-                await self._owner.stage(decision, self._view.position)
-            case Selected():
-                await self._owner.select(decision, self._view.position)
-            case Halted():
-                await self._owner.halt(decision)
-                raise Deposed
+    def _describe(self) -> dict[str, Any]:
+        owned = sum(helm.owner.taken for helm in self._helms.values())
+        broker = {"app": self._dispatch.app.main, "depths": self._dispatch.depths}
+        return {"kind": "scheduler", "only": self._only, "busy": owned} | broker
 
-    async def _recover(self) -> None:
-        """Keeps the run, and sends again whatever outlived its lease."""
-        for overdue in await self._owner.keep():
-            if overdue.stalls >= _MOST_STALLS:
-                error = (
-                    f"a worker died or froze {overdue.stalls} times in the same {overdue.step} "
-                    "task. The metric or evaluator may be crashing it"
+    async def _adopt_runs(self) -> None:
+        for name in await self._active.names():
+            if self._only in (None, name) and name not in self._helms:
+                self._helms[name] = Helm(RunStore(self._store, name), self._dispatch)
+                self._group.create_task(self._steer(name))
+        await self._active.wait(_PERIOD)
+
+    async def _steer(self, name: str) -> None:
+        logs.subject.set({"run": name})
+        try:
+            if not await _steered_well(self._helms[name]):
+                await asyncio.sleep(_AFTER_TROUBLE)
+        finally:
+            del self._helms[name]
+
+    async def _continue_chains(self) -> None:
+        for waiter in await waiters.due(self._store):
+            try:
+                await self._dispatch.send(
+                    self._dispatch.app.signature(json.loads(waiter.signature))
                 )
-                await self._apply(Halted(state="failed", error=error))
-            await self._send(overdue.job, overdue.step)
+            except Exception:  # it runs the host's code, and must not hold up the others
+                log.exception("cannot continue the chain of the task %s", waiter.ticket)
 
-    async def _send(self, job: int, step: Step) -> None:
-        await asyncio.to_thread(job_chain(self._app, self._run.name, job, step).apply_async)
+    async def _tidy(self) -> None:
+        await cache.trim(self._store, await cache.retention(self._store))
+        await limiter.forget_idle(self._store)
+
+
+async def _steered_well(helm: Helm) -> bool:
+    """One run's trouble must not stop the others."""
+    try:
+        await helm.steer()
+    except (Deposed, BadInput, RunFailed):  # the last two: it was deleted
+        log.debug("the run is not ours to schedule")
+    except RedisError as error:
+        log.warning("the run is left for another try: %s", error)
+    except NewerFormat as error:
+        log.warning("the run is left for a newer scheduler: %s", error)
+        return False
+    except Exception:
+        log.exception("cannot schedule the run")
+        return False
+    finally:
+        with suppress(RedisError, TimeoutError):  # then the claim lapses by itself
+            await asyncio.wait_for(helm.owner.give_up(), _HANDOVER)
+    return True
+
+
+async def _repeat(chore: Callable[[], Awaitable[None]], seconds: float) -> None:
+    while True:
+        try:
+            await chore()
+        except (RedisError, NewerFormat) as error:
+            log.warning("cannot use Redis, and will try again: %s", error)
+            await asyncio.sleep(_PERIOD)
+        await asyncio.sleep(seconds)

@@ -7,14 +7,16 @@ from itertools import islice
 from evofleet.pipelines.examples import Split, row_id
 from evofleet.pipelines.ledger import Ledger
 from evofleet.pipelines.members import Member
+from evofleet.pipelines.spend import Books
+from evofleet.schedulers import sharing
 from evofleet.schedulers.pace import proposal_weight
 
 _CHUNK = 16  # rows a task: enough to make a message cheap, few enough to keep the queue short
 
 
 class Workload:
-    def __init__(self, ledger: Ledger) -> None:
-        self._concurrency = ledger.spec.limits.concurrency
+    def __init__(self, ledger: Ledger, books: Books) -> None:
+        self._spec, self._books = ledger.spec, books
         self._weight = proposal_weight(ledger)
         self._covered: defaultdict[str, set[str]] = defaultdict(set)
         self.proposals = 0  # without a child yet
@@ -27,18 +29,31 @@ class Workload:
             else:
                 self._covered[job.candidate].update(job.rows)
                 self.rows += len(ledger.members[job.candidate].missing(job.rows))
+        for job in ledger.dead.values():
+            self._covered[job.candidate or ""].update(job.rows)
+        # Its other rows would most likely kill workers too.
+        self.shelved = {job.candidate for job in ledger.dead.values() if job.rung is not None}
 
     @property
     def full(self) -> bool:
-        """A small backlog beyond the slots hides the time that a task takes to start."""
-        backlog = max(1, self._concurrency // 8)
-        return self.rows + self._weight * self.proposals >= self._concurrency + backlog
+        spec, books = self._spec, self._books
+        return sharing.is_crowded(spec, books) or self._fills(sharing.slots(spec, books))
+
+    @property
+    def may_breed(self) -> bool:
+        return not self._fills(sharing.breeding_slots(self._spec, self._books))
 
     def chunk(self, member: Member, rows: Iterable[str]) -> tuple[str, ...]:
         """The next of `rows` that `member` has no result for and no job on."""
+        if member.id in self.shelved:
+            return ()
         covered = self._covered[member.id]
         unsent = (row for row in rows if row not in member.outcomes and row not in covered)
         return tuple(islice(unsent, _CHUNK))
+
+    def _fills(self, slots: int) -> bool:
+        """A small backlog beyond the slots hides the time that a task takes to start."""
+        return self.rows + self._weight * self.proposals >= slots + max(1, slots // 8)
 
 
 def unfinished(member: Member, split: Split, size: int) -> Iterator[str]:

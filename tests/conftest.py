@@ -1,21 +1,14 @@
 """A real Redis, a real Celery worker and the real scheduler, shared by the tests of a process."""
 
 import os
-import shutil
-import subprocess
-import tempfile
-from contextlib import ExitStack, contextmanager
-from pathlib import Path
-from uuid import uuid4
+from contextlib import ExitStack
 
 import pytest
-import redis
 from hypothesis import HealthCheck, settings
 
-import evofleet
-from evofleet.infra.embedded.programs import redis_server
-from evofleet.testing import SEED_PROMPT, Provider, Response, World
-from tests.support import API_KEY, EVOFLEET, ROOT, TINY, view_of, wait_for
+from evofleet.testing import Provider, Response, World
+from tests.services import Services
+from tests.support import API_KEY, TINY, Runner
 
 settings.register_profile(
     "seeded",
@@ -26,16 +19,6 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
-
-
-@contextmanager
-def process(*command, **options):
-    child = subprocess.Popen(command, **options)
-    try:
-        yield child
-    finally:
-        child.kill()
-        child.wait()
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -60,34 +43,34 @@ def default_provider(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def redis_url():
-    folder = Path(tempfile.mkdtemp(dir="/tmp"))  # a socket's path must be short
-    command = [redis_server(), "--port", "0", "--unixsocket", folder / "sock", "--save", ""]
-    with process(*command, cwd=folder, stdout=subprocess.DEVNULL):
-        wait_for((folder / "sock").exists)
-        yield f"unix://{folder}/sock"
-    shutil.rmtree(folder)
+def shared(default_provider):
+    with Services() as services:
+        services.redis()
+        yield services
 
 
 @pytest.fixture(scope="session")
-def database(redis_url):
-    with redis.Redis.from_url(redis_url) as client:
-        yield client
+def redis_url(shared):
+    return shared.url
 
 
 @pytest.fixture(scope="session")
-def fleet(redis_url, default_provider, tmp_path_factory):
-    """The fleet's log."""
-    log = tmp_path_factory.mktemp("fleet") / "log"
-    allowed = ["--allow-module", "tests.scorers", "--allow-endpoint", "127.0.0.1"]
-    with log.open("w") as file:
-        options = {"cwd": ROOT, "stdout": file, "stderr": file}
-        with (
-            process(EVOFLEET, "worker", "--redis", redis_url, *allowed, **options),
-            process(EVOFLEET, "scheduler", "--redis", redis_url, **options),
-        ):
-            wait_for(lambda: "worker is starting" in log.read_text())
-            yield log
+def database(shared):
+    return shared.database
+
+
+@pytest.fixture(scope="session")
+def fleet(shared):
+    shared.start("evofleet", "worker")
+    shared.start("evofleet", "scheduler")
+    shared.await_workers()
+    return shared
+
+
+@pytest.fixture
+def services():
+    with Services() as services:
+        yield services
 
 
 @pytest.fixture
@@ -100,46 +83,14 @@ def serve():
         yield start
 
 
-class Runner:
-    """Runs on the fleet, with the provider's world as the data unless told otherwise."""
-
-    def __init__(self, url):
-        self.url, self.last = url, None
-
-    def options(self, provider, **options):
-        self.last = options.pop("name", None) or uuid4().hex
-        world = provider.world
-        return {
-            "prompt": SEED_PROMPT,
-            "train": world.train,
-            "val": world.val,
-            "task_model": None if "evaluator" in options else "openai/task",
-            "reflection_model": "openai/reflection",
-            "api_base": provider.url,
-            "strategies": ["reflection"],
-            "concurrency": 8,
-            "name": self.last,
-            "redis": self.url,
-        } | options
-
-    def __call__(self, provider, **options):
-        return evofleet.optimize(**self.options(provider, **options))
-
-    @property
-    def view(self):
-        return view_of(self.url, self.last)
-
-    @property
-    def ledger(self):
-        return self.view.ledger
-
-
 @pytest.fixture
-def run(fleet, redis_url, database):
-    # Two tests' providers may get the same port, and so the same cache keys.
-    for key in database.scan_iter("evofleet:cache:*", count=10_000):
-        database.delete(key)
-    logged = fleet.stat().st_size
-    yield Runner(redis_url)
-    assert "Traceback" not in fleet.read_text()[logged:]
+def run(fleet):
+    # Two tests' providers may get the same port, and so the same cache keys and limiter.
+    database = fleet.database
+    for pattern in ("evofleet:cache*", "evofleet:lane*", "evofleet:limits"):
+        for key in database.scan_iter(pattern, count=10_000):
+            database.delete(key)
+    tracebacks = fleet.logs().count("Traceback")
+    yield Runner(fleet.url)
+    assert fleet.logs().count("Traceback") == tracebacks, fleet.logs()[-5000:]
     assert not database.smembers("evofleet:active")

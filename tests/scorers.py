@@ -3,8 +3,10 @@
 import asyncio
 import math
 import os
+import signal
 import threading
 from operator import contains  # noqa: F401  (imported, so a worker must refuse to call it)
+from pathlib import Path
 
 
 def has_answer(output, row):
@@ -28,6 +30,12 @@ def misbehaves(candidate, row):
     if row["does"] == "exit":
         raise SystemExit(3)
     return {"nan": math.nan, "inf": math.inf, "none": None, "text": "0.9"}.get(row["does"], -1)
+
+
+def kills_its_worker(candidate, row):
+    if "poison" in candidate and not Path(row["antidote"]).exists():
+        os.kill(os.getpid(), signal.SIGKILL)
+    return float("poison" in candidate)
 
 
 def fails_for_children(candidate, row):

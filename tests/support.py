@@ -5,13 +5,16 @@ import sys
 import time
 from dataclasses import replace
 from pathlib import Path
+from uuid import uuid4
 
 import redis
 
+import evofleet
+from evofleet.infra.address import Address
 from evofleet.infra.store.codec import unpack_fact
-from evofleet.infra.store.connection import Address, RunStore, Store
+from evofleet.infra.store.connection import RunStore, Store
 from evofleet.infra.store.view import RunView
-from evofleet.testing import Response, Setting
+from evofleet.testing import SEED_PROMPT, Response, Setting
 
 ROOT = Path(__file__).parent.parent
 EVOFLEET = str(Path(sys.executable).with_name("evofleet"))
@@ -32,6 +35,7 @@ TINY = Setting(
     slip=0,
 )
 NOISE = replace(TINY, guess=0.5, follow=0.5, jitter=1.0)
+HARD = replace(TINY, topics=24, train=24, val=24, slots=64, lessons=1)
 ONCE = {"max_rounds": 1, "parents": 1}  # one proposal
 
 
@@ -47,11 +51,11 @@ def recording(provider):
     return requests
 
 
-def wait_for(condition, seconds=90):
+def wait_for(condition, seconds=90, every=0.02):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, "the condition never came true"
-        time.sleep(0.02)
+        time.sleep(every)
     return value
 
 
@@ -76,3 +80,40 @@ def view_of(url, name):
             return view
 
     return asyncio.run(read())
+
+
+class Runner:
+    """Runs on the fleet, with the provider's world as the data unless told otherwise."""
+
+    def __init__(self, url):
+        self.url, self.last = url, None
+
+    def options(self, provider, **options):
+        self.last = options.pop("name", None) or uuid4().hex
+        world = provider.world
+        return {
+            "prompt": SEED_PROMPT,
+            "train": world.train,
+            "val": world.val,
+            "task_model": None if "evaluator" in options else "openai/task",
+            "reflection_model": "openai/reflection",
+            "api_base": provider.url,
+            "strategies": ["reflection"],
+            "concurrency": 8,
+            "name": self.last,
+            "redis": self.url,
+        } | options
+
+    def __call__(self, provider, **options):
+        return evofleet.optimize(**self.options(provider, **options))
+
+    def submit(self, provider, **options):
+        return evofleet.submit(**self.options(provider, **options))
+
+    @property
+    def view(self):
+        return view_of(self.url, self.last)
+
+    @property
+    def ledger(self):
+        return self.view.ledger

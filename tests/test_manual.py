@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -24,7 +25,7 @@ EXAMPLES = [
 
 @pytest.mark.parametrize(("page", "language", "code"), EXAMPLES)
 def test_an_example_runs(page, language, code, tmp_path, run):
-    World(TINY).write(tmp_path)
+    World(replace(TINY, train=24)).write(tmp_path)
     for mark, name, _, text in BLOCK.findall(page.read_text()):
         if mark == "file":
             (tmp_path / name).write_text(text)

@@ -1,41 +1,54 @@
-"""The four Celery tasks, and a worker that runs them."""
+"""A worker process of evofleet's own."""
 
-import os
-import socket
-from typing import Any
+import logging
+import signal
+from collections.abc import Sequence
 
-from celery import Celery, Task
+from celery import signals
+from celery.worker import state
 
-from evofleet.infra.broker import celery_app
-from evofleet.infra.store.connection import Address
-from evofleet.pipelines.canvas import QUEUE, task_name
-from evofleet.pipelines.jobs import STEPS, Step
-from evofleet.workers.runtime import Runtime
-from evofleet.workers.trust import Trust
+from evofleet.infra.address import Address
+from evofleet.infra.broker import OwnApp
+from evofleet.infra.store.processes import process_id
+from evofleet.pipelines.queue_names import CONTROL, ROLE_QUEUES
+from evofleet.pipelines.spec import Role
+from evofleet.workers.crew import Crew
+from evofleet.workers.tasks import add_tasks
 
-
-def add_task(app: Celery, runtime: Runtime, step: Step) -> None:
-    # Leases recover lost work, so an early ack is safe.
-    @app.task(name=task_name(step), bind=True, shared=False, acks_late=False, ignore_result=True)
-    def task(self: "Task[Any, Any]", run: str, job: int) -> None:
-        if not runtime.perform(step, run, job):
-            self.request.chain = None
+log = logging.getLogger(__name__)
 
 
-def serve(address: Address, broker: Address, trust: Trust, threads: int) -> None:
-    """Works until SIGTERM. A thread is one step under way, and mostly waits."""
-    app, runtime = celery_app(broker), Runtime(address, trust)
-    for step in STEPS:
-        add_task(app, runtime, step)
+def serve(
+    crew: Crew, broker: Address, slots: int, roles: Sequence[Role] = (), *, broadcasts: bool = False
+) -> None:
+    """Works until SIGTERM. A slot is a thread with one step under way, and mostly waits.
+
+    `celery inspect` and Flower see only a worker that `broadcasts`.
+    """
+    app = OwnApp(broker)
+    app.conf.worker_enable_remote_control = broadcasts
+    add_tasks(app, crew)
     worker = app.Worker(
-        hostname=f"evofleet-{os.getpid()}@{socket.gethostname()}",
-        queues=[QUEUE],
+        hostname=f"evofleet@{process_id()}",
+        queues=[CONTROL, *(ROLE_QUEUES[role] for role in roles)],
         pool="threads",
-        concurrency=threads,
+        concurrency=slots,
         quiet=True,
         without_gossip=True,
-        without_heartbeat=True,
+        without_heartbeat=not broadcasts,
         without_mingle=True,
     )
+    signals.worker_ready.connect(_stop_quietly)
     worker.start()
+    log.info("the worker has stopped")
     raise SystemExit(worker.exitcode)
+
+
+def _stop_quietly(**_: object) -> None:
+    """Celery's own handler prints a banner, which would break a JSON log."""
+
+    def stop(*_: object) -> None:
+        log.info("draining: open calls may end, and no new one starts")
+        state.should_stop = 0  # type: ignore[assignment]
+
+    signal.signal(signal.SIGTERM, stop)

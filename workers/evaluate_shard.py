@@ -11,7 +11,7 @@ from evofleet.pipelines.examples import Example
 from evofleet.pipelines.facts import Outcome, Scored, Trace
 from evofleet.pipelines.text import clip
 from evofleet.workers.evaluation import Evaluation, evaluate
-from evofleet.workers.preflight import preflight
+from evofleet.workers.preflight import check_model, preflight
 from evofleet.workers.probe import probe
 from evofleet.workers.work import Work
 
@@ -20,11 +20,13 @@ _TRACE_LENGTH = 8000
 
 async def evaluate_shard(work: Work) -> bool:
     lease, job = work.lease, work.lease.job
-    await preflight(work)
+    await preflight(work, "evaluate")
     if job.probe is not None:
         await probe(work, job.probe)
     (entry,) = await contents.entries(lease.run, lease.candidate)
     candidate = entry.candidate.with_temperature(None) if job.drops_temperature else entry.candidate
+    if candidate.params and (model := lease.spec.task_model):
+        check_model(work, model.model_copy(update={"params": model.params | candidate.params}))
     done = await contents.outcomes(lease.run, entry.id, job.rows)
     examples = await contents.examples(lease.run, [row for row in job.rows if row not in done])
     await asyncio.gather(*(_score(work, candidate, example) for example in examples))

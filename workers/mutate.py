@@ -21,7 +21,7 @@ async def mutate(work: Work) -> bool:
     lease, job, reflector = work.lease, work.lease.job, Reflector(work)
     proposal = job.proposal
     assert proposal is not None
-    await preflight(work)
+    await preflight(work, "mutate")
     parents = await contents.entries(lease.run, *proposal.parents)
     try:
         brief = await brief_for(work, proposal, parents, reflector)

@@ -5,19 +5,19 @@ from evofleet.infra.models.transport import route_of
 from evofleet.infra.store import contents
 from evofleet.pipelines.errors import BadInput
 from evofleet.pipelines.examples import row_id
+from evofleet.pipelines.spec import Model, Role
 from evofleet.schedulers.sizing import least_evals
 from evofleet.workers.work import Work
 
 
-async def preflight(work: Work) -> None:
-    """Covers every model and all user code, so that any fault is found before the first call."""
+async def preflight(work: Work, needed: Role) -> None:
+    """Covers all of this worker's roles, so that any fault is found before the first call."""
     spec = work.lease.spec
-    for name in spec.user_code:
-        work.trust.load(name)
-    for model in spec.models:
-        if model.api_base:
-            work.trust.check_endpoint(model.api_base)
-        route_of(model.name, model.api_base)
+    for role in dict.fromkeys((needed, *work.roles)):
+        for name in spec.user_code(role):
+            work.trust.load(name)
+        for model in spec.models(role):
+            check_model(work, model)
     if spec.task_model and "cost" in spec.scoring.weights and spec.scoring.kind != "metric":
         price_of(spec.task_model)
     if spec.limits.max_cost and work.lease.job.purpose == "seed":
@@ -27,6 +27,13 @@ async def preflight(work: Work) -> None:
                 f"max_cost is ${spec.limits.max_cost:g}, but the seed and one child need room for "
                 f"${least:.4g}. Raise it, or lower the models' max_tokens"
             )
+
+
+def check_model(work: Work, model: Model) -> None:
+    route = route_of(model.name, model.api_base)
+    work.trust.check(model, route)
+    if route.keyless and not route.endpoint:
+        raise BadInput(f"{model.name} needs OPENAI_API_KEY, or an endpoint of your own as api_base")
 
 
 async def _least_cost(work: Work) -> float:

@@ -1,25 +1,27 @@
-"""One worker process: its event loop, and the lease around every step that runs on it."""
+"""The lease around every step that a worker process runs. Importing this imports litellm."""
 
 import asyncio
 import logging
-import threading
 import time
 import traceback
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Sequence
 from typing import Any
-from weakref import WeakValueDictionary
 
 from redis import RedisError
 
+from evofleet.infra import logs
+from evofleet.infra.address import Address
 from evofleet.infra.models.failures import CallFailed
 from evofleet.infra.models.gateway import Gateway
 from evofleet.infra.secrets import redact
 from evofleet.infra.store.codec import NewerFormat
-from evofleet.infra.store.connection import Address, RunStore, Store
-from evofleet.infra.store.leases import Lease
-from evofleet.infra.store.meter import LeaseLost, Meter, Turnstile
-from evofleet.pipelines.errors import BadInput
+from evofleet.infra.store.connection import RunStore, Store
+from evofleet.infra.store.leases import Lease, Suspect
+from evofleet.infra.store.meter import LeaseLost, Meter, Turnstiles
+from evofleet.pipelines.canvas import task_name
+from evofleet.pipelines.errors import BadInput, RunFailed
 from evofleet.pipelines.jobs import Step
+from evofleet.pipelines.spec import Role
 from evofleet.workers.evaluate_shard import evaluate_shard
 from evofleet.workers.migrate import migrate
 from evofleet.workers.mutate import mutate
@@ -37,50 +39,83 @@ PERFORM: dict[Step, Callable[[Work], Coroutine[Any, Any, bool]]] = {
     "migrate": migrate,
 }
 _HEARTBEAT = 1
-_GRACE = 5  # seconds for a lost job's open calls: they are paid for, so their replies are kept
+_GRACE = 5  # heartbeats for a lost job's open calls: they are paid for, so their replies are kept
 
 
 class Runtime:
-    """Celery's threads only wait here. All calls share one loop, and so their connections."""
+    """One process's. All its calls share one loop, and so their connections."""
 
-    def __init__(self, address: Address, trust: Trust) -> None:
-        self._store, self._trust, self._gateway = Store(address), trust, Gateway()
-        self._turnstiles: WeakValueDictionary[str, Turnstile] = WeakValueDictionary()
-        self._loop = asyncio.new_event_loop()
-        threading.Thread(target=self._loop.run_forever, name="evofleet", daemon=True).start()
+    def __init__(self, address: Address, trust: Trust, roles: Sequence[Role]) -> None:
+        self._store, self._trust, self._roles = Store(address, patient=True), trust, roles
+        self._gateway, self._turnstiles = Gateway(), Turnstiles()
+        self._suspects, self._one_suspect = set[tuple[str, int]](), asyncio.Lock()
 
-    def perform(self, step: Step, run: str, job: int) -> bool:
-        return asyncio.run_coroutine_threadsafe(self._perform(step, run, job), self._loop).result()
+    def drain(self) -> None:
+        """Open calls end and are recorded. The rest of each job is left to other workers."""
+        self._turnstiles.closed = True
 
-    async def _perform(self, step: Step, run: str, job: int) -> bool:
-        lease = await Lease.claim(RunStore(self._store, run), job, step)
+    async def perform(self, step: Step, run: str, job: int) -> bool:
+        logs.subject.set({"run": run, "task": task_name(step), "job": job})
+        try:
+            return await self._claim(RunStore(self._store, run), job, step)
+        except NewerFormat as error:
+            log.warning("the job is left for a newer worker: %s", error)
+        except RedisError as error:
+            log.warning("the job is left until its lease runs out: %s", error)
+        return False
+
+    async def _claim(self, run: RunStore, job: int, step: Step) -> bool:
+        try:
+            return await self._work(await Lease.claim(run, job, step), step)
+        except Suspect:
+            if (run.name, job) in self._suspects:
+                return False
+        # One at a time, or a job that kills its worker would drag its neighbours down with it.
+        self._suspects.add((run.name, job))
+        try:
+            async with self._one_suspect:
+                return await self._work(await Lease.claim(run, job, step, alone=True), step)
+        finally:
+            self._suspects.remove((run.name, job))
+
+    async def _work(self, lease: Lease | None, step: Step) -> bool:
         if lease is None:
             return False
-        meter = Meter(lease, self._turnstiles.setdefault(run, Turnstile()))
-        task = asyncio.create_task(PERFORM[step](Work(lease, meter, self._gateway, self._trust)))
+        meter, began = Meter(lease, self._turnstiles), time.monotonic()
+        work = Work(lease, meter, self._gateway, self._trust, self._roles)
+        task = asyncio.create_task(PERFORM[step](work))
         try:
-            return await _while_held(task, meter)
+            goes_on = await _while_held(task, meter)
         except LeaseLost:
-            log.debug("%s: job %d was taken back during %s", run, job, step)
+            log.info("the job is given up")
             task.cancel()
             await meter.abandon()
+            await lease.release()
         except (BadInput, CallFailed) as error:
+            log.warning("the run fails: %s", redact(str(error)))
             await lease.fail(redact(str(error)), bad_input=isinstance(error, BadInput))
-        except (RedisError, NewerFormat):
-            raise  # the lease runs out, and another worker gets the job
-        except Exception:
-            await lease.fail(f"{step} crashed:\n{redact(traceback.format_exc())}")
+        except NewerFormat as error:
+            await lease.decline(error)
             raise
+        except RedisError:
+            raise
+        except Exception:  # noqa: BLE001  (raised again without the secrets that it may quote)
+            cause = f"{step} crashed:\n{redact(traceback.format_exc())}"
+            await lease.fail(cause)
+            raise RunFailed(lease.run.name, cause) from None
+        else:
+            level = logging.INFO if step in ("mutate", "evaluate_shard") else logging.DEBUG
+            log.log(level, "done in %.2f s", time.monotonic() - began)
+            return goes_on
         finally:
             task.cancel()
         return False
 
 
 async def _while_held(task: asyncio.Task[bool], meter: Meter) -> bool:
-    held = time.monotonic()
+    misses = 0
     while not (await asyncio.wait([task], timeout=_HEARTBEAT))[0]:
-        if await meter.renew():
-            held = time.monotonic()
-        elif time.monotonic() - held > _GRACE:
+        misses += not await meter.renew()
+        if misses >= _GRACE:
             raise LeaseLost
     return task.result()

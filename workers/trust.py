@@ -1,26 +1,47 @@
 """What a worker lets a run make it do. A run comes from anyone who can write to Redis."""
 
-from collections.abc import Mapping
+import os
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, Self
 from urllib.parse import urlsplit
 
 from evofleet.infra import user_code
+from evofleet.infra.models.options import checked_endpoint, checked_params
 from evofleet.pipelines.errors import BadInput
+from evofleet.pipelines.spec import Model
+
+if TYPE_CHECKING:
+    from evofleet.infra.models.transport import Route
+
+# litellm has hundreds of other parameters, and some name hosts, regions, proxies or files.
+_GENERATION_PARAMS = {
+    *("temperature", "top_p", "top_k", "min_p", "seed", "stop", "logit_bias"),
+    *("max_tokens", "max_completion_tokens", "logprobs", "top_logprobs"),
+    *("frequency_penalty", "presence_penalty", "repetition_penalty"),
+    *("reasoning_effort", "thinking", "verbosity", "response_format", "safety_settings"),
+    *("tools", "tool_choice", "parallel_tool_calls"),
+    *("user", "service_tier", "prompt_cache_key", "drop_params", "extra_body"),
+}
 
 
 class Trust(Protocol):
     def load(self, name: str) -> Any: ...
 
-    def check_endpoint(self, url: str) -> None: ...
+    def check(self, model: Model, route: "Route") -> None: ...
 
 
 @dataclass(frozen=True)
 class Allowlist:
-    """A fleet's worker imports from these modules, and sends its API keys to these hosts."""
+    """A fleet's worker imports from these modules, and sends its API keys to these places."""
 
     modules: tuple[str, ...] = ()
     endpoints: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, modules: Iterable[str] | None, endpoints: Iterable[str] | None) -> Self:
+        """What is None comes from the environment."""
+        return cls(_names(modules, "MODULES"), _names(endpoints, "ENDPOINTS"))
 
     def load(self, name: str) -> Any:
         module, _, attribute = name.partition(":")
@@ -31,18 +52,47 @@ class Allowlist:
                 return loaded
         raise BadInput(
             f"this worker may not load {name}. It needs a top-level name of a module that "
-            "it was started with, as --allow-module"
+            "its operator allowed, with --allow-module"
         )
 
-    def check_endpoint(self, url: str) -> None:
-        parts = urlsplit(url)
-        if parts.hostname not in self.endpoints and parts.netloc not in self.endpoints:
+    def check(self, model: Model, route: "Route") -> None:
+        """The submitter's own checks are made again, as it may have skipped them."""
+        try:
+            checked_params(model.params)
+            if model.api_base:
+                self._check_endpoint(checked_endpoint(model.api_base))
+        except ValueError as error:
+            raise BadInput(f"{model.name}: {error}") from error
+        if unknown := sorted(model.params.keys() - _GENERATION_PARAMS):
+            raise BadInput(f"a fleet passes the parameter {unknown[0]} only inside extra_body")
+        if "://" in model.name:
+            raise BadInput(f"a fleet takes no URL in the name of a model, as in {model.name}")
+        # For want of a provider's own key, litellm may send it the one for OpenAI.
+        chosen = model.api_base or route.endpoint or route.has_key or route.provider == "openai"
+        if not chosen and route.provider not in self.endpoints:
             raise BadInput(
-                f"this worker may not call {url}; start it with --allow-endpoint {parts.netloc}"
+                f"this worker has no {route.provider.upper()}_API_KEY for {model.name}. If it "
+                f"signs in another way, its operator can give --allow-endpoint {route.provider}"
             )
+
+    def _check_endpoint(self, url: str) -> None:
+        parts = urlsplit(url)
+        names = (parts.hostname, parts.netloc.lower(), f"{parts.scheme}://{parts.netloc.lower()}")
+        for allowed in (entry.lower().rstrip("/") for entry in self.endpoints):
+            if allowed in names or allowed == url.lower():
+                return
+        raise ValueError(
+            f"this worker may not call {url}. Its operator can give --allow-endpoint {parts.netloc}"
+        )
 
     def _allows(self, module: str) -> bool:
         return any(f"{module}.".startswith(f"{allowed}.") for allowed in self.modules)
+
+
+def _names(given: Iterable[str] | None, kind: str) -> tuple[str, ...]:
+    if given is None:
+        given = os.environ.get(f"EVOFLEET_ALLOW_{kind}", "")
+    return tuple((given if isinstance(given, str) else ",".join(given)).replace(",", " ").split())
 
 
 @dataclass(frozen=True)
@@ -56,5 +106,5 @@ class OwnRun:
             raise BadInput(f"this worker was not given {name}")
         return self.code[name]
 
-    def check_endpoint(self, url: str) -> None:
+    def check(self, model: Model, route: "Route") -> None:
         """The user chose it, and the keys are the user's own."""

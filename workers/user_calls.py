@@ -3,19 +3,20 @@
 import asyncio
 import ctypes
 import inspect
-import threading
 import traceback
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 
+from evofleet.infra.loops import BackgroundLoop, start_thread
 from evofleet.infra.secrets import redact
 from evofleet.infra.user_code import UserFunction
 from evofleet.pipelines.objectives import Unusable
 from evofleet.pipelines.text import clip, well_formed
 
 _HERE = Path(__file__).parent
+_USERS_LOOP = BackgroundLoop()
 
 
 async def call_user(function: UserFunction, *arguments: object, seconds: float) -> object:
@@ -42,13 +43,6 @@ def _users_traceback(error: BaseException) -> str:
     return "".join(summary.format()).strip()
 
 
-@cache
-def _users_loop() -> asyncio.AbstractEventLoop:
-    loop = asyncio.new_event_loop()
-    threading.Thread(target=loop.run_forever, name="evofleet-user", daemon=True).start()
-    return loop
-
-
 async def _on_users_loop(awaitable: Awaitable[object]) -> object:
     """Apart from ours, since a coroutine that blocks would stop every deadline and lease."""
 
@@ -58,7 +52,7 @@ async def _on_users_loop(awaitable: Awaitable[object]) -> object:
         except SystemExit as error:
             raise _as_error(error) from None
 
-    return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(run(), _users_loop()))
+    return await asyncio.wrap_future(_USERS_LOOP.submit(run()))
 
 
 def _as_error(stop: BaseException) -> RuntimeError:
@@ -79,12 +73,11 @@ async def _in_thread(call: Callable[[], object]) -> object:
         except Exception as error:  # noqa: BLE001  (handed to the caller)
             future.set_exception(error)
 
-    thread = threading.Thread(target=run, daemon=True)
-    thread.start()
+    thread = start_thread(run)
     try:
         return await asyncio.wrap_future(future)
     finally:
         if not future.done():
             # An endless loop would otherwise keep the interpreter from the calls that follow.
-            ident = ctypes.c_ulong(thread.ident or 0)
+            ident = ctypes.c_ulong(thread)
             ctypes.pythonapi.PyThreadState_SetAsyncExc(ident, ctypes.py_object(SystemExit))

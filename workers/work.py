@@ -1,13 +1,15 @@
 """What a step has to work with."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import get_args
 
 from evofleet.infra.models.gateway import Answer, Gateway
 from evofleet.infra.models.request import Request
 from evofleet.infra.store.leases import Lease
 from evofleet.infra.store.meter import Kind, Meter, OverBudget
 from evofleet.pipelines.objectives import Unusable
-from evofleet.pipelines.spec import Model
+from evofleet.pipelines.spec import Model, Role
 from evofleet.pipelines.templates import Message, message
 from evofleet.pipelines.text import clip
 from evofleet.workers.trust import Trust
@@ -22,6 +24,7 @@ class Work:
     meter: Meter
     gateway: Gateway
     trust: Trust
+    roles: Sequence[Role] = get_args(Role)
 
     def request(
         self, kind: Kind, model: Model, messages: list[Message], sample: str = ""

@@ -69,7 +69,8 @@ PANELS = {
         Flag("max_cost", float, "USD", "Dollars, for all models."),
         Flag("max_seconds", float, "SECONDS", "Running time, from the first task."),
         Flag("max_rounds", int, "N", "Rounds of proposals an island."),
-        Flag("concurrency", int, "N", "Open calls at once. Default: 16."),
+        Flag("concurrency", int, "N", "Open calls at once. Default: what the provider takes."),
+        Flag("priority", int, "1..100", "Its share of a busy fleet or provider. Default: 4."),
     ],
     "Proposing": [
         Flag("strategies", list[str], "NAME", _STRATEGIES, "--strategy"),
@@ -106,7 +107,7 @@ PANELS = {
         Flag("gate", str, "NAME", "parent or halving. Default: parent."),
         Flag("halving_share", float, "SHARE", "Of a cohort, that moves up. Default: 0.4."),
         Flag("halving_gain", float, "X", "The least gain that moves up. Default: 0.01."),
-        Flag("adapt", bool, None, "Follow the prune rate. Default: on.", "--adapt/--no-adapt"),
+        Flag("adapt", bool, None, "Follow the prune rate. Default: off.", "--adapt/--no-adapt"),
         Flag("speed_bias", float, "0..1", "Let part of val show the target. Default: 0."),
         Flag("force_after", int, "N", "Idle rounds before a rung's best moves up. Default: 3."),
         Flag("queue_limit", int, "N", "Candidates in an island's queue. Default: 64."),
@@ -130,9 +131,13 @@ PANELS = {
 FLAGS = {flag.option: flag for flags in PANELS.values() for flag in flags}
 
 
-def parameters() -> Iterator[Parameter]:
-    for panel, flags in PANELS.items():
-        for flag in flags:
+def flag_of(option: str) -> str:
+    return FLAGS[option].name if option in FLAGS else f"--{option.replace('_', '-')}"
+
+
+def parameters(*panels: str) -> Iterator[Parameter]:
+    for panel in panels or PANELS:
+        for flag in PANELS[panel]:
             option = typer.Option(
                 flag.name,
                 metavar=flag.metavar,

@@ -1,36 +1,53 @@
-"""What `optimize` and `demo` do once they have their options."""
+"""What `optimize`, `submit` and `demo` do once they have their options."""
 
 import signal
 import sys
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import typer
 
 from evofleet.cli.options import Given
-from evofleet.cli.outcome import FAILED, INTERRUPTED
+from evofleet.cli.outcome import FAILED, INTERRUPTED, naming_flags, print_json
 from evofleet.cli.progress import Progress
-from evofleet.cli.reports import print_result
-from evofleet.cli.terminal import err, say
+from evofleet.cli.reports import print_result, warn
+from evofleet.cli.terminal import err, out, say
+from evofleet.client import control
 from evofleet.client.blocking import run_blocking
 from evofleet.client.plan import Plan, plan_run
 from evofleet.client.session import Session
-from evofleet.pipelines.errors import BadInput, BadOption, RunFailed
+from evofleet.pipelines.errors import RunFailed
 
 
 def optimize(run_file: Path | None, flags: Mapping[str, Any], as_json: bool) -> None:
+    with _planned(run_file, flags) as plan:
+        follow(plan, as_json)
+
+
+def submit(run_file: Path | None, flags: Mapping[str, Any], as_json: bool) -> None:
+    with _planned(run_file, flags) as plan:
+        status = run_blocking(control.submit(plan))
+    for note in status.notes:
+        say(err, note, "dim")
+    warn(status.warnings)
+    if as_json:
+        print_json(status.model_dump(mode="json"))
+    else:
+        say(out, status.run)
+
+
+@contextmanager
+def _planned(run_file: Path | None, flags: Mapping[str, Any]) -> Iterator[Plan]:
     # For the user's module:function. They come last, so that no file shadows a library.
     sys.path += [str(folder) for folder in (Path.cwd(), run_file and run_file.parent) if folder]
     given = Given()
-    try:
+    with naming_flags(given.where):
         if run_file:
             given.add_file(run_file)
         given.add_flags(flags)
-        follow(plan_run(given.with_prompts_read()), as_json)
-    except BadOption as error:
-        raise BadInput(f"{given.where(error.option)}: {error.problem}") from error
+        yield plan_run(given.with_prompts_read())
 
 
 def follow(plan: Plan, as_json: bool) -> None:
@@ -47,10 +64,11 @@ def follow(plan: Plan, as_json: bool) -> None:
         except RunFailed as error:
             status, cause = FAILED, error.cause
     assert session.reading is not None
-    print_result(replace(session.reading, abandoned=True), as_json, already_said=progress.said)
+    session.reading.abandoned = True
+    print_result(session.reading, as_json, already_said=progress.said)
     if cause:
         say(err, f"Error: {cause}", "red")
     if status:
-        first = "mend the cause and " if cause else ""
+        first = "mend the cause and " if session.reading.state == "failed" else ""
         say(err, f"To resume, {first}run the command again with --name {plan.name}")
         raise typer.Exit(status)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from evofleet.cli.flags import FLAGS
+from evofleet.cli.flags import flag_of
 from evofleet.client.files import read_text
 from evofleet.pipelines.errors import BadInput, BadOption
 
@@ -61,7 +61,7 @@ class Given:
         return options | {"prompt": prompts}
 
     def where(self, option: str) -> str:
-        return self._lines.get(option) or (FLAGS[option].name if option in FLAGS else option)
+        return self._lines.get(option) or flag_of(option)
 
 
 def _listed(value: object) -> list[object]:

@@ -40,6 +40,8 @@ class Progress:
 
     def _announce(self, status: Status) -> None:
         lines = [(f"Run {status.run}", "bold"), *((note, "dim") for note in status.notes)]
+        paused = f"It is paused after {status.spend.seconds:.0f} s, until `evofleet resume`."
+        lines += [(paused, "yellow")] if status.status == "paused" else []
         lines += [(f"Warning: {warning}", "yellow") for warning in status.warnings]
         for text, style in lines:
             if text not in self.said:

@@ -1,14 +1,17 @@
-"""What `result`, `status` and `runs` print."""
+"""What the commands that read a run print."""
 
 from collections.abc import Collection, Iterable
+from contextlib import closing
 
 import typer
 
 from evofleet.cli.outcome import FAILED, print_json
+from evofleet.cli.progress import Progress
 from evofleet.cli.terminal import err, out, say
 from evofleet.cli.views import headline, runs_view, show_result, spend_line, status_view
-from evofleet.client.blocking import run_blocking
-from evofleet.client.reading import Reading, list_runs, read_run
+from evofleet.client.blocking import iterate_blocking, run_blocking
+from evofleet.client.reading import Reading, list_runs, read_run, watch_run
+from evofleet.handle import Run
 from evofleet.pipelines.results import Result, Status
 
 
@@ -21,7 +24,7 @@ def runs(redis: str | None, limit: int, as_json: bool) -> None:
         out.width = max(out.width, 160)
         out.print(runs_view(statuses))
     else:
-        say(out, "There are no runs yet. `evofleet demo` makes one.")
+        say(out, f"There are no runs yet. `evofleet {'submit' if redis else 'demo'}` makes one.")
 
 
 def status(redis: str | None, run: str, as_json: bool) -> None:
@@ -31,7 +34,7 @@ def status(redis: str | None, run: str, as_json: bool) -> None:
     else:
         say(out, headline(found), "bold")
         out.print(status_view(found))
-    _warn(found.warnings)
+    warn(found.warnings)
     _tell_error(found)
 
 
@@ -43,6 +46,22 @@ def result(redis: str | None, run: str, as_json: bool) -> None:
         raise typer.Exit(FAILED)
 
 
+def watch(redis: str | None, run: str, as_json: bool) -> None:
+    progress = Progress()
+    with progress.shown() as report, closing(iterate_blocking(watch_run(redis, run))) as readings:
+        for reading in readings:
+            report(reading.status())
+    print_result(reading, as_json, already_said=progress.said)
+    _tell_error(reading.status())
+    if reading.state != "finished":
+        raise typer.Exit(FAILED)
+
+
+def events(redis: str | None, run: str, follow: bool, after: str | None) -> None:
+    for event in Run(run, redis=redis).events(follow=follow, after=after):
+        print_json(event.model_dump(mode="json"))
+
+
 def print_result(reading: Reading, as_json: bool, already_said: Collection[str] = ()) -> None:
     result, status = reading.result(), reading.status()
     if as_json:
@@ -52,7 +71,7 @@ def print_result(reading: Reading, as_json: bool, already_said: Collection[str] 
     else:
         say(out, f"{headline(status)} It has no result, as its seed is not fully measured.")
         say(out, spend_line(status.spend))
-    _warn((result or status).warnings, already_said)
+    warn((result or status).warnings, already_said)
 
 
 def _without_scores(status: Status) -> dict[str, object]:
@@ -65,7 +84,7 @@ def _without_scores(status: Status) -> dict[str, object]:
     return {key: known.get(key) for key in Result.model_fields}
 
 
-def _warn(warnings: Iterable[str], already_said: Collection[str] = ()) -> None:
+def warn(warnings: Iterable[str], already_said: Collection[str] = ()) -> None:
     for line in (f"Warning: {warning}" for warning in warnings):
         if line not in already_said:
             say(err, line, "yellow")

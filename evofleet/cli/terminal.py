@@ -1,18 +1,26 @@
 """Writing to the terminal. Users' and models' text is never markup or an escape sequence."""
 
-import re
-
-from rich.console import Console
+from rich.console import Console, JustifyMethod
+from rich.table import Table
 from rich.text import Text
 
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+from evofleet.pipelines.text import printable
 
 out = Console(markup=False, emoji=False, highlight=False)
 err = Console(markup=False, emoji=False, highlight=False, stderr=True)
 
 
 def plain(text: str, style: str = "") -> Text:
-    return Text(_CONTROL.sub(lambda match: ascii(match[0])[1:-1], text), style)
+    return Text(printable(text), style)
+
+
+def new_table(*headings: str, words: int = 1) -> Table:
+    """The first `words` columns hold text, and the others numbers."""
+    table = Table(box=None, pad_edge=False, header_style="dim")
+    for index, heading in enumerate(headings):
+        justify: JustifyMethod = "left" if index < words else "right"
+        table.add_column(plain(heading), justify=justify, overflow="fold")
+    return table
 
 
 def say(console: Console, text: str, style: str = "") -> None:

@@ -9,7 +9,7 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from evofleet.cli.terminal import out, plain, say
+from evofleet.cli.terminal import new_table, out, plain, say
 from evofleet.pipelines.results import Gain, Prompt, Result, Score, Spend, Status, StrategyRecord
 from evofleet.pipelines.text import count
 
@@ -22,13 +22,19 @@ _STOPS = {
     "max_seconds": "its time ran short",
     "max_rounds": "it used its rounds",
 }
+_VERBS = {
+    "running": "is running",
+    "paused": "is paused",
+    "interrupted": "was interrupted",
+    "cancelled": "was cancelled",
+}
 
 
 def status_view(status: Status) -> RenderableType:
     limits, spend = status.limits, status.spend
     best = _score(status.best)
     if status.status == "running" and not status.best:
-        best = "measuring the seed" if spend.seconds else "starting the worker"
+        best = "measuring the seed" if spend.seconds else "waiting for a worker"
     facts = Table.grid(padding=(0, 2))
     target = "" if limits.target is None else f"target {limits.target:g}"
     facts.add_row("best on val", Text(best, "bold"), target)
@@ -52,7 +58,7 @@ def status_view(status: Status) -> RenderableType:
             facts.add_row(name, form.format(used))
     if status.migrations:
         facts.add_row("migrations", f"{status.migrations:,}")
-    ladder = _table("rung", "queued", "measuring", "pruned", "passed")
+    ladder = new_table("rung", "queued", "measuring", "pruned", "passed")
     for rung in status.rungs:
         counts = (rung.queued, rung.measuring, rung.pruned, rung.passed)
         ladder.add_row(count(rung.rows, f"{rung.split} row"), *map(str, counts))
@@ -60,7 +66,7 @@ def status_view(status: Status) -> RenderableType:
 
 
 def _strategies(records: Sequence[StrategyRecord]) -> list[RenderableType]:
-    table = _table("strategy", "proposals", "children", "passed the screen", "archived")
+    table = new_table("strategy", "proposals", "children", "passed the screen", "archived")
     for record in records:
         counts = (record.proposals, record.children, record.screened, record.archived)
         table.add_row(plain(record.name), *(f"{n:,}" for n in counts))
@@ -68,7 +74,7 @@ def _strategies(records: Sequence[StrategyRecord]) -> list[RenderableType]:
 
 
 def runs_view(statuses: Sequence[Status]) -> RenderableType:
-    table = _table("run", "status", "seed", "best", "evaluations", "cost", "seconds")
+    table = new_table("run", "status", "seed", "best", "evaluations", "cost", "seconds")
     for status in statuses:
         scores = (f"{s.score:.3f}" if s else "-" for s in (status.seed, status.best))
         spend = status.spend
@@ -80,7 +86,7 @@ def runs_view(statuses: Sequence[Status]) -> RenderableType:
 
 def headline(run: Result | Status) -> str:
     reason = f": {_STOPS[run.stop_reason]}" if run.stop_reason and run.status == "finished" else ""
-    verb = {"running": "is running", "interrupted": "was interrupted"}.get(run.status, run.status)
+    verb = _VERBS.get(run.status, run.status)
     return f"Run {run.run} {verb}{reason}. {run.stop_detail if reason else ''}".strip()
 
 
@@ -100,7 +106,7 @@ def show_result(result: Result) -> None:
     # Several objectives are shown beside the score that was made of them.
     several = best.objectives.keys() - {"tokens", "cost"} != {"score"} or "ranked" in result.metric
     objectives = [name for name in best.objectives if several]
-    scores = _table("" if several else result.metric, *splits, *objectives)
+    scores = new_table("" if several else result.metric, *splits, *objectives)
     if several:
         say(out, f"\nThe score is {result.metric}. Each objective is its mean on val.")
     for name, prompt in (("seed", seed), ("best", best)):
@@ -122,13 +128,6 @@ def _show_prompt(prompt: Prompt) -> None:
     say(out, f"\nIts scores depend on {worked}. Send these messages:", "bold")
     lines = [f"  {json.dumps(m, ensure_ascii=False)}" for m in prompt.messages("YOUR INPUT")]
     say(out, "\n".join(["[", ",\n".join(lines), "]"]))
-
-
-def _table(*headings: str) -> Table:
-    table = Table(box=None, pad_edge=False, header_style="dim")
-    for index, heading in enumerate(headings):
-        table.add_column(plain(heading), justify="right" if index else "left")
-    return table
 
 
 def _score(score: Score | None) -> str:

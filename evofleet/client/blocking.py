@@ -1,12 +1,17 @@
-"""Running a coroutine from blocking code, whether or not this thread has an event loop."""
+"""Running async code from blocking code, whether or not this thread has an event loop."""
 
 import asyncio
-from collections.abc import Coroutine
+import sys
+from collections.abc import AsyncGenerator, Coroutine, Generator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from typing import Any, TypeVar
 
+from evofleet.infra.loops import BackgroundLoop
+
 T = TypeVar("T")
+
+_ITERATING = BackgroundLoop()
 
 
 def run_blocking(coroutine: Coroutine[Any, Any, T]) -> T:
@@ -33,3 +38,28 @@ def run_blocking(coroutine: Coroutine[Any, Any, T]) -> T:
                 with suppress(KeyboardInterrupt):  # the first one is raised below
                     wait([done])
         raise
+
+
+def iterate_blocking(items: AsyncGenerator[T]) -> Generator[T]:
+    """`items` stands still while the caller has one in hand, and is closed with the iterator."""
+    turn = asyncio.Lock()
+
+    async def advance() -> list[T]:
+        async with turn:
+            async for item in items:
+                return [item]
+            return []
+
+    async def close() -> None:
+        async with turn:
+            await items.aclose()
+
+    step = _ITERATING.submit(advance())
+    try:
+        while taken := step.result():
+            yield taken[0]
+            step = _ITERATING.submit(advance())
+    finally:
+        if not sys.is_finalizing():  # when the loop's thread has stopped
+            step.cancel()
+            _ITERATING.run(close())

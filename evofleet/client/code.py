@@ -2,17 +2,24 @@
 
 import inspect
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from importlib.util import find_spec
 from itertools import chain, count
 
 from evofleet.infra import user_code
 from evofleet.pipelines.errors import BadInput, BadOption
 
+Loader = Callable[[str], object]
+
 
 @dataclass
 class Code:
+    load: Loader = user_code.load
+    on_fleet: bool = False
     objects: dict[str, object] = field(default_factory=dict)
     options: dict[str, str] = field(default_factory=dict)  # the one that brought each
+    notes: list[str] = field(default_factory=list)
 
     def add(self, option: str, given: object) -> str:
         """`given` is the thing itself, or its `module:name`. Returns the name."""
@@ -20,7 +27,7 @@ class Code:
             if ":" not in given:
                 raise BadOption(option, f"must be module:function, not {given!r}")
             try:
-                name, loaded = given, user_code.load(given)
+                name, loaded = given, self.load(given)
             except BadInput as error:
                 raise BadOption(option, str(error)) from error
         else:
@@ -31,6 +38,9 @@ class Code:
         return name
 
     def add_function(self, option: str, given: object, *parameters: str) -> str:
+        if isinstance(given, str) and self._is_only_on_workers(given):
+            self.notes.append(f"{given} is not installed here, so the workers will check it.")
+            return given
         name = self.add(option, given)
         function = self.objects[name]
         if not callable(function):
@@ -43,6 +53,13 @@ class Code:
                 option, f"must take {takes}, ({', '.join(parameters)}): {error}"
             ) from error
         return name
+
+    def _is_only_on_workers(self, name: str) -> bool:
+        module, colon, _ = name.partition(":")
+        package = module.partition(".")[0]
+        well_named = bool(colon) and package.isidentifier() and not module.endswith(".py")
+        here = package in sys.modules or (well_named and find_spec(package))
+        return self.on_fleet and well_named and not here
 
     def check_importable(self) -> None:
         for name, loaded in self.objects.items():

@@ -5,17 +5,26 @@ from evofleet.infra.store import runs
 from evofleet.infra.store.connection import RunStore
 from evofleet.pipelines.errors import BadOption
 
+_LEFT_AS_IT_IS = {
+    "running": "This run is already under way.",
+    "finished": "This run has already finished. Higher limits reopen it, in `evofleet resume`.",
+    "paused": "This run exists, and is paused. `evofleet resume` goes on with it.",
+    "cancelled": "This run exists, and was cancelled. `evofleet resume` goes on with it.",
+}
 
-async def launch(run: RunStore, plan: Plan, *, alone: bool) -> list[str]:
+
+async def launch(run: RunStore, plan: Plan, *, alone: bool, attended: bool = True) -> list[str]:
     """Returns what the user should know of how it began.
 
-    A caller that is `alone` holds the run's lock, so a run that looks alive was abandoned.
+    A caller that is `alone` holds the run's lock, so a run that looks alive was abandoned. One
+    that is not `attended` may be a retry or a timer, and must not undo a pause or a cancel.
     """
+    standing = {"finished", *([] if alone else ["running"])}
+    standing |= set() if attended else {"paused", "cancelled"}
     while True:  # again where another client changed the run between our read and our write
         known = await runs.head(run)
-        live = known is not None and known.state == "running" and not alone
         # A run that never scored has nothing to lose, so its mistakes can be mended in place.
-        if known is None or not (known.has_scores or live):
+        if known is None or not (known.has_scores or known.state in standing - {"finished"}):
             if await runs.create(run, plan.started, plan.identity, plan.seeds, plan.rows, known):
                 return []
         elif changes := known.identity.changes(plan.identity):
@@ -24,10 +33,9 @@ async def launch(run: RunStore, plan: Plan, *, alone: bool) -> list[str]:
                 f"the run {run.name!r} exists, and its scores do not hold for this one, which "
                 f"differs in {', '.join(changes)}. Use another name; cached replies are reused",
             )
-        elif live and known.spec == plan.spec:
-            return ["This run is already under way; following it."]
-        elif known.state == "finished" and known.spec == plan.spec:
-            return ["This run has already finished. Other limits or settings would reopen it."]
+        elif known.state in standing and (known.spec == plan.spec or not attended):
+            other = "" if known.spec == plan.spec else " Its own settings stand, and not these."
+            return [_LEFT_AS_IT_IS[known.state] + other]
         elif await runs.resume(run, known, plan.started):
             return [_resumed(known, plan)]
 

@@ -1,21 +1,20 @@
 """Everything about a run that can be settled, and found wrong, before a process starts."""
 
-import os
 import secrets
 import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
-from evofleet.client.code import Code
+from evofleet.client.code import Code, Loader
 from evofleet.client.conflicts import check_conflicts
 from evofleet.client.dataset import Dataset
-from evofleet.client.model_options import with_reply_limit
 from evofleet.client.rows import Columns
 from evofleet.client.scoring import choose_scoring, is_builtin
 from evofleet.client.seeds import check_can_induce, seed_candidates, seed_entries
-from evofleet.client.settings import Settings, read_settings
+from evofleet.client.settings import Settings, fleet_url, read_settings
 from evofleet.client.strategies import choose_strategies, judge_name
-from evofleet.infra.user_code import fingerprint
+from evofleet.infra import user_code
+from evofleet.infra.models.options import with_ceilings
 from evofleet.pipelines.candidates import Candidate, Entry
 from evofleet.pipelines.errors import BadOption
 from evofleet.pipelines.examples import Example
@@ -54,8 +53,10 @@ class Plan:
         return self.started.spec
 
 
-def plan_run(options: Mapping[str, object]) -> Plan:
-    settings, code = read_settings(options), Code()
+def plan_run(options: Mapping[str, object], load: Loader = user_code.load) -> Plan:
+    settings = read_settings(options)
+    redis = fleet_url(settings.redis)
+    code = Code(load, on_fleet=redis is not None)
     check_conflicts(settings)
     seeds, has_model = seed_candidates(settings), settings.evaluator is None
     columns = Columns(
@@ -65,7 +66,7 @@ def plan_run(options: Mapping[str, object]) -> Plan:
     if not settings.prompt:
         check_can_induce(settings, data)
     scoring, picked = choose_scoring(settings, data, code)
-    scorers = fingerprint(list(code.objects.values()))
+    scorers = user_code.fingerprint(list(code.objects.values()))
     strategies, plugins = choose_strategies(settings, data, code)
     judge, ladder = judge_name(settings, code), settings.group(Ladder)
     sizes = _sizes(data, ladder)
@@ -86,19 +87,19 @@ def plan_run(options: Mapping[str, object]) -> Plan:
         rules=_rules(settings, [seed.text for seed in seeds], code),
     )
     unfilled = data.unfilled([seed.text for seed in seeds]) if has_model else ()
-    notes = (*data.notes, *unfilled, *picked, *_decided(settings, spec))
+    notes = (*data.notes, *unfilled, *picked, *code.notes, *_decided(settings, spec))
     hard, rows = data.hard_rows(), data.examples()
     entries = seed_entries(seeds, settings.islands, sizes, hard)
     return Plan(
         name=settings.name or fresh_name("run"),
         started=Started(
-            spec=_with_ceilings(spec), notes=notes, warnings=tuple(data.overlaps()), hard=hard
+            spec=with_ceilings(spec), notes=notes, warnings=tuple(data.overlaps()), hard=hard
         ),
         identity=Identity.of(spec, entries, rows, scorers),
         seeds=entries,
         rows=rows,
         code=code,
-        redis=settings.redis or os.environ.get("EVOFLEET_REDIS_URL") or None,
+        redis=redis,
     )
 
 
@@ -113,17 +114,6 @@ def _decided(settings: Settings, spec: Spec) -> Iterator[str]:
         yield "There is no reflection model, so only worked examples are tried."
     if spec.limits.max_evals != settings.max_evals:
         yield f"No budget was given, so max_evals is {spec.limits.max_evals:,}."
-
-
-def _with_ceilings(spec: Spec) -> Spec:
-    """It comes after the run's identity is taken, so that a resume may add a cost limit."""
-    if spec.limits.max_cost is None:
-        return spec
-    models = {
-        f"{role}_model": with_reply_limit(getattr(spec, f"{role}_model"), role)
-        for role in ("task", "reflection", "judge")
-    }
-    return spec.model_copy(update=models)
 
 
 def _judge_model(settings: Settings, judge: str | None) -> Model | None:

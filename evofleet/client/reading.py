@@ -1,61 +1,152 @@
 """Runs as their users see them."""
 
-from collections.abc import Iterator
+import asyncio
+import time
+from collections.abc import AsyncGenerator, AsyncIterator, Iterator
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 
 from evofleet.client.settings import RUN_NAME
 from evofleet.client.sites import Site, open_site
 from evofleet.infra.store import runs
 from evofleet.infra.store.connection import RunStore
+from evofleet.infra.store.overview import troubles
 from evofleet.infra.store.view import RunView
-from evofleet.pipelines.errors import BadInput
+from evofleet.pipelines.errors import BadInput, RunFailed
+from evofleet.pipelines.events import Event, event_of
+from evofleet.pipelines.facts import Fact
 from evofleet.pipelines.report import result_of, status_of
 from evofleet.pipelines.results import Result, State, Status
 
 _SILENCE = 45  # seconds; a worker's first start can take half of that
+_POLL, _FLEET_POLL = 0.1, 2
+_LAST_CALLS = 2
 
 
-@dataclass(frozen=True)
+@dataclass
 class Reading:
+    site: Site
     view: RunView
-    abandoned: bool = False  # its command is gone, without having been able to say so
     remarks: list[str] = field(default_factory=list)
+    abandoned: bool = False  # its command is gone, without having been able to say so
+    _troubles: list[str] = field(default_factory=list)  # the fleet's
+    _suspected: list[str] | None = None
+    _fleet_read: float = -_FLEET_POLL
 
     @property
     def state(self) -> State:
-        if halted := self.view.ledger.halted:
-            return halted.state
-        return "interrupted" if self.abandoned else "running"
+        state: State = self.view.ledger.halted.state if self.view.ledger.halted else "running"
+        return "interrupted" if self.abandoned and state in ("running", "paused") else state
+
+    @property
+    def has_ended(self) -> bool:
+        return self.state not in ("running", "paused")
+
+    async def refresh(self) -> None:
+        stack = self.site.stack
+        self.abandoned = stack is not None and not stack.serves(self.view.run.name)
+        await self.view.refresh()
+        if not stack and time.monotonic() - self._fleet_read >= _FLEET_POLL:
+            found, before = await troubles(self.site.store), self._suspected
+            # After an outage of Redis, every process looks silent for a moment.
+            self._troubles = [each for each in found if before is None or each in before]
+            self._suspected, self._fleet_read = found, time.monotonic()
+
+    async def changes(self) -> AsyncGenerator[None]:
+        """Yields now, and after each refresh until the run has ended."""
+        while not self.has_ended:
+            yield
+            await asyncio.sleep(_POLL)
+            if self.site.stack:
+                self.site.stack.check()
+            await self.refresh()
+        await self.view.await_open_calls(_LAST_CALLS)
+        yield
 
     def status(self) -> Status:
         status = status_of(self.view.run.name, self.state, self.view.ledger, self.view.books)
-        notes, warnings = [*self.remarks, *status.notes], [*status.warnings, *self._silences()]
+        notes, warnings = [*self.remarks, *status.notes], [*status.warnings, *self.holdups()]
         return status.model_copy(update={"notes": notes, "warnings": warnings})
 
     def result(self) -> Result | None:
         return result_of(self.view.run.name, self.state, self.view.ledger, self.view.books)
 
-    def _silences(self) -> Iterator[str]:
-        if self.state == "running" and self.view.unscheduled > _SILENCE:
-            yield "No scheduler is steering this run. A fleet needs `evofleet scheduler`."
-        elif self.state == "running" and self.view.unworked > _SILENCE:
-            yield "No worker is serving this run: none is running, or they are stuck."
+    def final_result(self) -> Result:
+        """Of a run that has ended. Raises unless it finished."""
+        name, ledger = self.view.run.name, self.view.ledger
+        if self.state != "finished":
+            raise RunFailed(name, (ledger.halted and ledger.halted.error) or f"it was {self.state}")
+        if result := self.result():
+            return result
+        raise RunFailed(name, f"no val row got a reply: {ledger.failures[0].error}")
+
+    def holdups(self) -> Iterator[str]:
+        if self.state != "running":
+            return
+        if self._troubles:
+            yield from self._troubles
+        elif self.view.unscheduled > _SILENCE:
+            yield "No scheduler is steering this run. Their logs say why."
+        elif self.view.unworked > _SILENCE:
+            yield "No worker is serving this run: they are busy with others, or stuck."
 
 
-async def read_run(redis: str | None, name: str) -> Reading:
+@asynccontextmanager
+async def open_run(redis: str | None, name: str) -> AsyncIterator[tuple[Site, RunStore]]:
     if not RUN_NAME.fullmatch(name):
         raise BadInput(f"there is no run named {name!r}")
     async with open_site(redis) as site:
-        return await _read(site, name)
+        yield site, RunStore(site.store, name)
+
+
+async def read(site: Site, view: RunView) -> Reading:
+    reading = Reading(site, view)
+    await reading.refresh()
+    return reading
+
+
+async def read_run(redis: str | None, name: str) -> Reading:
+    async with open_run(redis, name) as (site, run):
+        return await read(site, RunView(run))
 
 
 async def list_runs(redis: str | None, limit: int) -> list[Status]:
     async with open_site(redis) as site:
-        return [(await _read(site, name)).status() for name in await runs.newest(site.store, limit)]
+        views = (RunView(RunStore(site.store, n)) for n in await runs.newest(site.store, limit))
+        return [(await read(site, view)).status() for view in views]
 
 
-async def _read(site: Site, name: str) -> Reading:
-    abandoned = site.stack is not None and not site.stack.serves(name)
-    view = RunView(RunStore(site.store, name))
-    await view.refresh()
-    return Reading(view, abandoned)
+async def watch_run(redis: str | None, name: str) -> AsyncGenerator[Reading]:
+    """The same reading, refreshed, until the run has ended."""
+    async with open_run(redis, name) as (site, run):
+        reading = await read(site, RunView(run))
+        async for _ in reading.changes():
+            yield reading
+
+
+async def read_events(
+    redis: str | None, name: str, *, follow: bool, after: str | None
+) -> AsyncGenerator[list[Event]]:
+    """In batches."""
+    events: list[Event] = []
+    last = _order(after or "0-0")
+
+    def add(position: str, fact: Fact) -> None:
+        nonlocal last
+        if _order(position) > last:
+            events.append(event_of(name, position, fact))
+            last = _order(position)
+
+    async with open_run(redis, name) as (site, run):
+        async for _ in (await read(site, RunView(run, add))).changes():
+            yield events
+            events = []
+            if not follow:
+                return
+
+
+def _order(position: str) -> tuple[int, int]:
+    millis, _, count = position.partition("-")
+    if not (millis.isdecimal() and count.isdecimal()):
+        raise BadInput(f"after must be the id of an event, not {position!r}")
+    return int(millis), int(count)

@@ -1,5 +1,6 @@
 """Every option of a run under its flat name, checked once whichever door it came through."""
 
+import os
 import re
 from collections.abc import Callable, Iterable, Mapping
 from difflib import get_close_matches
@@ -7,7 +8,7 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BeforeValidator, Field, ValidationError, field_validator
 
-from evofleet.client.model_options import Endpoint, Params
+from evofleet.infra.models.options import Endpoint, Params
 from evofleet.pipelines.errors import BadOption
 from evofleet.pipelines.records import Record
 from evofleet.pipelines.spec import (
@@ -133,6 +134,11 @@ class Settings(Limits, Search, Proposing, Ladder, Stopping, Judging, Rules):
         return Model(name=name, timeout=self.timeout, retries=self.retries, **own)
 
 
+def fleet_url(given: str | None) -> str | None:
+    """None stands for the private stack."""
+    return given or os.environ.get("EVOFLEET_REDIS_URL") or None
+
+
 def read_settings(options: Mapping[str, object]) -> Settings:
     """An option that is None was not given."""
     for name in options:
@@ -141,8 +147,12 @@ def read_settings(options: Mapping[str, object]) -> Settings:
             raise BadOption(
                 name, "no such option" + (f"; did you mean {close[0]}?" if close else "")
             )
+    return validated(Settings, options)
+
+
+def validated(kind: type[Group], options: Mapping[str, object]) -> Group:
     try:
-        return Settings.model_validate({k: v for k, v in options.items() if v is not None})
+        return kind.model_validate({k: v for k, v in options.items() if v is not None})
     except ValidationError as error:
         # Not chained: pydantic's own message repeats the value, which may be a secret.
         first = error.errors()[0]

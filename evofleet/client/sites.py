@@ -7,8 +7,9 @@ from dataclasses import dataclass
 import cloudpickle
 
 from evofleet.client.plan import Plan
+from evofleet.infra.address import Address
 from evofleet.infra.embedded.stack import Stack
-from evofleet.infra.store.connection import Address, Store, ping
+from evofleet.infra.store.connection import Store, ping
 from evofleet.pipelines.errors import BadOption
 
 
@@ -45,7 +46,7 @@ def _services(stack: Stack, plan: Plan) -> dict[str, bytes]:
                 f"it runs in a worker process, and cannot be sent there ({error}). Create "
                 "clients, locks and connections inside the function, or put it in a module",
             ) from error
-    worker = (*addresses, plan.code.objects, plan.spec.limits.concurrency)
+    worker = (*addresses, plan.name, plan.code.objects)
     return {
         "evofleet.workers.embedded": cloudpickle.dumps(worker),
         "evofleet.schedulers.embedded": cloudpickle.dumps((*addresses, plan.name)),

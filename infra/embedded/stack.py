@@ -12,12 +12,13 @@ from typing import BinaryIO
 
 import platformdirs
 
+from evofleet.infra.address import Address
 from evofleet.infra.embedded import lifeline
 from evofleet.infra.embedded.home import Home
 from evofleet.infra.embedded.locks import is_locked, try_lock
 from evofleet.infra.embedded.programs import python_module, redis_server
 from evofleet.infra.secrets import redact
-from evofleet.infra.store.connection import Address, Store, ping
+from evofleet.infra.store.connection import Store, ping
 from evofleet.pipelines.errors import BadInput, StackError
 
 _POLL = 0.02
@@ -59,6 +60,10 @@ class Stack:
                     await self._clear_broker(run)
             finally:
                 await asyncio.to_thread(self._stop_warden)
+
+    async def forget(self, run: str) -> None:
+        await self._clear_broker(run)
+        self.home.run_log(run).unlink(missing_ok=True)
 
     def check(self) -> None:
         """Raises where a process has failed for good."""

@@ -16,15 +16,23 @@ _FATAL = {
 # Some providers report an empty account as a 429 or a 400.
 _UNPAID = re.compile(r"insufficient.(quota|credit|balance|funds)|credit balance", re.IGNORECASE)
 _TRANSIENT = {408, 409, 425, 429}
+_THROTTLED = {429, 529}
 _LONGEST_BACKOFF, _LONGEST_RETRY_AFTER = 32, 600
 
 
 class CallFailed(Exception):
     def __init__(
-        self, kind: Kind, message: str, *, maybe_billed: bool = False, retry_after: float = 0
+        self,
+        kind: Kind,
+        message: str,
+        *,
+        maybe_billed: bool = False,
+        retry_after: float = 0,
+        status: int | None = None,
     ) -> None:
         super().__init__(message)
         self.kind, self.maybe_billed, self.retry_after = kind, maybe_billed, retry_after
+        self.throttled = kind == "transient" and status in _THROTTLED
 
 
 def classify(status: int, detail: str) -> tuple[Kind, str]:

@@ -11,12 +11,14 @@ from evofleet.infra.models.failures import CallFailed, backoff
 from evofleet.infra.models.health import Health
 from evofleet.infra.models.request import Request
 from evofleet.infra.secrets import redact
-from evofleet.infra.store.meter import Call, Meter
+from evofleet.infra.store.limiter import Lane
+from evofleet.infra.store.meter import Call, Meter, Signal
 from evofleet.pipelines.errors import BadInput
 from evofleet.pipelines.spec import Model, Price
 from evofleet.pipelines.spend import Reply
 
 _FIRST_CONTACT_RETRIES = 2  # an endpoint that has never answered is more likely a typo than down
+_SHORTEST_COOLING, _LONGEST_COOLING = 1, 60  # seconds that a 429 shuts its slot for
 _QUIET_WAIT = 1.25  # seconds; one quick retry is routine, and not worth a warning
 
 
@@ -40,9 +42,10 @@ class Gateway:
             self._health[model.name, route.endpoint],
             request.cache_key(route.endpoint),
         )
+        lane = Lane(route.model, redact(route.endpoint))
         attempts, answers = 0, health.answers
         while True:
-            call = Call(request.kind, cache_key, ceiling)
+            call = Call(request.kind, cache_key, ceiling, lane, request.tokens())
             if cached := await meter.reserve(call):
                 return Answer(cached, None)
             started = time.monotonic()
@@ -51,11 +54,9 @@ class Gateway:
             try:
                 reply = await _attempt(request, route)
             except CallFailed as failure:
-                await meter.failed(call, maybe_billed=failure.maybe_billed)
+                await meter.failed(call, maybe_billed=failure.maybe_billed, signal=_signal(failure))
                 attempts += 1
-                where = (
-                    f"{model.name} at {redact(route.endpoint)}" if route.endpoint else model.name
-                )
+                where = f"{model.name} at {lane.endpoint}" if lane.endpoint else model.name
                 if failure.kind not in ("transient", "unreachable"):
                     raise CallFailed(failure.kind, f"{where}: {failure}") from failure
                 health.failed(request.messages[-1]["content"])
@@ -73,7 +74,7 @@ class Gateway:
             health.answered()
             if request.capped and reply.cost is None:  # no usage was reported: assume the worst
                 reply = reply.model_copy(update={"cost": ceiling})
-            await meter.answered(call, reply)
+            await meter.answered(call, reply, seconds)
             return Answer(reply, seconds)
 
 
@@ -94,6 +95,11 @@ async def _attempt(request: Request, route: transport.Route) -> Reply:
     except TimeoutError as error:
         message = f"no reply within {request.model.timeout:g} s"
         raise CallFailed("transient", message, maybe_billed=True) from error
+
+
+def _signal(failure: CallFailed) -> Signal:
+    cooling = min(max(failure.retry_after, _SHORTEST_COOLING), _LONGEST_COOLING)
+    return ("throttled", cooling) if failure.throttled else ("", 0)
 
 
 def _retries(model: Model, failure: CallFailed, health: Health) -> int:

@@ -9,6 +9,7 @@ from evofleet.pipelines.spec import REPLY_LIMITS, Model, Price
 from evofleet.pipelines.templates import Message
 
 _TEMPLATE_TOKENS, _TOKENS_A_MESSAGE = 128, 16  # what a provider adds around the messages
+_USUAL_REPLY = 512  # tokens
 
 
 @dataclass(frozen=True)
@@ -24,11 +25,21 @@ class Request:
 
     def ceiling(self, price: Price) -> float:
         """No tokenizer makes more tokens than bytes. Tools and schemas are read as input too."""
-        params: dict[str, Any] = self.model.params
-        read = _TEMPLATE_TOKENS + len(str(params).encode())
+        read = _TEMPLATE_TOKENS + len(str(self.model.params).encode())
         read += sum(len(m["content"].encode()) + _TOKENS_A_MESSAGE for m in self.messages)
-        return price.of(read, max(params.get(name, 0) for name in REPLY_LIMITS))
+        return price.of(read, self._longest_reply)
+
+    def tokens(self) -> int:
+        """A fair guess, for a limit on tokens a minute. The reply corrects it."""
+        read = sum(len(m["content"].encode()) // 3 + _TOKENS_A_MESSAGE for m in self.messages)
+        return read + min(self._longest_reply or _USUAL_REPLY, _USUAL_REPLY)
 
     def floor(self, price: Price) -> float:
         """A low guess: long tokens in, and one out."""
         return price.of(sum(len(m["content"]) for m in self.messages) // 5, 1)
+
+    @property
+    def _longest_reply(self) -> int:
+        """0 where it has no limit."""
+        params: dict[str, Any] = self.model.params
+        return int(max(params.get(name, 0) for name in REPLY_LIMITS))

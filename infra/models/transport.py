@@ -1,11 +1,12 @@
 """All that evofleet asks of litellm: one attempt at a call, a model's route, and its price."""
 
+import logging
 import os
 import re
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 # On import, litellm would otherwise fetch files from the network and load any .env it finds.
@@ -26,6 +27,8 @@ from evofleet.pipelines.spend import Reply
 from evofleet.pipelines.text import clip, well_formed
 
 litellm.suppress_debug_info = True
+_litellm_log = logging.getLogger("LiteLLM")  # at a host's level of INFO it would log every call
+_litellm_log.setLevel(_litellm_log.level or logging.WARNING)
 
 _NO_TIMEOUT = 10**8  # the gateway keeps the deadline; a constant lets litellm reuse its clients
 _ERROR_PREFIX = re.compile(r"\A(?:(?:litellm\.)?\w+(?:Error|Exception)\s*[:-]\s*)+")
@@ -33,15 +36,26 @@ _ERROR_PREFIX = re.compile(r"\A(?:(?:litellm\.)?\w+(?:Error|Exception)\s*[:-]\s*
 
 @dataclass(frozen=True)
 class Route:
+    provider: str
+    model: str  # as provider/model, however the run spells it
     endpoint: str  # all that decides where a call goes; empty for the provider's own
-    price: Price | None  # the highest listed rates
-    keyless: bool  # a server of the user's own, for which no key is set
+    has_key: bool  # whether the environment holds one for this very provider
+
+    @cached_property
+    def price(self) -> Price | None:
+        """The highest listed rates. For some providers litellm asks the network."""
+        return _listed_price(self.model)
+
+    @property
+    def keyless(self) -> bool:
+        """It can only be a server of the user's own."""
+        return self.provider == "openai" and not self.has_key
 
 
 @cache
 def route_of(name: str, api_base: str | None) -> Route:
     try:
-        provider = litellm.get_llm_provider(name, api_base=api_base)[1]
+        model, provider, key, _ = litellm.get_llm_provider(name, api_base=api_base)
     except exceptions.BadRequestError as error:
         raise BadInput(
             f"the model {name!r} names no provider that litellm knows. Write provider/model: "
@@ -49,10 +63,10 @@ def route_of(name: str, api_base: str | None) -> Route:
         ) from error
     variables = (f"{provider.upper()}_BASE_URL", f"{provider.upper()}_API_BASE")
     endpoint = api_base or " ".join(filter(None, map(os.environ.get, variables)))
-    keyless = provider == "openai" and not os.environ.get("OPENAI_API_KEY")
-    if keyless and not endpoint:
-        raise BadInput(f"{name} needs OPENAI_API_KEY, or an endpoint of your own as api_base")
-    return Route(endpoint, _listed_price(name), keyless)
+    has_key = bool(
+        os.environ.get(f"{provider.upper()}_API_KEY") or (key and key in os.environ.values())
+    )
+    return Route(provider, f"{provider}/{model}", endpoint, has_key)
 
 
 def _listed_price(name: str) -> Price | None:
@@ -117,9 +131,10 @@ def _failure(error: Exception) -> CallFailed:
     response = next((c.response for c in causes if isinstance(c, httpx.HTTPStatusError)), None)
     if response is not None:
         wait = retry_after(response.headers.get("retry-after"), time.time())
-        return CallFailed(*classify(response.status_code, detail), retry_after=wait)
+        status = response.status_code
+        return CallFailed(*classify(status, detail), retry_after=wait, status=status)
     if (status := getattr(error, "status_code", 500)) < 500 and status != 408:
-        return CallFailed(*classify(status, detail))
+        return CallFailed(*classify(status, detail), status=status)
     return CallFailed("transient", f"no usable reply: {detail}", maybe_billed=True)
 
 

@@ -1,68 +1,156 @@
 """The connection to Redis, the names of our keys, and the running of scripts."""
 
-import os
-from collections.abc import AsyncIterator, Sequence
+import asyncio
+import logging
+import re
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, field
-from functools import cache
+from dataclasses import dataclass
+from functools import cache, partial
 from importlib.resources import files
 from typing import Any, Self
 
-from redis import RedisError
+from redis import AuthenticationError, RedisError, ResponseError
 from redis.asyncio import BlockingConnectionPool, Redis
 from redis.asyncio.retry import Retry
-from redis.backoff import ExponentialBackoff
+from redis.asyncio.sentinel import Sentinel, SentinelConnectionPool
+from redis.backoff import ExponentialBackoff, NoBackoff
 
+from evofleet.infra.address import Address
 from evofleet.infra.secrets import redact
-from evofleet.pipelines.errors import BadInput, StackError
+from evofleet.pipelines.errors import StackError
+
+log = logging.getLogger(__name__)
 
 Argument = bytes | str | int | float
 
+FULL = (
+    "Redis is full, so work is paused. It goes on when there is room: raise maxmemory, "
+    "`evofleet delete` old runs, or shrink the cache with `evofleet cache`."
+)
+_AWAY = "Redis cannot be reached, so work is paused. It goes on when Redis is back."
 _RETRIES = 60  # about a minute, so that a paid reply outlives a restart of Redis
+_SHORT_RETRIES = 25  # about 20 s
+_QUIET_RETRIES = 6  # about two seconds
+_REMINDER = 30  # seconds between warnings of the same trouble
+_INCLUDE = re.compile(r"^-- @include (\w+)\n", re.MULTILINE)
+_ONCE = Retry(NoBackoff(), 0)
+_warned: dict[str, float] = {}
 
 
-@dataclass(frozen=True)
-class Address:
-    url: str = field(repr=False)  # it may hold a password
-    prefix: str = field(default_factory=lambda: os.environ.get("EVOFLEET_PREFIX") or "evofleet:")
+class _Backoff(ExponentialBackoff):
+    def compute(self, failures: int) -> float:
+        if failures > _QUIET_RETRIES:
+            _warn(_AWAY)
+        return super().compute(failures)
+
+
+class _Client(Redis):
+    """It retries above the pool. A connection's own retries stay with a master that has failed."""
+
+    tries: Retry
+
+    async def execute_command(self, *args: Any, **options: Any) -> Any:
+        return await self.retrying(partial(super().execute_command, *args, **options))
+
+    async def retrying(self, attempt: Callable[[], Awaitable[Any]]) -> Any:
+        async def unless_refused(error: Exception) -> None:
+            if isinstance(error, AuthenticationError):  # which redis-py counts as passing
+                raise error
+
+        return await self.tries.call_with_retry(attempt, unless_refused)
+
+
+class _SentinelPool(SentinelConnectionPool, BlockingConnectionPool):  # type: ignore[misc]
+    """It waits for a free connection, where Sentinel's own pool would raise."""
 
 
 class Store:
-    def __init__(self, address: Address, retries: int = _RETRIES) -> None:
-        try:
-            pool = BlockingConnectionPool.from_url(
-                address.url,
-                max_connections=256,
-                timeout=None,
-                socket_timeout=30,
-                socket_connect_timeout=5,
-                retry=Retry(ExponentialBackoff(cap=1, base=0.02), retries),
-            )
-        except ValueError as error:
-            raise BadInput("the Redis URL must be a redis://, rediss:// or unix:// URL") from error
-        self.redis: Any = Redis.from_pool(pool)  # its stubs mix the sync and async signatures
-        self.prefix = address.prefix
-        self.script = cache(lambda name: self.redis.register_script(_source(name)))
+    """One that is `patient` waits for room in a full Redis, as a worker with a paid result must."""
+
+    def __init__(self, address: Address, *, retries: int = _RETRIES, patient: bool = False) -> None:
+        options: dict[str, Any] = {
+            "max_connections": 256,
+            "timeout": None,
+            "socket_timeout": 30,
+            "socket_connect_timeout": 5,
+            "retry": _ONCE,
+        } | address.options
+        pool: BlockingConnectionPool
+        if found := address.sentinels:
+            manager = Sentinel(found.hosts, sentinel_kwargs=found.options | {"retry": _ONCE})
+            pool = _SentinelPool(found.master, manager, ssl=bool(address.tls), **options)  # type: ignore[no-untyped-call]
+        else:
+            pool = BlockingConnectionPool(**options)
+        client: Any = _Client.from_pool(pool)  # its stubs mix the sync and async signatures
+        client.tries = Retry(_Backoff(cap=1, base=0.02), retries)
+        self.redis = client
+        self.prefix, self._patient = address.prefix, patient
+        self._script = cache(lambda *names: self.redis.register_script(_source(*names)))
 
     @classmethod
     @asynccontextmanager
-    async def open(cls, address: Address, retries: int = _RETRIES) -> AsyncIterator[Self]:
-        store = cls(address, retries)
+    async def open(
+        cls, address: Address, *, retries: int = _RETRIES, patient: bool = False
+    ) -> AsyncIterator[Self]:
+        store = cls(address, retries=retries, patient=patient)
         try:
             yield store
         except RedisError as error:
-            raise StackError(f"cannot use Redis: {redact(str(error))}") from error
+            raise StackError(_explained(error)) from error
         finally:
             await store.redis.aclose()
 
     def key(self, name: str) -> str:
         return self.prefix + name
 
+    async def call(self, script: str, *args: Argument, run_keys: str | None = None) -> Any:
+        """Runs `lua/<script>.lua`: on the fleet, or on the run whose keys start with `run_keys`."""
+        parts, keys = (("run", script), (run_keys,)) if run_keys else ((script,), ())
+        while True:
+            try:
+                return await self._script("base", *parts)((self.prefix, *keys), args)
+            except ResponseError as error:
+                if not (self._patient and _is_full(error)):
+                    raise
+            _warn(FULL)
+            await asyncio.sleep(0.5)
 
-async def ping(address: Address) -> None:
-    """Fails at once on a wrong address or password, where a store would keep trying."""
-    async with Store.open(address, retries=0) as store:
-        await store.redis.ping()
+    async def together(self, commands: Callable[[Any], object]) -> Any:
+        """The results of the commands that are queued on the argument, made as one."""
+
+        async def attempt() -> Any:
+            async with self.redis.pipeline() as queue:
+                commands(queue)
+                return await queue.execute()
+
+        return await self.redis.retrying(attempt)
+
+    async def now(self) -> float:
+        """Seconds by Redis's clock, the only one that all processes share."""
+        seconds, micros = await self.redis.time()
+        return float(seconds + micros / 1e6)
+
+    async def is_full(self) -> bool:
+        try:
+            await self.redis.set(self.key("never"), "", xx=True)  # a write that changes nothing
+        except ResponseError as error:  # a user who may only read is refused too
+            return _is_full(error)
+        return False
+
+
+async def ping(address: Address, *, wait: bool = False) -> None:
+    """Fails at once on a wrong address, where a store would keep trying.
+
+    A service may start beside its Redis, so it does `wait` a little, as all do behind Sentinel.
+    """
+    retries = _SHORT_RETRIES if wait or address.sentinels else 0
+    try:
+        async with Store.open(address, retries=retries) as store:
+            await store.redis.ping()
+    except (OSError, TypeError) as error:  # a certificate's file, or an unknown option in the URL
+        raise StackError(f"cannot use Redis: {redact(str(error))}") from error
 
 
 @dataclass(frozen=True)
@@ -75,12 +163,28 @@ class RunStore:
     def key(self, name: str) -> str:
         return self.store.key(f"{{{self.name}}}:{name}")
 
-    async def call(self, script: str, *args: Argument, shared: Sequence[str] = ()) -> Any:
-        """Runs `lua/<script>.lua`. `shared` names the keys that it needs outside the run."""
-        keys = [self.key("meta"), *map(self.store.key, shared)]
-        return await self.store.script(script)(keys, args)
+    async def call(self, script: str, *args: Argument) -> Any:
+        return await self.store.call(script, *args, run_keys=self.key(""))
 
 
-def _source(script: str) -> str:
+def _source(*names: str) -> str:
     folder = files("evofleet.infra.store.lua")
-    return "".join((folder / f"{name}.lua").read_text("utf-8") for name in ("prelude", script))
+    text = "".join((folder / f"{name}.lua").read_text("utf-8") for name in names)
+    return _INCLUDE.sub(lambda include: _source(include[1]), text)
+
+
+def _explained(error: RedisError) -> str:
+    if re.search(r"(?i)authentication required|already authenticated", str(error)):
+        return "Redis needs a password. Give it in the URL, as in redis://:PASSWORD@HOST:6379/0"
+    return FULL if _is_full(error) else f"cannot use Redis: {redact(str(error))}"
+
+
+def _is_full(error: RedisError) -> bool:
+    """Of memory, or of disk."""
+    return bool(re.search(r"used memory > 'maxmemory'|MISCONF", str(error)))
+
+
+def _warn(trouble: str) -> None:
+    if time.monotonic() - _warned.get(trouble, -_REMINDER) >= _REMINDER:
+        _warned[trouble] = time.monotonic()
+        log.warning(trouble)

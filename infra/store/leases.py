@@ -1,6 +1,6 @@
 """A worker's transitions, made under its lease on one step of one job."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any, Self
@@ -10,10 +10,18 @@ from evofleet.infra.store import runs
 from evofleet.infra.store.codec import NewerFormat, pack, unpack
 from evofleet.infra.store.connection import Argument, RunStore
 from evofleet.infra.store.contents import result_field
+from evofleet.infra.store.processes import process_id
 from evofleet.pipelines import facts
 from evofleet.pipelines.candidates import Entry
 from evofleet.pipelines.jobs import Job, Step
 from evofleet.pipelines.spec import Spec
+
+_SUSPECT_FROM = 2  # stalls
+_DECLINED_FOR = 2000  # ms
+
+
+class Suspect(Exception):
+    """Workers died with this job in hand. It may be the cause, or have stood next to it."""
 
 
 @dataclass(frozen=True)
@@ -25,20 +33,25 @@ class Lease:
     token: str
 
     @classmethod
-    async def claim(cls, run: RunStore, job_id: int, step: Step) -> Self | None:
-        token = uuid4().hex
-        claimed = await run.call("claim", job_id, token, step)
+    async def claim(
+        cls, run: RunStore, job_id: int, step: Step, *, alone: bool = False
+    ) -> Self | None:
+        """A suspect job is given only to a process that runs no other: one where it is `alone`."""
+        token = f"{process_id()}/{uuid4().hex}"
+        claimed = await run.call("claim", job_id, token, step, "" if alone else _SUSPECT_FROM)
         if claimed is None:
             return None
-        birth, spec, packed, child = claimed
+        if claimed == b"suspect":
+            raise Suspect
+        birth, packed_spec, packed_job, child = claimed
         try:
-            job = unpack(Job, packed)
-        except NewerFormat:
-            await run.call("advance", job_id, token, step, "")  # leaves it for a newer worker
+            spec, job = unpack(Spec, packed_spec), unpack(Job, packed_job)
+        except NewerFormat as error:
+            await _decline(run, job_id, token, error)
             raise
         if child:
             job = job.model_copy(update={"candidate": child.decode()})
-        return cls(run, birth, unpack(Spec, spec), job, token)
+        return cls(run, birth, spec, job, token)
 
     @property
     def candidate(self) -> str:
@@ -46,8 +59,14 @@ class Lease:
         assert self.job.candidate is not None
         return self.job.candidate
 
-    async def call(self, script: str, *args: Argument, shared: Sequence[str] = ()) -> Any:
-        return await self.run.call(script, self.job.id, self.token, *args, shared=shared)
+    async def call(self, script: str, *args: Argument) -> Any:
+        return await self.run.call(script, self.job.id, self.token, *args)
+
+    async def release(self) -> None:
+        await self.call("release", 0)
+
+    async def decline(self, error: NewerFormat) -> None:
+        await _decline(self.run, self.job.id, self.token, error)
 
     async def advance(self, step: Step | None) -> bool:
         """Hands the job to `step`, or closes it. Whether the chain goes on."""
@@ -100,3 +119,10 @@ class Lease:
         )
         entered = facts.Entered(entry=child, job=self.job.id)
         return child.id, pack(child), pack(entered), pack(duplicate)
+
+
+async def _decline(run: RunStore, job: int, token: str, error: NewerFormat) -> None:
+    """Leaves the job for a newer worker, and tells the run's user why it may have to wait."""
+    warned = facts.Warned(text=f"The worker {process_id()} left work for a newer one: {error}")
+    await run.call("note", job, token, "newer format", pack(warned))
+    await run.call("release", job, token, _DECLINED_FOR)

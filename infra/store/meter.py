@@ -1,25 +1,33 @@
-"""Every paid call of a job passes here: the cache, the budget and the run's slots."""
+"""Every paid call of a job passes here: the cache, the budget, the run's slots and the limiter."""
 
 import asyncio
+from collections import Counter, defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import Literal
 from uuid import uuid4
+from weakref import WeakValueDictionary
 
-from evofleet.infra.store.codec import pack, unpack
+from evofleet.infra.store import cache, limiter
+from evofleet.infra.store.codec import pack
+from evofleet.infra.store.connection import Argument
 from evofleet.infra.store.leases import Lease
+from evofleet.infra.store.limiter import Lane
 from evofleet.infra.store.money import nanos
 from evofleet.pipelines.facts import Limit
+from evofleet.pipelines.spec import USUAL_CONCURRENCY
 from evofleet.pipelines.spend import Reply
 
 Kind = Literal["eval", "reflection", "judgement"]
+Signal = tuple[Literal["answered", "throttled", ""], float]  # for the limiter, with its seconds
 
-_POLL = 0.05  # seconds; only calls of other processes go unannounced
+_POLL = 0.05  # seconds between looks at a call that another task is making
+_SILENT: Signal = ("", 0)
 
 
 class LeaseLost(Exception):
-    """The job is no longer this worker's, so it may start no call."""
+    """This worker may start no more calls for the job: it was taken back, or the worker leaves."""
 
 
 class OverBudget(Exception):
@@ -31,36 +39,51 @@ class OverBudget(Exception):
 @dataclass(frozen=True)
 class Call:
     kind: Kind
-    cache_key: str | None = None
+    cache_key: str = ""
     ceiling: float = 0  # the most that it can cost, where the run has a cost limit
+    lane: Lane | None = None  # None for the user's evaluator
+    tokens: int = 0  # to expect
     id: str = field(default_factory=lambda: uuid4().hex)
 
-    @property
-    def keys(self) -> tuple[str, ...]:
-        return (f"cache:{self.cache_key}", f"flight:{self.cache_key}") if self.cache_key else ()
+
+class _Turnstile:
+    """Lines up one run's calls to each model, so that slots go to the oldest job first."""
+
+    def __init__(self) -> None:
+        self.lines = defaultdict[Lane | None, asyncio.Lock](asyncio.Lock)
+        self.waiting = Counter[Lane | None]()
+        self.freed = asyncio.Event()
 
 
-@dataclass
-class Turnstile:
-    """Lines up one run's calls in one process, so that slots go to the oldest job first."""
+class Turnstiles:
+    """A process's waiting calls. Only a slot that another process frees has to be polled for."""
 
-    line: asyncio.Lock = field(default_factory=asyncio.Lock)
-    freed: asyncio.Event = field(default_factory=asyncio.Event)
+    def __init__(self) -> None:
+        self.closed = False
+        self._by_run = WeakValueDictionary[str, _Turnstile]()
+
+    def of(self, run: str) -> _Turnstile:
+        return self._by_run.setdefault(run, _Turnstile())
+
+    def wake(self, run: str) -> None:
+        if turnstile := self._by_run.get(run):
+            turnstile.freed.set()
+            turnstile.freed = asyncio.Event()
 
 
 class Meter:
-    def __init__(self, lease: Lease, turnstile: Turnstile) -> None:
-        self._lease, self._turnstile, self._store = lease, turnstile, lease.run.store
-        self._open: set[Call] = set()
+    def __init__(self, lease: Lease, turnstiles: Turnstiles) -> None:
+        self._lease, self._store = lease, lease.run.store
+        self._turnstiles, self._turnstile = turnstiles, turnstiles.of(lease.run.name)
+        self._open: dict[Call, int] = {}  # with the lane's epoch that each began in
 
     async def reserve(self, call: Call) -> Reply | None:
         """The cached reply, or else None once the call may be sent."""
         while True:
-            if call.keys and (cached := await self._store.redis.get(self._store.key(call.keys[0]))):
-                return unpack(Reply, cached)
+            if call.cache_key and (cached := await cache.get(self._store, call.cache_key)):
+                return cached
             match await self._await_slot(call):
                 case "granted":
-                    self._open.add(call)
                     return None
                 case "stale":
                     raise LeaseLost
@@ -71,16 +94,18 @@ class Meter:
                 case "in flight":
                     await asyncio.sleep(_POLL)
 
-    async def answered(self, call: Call, reply: Reply | None = None) -> None:
+    async def answered(self, call: Call, reply: Reply | None = None, seconds: float = 0) -> None:
         """An evaluator's call has no reply, and costs nothing that we can see."""
         if reply is None:
-            await self._settle(call, "answered", 0, 0, "")
+            await self._settle(call, ("answered", 0, 0, ""), _SILENT, 0)
         else:
             cost = "" if reply.cost is None else nanos(reply.cost)
-            await self._settle(call, "answered", reply.tokens, cost, pack(reply))
+            account = ("answered", reply.tokens, cost, pack(reply))
+            await self._settle(call, account, ("answered", seconds), reply.tokens or call.tokens)
 
-    async def failed(self, call: Call, *, maybe_billed: bool) -> None:
-        await self._settle(call, "lost" if maybe_billed else "refused", 0, 0, "")
+    async def failed(self, call: Call, *, maybe_billed: bool, signal: Signal = _SILENT) -> None:
+        account = ("lost" if maybe_billed else "refused", 0, 0, "")
+        await self._settle(call, account, signal, call.tokens if maybe_billed else 0)
 
     async def delayed(self, model: str, cause: str) -> None:
         """Tells the user, once a model, why the run is slow."""
@@ -94,31 +119,52 @@ class Meter:
             await self.failed(call, maybe_billed=True)
 
     async def renew(self) -> bool:
-        """Keeps the lease and the open calls alive. Whether the job is still ours."""
-        calls = [
-            (call.id, call.kind, self._store.key(call.keys[1]) if call.keys else "")
-            for call in self._open
-        ]
+        """Keeps the lease and the open calls alive. Whether their replies are still awaited."""
+        calls = [(c.id, c.kind, c.cache_key, c.lane.id if c.lane else "") for c in self._open]
         return bool(await self._lease.call("renew", *chain.from_iterable(calls)))
 
     async def _await_slot(self, call: Call) -> str:
-        limits, holdback = self._lease.spec.limits, self._lease.job.holdback
-        evals = limits.max_evals - holdback.evals if limits.max_evals else ""
-        cost = nanos(limits.max_cost - holdback.cost) if limits.max_cost else ""
-        arguments = (call.id, call.kind, nanos(call.ceiling), limits.concurrency, evals, cost)
-        async with self._turnstile.line:
-            while True:
-                self._turnstile.freed.clear()
-                answer: bytes = await self._lease.call("reserve", *arguments, shared=call.keys)
-                if answer != b"busy":
-                    return answer.decode()
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(self._turnstile.freed.wait(), _POLL)
+        turnstile = self._turnstile
+        turnstile.waiting[call.lane] += 1
+        try:
+            async with turnstile.lines[call.lane]:
+                while not self._turnstiles.closed:
+                    freed = turnstile.freed
+                    match await self._lease.call("reserve", *self._terms(call)):
+                        case [b"busy", millis, first]:
+                            self._turnstiles.wake(first.decode())
+                            with suppress(TimeoutError):
+                                await asyncio.wait_for(freed.wait(), millis / 1000)
+                        case [b"granted", epoch]:
+                            self._open[call] = epoch
+                            return "granted"
+                        case [refusal]:
+                            return str(refusal.decode())
+        finally:
+            turnstile.waiting[call.lane] -= 1
+        return "stale"
+
+    def _terms(self, call: Call) -> tuple[Argument, ...]:
+        limits, holdback, lane = self._lease.spec.limits, self._lease.job.holdback, call.lane
+        return (
+            *(call.id, call.kind, nanos(call.ceiling), call.cache_key),
+            limits.concurrency or ("" if lane else USUAL_CONCURRENCY),
+            limits.max_evals - holdback.evals if limits.max_evals else "",
+            nanos(limits.max_cost - holdback.cost) if limits.max_cost else "",
+            *(int(self._turnstile.waiting[lane] > 1), limits.priority),
+            *((lane.id, lane.model_id, lane.title, call.tokens) if lane else ("",)),
+        )
 
     async def _settle(
-        self, call: Call, ending: str, tokens: int, cost: int | str, reply: bytes | str
+        self, call: Call, account: tuple[Argument, ...], signal: Signal, tokens: int
     ) -> None:
-        arguments = (call.id, call.kind, ending, tokens, cost, reply)
-        await self._lease.run.call("settle", *arguments, shared=call.keys)
-        self._open.discard(call)
-        self._turnstile.freed.set()
+        run, lane, epoch = self._lease.run, call.lane, self._open.get(call, -1)
+        in_lane = (lane.id, lane.model_id, epoch, *signal, tokens - call.tokens) if lane else ("",)
+        first, sample = await run.call(
+            "settle", call.id, call.kind, call.cache_key, *account, *in_lane
+        )
+        self._open.pop(call, None)
+        if lane and sample:
+            await limiter.learn(self._store, lane, sample)
+        self._turnstiles.wake(run.name)
+        self._turnstiles.wake(first.decode())

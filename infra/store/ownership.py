@@ -6,7 +6,7 @@ from uuid import uuid4
 from evofleet.infra.store import runs
 from evofleet.infra.store.codec import pack
 from evofleet.infra.store.connection import RunStore
-from evofleet.pipelines.facts import Admitted, Halted, Judged, Selected, Staged
+from evofleet.pipelines.facts import Admitted, Halted, Judged, Selected, SetAside, Staged
 from evofleet.pipelines.jobs import Step
 
 
@@ -19,37 +19,45 @@ class Overdue:
     job: int
     step: Step
     stalls: int  # how often a worker took it and fell silent
+    resends: int  # how often it fell due since a worker last had it
 
 
 class Ownership:
     def __init__(self, run: RunStore) -> None:
-        self._run, self._token, self._taken = run, uuid4().hex, False
+        self._run, self.token, self.taken = run, uuid4().hex, False
 
     async def keep(self) -> list[Overdue]:
         """Takes the run or renews the claim on it. Once lost, it is never taken again."""
-        due = await self._run.call("own", self._token, int(not self._taken))
+        due = await self._run.call("own", self.token, int(not self.taken))
         if due is None:
             raise Deposed
-        self._taken = True
-        return [Overdue(job, step.decode(), stalls) for job, step, stalls in due]
+        self.taken = True
+        return [Overdue(job, step.decode(), *counts) for job, step, *counts in due]
+
+    async def give_up(self) -> None:
+        if self.taken:
+            await self._run.call("disown", self.token)
+
+    async def set_aside(self, fact: SetAside) -> None:
+        await self._run.call("set_aside", self.token, fact.job, pack(fact))
 
     async def admit(self, admitted: Admitted) -> None:
         job = admitted.job
         released = (job.island, job.candidate or "", "" if job.rung is None else job.rung)
         opened = (job.id, pack(job), job.first_step, pack(admitted))
-        if not await self._run.call("admit", self._token, *opened, *released):
+        if not await self._run.call("admit", self.token, *opened, *released):
             raise Deposed
 
     async def judge(self, judged: Judged, island: int) -> None:
         verdict = (judged.candidate, judged.rung, judged.verdict, pack(judged))
-        await self._run.call("judge", "", self._token, *verdict, "", island)
+        await self._run.call("judge", "", self.token, *verdict, "", island)
 
     async def stage(self, staged: Staged, position: bytes) -> None:
-        await self._run.call("note", "", self._token, b"staged at " + position, pack(staged))
+        await self._run.call("note", "", self.token, b"staged at " + position, pack(staged))
 
     async def select(self, selected: Selected, position: bytes) -> None:
-        if not await self._run.call("select", self._token, position, pack(selected)):
+        if not await self._run.call("select", self.token, position, pack(selected)):
             raise Deposed
 
     async def halt(self, halted: Halted) -> None:
-        await runs.halt(self._run, halted, token=self._token)
+        await runs.halt(self._run, halted, token=self.token)

@@ -1,4 +1,4 @@
-"""Creating, resuming, halting and finding runs."""
+"""Creating, resuming, halting, deleting and finding runs."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,11 +8,11 @@ from evofleet.infra.store.codec import pack, unpack
 from evofleet.infra.store.connection import Argument, RunStore, Store
 from evofleet.pipelines.candidates import Entry
 from evofleet.pipelines.examples import Example
-from evofleet.pipelines.facts import Entered, Halted, Started
+from evofleet.pipelines.facts import Entered, Halted, Retried, Started
 from evofleet.pipelines.identity import Identity
 from evofleet.pipelines.spec import Spec
 
-_ALL, _ACTIVE, _WAKE = "runs", "active", "wake"
+_ALL, _ACTIVE, _TROUBLED, _WAKE = "runs", "active", "troubled", "wake"
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,6 @@ async def create(
         contents += row.id, pack(row)
     created = await run.call(
         "create",
-        run.name,
         uuid4().hex,
         replacing.birth if replacing else "",
         pack(identity),
@@ -64,24 +63,45 @@ async def create(
         started.spec.search.islands,
         len(seeds),
         *contents,
-        shared=(_ACTIVE, _WAKE, _ALL),
     )
     return bool(created)
 
 
 async def resume(run: RunStore, known: Head, started: Started) -> bool:
-    arguments = (run.name, known.birth, pack(started.spec), pack(started))
-    return bool(await run.call("resume", *arguments, shared=(_ACTIVE, _WAKE)))
+    if known.state == "failed":  # or its dead work would fail it again
+        await retry(run)
+    return bool(await run.call("resume", known.birth, pack(started.spec), pack(started)))
 
 
-async def halt(run: RunStore, halted: Halted, *, token: str = "", job: int | None = None) -> None:
-    """A scheduler gives its token, and a worker its token and job; a stale one is ignored."""
-    arguments = (job or "", token, run.name, halted.state, pack(halted))
-    await run.call("halt", *arguments, shared=(_ACTIVE,))
+async def retry(run: RunStore) -> int:
+    """Has the run's dead work sent again. Returns the number of jobs."""
+    dead = await run.store.redis.hkeys(run.key("dead"))
+    for job in dead:
+        await run.call("retry", job, pack(Retried(job=int(job))))
+    return len(dead)
+
+
+async def halt(run: RunStore, halted: Halted, *, token: str = "", job: int | None = None) -> str:
+    """Returns the run's state afterwards.
+
+    A scheduler gives its token, and a worker its token and job; a stale one is ignored.
+    """
+    state: bytes | None = await run.call("halt", job or "", token, halted.state, pack(halted))
+    return state.decode() if state else "deleted"
+
+
+async def delete(run: RunStore, known: Head, *, abandoned: bool) -> bool:
+    return bool(await run.call("delete", known.birth, int(abandoned)))
 
 
 async def newest(store: Store, limit: int) -> list[str]:
     return [name.decode() for name in await store.redis.zrevrange(store.key(_ALL), 0, limit - 1)]
+
+
+async def with_work(store: Store) -> list[str]:
+    """The runs that are under way, or have dead work."""
+    names = await store.redis.sunion(store.key(_ACTIVE), store.key(_TROUBLED))
+    return sorted(name.decode() for name in names)
 
 
 class ActiveRuns:

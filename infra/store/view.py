@@ -1,56 +1,83 @@
 """A reader's copy of a run, kept up to date from its log."""
 
+import asyncio
+import time
+from collections.abc import Callable
+
 from evofleet.infra.store.codec import unpack_fact
 from evofleet.infra.store.connection import RunStore
 from evofleet.infra.store.money import dollars
 from evofleet.pipelines.errors import BadInput, RunFailed
+from evofleet.pipelines.facts import Fact
 from evofleet.pipelines.ledger import Ledger
 from evofleet.pipelines.spend import Books
 
 _PAGE = 2000
+_POLL = 0.05
 _START = b"0-0"
 
 
 class Replaced(RunFailed):
-    """The name now stands for another run, which this reader must leave alone."""
+    """The name now stands for another run or for none, and this reader must leave it alone."""
 
 
 class RunView:
-    def __init__(self, run: RunStore) -> None:
-        self.run = run
+    def __init__(self, run: RunStore, on_fact: Callable[[str, Fact], None] | None = None) -> None:
+        self.run, self._on_fact = run, on_fact
         self.ledger, self.books = Ledger(), Books()
         self.position = _START
         # Seconds since the last sign of life from a scheduler, and from a worker.
         self.unscheduled = self.unworked = 0.0
+        self._claims = 0
         self._birth: bytes | None = None
 
     async def refresh(self) -> None:
         """Afterwards the ledger and the books describe the same instant."""
-        while True:
-            page = await self.run.call("read", self.position, _PAGE)
-            if page is None:
-                raise BadInput(f"there is no run named {self.run.name!r}")
-            birth, entries, counters = page
-            if self._birth not in (None, birth):
-                raise Replaced(self.run.name, "another command started a new run under its name")
-            self._birth = birth
-            for position, (_, fact) in entries:
-                self.ledger.apply(unpack_fact(fact))
-                self.position = position
-            if len(entries) < _PAGE:
-                self._count(
-                    dict(zip(map(bytes.decode, counters[::2]), counters[1::2], strict=True))
-                )
-                return
+        while not await self.turn_page():
+            pass
 
-    async def wait(self, seconds: float) -> None:
+    async def turn_page(self) -> bool:
+        """Whether it was the last."""
+        page = await self.run.call("read", self.position, _PAGE)
+        if page is None and self._birth is None:
+            raise BadInput(f"there is no run named {self.run.name!r}")
+        if page is None:
+            raise Replaced(self.run.name, "it was deleted")
+        birth, entries, counters = page
+        if self._birth not in (None, birth):
+            raise Replaced(self.run.name, "another command started a new run under its name")
+        self._birth, last = birth, len(entries) < _PAGE
+        if self.position != _START and not (entries and entries.pop(0)[0] == self.position):
+            # A failover or a power cut took the end of the log, and with it facts that we hold.
+            self.ledger, self.position = Ledger(), _START
+            return False
+        for position, (_, packed) in entries:
+            self.ledger.apply(fact := unpack_fact(packed))
+            self.position = position
+            if self._on_fact:
+                self._on_fact(position.decode(), fact)
+        self._count(dict(zip(map(bytes.decode, counters[::2]), counters[1::2], strict=True)))
+        return last
+
+    async def wait(self, seconds: float, *, or_a_claim: bool = False) -> None:
         """Until something is logged, at most `seconds`."""
         streams = {self.run.key("log"): self.position}
+        if or_a_claim:
+            streams[self.run.key("claims")] = b"0-%d" % self._claims
         await self.run.store.redis.xread(streams, count=1, block=int(seconds * 1000))
+
+    async def await_open_calls(self, seconds: float) -> None:
+        """So that their replies are kept, and their cost is in the books."""
+        deadline = time.monotonic() + seconds
+        await self.refresh()
+        while self.books.open_calls and time.monotonic() < deadline:
+            await asyncio.sleep(_POLL)
+            await self.refresh()
 
     def _count(self, counters: dict[str, int]) -> None:
         self.unscheduled = counters.pop("unscheduled") / 1000
         self.unworked = counters.pop("unworked") / 1000
+        self._claims = counters.pop("claims")
         self.books = Books(
             seconds=counters.pop("millis") / 1000,
             eval_cost=dollars(counters.pop("eval_cost")),

@@ -5,9 +5,8 @@ import pytest
 
 import evofleet
 from evofleet.testing import Response
-from tests.support import NOISE, TINY, reflecting, wait_for
+from tests.support import HARD, NOISE, reflecting, wait_for
 
-HARD = replace(TINY, topics=24, train=24, val=24, slots=64, lessons=1)
 PRICED = {
     "task_price": (1000, 2000),
     "reflection_price": (1000, 2000),

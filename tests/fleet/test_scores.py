@@ -71,7 +71,7 @@ def test_a_fatal_status_stops_the_run_and_it_resumes_after_the_fix(
         run(provider, **ONCE)
     assert provider.stats.faults <= 18  # no call was tried twice
     stored = database.xrange(f"evofleet:{{{run.last}}}:log")
-    assert API_KEY not in f"{failure.value} {stored} {fleet.read_text()}"
+    assert API_KEY not in f"{failure.value} {stored} {fleet.logs()}"
     provider.script = None
     assert run(provider, name=run.last, **ONCE).status == "finished"
     assert provider.stats.repeats == 0

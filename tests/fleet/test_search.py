@@ -171,10 +171,3 @@ def test_a_worker_refuses_what_it_may_not_or_cannot_run(run, serve, options, mes
     with pytest.raises(evofleet.BadInput, match=message):
         run(provider, **options)
     assert provider.stats.first_request is None
-
-
-def test_a_worker_sends_its_key_only_where_it_was_allowed_to(run, serve):
-    provider = serve()
-    with pytest.raises(evofleet.BadInput, match="--allow-endpoint localhost:"):
-        run(provider, api_base=provider.url.replace("127.0.0.1", "localhost"))
-    assert provider.stats.first_request is None

@@ -139,11 +139,11 @@ def test_an_absent_parents_lead_is_shrunk_towards_the_baseline():
     assert [b.lead for b in bars] == pytest.approx([0.7 * ahead, 0.85 * ahead, min(ahead, record)])
 
 
-def test_the_screen_follows_the_prune_rate_unless_told_not_to():
+def test_the_screen_follows_the_prune_rate_when_told_to():
     def last_screen(step, start, **options):
         return len(Run(rounds(8, **options), step, start=start).proposals()[-1].rows)
 
-    assert last_screen(-2, 0.9) < last_screen(-2, 0.9, adapt=False) < last_screen(0, 0)
+    assert last_screen(-2, 0.9, adapt=True) < last_screen(-2, 0.9) < last_screen(0, 0, adapt=True)
     assert last_screen(-2, 0.9, screen=16) == 16
 
 
@@ -155,7 +155,7 @@ def test_more_siblings_are_open_at_once_where_most_are_pruned():
             most = max(most, sum(job.candidate is None for job in ledger.jobs.values()))
         return most
 
-    assert most_open() > most_open(adapt=False)
+    assert most_open(adapt=True) > most_open()
 
 
 def test_the_ladder_saves_most_of_what_scoring_in_full_would_cost():

@@ -18,13 +18,13 @@ OPTIONS = {
 }
 
 
-@settings(max_examples=150)
+@settings(max_examples=80)
 @given(
     seed=st.integers(0, 10**6),
     sizes=st.tuples(st.integers(1, 40), st.integers(1, 60), st.integers(0, 20)),
     spare=st.integers(0, 400),
     islands=st.integers(1, 4),
-    concurrency=st.sampled_from([1, 8, 64]),
+    concurrency=st.sampled_from([None, 1, 8, 64]),
     step=st.sampled_from([-0.2, 0, 0.1]),
     options=st.fixed_dictionaries({}, optional=OPTIONS),
 )

@@ -10,11 +10,12 @@ import pytest
 from evofleet import BadInput
 from evofleet.client.launch import launch
 from evofleet.client.plan import plan_run
-from evofleet.infra.store import runs
+from evofleet.infra.address import Address
+from evofleet.infra.store import runs, waiters
 from evofleet.infra.store.codec import NewerFormat
-from evofleet.infra.store.connection import Address, RunStore, Store
-from evofleet.infra.store.leases import Lease
-from evofleet.infra.store.meter import Call, LeaseLost, Meter, OverBudget, Turnstile
+from evofleet.infra.store.connection import RunStore, Store
+from evofleet.infra.store.leases import Lease, Suspect
+from evofleet.infra.store.meter import Call, LeaseLost, Meter, OverBudget, Turnstiles
 from evofleet.infra.store.ownership import Deposed, Overdue, Ownership
 from evofleet.infra.store.view import Replaced, RunView
 from evofleet.pipelines import facts
@@ -38,7 +39,7 @@ class Bench:
         self.admitted = facts.Admitted(job=job)
         await self.owner.admit(self.admitted)
         self.lease = await Lease.claim(self.run, 1, "evaluate_shard")
-        self.meter = Meter(self.lease, Turnstile())
+        self.meter = Meter(self.lease, Turnstiles())
         return self
 
     async def view(self):
@@ -86,7 +87,7 @@ async def test_a_doubled_early_or_late_message_claims_nothing(bench):
 @on_a_bench
 async def test_a_lapsed_holder_may_keep_a_result_and_do_nothing_else(bench):
     await bench.expire_lease()
-    assert await bench.owner.keep() == [Overdue(1, "evaluate_shard", stalls=1)]
+    assert await bench.owner.keep() == [Overdue(1, "evaluate_shard", stalls=1, resends=1)]
     assert await Lease.claim(bench.run, 1, "evaluate_shard")
     with pytest.raises(LeaseLost):
         await bench.meter.reserve(Call("eval"))
@@ -101,7 +102,7 @@ async def test_a_lapsed_holder_may_keep_a_result_and_do_nothing_else(bench):
 async def test_a_lost_message_is_sent_again_and_is_no_stall(bench):
     await bench.lease.advance("promote")
     await bench.expire_lease()
-    assert await bench.owner.keep() == [Overdue(1, "promote", stalls=0)]
+    assert await bench.owner.keep() == [Overdue(1, "promote", stalls=0, resends=1)]
     assert await bench.owner.keep() == []
 
 
@@ -131,7 +132,7 @@ async def test_a_run_has_one_owner(bench):
 
 @on_a_bench
 async def test_racing_calls_stop_at_the_budget(bench):
-    racers = [Meter(bench.lease, Turnstile()).reserve(Call("eval")) for _ in range(40)]
+    racers = [Meter(bench.lease, Turnstiles()).reserve(Call("eval")) for _ in range(40)]
     answers = await asyncio.gather(*racers, return_exceptions=True)
     assert answers.count(None) == (await bench.view()).books.evals == 10
 
@@ -198,8 +199,9 @@ async def test_a_job_in_a_newer_format_is_left_for_another_worker(bench):
     await bench.run.store.redis.hset(bench.run.key("jobs"), "1", msgpack.packb([2, {}]))
     with pytest.raises(NewerFormat):
         await Lease.claim(bench.run, 1, "promote")
+    assert "left work for a newer one" in (await bench.view()).ledger.warnings[0]
     await bench.expire_lease()
-    assert await bench.owner.keep() == [Overdue(1, "promote", stalls=0)]
+    assert await bench.owner.keep() == [Overdue(1, "promote", stalls=0, resends=1)]
 
 
 @on_a_bench
@@ -210,3 +212,84 @@ async def test_values_carry_their_format_and_a_newer_one_is_refused(bench):
     await redis.xadd(bench.run.key("log"), {"fact": msgpack.packb([2, {}])})
     with pytest.raises(NewerFormat, match="upgrade evofleet"):
         await bench.view()
+
+
+@on_a_bench
+async def test_a_job_that_stalled_twice_runs_only_as_the_one_suspect(bench):
+    for stalls in (1, 2):
+        await bench.expire_lease()
+        assert await bench.owner.keep() == [Overdue(1, "evaluate_shard", stalls, resends=1)]
+        if stalls == 1:
+            assert await Lease.claim(bench.run, 1, "evaluate_shard")
+    with pytest.raises(Suspect):
+        await Lease.claim(bench.run, 1, "evaluate_shard")
+    cleared = await Lease.claim(bench.run, 1, "evaluate_shard", alone=True)
+    await cleared.advance("promote")
+    assert await Lease.claim(bench.run, 1, "promote")
+
+
+@on_a_bench
+async def test_open_calls_are_awaited_through_a_pause_and_a_resume_but_not_a_cancel(bench):
+    await runs.halt(bench.run, facts.Halted(state="paused"))
+    assert await bench.meter.renew()
+    await runs.resume(bench.run, await runs.head(bench.run), bench.plan.started)
+    assert await bench.meter.renew()
+    await runs.halt(bench.run, facts.Halted(state="cancelled"))
+    assert not await bench.meter.renew()
+
+
+@on_a_bench
+async def test_a_parked_chain_falls_due_at_the_end_and_goes_on_once(bench):
+    store, kept = bench.run.store, waiters.Waiter(ticket="kept", signature="{}")
+    for waiter in (kept, waiters.Waiter(ticket="revoked", signature="{}")):
+        await waiters.park(bench.run, waiter)
+    await waiters.done(store, "revoked")
+    await runs.halt(bench.run, facts.Halted(state="paused"))
+    assert await waiters.due(store) == []
+    await runs.halt(bench.run, facts.Halted(state="cancelled"))
+    assert await waiters.due(store) == [kept]
+    assert [await waiters.take(store, "kept") for _ in range(2)] == [True, False]
+    await waiters.done(store, "kept")
+    assert await store.redis.keys(store.key("*waiters*")) == []
+
+
+@on_a_bench
+async def test_a_limit_that_is_raised_during_test_reopens_the_search(bench):
+    await bench.owner.select(facts.Selected(candidate=bench.seed, reason="max_evals"), b"1")
+    for max_evals, reopened in ((10, False), (20, True)):
+        started = plan_run(OPTIONS | {"max_evals": max_evals}).started
+        await runs.resume(bench.run, await runs.head(bench.run), started)
+        assert ((await bench.view()).ledger.selected is None) is reopened
+
+
+@on_a_bench
+async def test_after_an_outage_a_holder_gets_time_to_be_heard(bench):
+    await bench.expire_lease()
+    await bench.run.store.redis.hset(bench.run.key("meta"), "scheduled", 0)
+    assert await bench.owner.keep() == []
+    assert await bench.meter.renew()
+
+
+@on_a_bench
+async def test_a_reader_starts_again_where_a_failover_took_the_end_of_the_log(bench):
+    view = await bench.view()
+    await bench.run.store.redis.xdel(bench.run.key("log"), view.position)
+    await bench.record(1)
+    await view.refresh()
+    assert (view.ledger.jobs, view.ledger.successes) == ({}, 1)
+
+
+@on_a_bench
+async def test_late_writes_bring_no_key_of_a_deleted_run_back(bench):
+    call = Call("eval", "key")
+    await bench.meter.reserve(call)
+    await runs.halt(bench.run, facts.Halted(state="cancelled"))
+    assert await runs.delete(bench.run, await runs.head(bench.run), abandoned=False)
+    await bench.meter.renew()
+    await bench.meter.answered(call, Reply(text="late"))
+    await bench.record(1)
+    await bench.lease.warn("late", "late")
+    await bench.lease.fail("late")
+    await bench.lease.release()
+    store = bench.run.store
+    assert await store.redis.keys(store.key("*")) == [store.key("wake").encode()]

@@ -8,6 +8,7 @@ if tonumber(job) <= number('last_job') then return 1 end
 redis.call('HSET', meta, 'last_job', job)
 redis.call('HSET', key('jobs'), job, packed)
 redis.call('HSET', key('steps'), job, step)
+redis.call('HSET', key('admitted'), job, now)
 lease(job)
 if redis.call('HGET', key('standing'), candidate) == rung then
   redis.call('ZREM', key('queue:' .. island), candidate)

@@ -1,15 +1,20 @@
 -- Gives one worker a step of a job. A late or doubled message gets nothing.
--- ARGV  job, token, step
--- Returns {birth, spec, packed job, its child or nothing}, or nothing.
-local job, token, step = unpack(ARGV)
+-- ARGV  job, token, step, the stalls from which a job is too suspect for this claim
+-- Returns {birth, spec, packed job, its child or nothing}, or 'suspect', or nothing.
+local job, token, step, suspect_from = unpack(ARGV)
 if get('state') ~= 'running' or redis.call('HGET', key('steps'), job) ~= step then return false end
-if redis.call('HSETNX', key('holders'), job, token) == 0 and not holds(job, token) then
-  return false
-end
+if redis.call('HEXISTS', key('dead'), job) == 1 then return false end
+if (redis.call('HGET', key('holders'), job) or token) ~= token then return false end
+local stalls = tonumber(redis.call('HGET', key('stalls'), job)) or 0
+if suspect_from ~= '' and stalls >= tonumber(suspect_from) then return 'suspect' end
 
+redis.call('HSET', key('holders'), job, token)
 lease(job)
 tick()
 redis.call('HSET', meta, 'worked', now)
+-- Wakes a scheduler that is holding this run's next job back.
+local claims = redis.call('HINCRBY', meta, 'claims', 1)
+redis.call('XADD', key('claims'), 'MAXLEN', 1, '0-' .. claims, 'job', job)
 return {
   get('birth'),
   get('spec'),

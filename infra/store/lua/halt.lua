@@ -1,15 +1,18 @@
 -- Ends or suspends a run. Unless it finished, its jobs are kept for a resume.
--- KEYS  meta, active runs
--- ARGV  job or '', the holder's or owner's token ('' from the run's user), run, state, Halted
--- Returns 1, or 0 for a stale writer or a run that is not on.
-local job, token, run, state, halted = unpack(ARGV)
-if get('state') ~= 'running' or (token ~= '' and not may_write(job, token)) then return 0 end
+-- ARGV  job or '', the holder's or owner's token ('' from the run's user), state, Halted
+-- Returns the run's state afterwards.
+local job, token, state, halted = unpack(ARGV)
+local before = get('state')
+local cancels = state == 'cancelled' and before and before ~= 'finished' and before ~= state
+if not (before == 'running' or cancels) then return before end
+if token ~= '' and not may_write(job, token) then return before end
 
+drop('owner', 'holders')
 tick()
 redis.call('HDEL', meta, 'ticked')
 redis.call('HSET', meta, 'state', state)
-drop('owner', 'holders')
 if state == 'finished' then drop_jobs() end
-redis.call('SREM', KEYS[2], run)
+if state ~= 'paused' then end_waits() end
+redis.call('SREM', shared('active'), run)
 log(halted)
-return 1
+return state

@@ -1,5 +1,5 @@
 -- A page of the log and the books, as of one instant.
--- ARGV  the last log id seen, the page size
+-- ARGV  the log id to start at, the page size
 -- Returns {birth, log entries, counters as name and value}, or nothing for an unknown run.
 local birth = get('birth')
 if not birth then return false end
@@ -9,15 +9,18 @@ local counters = {
   'unsettled', redis.call('HLEN', key('calls')),
   'unscheduled', now - number('scheduled'),
   'unworked', now - number('worked'),
+  'waiting', redis.call('ZCARD', key('leases')) - redis.call('HLEN', key('holders')),
 }
 local function add(name, value)
   table.insert(counters, name)
   table.insert(counters, value or number(name))
 end
-for _, name in ipairs({ 'cache_hits', 'tokens', 'unpriced', 'held_cost' }) do add(name) end
+for _, name in ipairs({ 'cache_hits', 'tokens', 'unpriced', 'held_cost', 'capacity', 'claims' }) do
+  add(name)
+end
 for _, kind in ipairs(KINDS) do
   add(kind .. 's')
   add(kind .. '_cost')
   add('open_' .. kind .. 's', redis.call('ZCOUNT', key('open:' .. kind), now, '+inf'))
 end
-return { birth, redis.call('XRANGE', key('log'), '(' .. ARGV[1], '+', 'COUNT', ARGV[2]), counters }
+return { birth, redis.call('XRANGE', key('log'), ARGV[1], '+', 'COUNT', ARGV[2]), counters }

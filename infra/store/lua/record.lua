@@ -5,5 +5,8 @@ if get('birth') ~= birth or redis.call('HSETNX', key('scores'), field, outcome) 
 
 redis.call('HSET', key('traces'), field, trace)
 redis.call('HINCRBY', meta, 'successes', success)
-redis.call('HINCRBY', meta, 'cache_hits', hit)
+if hit == '1' then
+  redis.call('HINCRBY', meta, 'cache_hits', 1)
+  redis.call('HINCRBY', shared('cache:meta'), 'hits', 1)
+end
 log(scored)

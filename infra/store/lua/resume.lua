@@ -1,12 +1,9 @@
 -- Starts a run again under this spec. Its open jobs fall due at once.
--- KEYS  meta, active runs, wake
--- ARGV  run, birth, spec, Started
+-- ARGV  birth, spec, Started
 -- Returns 1, or 0 where the run was replaced meanwhile.
-local run, birth, spec, started = unpack(ARGV)
+local birth, spec, started = unpack(ARGV)
 if get('birth') ~= birth then return 0 end
 
-activate(run, spec, started)
-for _, job in ipairs(redis.call('HKEYS', key('jobs'))) do
-  redis.call('ZADD', key('leases'), 0, job)
-end
+activate(spec, started)
+for _, job in ipairs(redis.call('ZRANGE', key('leases'), 0, -1)) do lease(job, 0) end
 return 1

@@ -1,15 +1,11 @@
--- Shared by every script. KEYS[1] is a run's `meta` hash; its other keys stand beside it.
--- A script may run twice, because a client retries when a reply is lost.
-
-local meta = KEYS[1]
-local time = redis.call('TIME')
-local now = time[1] * 1000 + math.floor(time[2] / 1000)
+-- Follows base.lua in every script on one run. KEYS[2] is the start of that run's keys.
 
 local KINDS = { 'eval', 'reflection', 'judgement' } -- of paid calls
-local LEASE = 8000 -- ms that a job, an open call or a flight outlives its last sign of life
 local LONGEST_TICK = 3000 -- a longer gap was an outage, and is not the run's time
 
-local function key(name) return string.sub(meta, 1, -#'meta' - 1) .. name end
+local run = string.sub(KEYS[2], #KEYS[1] + 2, -3)
+local function key(name) return KEYS[2] .. name end
+local meta = key('meta')
 local function get(field) return redis.call('HGET', meta, field) end
 local function number(field) return tonumber(get(field)) or 0 end
 local function log(fact) redis.call('XADD', key('log'), '*', 'fact', fact) end
@@ -31,40 +27,56 @@ local function tick()
   redis.call('HSET', meta, 'ticked', now)
 end
 
-local function lease(job)
-  redis.call('ZADD', key('leases'), now + LEASE, job)
+local function lease(job, millis)
+  redis.call('ZADD', key('leases'), now + (millis or LEASE), job)
+end
+
+local function forget(job, ...)
+  for _, name in ipairs({ ... }) do redis.call('HDEL', key(name), job) end
 end
 
 -- Hands a job to its next step, or closes it where there is none.
 local function advance(job, step, closed)
-  redis.call('HDEL', key('holders'), job)
-  redis.call('HDEL', key('resends'), job)
+  forget(job, 'holders', 'resends', 'stalls')
   if step ~= '' then
     redis.call('HSET', key('steps'), job, step)
     return lease(job)
   end
-  for _, name in ipairs({ 'jobs', 'steps', 'children', 'stalls' }) do
-    redis.call('HDEL', key(name), job)
-  end
+  forget(job, 'jobs', 'steps', 'children', 'admitted')
   redis.call('ZREM', key('leases'), job)
   log(closed)
 end
 
 local function drop(...)
-  for _, name in ipairs({ ... }) do redis.call('DEL', key(name)) end
+  for _, name in ipairs({ ... }) do redis.call('UNLINK', key(name)) end
 end
 
 local function drop_jobs()
-  drop('jobs', 'steps', 'children', 'holders', 'leases', 'resends', 'stalls')
+  drop('jobs', 'steps', 'children', 'admitted', 'holders', 'leases', 'resends', 'stalls', 'dead')
+  redis.call('SREM', shared('troubled'), run)
 end
 
--- Puts a run in the schedulers' hands. KEYS[2] is the set of active runs; KEYS[3] wakes them.
-local function activate(run, spec, started)
+local function drop_contents()
+  drop_jobs()
+  drop('log', 'rows', 'entries', 'standing', 'scores', 'traces', 'said')
+  for island = 0, number('islands') - 1 do drop('queue:' .. island, 'archive:' .. island) end
+end
+
+-- Puts the run in the schedulers' hands.
+local function activate(spec, started)
   drop('owner', 'holders', 'resends', 'stalls')
   redis.call('HDEL', meta, 'ticked')
   redis.call('HSET', meta, 'state', 'running', 'spec', spec, 'scheduled', now, 'worked', now)
   log(started)
-  redis.call('SADD', KEYS[2], run)
-  redis.call('XADD', KEYS[3], 'MAXLEN', 1, '*', 'run', run)
+  redis.call('SADD', shared('active'), run)
+  redis.call('XADD', shared('wake'), 'MAXLEN', 1, '*', 'run', run)
+end
+
+-- Lets the host's chains that wait for this run go on.
+local function end_waits()
+  for _, ticket in ipairs(redis.call('SMEMBERS', key('waiters'))) do
+    redis.call('ZADD', shared('waiters:due'), now, ticket)
+  end
+  drop('waiters')
 end
 

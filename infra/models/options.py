@@ -9,7 +9,7 @@ import msgpack
 from pydantic import AfterValidator, JsonValue
 
 from evofleet.infra.secrets import redact
-from evofleet.pipelines.spec import REPLY_LIMITS, Model
+from evofleet.pipelines.spec import REPLY_LIMITS, Model, Spec
 
 # Without a limit on its reply a call has no ceiling, so a run with a cost limit sets one.
 _REPLY_TOKENS = {"task": 4096, "reflection": 8192, "judge": 4096}
@@ -24,16 +24,17 @@ _ROUTING = re.compile(r"api_base|base_url|endpoint|custom_llm_provider|fallbacks
 _MANAGED = {"model", "messages", "stream", "n", "best_of", "timeout", "max_retries", "num_retries"}
 
 
-def _endpoint(url: str) -> str:
+def checked_endpoint(url: str) -> str:
     parts = urlsplit(url)
-    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+    garbled = re.search(r"[\s\\]", url)  # parsers disagree on the host of such a URL
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0 or garbled:
         raise ValueError("must be a URL that starts with http:// or https://")
-    if parts.username or parts.password or parts.query:
+    if "@" in parts.netloc or parts.query:
         raise ValueError("must hold no credentials or query; keys come from the environment")
     return url.rstrip("/")
 
 
-def _generation_params(params: dict[str, JsonValue]) -> dict[str, JsonValue]:
+def checked_params(params: dict[str, JsonValue]) -> dict[str, JsonValue]:
     try:
         msgpack.packb(params)
     except (OverflowError, ValueError) as error:
@@ -65,11 +66,21 @@ def _secrets(value: JsonValue, name: str = "") -> Iterator[str]:
             yield from _secrets(inner, name)
 
 
-def with_reply_limit(model: Model | None, role: str) -> Model | None:
+def with_ceilings(spec: Spec) -> Spec:
+    """It comes after the run's identity is taken, so that a resume may add a cost limit."""
+    if spec.limits.max_cost is None:
+        return spec
+    models = {
+        f"{role}_model": _limited(getattr(spec, f"{role}_model"), role) for role in _REPLY_TOKENS
+    }
+    return spec.model_copy(update=models)
+
+
+def _limited(model: Model | None, role: str) -> Model | None:
     if model is None or any(name in model.params for name in REPLY_LIMITS):
         return model
     return model.model_copy(update={"params": model.params | {"max_tokens": _REPLY_TOKENS[role]}})
 
 
-Endpoint = Annotated[str, AfterValidator(_endpoint)]
-Params = Annotated[dict[str, JsonValue], AfterValidator(_generation_params)]
+Endpoint = Annotated[str, AfterValidator(checked_endpoint)]
+Params = Annotated[dict[str, JsonValue], AfterValidator(checked_params)]

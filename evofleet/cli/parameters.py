@@ -1,0 +1,32 @@
+"""What several commands take."""
+
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+import typer
+
+from evofleet.cli import flags
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+_REDIS = typer.Option(envvar="EVOFLEET_REDIS_URL", metavar="URL", help="A fleet's Redis.")
+Redis = Annotated[str | None, _REDIS]
+Fleet = Annotated[str, _REDIS]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON and nothing else.")]
+Run = Annotated[str, typer.Argument(metavar="RUN", help="The run's name.")]
+RunFile = Annotated[
+    Path | None, typer.Argument(metavar="[RUN.toml]", help="Options in a file. Flags win.")
+]
+
+
+def with_flags(*panels: str) -> Callable[[Command], Command]:
+    """Has a command's `**given` take the flags of these panels, or of all."""
+
+    def add(command: Command) -> Command:
+        named = list(inspect.signature(command).parameters.values())[:-1]
+        command.__signature__ = inspect.Signature([*named, *flags.parameters(*panels)])  # type: ignore[attr-defined]
+        return command
+
+    return add

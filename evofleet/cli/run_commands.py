@@ -1,0 +1,139 @@
+"""The commands that start, read and steer runs."""
+
+from typing import Annotated, Any
+
+import typer
+
+from evofleet.cli.outcome import exits
+from evofleet.cli.parameters import Json, Redis, Run, RunFile, with_flags
+
+app = typer.Typer()
+
+
+@app.command(rich_help_panel="Start a run")
+@with_flags()
+def optimize(run_file: RunFile = None, as_json: Json = False, **given: Any) -> None:
+    """Improve a prompt on a data set."""
+    with exits(as_json):
+        from evofleet.cli import optimize
+
+        optimize.optimize(run_file, given, as_json)
+
+
+@app.command(rich_help_panel="Start a run")
+@with_flags()
+def submit(run_file: RunFile = None, as_json: Json = False, **given: Any) -> None:
+    """Hand a run to a fleet, print its name, and return."""
+    with exits(as_json):
+        from evofleet.cli import optimize
+
+        optimize.submit(run_file, given, as_json)
+
+
+@app.command(rich_help_panel="Start a run")
+def demo(as_json: Json = False) -> None:
+    """Run a whole optimization offline, against simulated models."""
+    with exits(as_json):
+        from evofleet.cli import demo
+
+        demo.demo(as_json)
+
+
+@app.command(rich_help_panel="Read a run")
+def runs(
+    limit: Annotated[int, typer.Option(min=1, max=10**6, help="How many.")] = 20,
+    redis: Redis = None,
+    as_json: Json = False,
+) -> None:
+    """List the newest runs."""
+    with exits(as_json):
+        from evofleet.cli import reports
+
+        reports.runs(redis, limit, as_json)
+
+
+@app.command(rich_help_panel="Read a run")
+def status(run: Run, redis: Redis = None, as_json: Json = False) -> None:
+    """Show where a run stands."""
+    with exits(as_json):
+        from evofleet.cli import reports
+
+        reports.status(redis, run, as_json)
+
+
+@app.command(rich_help_panel="Read a run")
+def watch(run: Run, redis: Redis = None, as_json: Json = False) -> None:
+    """Follow a run to its end, and show its result. Ctrl-C leaves it running."""
+    with exits(as_json):
+        from evofleet.cli import reports
+
+        reports.watch(redis, run, as_json)
+
+
+@app.command(rich_help_panel="Read a run")
+def result(run: Run, redis: Redis = None, as_json: Json = False) -> None:
+    """Show a run's best prompt, its scores and its gain."""
+    with exits(as_json):
+        from evofleet.cli import reports
+
+        reports.result(redis, run, as_json)
+
+
+@app.command(rich_help_panel="Read a run")
+def events(
+    run: Run,
+    follow: Annotated[bool, typer.Option("--follow", help="Until the run has ended.")] = False,
+    after: Annotated[str | None, typer.Option(metavar="ID", help="Only later events.")] = None,
+    redis: Redis = None,
+) -> None:
+    """Print what happened in a run, as JSON lines."""
+    with exits():
+        from evofleet.cli import reports
+
+        reports.events(redis, run, follow, after)
+
+
+@app.command(rich_help_panel="Steer a run")
+def pause(run: Run, redis: Redis = None, as_json: Json = False) -> None:
+    """Start no more calls until it is resumed."""
+    with exits(as_json):
+        from evofleet.cli import steering
+
+        steering.tell(steering.Run(run, redis=redis).pause(), as_json)
+
+
+@app.command(rich_help_panel="Steer a run")
+@with_flags("Limits")
+def resume(run: Run, redis: Redis = None, as_json: Json = False, **given: Any) -> None:
+    """Go on with a run, also with other limits. A limit of 0 is removed."""
+    with exits(as_json):
+        from evofleet.cli import steering
+
+        steering.resume(redis, run, given, as_json)
+
+
+@app.command(rich_help_panel="Steer a run")
+def cancel(run: Run, redis: Redis = None, as_json: Json = False) -> None:
+    """End a run. Its best prompt so far is kept."""
+    with exits(as_json):
+        from evofleet.cli import steering
+
+        steering.tell(steering.Run(run, redis=redis).cancel(), as_json)
+
+
+@app.command(rich_help_panel="Steer a run")
+def retry(run: Run, redis: Redis = None, as_json: Json = False) -> None:
+    """Send a run's dead work again."""
+    with exits(as_json):
+        from evofleet.cli import steering
+
+        steering.retry(redis, run, as_json)
+
+
+@app.command(rich_help_panel="Steer a run")
+def delete(run: Run, redis: Redis = None, as_json: Json = False) -> None:
+    """Remove a run that is not running, with its data and results."""
+    with exits(as_json):
+        from evofleet.cli import steering
+
+        steering.delete(redis, run, as_json)

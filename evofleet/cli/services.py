@@ -1,0 +1,98 @@
+"""Starting a fleet's two kinds of process."""
+
+import asyncio
+import gc
+import logging
+import socket
+import sys
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from celery import Celery
+from celery.app.utils import find_app
+
+from evofleet.infra.address import Address
+from evofleet.infra.broker import OwnApp, may_broadcast
+from evofleet.infra.logs import log_to_stderr
+from evofleet.infra.store.connection import ping
+from evofleet.pipelines.errors import BadInput, StackError
+from evofleet.pipelines.spec import Role
+from evofleet.schedulers import service
+from evofleet.workers.app import serve
+from evofleet.workers.crew import Crew, load_runtime
+from evofleet.workers.supervisor import supervise
+from evofleet.workers.trust import Allowlist as Allowlist
+
+log = logging.getLogger(__name__)
+
+
+def start_logging(level: str, form: str) -> None:
+    log_to_stderr(logging.getLevelNamesMapping()[level.upper()], as_json=form == "json")
+
+
+def worker(
+    redis: str, trust: Allowlist, role: Role | None, slots: int, processes: int, listen: str | None
+) -> None:
+    address, listener = Address(redis), _listener(listen)
+    asyncio.run(ping(address, wait=True))
+    if not (broadcasts := asyncio.run(may_broadcast(address))):
+        log.warning("Redis's ACL allows no channels, so Flower and `celery inspect` will not work")
+    sys.path.append(str(Path.cwd()))
+    for module in trust.modules:
+        if not (module.partition(".")[0].isidentifier() and find_spec(module.partition(".")[0])):
+            raise BadInput(f"--allow-module: there is no module {module!r} here")
+    load_runtime()
+    gc.freeze()  # so that the forks go on sharing its memory
+    allowed = (", ".join(names) or "none" for names in (trust.modules, trust.endpoints))
+    setup = "starting %d x %d slots for %s; allowed modules: %s; allowed endpoints: %s"
+    log.info(setup, processes, slots, role or "both roles", *allowed)
+    crew = Crew(address, trust, listener=listener)
+    work = partial(serve, crew, address, slots, [role] if role else [], broadcasts=broadcasts)
+    if processes == 1:
+        work()
+    else:
+        supervise(work, processes)
+
+
+def scheduler(redis: str | None, host: str | None, listen: str | None) -> None:
+    if host:
+        app, address = _host_app(host)
+    elif redis:
+        address = Address(redis)
+        app = OwnApp(address)
+    else:
+        raise BadInput("the scheduler needs --redis, EVOFLEET_REDIS_URL or --app")
+    listener = _listener(listen)
+    asyncio.run(ping(address, wait=True))
+    log.info("the scheduler is waiting for runs")
+    asyncio.run(service.serve(address, app, listener=listener))
+
+
+def _host_app(name: str) -> tuple[Celery, Address]:
+    """Found as `celery -A` finds it. Its Redis is the one that its workers use."""
+    sys.path.append(str(Path.cwd()))
+    try:
+        app = find_app(name)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise BadInput(f"--app: cannot load {name}: {error}") from error
+    if not (guest := getattr(app, "evofleet", None)):
+        raise BadInput(f"--app: {name} has not called evofleet.install(app)")
+    return app, guest.address
+
+
+def _listener(place: str | None) -> socket.socket | None:
+    """A port alone is on loopback."""
+    if not place:
+        return None
+    try:
+        parts = urlsplit(f"//127.0.0.1:{place}" if place.isdecimal() else f"//{place}")
+        if not parts.hostname or parts.port is None:
+            raise ValueError
+        family = socket.AF_INET6 if ":" in parts.hostname else socket.AF_INET
+        return socket.create_server((parts.hostname, parts.port), family=family)
+    except ValueError:
+        raise BadInput(f"--listen: must be PORT or HOST:PORT, not {place!r}") from None
+    except OSError as error:
+        raise StackError(f"cannot listen on {place}: {error.strerror}") from error

@@ -1,0 +1,39 @@
+"""What `pause`, `resume`, `cancel`, `retry` and `delete` print."""
+
+from typing import Any
+
+from evofleet.cli.outcome import naming_flags, print_json
+from evofleet.cli.reports import warn
+from evofleet.cli.terminal import out, say
+from evofleet.cli.views import headline
+from evofleet.handle import Run as Run
+from evofleet.pipelines.results import Status
+
+
+def tell(status: Status, as_json: bool) -> None:
+    if as_json:
+        print_json(status.model_dump(mode="json"))
+    else:
+        say(out, headline(status))
+    warn(status.warnings)
+
+
+def resume(redis: str | None, run: str, limits: dict[str, Any], as_json: bool) -> None:
+    with naming_flags():
+        tell(Run(run, redis=redis).resume(**limits), as_json)
+
+
+def retry(redis: str | None, run: str, as_json: bool) -> None:
+    status = Run(run, redis=redis).retry()
+    if as_json:
+        print_json(status.model_dump(mode="json"))
+    else:
+        say(out, f"Its dead work is sent again. {headline(status)}")
+
+
+def delete(redis: str | None, run: str, as_json: bool) -> None:
+    Run(run, redis=redis).delete()
+    if as_json:
+        print_json({"run": run, "status": "deleted"})
+    else:
+        say(out, f"Run {run} is deleted.")

@@ -1,0 +1,154 @@
+"""evofleet as a guest in someone else's Celery app."""
+
+import logging
+from collections.abc import Iterable, Mapping
+from typing import Any
+from uuid import uuid4
+
+from celery import Celery, Task, signals, states
+from celery.canvas import Signature
+from celery.exceptions import Ignore
+from kombu.utils import json
+
+from evofleet.client.launch import launch
+from evofleet.client.plan import Plan, plan_run
+from evofleet.client.reading import Reading, read
+from evofleet.client.settings import fleet_url
+from evofleet.client.sites import Site
+from evofleet.infra.address import Address
+from evofleet.infra.store import waiters
+from evofleet.infra.store.connection import RunStore, Store
+from evofleet.infra.store.view import RunView
+from evofleet.pipelines.canvas import sent_to
+from evofleet.pipelines.errors import BadInput, BadOption, RunFailed, StackError
+from evofleet.pipelines.queue_names import CONTROL
+from evofleet.workers.crew import Crew
+from evofleet.workers.tasks import add_tasks
+from evofleet.workers.trust import Allowlist
+
+log = logging.getLogger(__name__)
+
+OPTIMIZE, _COLLECT = "evofleet.optimize", "evofleet.collect"
+
+
+def install(
+    app: Celery,
+    *,
+    redis: str | None = None,
+    allow_modules: Iterable[str] | None = None,
+    allow_endpoints: Iterable[str] | None = None,
+) -> "Task[Any, Any]":
+    """Adds evofleet's tasks to `app`, and changes none of its settings.
+
+    Runs live in `redis`, and their messages use the app's own broker. The arguments default to
+    EVOFLEET_REDIS_URL, EVOFLEET_ALLOW_MODULES and EVOFLEET_ALLOW_ENDPOINTS.
+
+    Returns the task `evofleet.optimize`, which takes the options of `optimize`. What follows it in
+    a chain gets the result as a dict once the run has finished, and no worker waits for that.
+    """
+    if installed := getattr(app, "evofleet", None):
+        return installed.task  # type: ignore[no-any-return]
+    if not (url := fleet_url(redis)):
+        raise BadOption("redis", "is required, or EVOFLEET_REDIS_URL: runs are kept in a Redis")
+    trust = Allowlist.of(allow_modules, allow_endpoints)
+    guest = Guest(app, Crew(Address(url), trust))
+    app.evofleet = guest  # type: ignore[attr-defined]
+    return guest.task
+
+
+class Guest:
+    """`optimize` starts a run, and has Celery replace it with `collect` and the rest of its chain.
+    That replacement is parked in Redis, and a scheduler sends it when the run has ended."""
+
+    def __init__(self, app: Celery, crew: Crew) -> None:
+        self._app, self._crew, self.address = app, crew, crew.address
+        add_tasks(app, crew)
+
+        # Plain functions, because Celery makes them methods of the task.
+        def optimize(task: "Task[Any, Any]", *given: object, **options: object) -> object:
+            return self._optimize(task, given, options)
+
+        def apply_async(task: "Task[Any, Any]", *args: Any, **options: Any) -> object:
+            own = {} if options.get("queue") else sent_to(CONTROL)
+            return app.Task.apply_async(task, *args, **options | own)
+
+        def on_replace(task: "Task[Any, Any]", rest: "Signature[Any]") -> None:
+            self._park(task, rest)
+
+        def collect(run: str, ticket: str) -> object:
+            return self._collect(run, ticket)
+
+        def after_return(_task: object, state: str, value: object, ticket: str, *_: object) -> None:
+            # Any other failure is a passing one, and the scheduler sends the chain again.
+            if state == states.SUCCESS or isinstance(value, RunFailed):
+                self._done(ticket)
+
+        usual: dict[str, Any] = {"shared": False, "rate_limit": 0}
+        hooks: dict[str, Any] = {"apply_async": apply_async, "on_replace": on_replace}
+        self.task: Task[Any, Any] = app.task(name=OPTIMIZE, bind=True, **hooks, **usual)(optimize)  # type: ignore[no-untyped-call]
+        app.task(name=_COLLECT, after_return=after_return, **usual)(collect)
+        signals.task_revoked.connect(self._revoked)
+
+    def _optimize(
+        self, task: "Task[Any, Any]", given: tuple[object, ...], options: dict[str, object]
+    ) -> object:
+        """What the chain's last task returned is the prompt or, as a dict, more options."""
+        for each in given:
+            options = (dict(each) if isinstance(each, Mapping) else {"prompt": each}) | options
+        if "redis" in options:
+            raise BadOption("redis", "is the one that evofleet.install was given")
+        # A message that is delivered twice then makes one run.
+        name = options.get("name") or f"task-{task.request.id or uuid4()}"[:64]
+        plan = plan_run(options | {"name": name, "redis": self.address.url}, self._crew.trust.load)
+        task.request.evofleet_plan = plan  # type: ignore[attr-defined]
+        arguments = (plan.name, task.request.id)
+        return task.replace(Signature(_COLLECT, arguments, options=sent_to(CONTROL), app=self._app))
+
+    def _park(self, task: "Task[Any, Any]", rest: "Signature[Any]") -> None:
+        if task.request.is_eager or task.request.called_directly:
+            raise BadInput(f"{OPTIMIZE} needs a worker. To run in place, call evofleet.optimize")
+        try:
+            waiter = waiters.Waiter(ticket=str(task.request.id), signature=json.dumps(rest))
+        except TypeError as error:
+            raise BadInput(f"what follows {OPTIMIZE} must have JSON arguments: {error}") from error
+        self._crew.loop.run(self._launch(task.request.evofleet_plan, waiter))  # type: ignore[attr-defined]
+        raise Ignore
+
+    async def _launch(self, plan: Plan, waiter: waiters.Waiter) -> None:
+        async with Store.open(self.address, patient=True) as store:
+            await launch(RunStore(store, plan.name), plan, alone=False, attended=False)
+            await waiters.park(RunStore(store, plan.name), waiter)
+
+    def _collect(self, run: str, ticket: str) -> object:
+        try:
+            if reading := self._crew.loop.run(self._take(run, ticket)):
+                return reading.final_result().model_dump(mode="json")
+        except StackError as error:
+            log.warning("the result of %s is left for another try: %s", run, error)
+        raise Ignore
+
+    async def _take(self, run: str, ticket: str) -> Reading | None:
+        async with Store.open(self.address, patient=True) as store:
+            if not await waiters.take(store, ticket):
+                return None
+            try:
+                reading = await read(Site(store, None), RunView(RunStore(store, run)))
+            except BadInput as error:
+                raise RunFailed(run, "it was deleted") from error
+            if reading.has_ended:
+                return reading
+            await waiters.park_again(RunStore(store, run), ticket)  # it was resumed meanwhile
+            return None
+
+    def _revoked(self, request: Any, **_: object) -> None:
+        if request.task == _COLLECT:
+            self._done(request.id)
+
+    def _done(self, ticket: str) -> None:
+        """Only now, when the next task has been sent, is it safe to forget the chain."""
+
+        async def forget() -> None:
+            async with Store.open(self.address, patient=True) as store:
+                await waiters.done(store, ticket)
+
+        self._crew.loop.run(forget())

@@ -1,0 +1,57 @@
+"""An event loop in a thread of its own, for blocking code to hand work to."""
+
+import _thread
+import asyncio
+import os
+import sys
+import threading
+from collections.abc import Callable, Coroutine
+from concurrent.futures import Future, wait
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+def start_thread(target: Callable[[], object]) -> int:
+    """A real one, also under gevent. A loop in a greenlet would count as running in all the
+    others, and break their `asyncio.run` and Django's ORM. It does not hold up an exit."""
+    gevent = sys.modules.get("gevent.monkey")
+    start = (
+        gevent.get_original("_thread", "start_new_thread") if gevent else _thread.start_new_thread
+    )
+    return int(start(target, ()))
+
+
+class BackgroundLoop:
+    """It starts on first use, and again in a forked child, where the parent's thread is gone."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._loops: dict[int, asyncio.AbstractEventLoop] = {}  # closing a parent's would harm it
+
+    def submit(self, coroutine: Coroutine[Any, Any, T]) -> Future[T]:
+        return asyncio.run_coroutine_threadsafe(coroutine, self._loop())
+
+    def run(self, coroutine: Coroutine[Any, Any, T]) -> T:
+        return _result(self.submit(coroutine))
+
+    def _loop(self) -> asyncio.AbstractEventLoop:
+        if os.getpid() not in self._loops:
+            with self._lock:
+                if os.getpid() not in self._loops:
+                    made = Future[asyncio.AbstractEventLoop]()
+                    start_thread(lambda: _serve(made))
+                    self._loops[os.getpid()] = _result(made)
+        return self._loops[os.getpid()]
+
+
+def _result(future: Future[T]) -> T:
+    while not wait([future], 60).done:  # gevent takes a wait without a timeout for a deadlock
+        pass
+    return future.result()
+
+
+def _serve(made: Future[asyncio.AbstractEventLoop]) -> None:
+    loop = asyncio.new_event_loop()
+    made.set_result(loop)
+    loop.run_forever()

@@ -1,0 +1,38 @@
+"""The cache of replies that all runs share, and how much of it is kept."""
+
+from evofleet.infra.store.codec import pack, unpack
+from evofleet.infra.store.connection import Store
+from evofleet.pipelines.fleet import CacheState, Retention
+from evofleet.pipelines.spend import Reply
+
+_BATCH = 1000  # evictions in one script, which holds up all else
+
+
+async def get(store: Store, cache_key: str) -> Reply | None:
+    packed = await store.redis.hget(store.key("cache"), cache_key)
+    return unpack(Reply, packed) if packed else None
+
+
+async def retention(store: Store) -> Retention:
+    packed = await store.redis.hget(store.key("cache:meta"), "retention")
+    return unpack(Retention, packed) if packed else Retention()
+
+
+async def retain(store: Store, kept: Retention) -> None:
+    await trim(store, kept)  # first, as a full Redis takes no setting
+    await store.redis.hset(store.key("cache:meta"), "retention", pack(kept))
+
+
+async def trim(store: Store, kept: Retention) -> None:
+    while await store.call("trim", kept.max_mb * 1e6, kept.max_days * 86_400_000, _BATCH) == _BATCH:
+        pass
+
+
+async def state(store: Store) -> CacheState:
+    size, hits = await store.redis.hmget(store.key("cache:meta"), ("bytes", "hits"))
+    return CacheState(
+        **dict(await retention(store)),
+        entries=await store.redis.hlen(store.key("cache")),
+        bytes=int(size or 0),
+        hits=int(hits or 0),
+    )

@@ -1,0 +1,84 @@
+"""What a fleet is doing. It reads no run's log, so it stays quick however long the runs are."""
+
+from collections import Counter
+
+from evofleet.infra.store import cache, limiter, processes, runs
+from evofleet.infra.store.codec import unpack
+from evofleet.infra.store.connection import FULL, RunStore, Store
+from evofleet.infra.store.money import dollars
+from evofleet.pipelines.facts import SetAside
+from evofleet.pipelines.fleet import (
+    DeadJob,
+    IslandQueue,
+    OpenJob,
+    Overview,
+    RunWork,
+    absences,
+    queues_of,
+)
+from evofleet.pipelines.spec import Spec
+
+_HASHES = ("meta", "steps", "admitted", "holders", "resends", "stalls", "dead")
+_COSTS = (b"eval_cost", b"reflection_cost", b"judgement_cost")
+
+
+async def overview(store: Store, *, is_fleet: bool = True) -> Overview:
+    listed, now = await processes.listed(store), await store.now()
+    work = [await _work(RunStore(store, name), now) for name in await runs.with_work(store)]
+    return Overview(
+        queues=queues_of(listed),
+        runs=[each for each in work if each],
+        limiter=await limiter.lanes(store),
+        cache=await cache.state(store),
+        warnings=await troubles(store) if is_fleet else [],
+    )
+
+
+async def troubles(store: Store) -> list[str]:
+    """Why a fleet gets no work done, if it does not."""
+    return [*([FULL] if await store.is_full() else []), *absences(await processes.listed(store))]
+
+
+async def _work(run: RunStore, now: float) -> RunWork | None:
+    meta, steps, admitted, holders, resends, stalls, dead = await run.store.together(
+        lambda reads: [reads.hgetall(run.key(name)) for name in _HASHES]
+    )
+    if not meta:  # it was deleted just now
+        return None
+    spec = unpack(Spec, meta[b"spec"])
+    counters = ("evals", "reflections", "tokens", "failed_calls")
+    jobs = [
+        OpenJob(
+            job=int(job),
+            step=step.decode(),
+            worker=holders[job].decode().rpartition("/")[0] if job in holders else None,
+            seconds=round(max(0, now - int(admitted[job]) / 1000), 1),
+            overdue=int(resends.get(job, 0)),
+            stalls=int(stalls.get(job, 0)),
+        )
+        for job, step in steps.items()
+        if job not in dead
+    ]
+    set_aside = sorted((unpack(SetAside, fact) for fact in dead.values()), key=lambda f: f.job)
+    return RunWork(
+        run=run.name,
+        status=meta[b"state"].decode(),
+        priority=spec.limits.priority,
+        **{name: int(meta.get(name.encode(), 0)) for name in counters},
+        cost=None if b"unpriced" in meta else dollars(sum(int(meta.get(c, 0)) for c in _COSTS)),
+        islands=await _island_queues(run, spec.search.islands),
+        jobs=sorted(jobs, key=lambda job: job.job),
+        dead=[DeadJob(job=fact.job, step=fact.step, error=fact.error) for fact in set_aside],
+    )
+
+
+async def _island_queues(run: RunStore, islands: int) -> list[IslandQueue]:
+    keys = [run.key(f"queue:{island}") for island in range(islands)]
+    queues = await run.store.together(
+        lambda reads: [reads.zrange(key, 0, -1, withscores=True) for key in keys]
+    )
+    return [
+        IslandQueue(island=island, rung=rung, candidates=count)
+        for island, queue in enumerate(queues)
+        for rung, count in Counter(int(rung) for _, rung in queue).items()
+    ]

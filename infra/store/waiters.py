@@ -1,0 +1,36 @@
+"""The rest of a host's Celery chain, parked in Redis while it waits for a run."""
+
+from uuid import uuid4
+
+from evofleet.infra.store.codec import pack, unpack
+from evofleet.infra.store.connection import RunStore, Store
+from evofleet.pipelines.records import Record
+
+_RESEND, _PATIENCE = 10_000, 60_000  # ms
+
+
+class Waiter(Record):
+    ticket: str
+    signature: str  # as Celery's JSON
+
+
+async def park(run: RunStore, waiter: Waiter) -> None:
+    await run.call("wait", waiter.ticket, pack(waiter))
+
+
+async def park_again(run: RunStore, ticket: str) -> None:
+    await run.call("wait", ticket, await run.store.redis.hget(run.store.key("waiters"), ticket))
+    await run.store.redis.delete(run.store.key(f"taken:{ticket}"))
+
+
+async def due(store: Store) -> list[Waiter]:
+    return [unpack(Waiter, packed) for packed in await store.call("due", _RESEND)]
+
+
+async def take(store: Store, ticket: str) -> bool:
+    return bool(await store.call("take", ticket, uuid4().hex, _PATIENCE))
+
+
+async def done(store: Store, ticket: str) -> None:
+    key, taken = store.key("waiters"), store.key(f"taken:{ticket}")
+    await store.together(lambda w: w.zrem(f"{key}:due", ticket).hdel(key, ticket).delete(taken))

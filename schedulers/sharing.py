@@ -1,0 +1,47 @@
+"""How much of a provider and of a fleet one run asks for."""
+
+from math import ceil, inf
+
+from evofleet.pipelines.spec import USUAL_CONCURRENCY, Spec
+from evofleet.pipelines.spend import Books
+
+_HEADROOM = 1.5  # the limiter only widens a window that is used up
+_FEWEST_WAVES = 48  # of calls, in a budget
+_SLOTS_A_PROPOSAL = 16  # of a round
+
+
+def open_calls(spec: Spec, books: Books) -> int:
+    """The evaluations that the run can expect to have open at once."""
+    return min(filter(None, (spec.limits.concurrency, books.capacity)), default=USUAL_CONCURRENCY)
+
+
+def slots(spec: Spec, books: Books) -> int:
+    """The calls to keep admitted. Without a stated concurrency, they follow the limiter."""
+    return spec.limits.concurrency or ceil(_HEADROOM * books.capacity) or USUAL_CONCURRENCY
+
+
+def breeding_slots(spec: Spec, books: Books) -> int:
+    """Those of them that new proposals may fill.
+
+    A search needs generations. On a large provider, it would else spend its budget, or its
+    patience, on the siblings of the first one.
+    """
+    limits, answered = spec.limits, books.evals - books.open_evals
+    if limits.concurrency:
+        return limits.concurrency
+    affordable: float = limits.max_evals or inf
+    if limits.max_cost and books.cost:
+        affordable = min(affordable, answered * limits.max_cost / books.cost)
+    useful = min(
+        affordable / _FEWEST_WAVES, _SLOTS_A_PROPOSAL * spec.search.width * spec.search.islands
+    )
+    return min(slots(spec, books), max(USUAL_CONCURRENCY, int(useful)))
+
+
+def is_crowded(spec: Spec, books: Books) -> bool:
+    """A run may have as many jobs waiting for a worker as its priority.
+
+    Celery's queues are first in, first out. So when the workers are all busy, they serve the runs
+    in proportion to their priorities, whatever their sizes. When they are not, nothing waits.
+    """
+    return books.waiting >= spec.limits.priority

@@ -1,0 +1,89 @@
+"""evofleet's part in a Celery worker, whatever its app and its pool."""
+
+import asyncio
+import gc
+import os
+import socket
+from collections.abc import Callable, Collection
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from evofleet.infra.address import Address
+from evofleet.infra.loops import BackgroundLoop
+from evofleet.infra.pulse import Pulse
+from evofleet.infra.store.connection import Store
+from evofleet.pipelines.jobs import Step
+from evofleet.pipelines.queue_names import ROLE_QUEUES
+from evofleet.pipelines.spec import Role
+from evofleet.workers.trust import Trust
+
+if TYPE_CHECKING:
+    from evofleet.workers.runtime import Runtime
+
+
+def load_runtime() -> None:
+    """litellm's import makes a million objects that live for good, and is slow to collect among."""
+    collecting = gc.isenabled()
+    gc.disable()
+    import_module("evofleet.workers.runtime")
+    if collecting:
+        gc.enable()
+
+
+class Crew:
+    """Making one is cheap, and starts nothing: a host's web processes make one too."""
+
+    def __init__(
+        self,
+        address: Address,
+        trust: Trust,
+        *,
+        only: str | None = None,
+        listener: socket.socket | None = None,
+    ) -> None:
+        self.address, self.trust, self._only, self._listener = address, trust, only, listener
+        self.loop = BackgroundLoop()
+        self._roles: list[Role] = []
+        self._runtimes: dict[int, Runtime] = {}  # by process, for the prefork pool
+        self._draining = False
+        self._pulse: asyncio.Task[None] | None = None
+
+    def prepare(self, queues: Collection[str]) -> None:
+        """Before the pool starts, as a forked child has too little time to import litellm."""
+        self._roles = [role for role, queue in ROLE_QUEUES.items() if queue in queues]
+        load_runtime()
+
+    def perform(self, step: Step, run: str, job: int) -> bool:
+        """Whether the chain goes on. Celery's thread or greenlet only waits here."""
+        return self.loop.run(self._perform(step, run, job))
+
+    def start(self, describe: Callable[[], dict[str, Any]]) -> None:
+        def whole() -> dict[str, Any]:
+            return {"kind": "worker", "only": self._only, "draining": self._draining} | describe()
+
+        async def start_pulse() -> None:
+            pulse = Pulse(Store(self.address, patient=True), whole)
+            self._pulse = asyncio.create_task(pulse.keep(self._listener))
+
+        self.loop.run(start_pulse())
+
+    def drain(self) -> None:
+        self._draining = True
+        if runtime := self._runtimes.get(os.getpid()):
+            runtime.drain()
+
+    def leave(self) -> None:
+        async def stop_pulse() -> None:
+            if self._pulse and self._pulse.cancel():
+                await asyncio.wait([self._pulse])
+
+        self.loop.run(stop_pulse())
+
+    async def _perform(self, step: Step, run: str, job: int) -> bool:
+        from evofleet.workers.runtime import Runtime
+
+        if os.getpid() not in self._runtimes:
+            self._runtimes[os.getpid()] = Runtime(self.address, self.trust, self._roles)
+        if self._draining:
+            self.drain()
+        return await self._runtimes[os.getpid()].perform(step, run, job)

@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo test lint lock
+.PHONY: setup demo test test-celery-5.6 chaos lint lock
 
 setup: .venv/.installed
 	@scripts/ensure-redis.sh .venv
@@ -10,7 +10,19 @@ demo: setup
 	$(BIN)/evofleet demo
 
 test: setup
-	$(BIN)/pytest -n 2
+	@scripts/ensure-rabbitmq.sh
+	$(BIN)/pytest -n 4 --dist loadgroup
+
+# The oldest Celery that evofleet supports, with the redis-py that it asks for, ahead on the path.
+test-celery-5.6: setup
+	@scripts/ensure-rabbitmq.sh
+	$(BIN)/pip install --quiet --upgrade --no-deps --target .venv/celery-5.6 \
+		'celery==5.6.*' 'kombu==5.6.*' 'redis==6.4.*'
+	PYTHONPATH=$(CURDIR)/.venv/celery-5.6 $(BIN)/pytest -n 2 --dist loadgroup tests/operations
+
+# About ten minutes. SEED picks another storm.
+chaos: setup
+	$(BIN)/python -m tests.chaos --seed $(or $(SEED),1)
 
 lint: .venv/.installed
 	$(BIN)/ruff check .

@@ -1,0 +1,13 @@
+import os
+
+from celery import Celery
+
+import evofleet
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "helpdesk.settings")
+
+app = Celery("helpdesk")
+app.config_from_object("django.conf:settings", namespace="CELERY")
+app.autodiscover_tasks()
+
+optimize = evofleet.install(app)

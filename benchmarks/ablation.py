@@ -33,7 +33,7 @@ PARTS = {
     "examples": ({}, {"strategies": ["reflection"]}),
     "mates": ({}, {"mates": 0}),
     "the ladder": ({}, {"ladder": "none"}),
-    "adapt": ({}, {"adapt": False}),
+    "adapt": ({"adapt": True}, {"adapt": False}),
     **{
         name: ({"strategies": [*_USUAL, name]}, {})
         for name in ("induction", "thinking", "format", "clarity")
@@ -111,7 +111,7 @@ def parts(measure_all, args) -> None:
 
     def figures(changes: dict) -> list[Figures]:
         if repr(changes) not in measured:
-            options = changes | {"max_evals": args.evals}
+            options = {"max_evals": args.evals, "adapt": args.adapt} | changes
             measured[repr(changes)] = measure_all([(*run, options) for run in runs])
         return measured[repr(changes)]
 
@@ -123,7 +123,7 @@ def parts(measure_all, args) -> None:
     truths = [f.truth for f in usual]
     costs = (f"{fmean(getattr(f, field) for f in usual):.0f}" for field in _COSTS)
     means = (f"{truth:.3f}" for truth in [*by_world(truths), fmean(truths)])
-    _row("The defaults", "", *means, *costs)
+    _row("The base", "", *means, *costs)
     for name in args.parts:
         on, off = map(figures, PARTS[name])
         gains = [a.truth - b.truth for a, b in zip(on, off, strict=True)]
@@ -184,6 +184,7 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=20, help="how many, from 1")
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS), metavar="PART")
     parser.add_argument("--evals", type=int, default=1500, help="the budget for parts")
+    parser.add_argument("--adapt", action="store_true", help="for parts: in the other rows too")
     parser.add_argument("--stack", action="store_true")
     args = parser.parse_args()
     with Pool() as pool:

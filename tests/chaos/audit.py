@@ -1,0 +1,69 @@
+"""The promises, checked against the provider's own record and each run's log."""
+
+import re
+from collections import Counter
+from itertools import groupby
+
+from evofleet.infra.models.request import Request
+from evofleet.pipelines.ledger import Ledger
+from evofleet.pipelines.spec import Model
+
+# What an idle fleet keeps: heartbeats, the cache, the limiter and Celery's bindings.
+_LASTING = ("processes", "cache", "lane", "wake", "broker:_kombu.binding")
+
+
+def cache_key(request, endpoint):
+    params = {k: v for k, v in request.body.items() if k not in ("model", "messages")}
+    model = Model(name=f"openai/{request.body['model']}", params=params)
+    return Request("eval", model, request.body["messages"], False).cache_key(endpoint)
+
+
+def repeats(sent, in_flight):
+    """`sent` has the cache key of each task call that the provider answered."""
+    repeated = Counter(sent) - Counter(set(sent))
+    assert repeated <= in_flight, "a call was repeated that no fault had caught in flight"
+    return len(sent) - len(set(sent))
+
+
+def check_budget(result, limits, stats, dollars):
+    assert stats.task <= result.spend.evals <= limits["max_evals"], (stats, result.spend)
+    assert stats.reflection <= result.spend.reflections
+    assert dollars <= limits.get("max_cost", dollars)
+
+
+def check_log(log, seen):
+    """`seen` is the log as it was read during the faults."""
+    assert log[: len(seen)] == seen, "a recorded fact was lost or changed"
+    ledger, scored, holder = Ledger(), set(), {}
+    for fact in log:
+        if fact.kind == "admitted":
+            assert fact.job.id == ledger.next_job
+            for row in fact.job.rows if fact.job.candidate else ():
+                assert holder.get((fact.job.candidate, row)) not in ledger.jobs
+                holder[fact.job.candidate, row] = fact.job.id
+        if fact.kind == "scored":
+            assert (fact.candidate, fact.row) not in scored
+            scored.add((fact.candidate, fact.row))
+        ledger.apply(fact)
+    kinds = Counter(fact.kind for fact in log)
+    assert (kinds["selected"], kinds["halted"], kinds["set_aside"]) == (1, 1, 0), kinds
+
+
+def check_owners(logs, run):
+    """By the schedulers' own word: each job had one owner, and no owner came back after another."""
+    found = re.findall(rf"run={run}: the owner (\w+) admitted job (\d+)", logs)
+    jobs = sorted((int(job), owner) for owner, job in found)
+    assert len(dict(jobs)) == len(jobs) > 0
+    reigns = [owner for owner, _ in groupby(owner for _, owner in jobs)]
+    assert len(reigns) == len(set(reigns))
+    return len(reigns) - 1
+
+
+def leaked_keys(database):
+    """Those without an expiry, once every run is deleted."""
+    lasting = tuple(f"evofleet:{name}".encode() for name in _LASTING)
+    return [
+        key
+        for key in database.scan_iter()
+        if not key.startswith(lasting) and database.ttl(key) == -1
+    ]

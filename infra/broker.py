@@ -25,9 +25,10 @@ class OwnApp(Celery):
         super().__init__("evofleet", set_as_current=False, fixups=[])
         self._broker = broker
         self.conf.update(
-            # A prefix of our own keeps us off the `unacked` key that a host's workers share.
+            # A prefix of our own keeps us off the keys that a host's workers share.
             broker_transport_options={
                 "global_keyprefix": f"{broker.prefix}broker:",
+                "ack_emulation": False,  # leases do its job, and it leaves keys after a kill
                 "socket_connect_timeout": 5,
                 "socket_timeout": 30,
                 "socket_keepalive": True,

@@ -1,7 +1,7 @@
 """Runs on a fleet that is under a seeded storm of faults, while 20% of provider calls fail."""
 
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
 from random import Random
 
@@ -40,6 +40,7 @@ class Report:
     calls: int
     repeats: int
     handovers: int  # of a run to another owner
+    leaked: list
     recoveries: list  # seconds from a kill until all that the victim held was taken up
 
 
@@ -135,8 +136,16 @@ class Storm:
             repeats += audit.repeats(subject.sent, self.havoc.in_flight)
             handovers += audit.check_owners(services.logs(), subject.handle.name)
             subject.handle.delete()
-        wait_for(lambda: not audit.leaked_keys(services.database), seconds=30, every=0.5)
+        with suppress(AssertionError):  # the report names what did not drain
+            wait_for(lambda: not audit.leaked_keys(services.database), seconds=30, every=0.5)
+        leaked = audit.leaked_keys(services.database)
         calls = sum(len(subject.sent) for subject in self.subjects)
         return Report(
-            dict(self.havoc.dealt), len(self.subjects), calls, repeats, handovers, self.recoveries
+            dict(self.havoc.dealt),
+            len(self.subjects),
+            calls,
+            repeats,
+            handovers,
+            leaked,
+            self.recoveries,
         )

@@ -44,6 +44,8 @@ class Pulse:
                     self._last = time.monotonic()
                 except RedisError as error:
                     log.warning("cannot send a heartbeat: %s", error)
+                except Exception:  # else a process that works would look dead from now on
+                    log.exception("cannot make a heartbeat")
                 await asyncio.sleep(_PERIOD)
         finally:
             with suppress(RedisError, TimeoutError):  # then it is listed as silent for a while

@@ -47,10 +47,10 @@ class Services:
     def __enter__(self):
         return self
 
-    def __exit__(self, *_):
+    def __exit__(self, failure, *_):
         for process in self._started:
             end(process)
-            if self.echo:
+            if self.echo or failure:
                 print(process.args, process.log.read_text()[-4000:], sep="\n")
         shutil.rmtree(self.folder)
 

@@ -65,7 +65,9 @@ class _Boarding(bootsteps.StartStopStep):
             worker.timer.call_repeatedly(tick, lambda: None)
 
         def describe() -> dict[str, Any]:
-            busy = sum(task.name.startswith("evofleet.") for task in tuple(state.active_requests))
+            # Not `active_requests`: a weak set cannot be read while other threads change it.
+            held = list(state.requests.values())
+            busy = sum(bool(task.time_start) for task in held if task.name.startswith("evofleet."))
             slots = 1 if pool == "solo" else worker.concurrency
             setup = {"app": worker.app.main, "pool": pool, "queues": self.queues}
             return setup | {"slots": slots, "busy": busy}

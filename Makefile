@@ -11,7 +11,7 @@ demo: setup
 
 test: setup
 	@scripts/ensure-rabbitmq.sh
-	$(BIN)/pytest -n 4 --dist loadgroup
+	$(BIN)/pytest -n 2 --dist loadgroup
 
 # The oldest Celery that evofleet supports, with the redis-py that it asks for, ahead on the path.
 test-celery-5.6: setup

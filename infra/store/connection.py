@@ -118,10 +118,13 @@ class Store:
             await asyncio.sleep(0.5)
 
     async def together(self, commands: Callable[[Any], object]) -> Any:
-        """The results of the commands that are queued on the argument, made as one."""
+        """The results of the commands that are queued on the argument, in one round trip.
+
+        It is no transaction, as a full Redis refuses those even where they only read.
+        """
 
         async def attempt() -> Any:
-            async with self.redis.pipeline() as queue:
+            async with self.redis.pipeline(transaction=False) as queue:
                 commands(queue)
                 return await queue.execute()
 

@@ -57,7 +57,7 @@ async def _work(run: RunStore, now: float) -> RunWork | None:
             stalls=int(stalls.get(job, 0)),
         )
         for job, step in steps.items()
-        if job not in dead
+        if job in admitted and job not in dead  # the first: it may have closed meanwhile
     ]
     set_aside = sorted((unpack(SetAside, fact) for fact in dead.values()), key=lambda f: f.job)
     return RunWork(

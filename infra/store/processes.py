@@ -29,6 +29,8 @@ async def listed(store: Store) -> list[Process]:
     )
     now, processes = await store.now(), []
     for id, millis in seen:
+        if id not in states:  # it joined between the two reads
+            continue
         last, silence = unpack(Heartbeat, states[id]), max(0, now - millis / 1000)
         state = "silent" if silence > SILENT_AFTER else "draining" if last.draining else "alive"
         processes.append(Process(**dict(last), state=state, silent_seconds=round(silence, 1)))

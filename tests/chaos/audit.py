@@ -2,7 +2,10 @@
 
 import re
 from collections import Counter
+from contextlib import suppress
 from itertools import groupby
+
+import redis
 
 from evofleet.infra.models.request import Request
 from evofleet.pipelines.ledger import Ledger
@@ -18,11 +21,20 @@ def cache_key(request, endpoint):
     return Request("eval", model, request.body["messages"], False).cache_key(endpoint)
 
 
-def repeats(sent, in_flight):
-    """`sent` has the cache key of each task call that the provider answered."""
-    repeated = Counter(sent) - Counter(set(sent))
-    assert repeated <= in_flight, "a call was repeated that no fault had caught in flight"
-    return len(sent) - len(set(sent))
+def is_recorded(database, cache_key):
+    with suppress(redis.ConnectionError):  # it is being restarted, and records nothing meanwhile
+        return database.hexists("evofleet:cache", cache_key)
+    return False
+
+
+def repeats(sent, sent_after_reply, in_flight):
+    """By cache key: the task calls that the provider answered, those of them whose reply was
+    already recorded, and those that were open when a fault struck, as a frozen worker sends late.
+    """
+    assert Counter(sent_after_reply) <= in_flight, "a recorded call was paid for again"
+    repeated = len(sent) - len(set(sent))
+    assert repeated <= in_flight.total()
+    return repeated
 
 
 def check_budget(result, limits, stats, dollars):

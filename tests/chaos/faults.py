@@ -73,6 +73,7 @@ class Havoc:
         return taken
 
     def restart_redis(self):
+        self._note_open_calls()
         end(self.services.server)
         time.sleep(self.rng.choice((0, 0, 1, 4)))
         self.services.redis(*DURABLE)

@@ -30,6 +30,7 @@ class Subject:
     limits: dict
     handle: evofleet.Run = None
     sent: list = field(default_factory=list)
+    sent_after_reply: list = field(default_factory=list)
     seen: list = field(default_factory=list)
 
 
@@ -86,7 +87,10 @@ class Storm:
             if luck.random() < 0.2:
                 return Response("chaos", status=luck.choice((429, 500, 503)))
             if not request.is_reflection:
-                subject.sent.append(audit.cache_key(request, provider.url))
+                key = audit.cache_key(request, provider.url)
+                if key in subject.sent and audit.is_recorded(self.services.database, key):
+                    subject.sent_after_reply.append(key)
+                subject.sent.append(key)
             return None
 
         provider.script = script
@@ -133,7 +137,7 @@ class Storm:
             dollars = (stats.input_tokens + 2 * stats.output_tokens) / 1000
             audit.check_budget(result, subject.limits, stats, dollars)
             audit.check_log(log_of(services.url, subject.handle.name), subject.seen)
-            repeats += audit.repeats(subject.sent, self.havoc.in_flight)
+            repeats += audit.repeats(subject.sent, subject.sent_after_reply, self.havoc.in_flight)
             handovers += audit.check_owners(services.logs(), subject.handle.name)
             subject.handle.delete()
         with suppress(AssertionError):  # the report names what did not drain

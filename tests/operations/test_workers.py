@@ -152,7 +152,7 @@ def test_probes_metrics_and_logs(pair, run, serve):
 
 
 def test_celery_inspect_names_the_tasks(pair, run):
-    inspect = pair.start("celery", "-A", "evofleet", "inspect", "registered", "--json")
+    inspect = pair.start("celery", "-A", "evofleet", "inspect", "registered", "--json", "-t", 3)
     assert inspect.wait() == 0
     for names in json.loads(inspect.log.read_text()).values():
         assert {"evofleet.mutate", "evofleet.evaluate_shard"} <= {n.split()[0] for n in names}

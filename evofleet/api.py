@@ -3,13 +3,13 @@
 import asyncio
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, Literal, TypedDict, Unpack
+from typing import Any, Literal, Unpack
 
 from evofleet.client import control
 from evofleet.client.blocking import run_blocking
 from evofleet.client.plan import plan_run
 from evofleet.client.session import Session
-from evofleet.handle import Run
+from evofleet.handle import NewLimits, Run
 from evofleet.pipelines.results import Result, Status
 from evofleet.pipelines.spec import Preset
 from evofleet.pipelines.strategies.plugin import Strategy
@@ -19,7 +19,7 @@ Scorer = str | Callable[[str, dict[str, Any]], Any]
 Seed = str | Mapping[str, Any]  # a text, or a `text` with a `temperature` to explore
 
 
-class Options(TypedDict, total=False):
+class Options(NewLimits, total=False):
     """The flags of `evofleet optimize`, with underscores. docs/options.md describes each."""
 
     temperature: float | None
@@ -50,13 +50,6 @@ class Options(TypedDict, total=False):
     rubric: str | None
     scoring_fn: str | Callable[[dict[str, float]], float] | None
     metric_timeout: float
-    target: float | None
-    max_evals: int | None
-    max_seconds: float | None
-    max_cost: float | None
-    max_rounds: int | None
-    concurrency: int | None
-    priority: int
     strategies: Sequence[str | Strategy | type[Strategy]]
     rule_share: float | None
     mates: int

@@ -5,7 +5,7 @@ from typing import Literal
 
 from evofleet.client.launch import launch
 from evofleet.client.plan import Plan
-from evofleet.client.reading import Reading, open_run, read
+from evofleet.client.reading import Reading, open_run, read, read_run
 from evofleet.client.settings import validated
 from evofleet.client.sites import Site, open_site
 from evofleet.infra.models.options import with_ceilings
@@ -66,8 +66,7 @@ async def retry(redis: str | None, name: str) -> Status:
             raise BadInput(f"the run {name!r} has no dead work")
     if known.state == "failed":
         return await resume(redis, name, {})
-    async with open_run(redis, name) as (site, run):
-        return (await read(site, RunView(run))).status()
+    return (await read_run(redis, name)).status()
 
 
 async def delete(redis: str | None, name: str) -> None:

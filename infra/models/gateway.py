@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import cache
 from random import Random
 
 from evofleet.infra.models import transport
@@ -42,7 +43,7 @@ class Gateway:
             self._health[model.name, route.endpoint],
             request.cache_key(route.endpoint),
         )
-        lane = Lane(route.model, redact(route.endpoint))
+        lane = _lane_of(route)
         attempts, answers = 0, health.answers
         while True:
             call = Call(request.kind, cache_key, ceiling, lane, request.tokens())
@@ -86,6 +87,11 @@ def price_of(model: Model) -> Price:
             "reflection_price or judge_price, in dollars for a million input and output tokens"
         )
     return price
+
+
+@cache
+def _lane_of(route: transport.Route) -> Lane:
+    return Lane(route.model, redact(route.endpoint))
 
 
 async def _attempt(request: Request, route: transport.Route) -> Reply:

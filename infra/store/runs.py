@@ -81,13 +81,9 @@ async def retry(run: RunStore) -> int:
     return len(dead)
 
 
-async def halt(run: RunStore, halted: Halted, *, token: str = "", job: int | None = None) -> str:
-    """Returns the run's state afterwards.
-
-    A scheduler gives its token, and a worker its token and job; a stale one is ignored.
-    """
-    state: bytes | None = await run.call("halt", job or "", token, halted.state, pack(halted))
-    return state.decode() if state else "deleted"
+async def halt(run: RunStore, halted: Halted, *, token: str = "", job: int | None = None) -> None:
+    """A scheduler gives its token, and a worker its token and job; a stale one is ignored."""
+    await run.call("halt", job or "", token, halted.state, pack(halted))
 
 
 async def delete(run: RunStore, known: Head, *, abandoned: bool) -> bool:

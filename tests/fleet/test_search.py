@@ -13,7 +13,7 @@ from tests.support import API_KEY, EVOFLEET, NOISE, TINY, log_of, reflecting
 
 
 def test_a_run_finds_a_better_prompt_and_its_books_are_the_providers(run, serve, database):
-    provider, seen = serve(), []
+    provider, seen, others = serve(), [], set(database.keys())
     result = run(provider, test=provider.world.test, target=0.9, progress=seen.append)
     assert (result.status, result.stop_reason) == ("finished", "target")
     assert result.best.val.score >= 0.9 > result.seed.val.score
@@ -26,7 +26,7 @@ def test_a_run_finds_a_better_prompt_and_its_books_are_the_providers(run, serve,
     stats, spend = provider.stats, result.spend
     assert (spend.evals, spend.reflections) == (stats.task, stats.reflection)
     assert spend.tokens == stats.input_tokens + stats.output_tokens
-    assert all(key.startswith((b"evofleet:", b"bench:")) for key in database.scan_iter(count=10**4))
+    assert [key for key in set(database.keys()) - others if not key.startswith(b"evofleet:")] == []
     leftovers = ("jobs", "steps", "children", "holders", "leases", "owner", "calls", "open:eval")
     assert not database.exists(*(f"evofleet:{{{result.run}}}:{name}" for name in leftovers))
 

@@ -33,7 +33,7 @@ lint: .venv/.installed
 # Needs uv. Run it after changing the dependencies in pyproject.toml.
 lock:
 	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
-		--group dev pyproject.toml --output-file requirements-dev.lock
+		--all-extras --group dev pyproject.toml --output-file requirements-dev.lock
 
 .venv/.installed: requirements-dev.lock pyproject.toml
 	@echo "Installing evofleet and the packages of requirements-dev.lock into .venv"

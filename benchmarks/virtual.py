@@ -65,6 +65,7 @@ class _Run:
         self.ledger, self.counts, self.cache = Ledger(), Counter(), {}
         self.hashes, self.said = defaultdict(dict), set()
         self.changed, self.slots = asyncio.Event(), asyncio.Semaphore(plan.spec.limits.concurrency)
+        self.routes = self
         self.store = SimpleNamespace(redis=self)
         self.hashes["rows"] = {row.id: pack(row) for row in plan.rows}
         self.log(plan.started)
@@ -119,7 +120,10 @@ class _Run:
         local.sort(key=lambda member: -archive.quality(member, self.ledger.scale))
         return [member.id.encode() for member in local[start : stop + 1]]
 
-    async def ask(self, request, lease):
+    async def of(self, model):
+        return SimpleNamespace(keyless=False)
+
+    async def ask(self, request, route, lease):
         key, kind, limit = request.cache_key(""), request.kind, self.plan.spec.limits.max_evals
         if key in self.cache:
             return Answer(self.cache[key], None)

@@ -11,7 +11,7 @@ from evofleet.client.plan import plan_run
 from evofleet.client.session import Session
 from evofleet.handle import NewLimits, Run
 from evofleet.pipelines.results import Result, Status
-from evofleet.pipelines.spec import Preset
+from evofleet.pipelines.spec import Preset, Transport
 from evofleet.pipelines.strategies.plugin import Strategy
 
 Rows = str | os.PathLike[str] | Iterable[Mapping[str, Any]]
@@ -45,6 +45,7 @@ class Options(NewLimits, total=False):
     judge_price: tuple[float, float] | None
     timeout: float
     retries: int
+    transport: Transport
     metric: Scorer | None
     evaluator: Scorer | None
     rubric: str | None

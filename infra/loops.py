@@ -2,6 +2,7 @@
 
 import _thread
 import asyncio
+import ctypes
 import os
 import sys
 import threading
@@ -20,6 +21,34 @@ def start_thread(target: Callable[[], object]) -> int:
         gevent.get_original("_thread", "start_new_thread") if gevent else _thread.start_new_thread
     )
     return int(start(target, ()))
+
+
+def as_error(stop: BaseException) -> RuntimeError:
+    """SystemExit and StopIteration may not pass through an event loop."""
+    return RuntimeError(f"it raised {stop!r}").with_traceback(stop.__traceback__)
+
+
+async def in_thread(call: Callable[[], T]) -> T:
+    """A thread a call, since calls that hang would use up any pool."""
+    future: Future[T] = Future()
+    future.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            future.set_result(call())
+        except (SystemExit, StopIteration) as error:
+            future.set_exception(as_error(error))
+        except Exception as error:  # noqa: BLE001  (handed to the caller)
+            future.set_exception(error)
+
+    thread = start_thread(run)
+    try:
+        return await asyncio.wrap_future(future)
+    finally:
+        if not future.done():
+            # An endless loop would otherwise keep the interpreter from the calls that follow.
+            ident = ctypes.c_ulong(thread)
+            ctypes.pythonapi.PyThreadState_SetAsyncExc(ident, ctypes.py_object(SystemExit))
 
 
 class BackgroundLoop:

@@ -16,6 +16,8 @@ Period = Annotated[int, Field(ge=0, le=10**6)]  # rounds; 0 is never
 Role = Literal["mutate", "evaluate"]  # of a worker
 Preset = Literal["balanced", "conservative", "aggressive", "none"]
 
+Transport = Literal["auto", "direct", "litellm"]
+PYTHON = "python/"  # starts the name of a model that is a function
 SCORE = "score"  # the objective of a metric that returns one number
 MOST_CHILDREN = 8  # of one proposal
 USUAL_CONCURRENCY = 16  # where neither the user nor a provider has shown another
@@ -41,6 +43,12 @@ class Model(Record):
     price: Price | None = None
     timeout: Seconds = 300
     retries: Retries = 6
+    transport: Transport = "auto"
+
+    @property
+    def function(self) -> str | None:
+        """The name of the user's function, where that is the model."""
+        return self.name.removeprefix(PYTHON) if self.name.startswith(PYTHON) else None
 
 
 class Limits(Record):
@@ -205,4 +213,5 @@ class Spec(Record):
         scorer = scoring.name if scoring.kind in ("metric", "evaluator") else None
         proposing = (self.judging.judge, *self.rules.validators, *self.plugins.values())
         names = proposing if role == "mutate" else (scorer, scoring.function)
-        return [name for name in names if name and ":" in name]
+        models = (model.function for model in self.models(role))
+        return [name for name in (*names, *models) if name and ":" in name]

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from evofleet.pipelines.examples import as_text
 from evofleet.pipelines.text import fold
 
-Message = dict[str, str]
+Message = dict[str, Any]  # as in OpenAI's API: its content is text, or a list of parts
 
 PLACEHOLDER = re.compile(r"\{\{\s*([^\W\d]\w*)\s*\}\}|\{([^\W\d]\w*)\}")
 
@@ -31,6 +32,21 @@ def messages(
 
 def message(role: str, content: str) -> Message:
     return {"role": role, "content": content}
+
+
+def text_of(message: Message) -> str:
+    content = message["content"]
+    if isinstance(content, str):
+        return content
+    return "\n".join(part.get("text", "[an image]") for part in content)
+
+
+def images_in(turns: Sequence[Message]) -> list[str]:
+    """Their URLs."""
+    parts = (
+        part for turn in turns if isinstance(turn["content"], list) for part in turn["content"]
+    )
+    return [part["image_url"]["url"] for part in parts if part["type"] == "image_url"]
 
 
 def _fill(text: str, columns: Mapping[str, object]) -> str:

@@ -1,7 +1,6 @@
 """evofleet's part in a Celery worker, whatever its app and its pool."""
 
 import asyncio
-import gc
 import os
 import socket
 from collections.abc import Callable, Collection
@@ -19,15 +18,6 @@ from evofleet.workers.trust import Trust
 
 if TYPE_CHECKING:
     from evofleet.workers.runtime import Runtime
-
-
-def load_runtime() -> None:
-    """litellm's import makes a million objects that live for good, and is slow to collect among."""
-    collecting = gc.isenabled()
-    gc.disable()
-    import_module("evofleet.workers.runtime")
-    if collecting:
-        gc.enable()
 
 
 class Crew:
@@ -49,9 +39,9 @@ class Crew:
         self._pulse: asyncio.Task[None] | None = None
 
     def prepare(self, queues: Collection[str]) -> None:
-        """Before the pool starts, as a forked child has too little time to import litellm."""
+        """Before the pool starts, so that its forks share what is imported here."""
         self._roles = [role for role, queue in ROLE_QUEUES.items() if queue in queues]
-        load_runtime()
+        import_module("evofleet.workers.runtime")
 
     def perform(self, step: Step, run: str, job: int) -> bool:
         """Whether the chain goes on. Celery's thread or greenlet only waits here."""

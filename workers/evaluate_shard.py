@@ -26,7 +26,9 @@ async def evaluate_shard(work: Work) -> bool:
     (entry,) = await contents.entries(lease.run, lease.candidate)
     candidate = entry.candidate.with_temperature(None) if job.drops_temperature else entry.candidate
     if candidate.params and (model := lease.spec.task_model):
-        check_model(work, model.model_copy(update={"params": model.params | candidate.params}))
+        await check_model(
+            work, model.model_copy(update={"params": model.params | candidate.params})
+        )
     done = await contents.outcomes(lease.run, entry.id, job.rows)
     examples = await contents.examples(lease.run, [row for row in job.rows if row not in done])
     await asyncio.gather(*(_score(work, candidate, example) for example in examples))

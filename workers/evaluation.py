@@ -45,7 +45,7 @@ async def _through_model(
     """The cache holds replies and never scores, so an edited metric cannot meet a stale score."""
     model = model.model_copy(update={"params": model.params | candidate.params})
     request = work.request("eval", model, candidate.request(example))
-    answer = await work.gateway.ask(request, work.meter)
+    answer = await work.send(request)
     reply, replied = answer.reply, time.monotonic()
     usage = {"tokens": float(reply.tokens)} | ({} if reply.cost is None else {"cost": reply.cost})
     outcome, feedback = await _outcome(work, candidate, example, reply.text, usage)

@@ -1,11 +1,9 @@
-"""The checks that only a worker can make, since it has the keys, the prices and litellm."""
+"""The checks that only a worker can make, since it has the keys and the prices."""
 
-from evofleet.infra.models.gateway import price_of
-from evofleet.infra.models.transport import route_of
 from evofleet.infra.store import contents
 from evofleet.pipelines.errors import BadInput
 from evofleet.pipelines.examples import row_id
-from evofleet.pipelines.spec import Model, Role
+from evofleet.pipelines.spec import Model, Price, Role
 from evofleet.schedulers.sizing import least_evals
 from evofleet.workers.work import Work
 
@@ -17,9 +15,9 @@ async def preflight(work: Work, needed: Role) -> None:
         for name in spec.user_code(role):
             work.trust.load(name)
         for model in spec.models(role):
-            check_model(work, model)
+            await check_model(work, model)
     if spec.task_model and "cost" in spec.scoring.weights and spec.scoring.kind != "metric":
-        price_of(spec.task_model)
+        await _price(work, spec.task_model)
     if spec.limits.max_cost and work.lease.job.purpose == "seed":
         least = await _least_cost(work)
         if least > spec.limits.max_cost:
@@ -29,11 +27,15 @@ async def preflight(work: Work, needed: Role) -> None:
             )
 
 
-def check_model(work: Work, model: Model) -> None:
-    route = route_of(model.name, model.api_base)
+async def check_model(work: Work, model: Model) -> None:
+    route = await work.route(model)
     work.trust.check(model, route)
     if route.keyless and not route.endpoint:
         raise BadInput(f"{model.name} needs OPENAI_API_KEY, or an endpoint of your own as api_base")
+
+
+async def _price(work: Work, model: Model) -> Price:
+    return (await work.route(model)).price(model)
 
 
 async def _least_cost(work: Work) -> float:
@@ -41,11 +43,11 @@ async def _least_cost(work: Work) -> float:
     spec, run = work.lease.spec, work.lease.run
     ceilings, evaluations = [0.0], 0.0
     for other in filter(None, (spec.reflection_model, spec.judge_model)):
-        ceilings.append(work.request("reflection", other, []).ceiling(price_of(other)))
+        ceilings.append(work.request("reflection", other, []).ceiling(await _price(work, other)))
     if model := spec.task_model:
         (seed,) = await contents.entries(run, work.lease.candidate)
         (example,) = await contents.examples(run, [row_id("train", 0)])
         request = work.request("eval", model, seed.candidate.request(example))
-        ceilings.append(request.ceiling(price_of(model)))
-        evaluations = least_evals(spec.sizes, 1) * request.floor(price_of(model))
+        ceilings.append(request.ceiling(price := await _price(work, model)))
+        evaluations = least_evals(spec.sizes, 1) * request.floor(price)
     return evaluations + max(ceilings)

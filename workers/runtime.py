@@ -1,4 +1,4 @@
-"""The lease around every step that a worker process runs. Importing this imports litellm."""
+"""The lease around every step that a worker process runs."""
 
 import asyncio
 import logging

@@ -12,7 +12,7 @@ from evofleet.pipelines.errors import BadInput
 from evofleet.pipelines.spec import Model
 
 if TYPE_CHECKING:
-    from evofleet.infra.models.transport import Route
+    from evofleet.infra.models.route import Route
 
 # litellm has hundreds of other parameters, and some name hosts, regions, proxies or files.
 _GENERATION_PARAMS = {
@@ -57,6 +57,8 @@ class Allowlist:
 
     def check(self, model: Model, route: "Route") -> None:
         """The submitter's own checks are made again, as it may have skipped them."""
+        if route.transport == "function":  # `load` has allowed it
+            return
         try:
             checked_params(model.params)
             if model.api_base:

@@ -6,12 +6,14 @@ from typing import get_args
 
 from evofleet.infra.models.gateway import Answer, Gateway
 from evofleet.infra.models.request import Request
+from evofleet.infra.models.route import Route
 from evofleet.infra.store.leases import Lease
 from evofleet.infra.store.meter import Kind, Meter, OverBudget
 from evofleet.pipelines.objectives import Unusable
 from evofleet.pipelines.spec import Model, Role
 from evofleet.pipelines.templates import Message, message
 from evofleet.pipelines.text import clip
+from evofleet.workers.function_models import route_to
 from evofleet.workers.trust import Trust
 from evofleet.workers.user_calls import call_user, reason_of
 
@@ -30,12 +32,21 @@ class Work:
         self, kind: Kind, model: Model, messages: list[Message], sample: str = ""
     ) -> Request:
         capped = self.lease.spec.limits.max_cost is not None
+        if model.function:  # nothing shows that it is the function which another run had
+            sample = f"{self.lease.birth.decode()}/{sample}"
         return Request(kind, model, messages, capped, sample)
 
     async def ask(self, kind: Kind, model: Model | None, text: str, sample: str = "") -> Answer:
         assert model is not None
-        request = self.request(kind, model, [message("user", text)], sample)
-        return await self.gateway.ask(request, self.meter)
+        return await self.send(self.request(kind, model, [message("user", text)], sample))
+
+    async def send(self, request: Request) -> Answer:
+        return await self.gateway.ask(request, await self.route(request.model), self.meter)
+
+    async def route(self, model: Model) -> Route:
+        if model.function:
+            return route_to(self.trust.load(model.function), model)
+        return await self.gateway.routes.of(model)
 
     async def call(self, name: str, *arguments: object) -> object:
         """The result of the user's function of this name."""

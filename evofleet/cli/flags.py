@@ -55,6 +55,7 @@ PANELS = {
         Flag("judge_price", str, "IN,OUT", _PRICE),
         Flag("timeout", float, "SECONDS", "The deadline of one call. Default: 300."),
         Flag("retries", int, "N", "After a 429, 5xx or timeout. Default: 6."),
+        Flag("transport", str, "NAME", "direct or litellm. Default: direct where it can be."),
     ],
     "Scoring": [
         Flag("metric", str, "NAME", "exact, contains, numeric, label or module:function."),

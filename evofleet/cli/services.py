@@ -1,7 +1,6 @@
 """Starting a fleet's two kinds of process."""
 
 import asyncio
-import gc
 import logging
 import socket
 import sys
@@ -21,7 +20,7 @@ from evofleet.pipelines.errors import BadInput, StackError
 from evofleet.pipelines.spec import Role
 from evofleet.schedulers import service
 from evofleet.workers.app import serve
-from evofleet.workers.crew import Crew, load_runtime
+from evofleet.workers.crew import Crew
 from evofleet.workers.supervisor import supervise
 from evofleet.workers.trust import Allowlist as Allowlist
 
@@ -43,8 +42,6 @@ def worker(
     for module in trust.modules:
         if not (module.partition(".")[0].isidentifier() and find_spec(module.partition(".")[0])):
             raise BadInput(f"--allow-module: there is no module {module!r} here")
-    load_runtime()
-    gc.freeze()  # so that the forks go on sharing its memory
     allowed = (", ".join(names) or "none" for names in (trust.modules, trust.endpoints))
     setup = "starting %d x %d slots for %s; allowed modules: %s; allowed endpoints: %s"
     log.info(setup, processes, slots, role or "both roles", *allowed)

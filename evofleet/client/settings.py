@@ -25,6 +25,7 @@ from evofleet.pipelines.spec import (
     Seconds,
     Stopping,
     Text,
+    Transport,
 )
 from evofleet.pipelines.text import well_formed
 
@@ -85,6 +86,7 @@ class Settings(Limits, Search, Proposing, Ladder, Stopping, Judging, Rules):
     judge_price: Annotated[Price, BeforeValidator(_price)] | None = None
     timeout: Seconds = Model.model_fields["timeout"].default
     retries: Retries = Model.model_fields["retries"].default
+    transport: Transport = "auto"
     metric: Scorer | None = None
     evaluator: Scorer | None = None
     rubric: Text | None = Field(None, max_length=50_000)
@@ -103,7 +105,7 @@ class Settings(Limits, Search, Proposing, Ladder, Stopping, Judging, Rules):
         several = isinstance(value, Iterable) and not isinstance(value, str | Mapping)
         return value if several else (value,)
 
-    @field_validator("ladder", "gate", "topology", mode="before")
+    @field_validator("ladder", "gate", "topology", "transport", mode="before")
     @classmethod
     def _in_any_case(cls, value: object) -> object:
         return value.lower() if isinstance(value, str) else value
@@ -131,7 +133,8 @@ class Settings(Limits, Search, Proposing, Ladder, Stopping, Judging, Rules):
                 raise BadOption(f"{role}_{unused}", f"there is no {role} model for it to apply to")
             return None
         own["api_base"] = own["api_base"] or self.api_base
-        return Model(name=name, timeout=self.timeout, retries=self.retries, **own)
+        calling = {"timeout": self.timeout, "retries": self.retries, "transport": self.transport}
+        return Model(name=name, **calling, **own)
 
 
 def fleet_url(given: str | None) -> str | None:

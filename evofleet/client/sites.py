@@ -46,7 +46,8 @@ def _services(stack: Stack, plan: Plan) -> dict[str, bytes]:
                 f"it runs in a worker process, and cannot be sent there ({error}). Create "
                 "clients, locks and connections inside the function, or put it in a module",
             ) from error
-    worker = (*addresses, plan.name, plan.code.objects)
+    models = [*plan.spec.models("mutate"), *plan.spec.models("evaluate")]
+    worker = (*addresses, plan.name, plan.code.objects, models)
     return {
         "evofleet.workers.embedded": cloudpickle.dumps(worker),
         "evofleet.schedulers.embedded": cloudpickle.dumps((*addresses, plan.name)),

@@ -25,7 +25,7 @@ if __name__ == "__main__":
     tie = Lifeline()
     threading.Thread(target=_watch, args=(tie,), daemon=True).start()
     module, arguments = tie.orders
-    gc.disable()  # litellm's import makes a million objects that live for good
+    gc.disable()  # imports make objects that live for good
     main = import_module(module).main
     gc.freeze()
     gc.enable()

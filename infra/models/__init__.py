@@ -1,1 +1,1 @@
-"""Calls to models. Importing `gateway` or `transport` imports litellm, which takes seconds."""
+"""Calls to models. Importing `via_litellm` takes seconds, so only `routes` does it, on need."""

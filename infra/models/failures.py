@@ -5,6 +5,9 @@ from email.utils import parsedate_to_datetime
 from random import Random
 from typing import Literal
 
+from evofleet.infra.secrets import redact
+from evofleet.pipelines.text import clip, well_formed
+
 Kind = Literal["transient", "unreachable", "rejected", "filtered", "too_long", "fatal"]
 
 _FATAL = {
@@ -15,6 +18,10 @@ _FATAL = {
 }
 # Some providers report an empty account as a 429 or a 400.
 _UNPAID = re.compile(r"insufficient.(quota|credit|balance|funds)|credit balance", re.IGNORECASE)
+_TOO_LONG = re.compile(
+    r"context.(length|window|size)|maximum context|(prompt|input) is too long", re.IGNORECASE
+)
+_FILTERED = re.compile(r"content.(policy|filter|management)|safety system", re.IGNORECASE)
 _TRANSIENT = {408, 409, 425, 429}
 _THROTTLED = {429, 529}
 _LONGEST_BACKOFF, _LONGEST_RETRY_AFTER = 32, 600
@@ -39,8 +46,31 @@ def classify(status: int, detail: str) -> tuple[Kind, str]:
     """The kind of failure that an HTTP status stands for, and a message that names the cause."""
     if cause := _FATAL.get(402 if _UNPAID.search(detail) else status):
         return "fatal", f"{cause} (HTTP {status}): {detail}"
-    transient = status in _TRANSIENT or status >= 500
-    return "transient" if transient else "rejected", f"HTTP {status}: {detail}"
+    if status in _TRANSIENT or status >= 500:
+        return "transient", f"HTTP {status}: {detail}"
+    if status == 413 or _TOO_LONG.search(detail):
+        return "too_long", f"the request is too long: {detail}"
+    if _FILTERED.search(detail):
+        return "filtered", f"the provider's content filter stopped it: {detail}"
+    return "rejected", f"HTTP {status}: {detail}"
+
+
+def of_status(status: int, detail: str, wait: float = 0) -> CallFailed:
+    return CallFailed(*classify(status, detail), retry_after=wait, status=status)
+
+
+def of_ending(finish_reason: object) -> CallFailed | None:
+    """A reply can have status 200 and still be a failure."""
+    if finish_reason == "content_filter":
+        return CallFailed("filtered", "the provider's content filter stopped it", maybe_billed=True)
+    if finish_reason == "error":
+        return CallFailed("transient", "the reply holds no message", maybe_billed=True)
+    return None
+
+
+def detail_of(error: object) -> str:
+    """Fit to be stored."""
+    return clip(well_formed(redact(str(error).strip())), 600)
 
 
 def retry_after(header: str | None, now: float) -> float:

@@ -4,19 +4,17 @@ import asyncio
 import time
 from collections import defaultdict
 from dataclasses import dataclass
-from functools import cache
 from random import Random
 
-from evofleet.infra.models import transport
 from evofleet.infra.models.failures import CallFailed, backoff
 from evofleet.infra.models.health import Health
 from evofleet.infra.models.request import Request
-from evofleet.infra.secrets import redact
-from evofleet.infra.store.limiter import Lane
+from evofleet.infra.models.route import Route
+from evofleet.infra.models.routes import Routes
 from evofleet.infra.store.meter import Call, Meter, Signal
-from evofleet.pipelines.errors import BadInput
-from evofleet.pipelines.spec import Model, Price
+from evofleet.pipelines.spec import Model
 from evofleet.pipelines.spend import Reply
+from evofleet.pipelines.templates import text_of
 
 _FIRST_CONTACT_RETRIES = 2  # an endpoint that has never answered is more likely a typo than down
 _SHORTEST_COOLING, _LONGEST_COOLING = 1, 60  # seconds that a 429 shuts its slot for
@@ -32,18 +30,17 @@ class Answer:
 class Gateway:
     def __init__(self) -> None:
         self._health: defaultdict[tuple[str, str], Health] = defaultdict(Health)
-        self._rng = Random()
+        self._rng, self.routes = Random(), Routes()
 
-    async def ask(self, request: Request, meter: Meter) -> Answer:
+    async def ask(self, request: Request, route: Route, meter: Meter) -> Answer:
         """Raises `CallFailed` as "fatal" where the run must stop, else for this request alone."""
         model = request.model
-        route = transport.route_of(model.name, model.api_base)
-        ceiling = request.ceiling(price_of(model)) if request.capped else 0
+        ceiling = request.ceiling(route.price(model)) if request.capped else 0
         health, cache_key = (
             self._health[model.name, route.endpoint],
             request.cache_key(route.endpoint),
         )
-        lane = _lane_of(route)
+        lane = route.lane
         attempts, answers = 0, health.answers
         while True:
             call = Call(request.kind, cache_key, ceiling, lane, request.tokens())
@@ -60,7 +57,7 @@ class Gateway:
                 where = f"{model.name} at {lane.endpoint}" if lane.endpoint else model.name
                 if failure.kind not in ("transient", "unreachable"):
                     raise CallFailed(failure.kind, f"{where}: {failure}") from failure
-                health.failed(request.messages[-1]["content"])
+                health.failed(text_of(request.messages[-1]))
                 if attempts > _retries(model, failure, health):
                     down = failure.kind == "unreachable" or health.is_down(answers)
                     message = f"{where}: gave up at attempt {attempts}: {failure}"
@@ -79,25 +76,10 @@ class Gateway:
             return Answer(reply, seconds)
 
 
-def price_of(model: Model) -> Price:
-    price = model.price or transport.route_of(model.name, model.api_base).price
-    if price is None:
-        raise BadInput(
-            f"the run needs a price, and litellm lists none for {model.name}. Give task_price, "
-            "reflection_price or judge_price, in dollars for a million input and output tokens"
-        )
-    return price
-
-
-@cache
-def _lane_of(route: transport.Route) -> Lane:
-    return Lane(route.model, redact(route.endpoint))
-
-
-async def _attempt(request: Request, route: transport.Route) -> Reply:
+async def _attempt(request: Request, route: Route) -> Reply:
     try:
         async with asyncio.timeout(request.model.timeout):
-            return await transport.send(request, route)
+            return await route.send(request)
     except TimeoutError as error:
         message = f"no reply within {request.model.timeout:g} s"
         raise CallFailed("transient", message, maybe_billed=True) from error

@@ -1,15 +1,16 @@
 """One request to a model, and the bounds on what it can cost."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from evofleet.infra.store.meter import Kind
 from evofleet.pipelines.records import digest
 from evofleet.pipelines.spec import REPLY_LIMITS, Model, Price
-from evofleet.pipelines.templates import Message
+from evofleet.pipelines.templates import Message, images_in, text_of
 
 _TEMPLATE_TOKENS, _TOKENS_A_MESSAGE = 128, 16  # what a provider adds around the messages
-_USUAL_REPLY = 512  # tokens
+_USUAL_REPLY, _USUAL_IMAGE, _MOST_FOR_AN_IMAGE = 512, 1000, 50_000  # tokens
 
 
 @dataclass(frozen=True)
@@ -26,17 +27,24 @@ class Request:
     def ceiling(self, price: Price) -> float:
         """No tokenizer makes more tokens than bytes. Tools and schemas are read as input too."""
         read = _TEMPLATE_TOKENS + len(str(self.model.params).encode())
-        read += sum(len(m["content"].encode()) + _TOKENS_A_MESSAGE for m in self.messages)
+        read += self.size + _TOKENS_A_MESSAGE * len(self.messages)
+        read += _MOST_FOR_AN_IMAGE * len(images_in(self.messages))
         return price.of(read, self._longest_reply)
 
     def tokens(self) -> int:
         """A fair guess, for a limit on tokens a minute. The reply corrects it."""
-        read = sum(len(m["content"].encode()) // 3 + _TOKENS_A_MESSAGE for m in self.messages)
+        read = self.size // 3 + _TOKENS_A_MESSAGE * len(self.messages)
+        read += _USUAL_IMAGE * len(images_in(self.messages))
         return read + min(self._longest_reply or _USUAL_REPLY, _USUAL_REPLY)
 
     def floor(self, price: Price) -> float:
         """A low guess: long tokens in, and one out."""
-        return price.of(sum(len(m["content"]) for m in self.messages) // 5, 1)
+        return price.of(sum(len(text_of(m)) for m in self.messages) // 5, 1)
+
+    @cached_property
+    def size(self) -> int:
+        """Bytes of text."""
+        return sum(len(text_of(message).encode()) for message in self.messages)
 
     @property
     def _longest_reply(self) -> int:

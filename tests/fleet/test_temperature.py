@@ -54,8 +54,11 @@ def test_one_probe_finds_a_model_that_rejects_a_temperature(run, serve, options)
     assert any("rejects a temperature" in warning for warning in result.warnings)
 
 
+@pytest.mark.xdist_group("litellm")
 def test_a_model_that_litellm_knows_to_reject_one_costs_no_call(run, serve):
     provider = serve()
-    result = run(provider, task_model="openai/gpt-5", temperature=0.2, target=0.9)
+    result = run(
+        provider, task_model="openai/gpt-5", transport="litellm", temperature=0.2, target=0.9
+    )
     assert (result.stop_reason, provider.stats.faults) == ("target", 0)
     assert any("rejects a temperature" in warning for warning in result.warnings)

@@ -5,9 +5,7 @@ import os
 import re
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cache, cached_property
-from typing import Any
+from functools import cache, partial
 
 # On import, litellm would otherwise fetch files from the network and load any .env it finds.
 os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
@@ -18,13 +16,14 @@ import httpx
 import litellm
 from litellm import exceptions
 
-from evofleet.infra.models.failures import CallFailed, classify, retry_after
+from evofleet.infra.models.failures import CallFailed, detail_of, of_ending, of_status, retry_after
+from evofleet.infra.models.prices import highest_price
 from evofleet.infra.models.request import Request
-from evofleet.infra.secrets import redact
+from evofleet.infra.models.route import Route
 from evofleet.pipelines.errors import BadInput
-from evofleet.pipelines.spec import Price
+from evofleet.pipelines.spec import Model, Price
 from evofleet.pipelines.spend import Reply
-from evofleet.pipelines.text import clip, well_formed
+from evofleet.pipelines.text import well_formed
 
 litellm.suppress_debug_info = True
 _litellm_log = logging.getLogger("LiteLLM")  # at a host's level of INFO it would log every call
@@ -34,58 +33,35 @@ _NO_TIMEOUT = 10**8  # the gateway keeps the deadline; a constant lets litellm r
 _ERROR_PREFIX = re.compile(r"\A(?:(?:litellm\.)?\w+(?:Error|Exception)\s*[:-]\s*)+")
 
 
-@dataclass(frozen=True)
-class Route:
-    provider: str
-    model: str  # as provider/model, however the run spells it
-    endpoint: str  # all that decides where a call goes; empty for the provider's own
-    has_key: bool  # whether the environment holds one for this very provider
-
-    @cached_property
-    def price(self) -> Price | None:
-        """The highest listed rates. For some providers litellm asks the network."""
-        return _listed_price(self.model)
-
-    @property
-    def keyless(self) -> bool:
-        """It can only be a server of the user's own."""
-        return self.provider == "openai" and not self.has_key
-
-
-@cache
-def route_of(name: str, api_base: str | None) -> Route:
+def route_of(model: Model) -> Route:
     try:
-        model, provider, key, _ = litellm.get_llm_provider(name, api_base=api_base)
+        name, provider, key, _ = litellm.get_llm_provider(model.name, api_base=model.api_base)
     except exceptions.BadRequestError as error:
         raise BadInput(
-            f"the model {name!r} names no provider that litellm knows. Write provider/model: "
-            f"openai/{name} for any OpenAI-compatible endpoint"
+            f"the model {model.name!r} names no provider that litellm knows. Write provider/model: "
+            f"openai/{model.name} for any OpenAI-compatible endpoint"
         ) from error
     variables = (f"{provider.upper()}_BASE_URL", f"{provider.upper()}_API_BASE")
-    endpoint = api_base or " ".join(filter(None, map(os.environ.get, variables)))
+    endpoint = model.api_base or " ".join(filter(None, map(os.environ.get, variables)))
     has_key = bool(
         os.environ.get(f"{provider.upper()}_API_KEY") or (key and key in os.environ.values())
     )
-    return Route(provider, f"{provider}/{model}", endpoint, has_key)
+    name = f"{provider}/{name}"
+    route = Route(
+        "litellm", name, endpoint, has_key, lambda r: _send(r, route), partial(_listed_price, name)
+    )
+    return route
 
 
+@cache
 def _listed_price(name: str) -> Price | None:
     try:
-        info: dict[str, Any] = dict(litellm.get_model_info(name))
+        return highest_price(litellm.get_model_info(name))
     except exceptions.ModelNotMappedError:
         return None
 
-    def highest(*prefixes: str) -> float:
-        rates = [v for k, v in info.items() if k.startswith(prefixes) and "priority" not in k]
-        return 1e6 * max((rate for rate in rates if isinstance(rate, int | float)), default=0)
 
-    return Price(
-        input=highest("input_cost_per_token", "cache_creation_input_token_cost"),
-        output=highest("output_cost_per_token", "output_cost_per_reasoning_token"),
-    )
-
-
-async def send(request: Request, route: Route) -> Reply:
+async def _send(request: Request, route: Route) -> Reply:
     model = request.model
     try:
         response = await litellm.acompletion(
@@ -99,15 +75,13 @@ async def send(request: Request, route: Route) -> Reply:
         )
     except Exception as error:  # litellm's errors have no common base
         raise _failure(error) from error
-    if not response.choices or response.choices[0].finish_reason == "error":
-        raise CallFailed("transient", "the reply holds no message", maybe_billed=True)
+    if failure := of_ending(response.choices[0].finish_reason if response.choices else "error"):
+        raise failure
     choice, usage = response.choices[0], response.usage
-    if choice.finish_reason == "content_filter":
-        raise CallFailed("filtered", "the provider's content filter stopped it", maybe_billed=True)
     cost = None
     if model.price and usage.total_tokens:
         cost = model.price.of(usage.prompt_tokens, usage.completion_tokens)
-    elif route.price and usage.total_tokens:
+    elif route.listed_price() and usage.total_tokens:
         cost = response._hidden_params.get("response_cost")
     return Reply(
         text=well_formed(choice.message.content or ""),
@@ -118,10 +92,10 @@ async def send(request: Request, route: Route) -> Reply:
 
 
 def _failure(error: Exception) -> CallFailed:
-    detail = clip(well_formed(redact(_ERROR_PREFIX.sub("", str(error)).strip())), 600)
+    detail = detail_of(_ERROR_PREFIX.sub("", str(error)))
     causes = list(_causes(error))
     if any(isinstance(cause, httpx.ConnectError | httpx.ConnectTimeout) for cause in causes):
-        return CallFailed("unreachable", f"cannot connect: {redact(str(causes[-1])) or detail}")
+        return CallFailed("unreachable", f"cannot connect: {detail_of(causes[-1]) or detail}")
     if isinstance(error, exceptions.ContextWindowExceededError):
         return CallFailed("too_long", f"the request is too long: {detail}")
     if isinstance(error, exceptions.ContentPolicyViolationError):
@@ -131,10 +105,9 @@ def _failure(error: Exception) -> CallFailed:
     response = next((c.response for c in causes if isinstance(c, httpx.HTTPStatusError)), None)
     if response is not None:
         wait = retry_after(response.headers.get("retry-after"), time.time())
-        status = response.status_code
-        return CallFailed(*classify(status, detail), retry_after=wait, status=status)
+        return of_status(response.status_code, detail, wait)
     if (status := getattr(error, "status_code", 500)) < 500 and status != 408:
-        return CallFailed(*classify(status, detail), status=status)
+        return of_status(status, detail)
     return CallFailed("transient", f"no usable reply: {detail}", maybe_billed=True)
 
 

@@ -1,0 +1,45 @@
+"""Where a model's calls go, and by which transport."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+from evofleet.infra.models.request import Request
+from evofleet.infra.secrets import redact
+from evofleet.infra.store.limiter import Lane
+from evofleet.pipelines.errors import BadInput
+from evofleet.pipelines.spec import Model, Price
+from evofleet.pipelines.spend import Reply
+
+
+@dataclass(frozen=True)
+class Route:
+    transport: Literal["direct", "litellm", "function"]
+    model: str  # as provider/model, however the run spells it
+    endpoint: str  # all that decides where a call goes; empty for the provider's own
+    has_key: bool  # whether the environment holds one for this very provider
+    send: Callable[[Request], Awaitable[Reply]] = field(repr=False)  # one attempt
+    # The highest listed rates. For some providers litellm asks the network.
+    listed_price: Callable[[], Price | None] = field(default=lambda: None, repr=False)
+
+    @property
+    def provider(self) -> str:
+        return self.model.partition("/")[0]
+
+    @property
+    def keyless(self) -> bool:
+        """It can only be a server of the user's own."""
+        return self.provider == "openai" and not self.has_key
+
+    @cached_property
+    def lane(self) -> Lane:
+        return Lane(self.model, redact(self.endpoint))
+
+    def price(self, model: Model) -> Price:
+        if price := model.price or self.listed_price():
+            return price
+        raise BadInput(
+            f"the run needs a price, and litellm lists none for {model.name}. Give task_price, "
+            "reflection_price or judge_price, in dollars for a million input and output tokens"
+        )

@@ -1,0 +1,99 @@
+"""One contract for both transports."""
+
+import socket
+
+import pytest
+
+import evofleet
+from evofleet.infra.models.prices import cost_of, listing_of
+from evofleet.infra.models.routes import goes_direct
+from evofleet.pipelines.spec import Model
+from evofleet.testing import Response
+from tests.support import API_KEY, ONCE, knows, recording
+
+pytestmark = pytest.mark.xdist_group("litellm")  # so that one worker alone imports it
+both = pytest.mark.parametrize("transport", ["direct", "litellm"])
+
+
+@both
+def test_a_request_its_key_and_its_price(run, serve, transport):
+    provider = serve()
+    requests, params = recording(provider), {"top_p": 0.5, "extra_body": {"top_k": 3}}
+    models = {"task_model": "openai/gpt-4.1-mini", "reflection_model": None, "task_params": params}
+    result = run(provider, **models, strategies=["examples"], transport=transport, **ONCE)
+    body, stats = dict(requests[0].body), provider.stats
+    assert [message["role"] for message in body.pop("messages")] == ["system", "user"]
+    assert body == {"model": "gpt-4.1-mini", "top_p": 0.5, "top_k": 3}
+    assert requests[0].headers["Authorization"] == f"Bearer {API_KEY}"
+    assert result.spend.tokens == stats.input_tokens + stats.output_tokens
+    listed = (0.4 * stats.input_tokens + 1.6 * stats.output_tokens) / 1e6
+    assert result.spend.cost == pytest.approx(listed)
+
+
+@both
+def test_each_kind_of_failure_has_its_effect(run, serve, transport):
+    provider = serve()
+    troubles = [
+        Response("slow down", status=429),
+        Response("oops", status=500),
+        Response("This model's maximum context length is 8 tokens.", status=400),
+        Response("", finish_reason="content_filter"),
+        Response(None),
+    ]
+    first = dict(zip((row["input"] for row in provider.world.val), troubles, strict=False))
+    provider.script = lambda r: first.pop(r.texts[-1], Response(knows(provider).get(r.texts[-1])))
+    result = run(provider, transport=transport, **ONCE)
+    assert (result.seed.val.n, result.seed.val.score) == (10, 0.9)
+    causes = sorted(failure.error.split(": ")[1] for failure in run.ledger.failures)
+    assert causes == ["the provider's content filter stopped it", "the request is too long"]
+
+
+@both
+def test_a_refused_key_or_connection_stops_the_run(run, serve, transport):
+    provider = serve(script=lambda _: Response(f"no {API_KEY}", status=401))
+    with pytest.raises(evofleet.RunFailed, match=r"HTTP 401.*no \[OPENAI_API_KEY\]"):
+        run(provider, transport=transport)
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{deaf.getsockname()[1]}/v1"
+        with pytest.raises(evofleet.RunFailed, match="cannot connect"):
+            run(provider, transport=transport, api_base=url, retries=0)
+
+
+def test_the_direct_transport_follows_no_redirect(run, serve):
+    other = serve()
+    moved = Response("", status=307, headers={"Location": f"{other.url}/chat/completions"})
+    with pytest.raises(evofleet.RunFailed, match="it redirects to"):
+        run(serve(script=lambda _: moved))
+    assert other.stats.first_request is None
+
+
+@pytest.mark.parametrize(
+    ("model", "direct"),
+    [
+        ({"name": "openai/own", "api_base": "http://gpu.test/v1"}, True),
+        ({"name": "openrouter/maker/large"}, True),
+        ({"name": "openai/gpt-5", "api_base": "https://api.openai.com/v1"}, False),
+        ({"name": "openai/own", "params": {"drop_params": True}}, False),
+        ({"name": "anthropic/large"}, False),
+    ],
+)
+def test_the_transport_is_chosen_by_the_model(model, direct):
+    assert goes_direct(Model(**model)) is direct
+
+
+def test_a_transport_that_cannot_serve_is_refused():
+    with pytest.raises(evofleet.BadInput, match="cannot use the direct transport"):
+        goes_direct(Model(name="anthropic/large", transport="direct"))
+
+
+def test_a_price_follows_the_providers_cache_and_tiers():
+    listing = {
+        "input_cost_per_token": 2,
+        "input_cost_per_token_above_1k_tokens": 4,
+        "cache_read_input_token_cost": 1,
+        "output_cost_per_token": 10,
+    }
+    assert cost_of(listing, 100, 40, 5) == 120 + 40 + 50
+    assert cost_of(listing, 2000, 0, 0) == 8000
+    assert cost_of(listing_of("hosted_vllm/gpt-5"), 1, 0, 1) is None

@@ -12,7 +12,7 @@ from pathlib import Path
 import httpx
 
 import evofleet
-from evofleet.client.rows import Columns, read_rows
+from evofleet.client.data.rows import Columns, read_rows
 from evofleet.pipelines.metrics import grade, labels_of
 
 

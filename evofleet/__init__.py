@@ -1,12 +1,13 @@
 """Reflective prompt evolution on Celery and Redis.
 
-The names here, `evofleet.testing` and the command line are public. All else may change.
+Public are the names here and in `testing`, `dspy`, `compat.gepa` and `compat.turbo_gepa`, and the
+command line. All else may change.
 """
 
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from evofleet.pipelines.errors import BadInput, EvofleetError, RunFailed, StackError
+from evofleet.pipelines.errors import BadInput, EvofleetError, NoScore, RunFailed, StackError
 
 if TYPE_CHECKING:
     from evofleet.api import Options, aoptimize, optimize, submit
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from evofleet.pipelines.events import Event
     from evofleet.pipelines.objectives import maximize_metric
     from evofleet.pipelines.results import Gain, Prompt, Result, Score, Spend, Status
+    from evofleet.pipelines.states import OptState
     from evofleet.pipelines.strategies.plugin import Brief, Strategy
     from evofleet.pipelines.strategies.protocol import Case, NoChild, Sibling
 
@@ -27,6 +29,8 @@ __all__ = [
     "EvofleetError",
     "Gain",
     "NoChild",
+    "NoScore",
+    "OptState",
     "Options",
     "Prompt",
     "Result",
@@ -54,6 +58,7 @@ _HOMES = {
     "pipelines.answers": ("answer_of",),
     "pipelines.objectives": ("maximize_metric",),
     "pipelines.results": ("Gain", "Prompt", "Result", "Score", "Spend", "Status"),
+    "pipelines.states": ("OptState",),
     "pipelines.strategies.plugin": ("Brief", "Strategy"),
     "pipelines.strategies.protocol": ("Case", "NoChild", "Sibling"),
 }

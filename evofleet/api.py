@@ -14,9 +14,9 @@ from evofleet.pipelines.results import Result, Status
 from evofleet.pipelines.spec import Preset, Transport
 from evofleet.pipelines.strategies.plugin import Strategy
 
-Rows = str | os.PathLike[str] | Iterable[Mapping[str, Any]]
-Scorer = str | Callable[[str, dict[str, Any]], Any]
-Seed = str | Mapping[str, Any]  # a text, or a `text` with a `temperature` to explore
+Rows = str | os.PathLike[str] | Iterable[Any]
+Scorer = str | Callable[..., Any]
+Seed = str | Mapping[str, Any]  # a text, a `text` with a `temperature`, or named components
 
 
 class Options(NewLimits, total=False):
@@ -25,14 +25,16 @@ class Options(NewLimits, total=False):
     temperature: float | None
     objective: str
     background: str
-    train: Rows
+    train: Rows | None
     val: Rows | None
     test: Rows | None
     input_column: str | None
     answer_column: str | None
-    task_model: str | None
-    reflection_model: str | None
-    judge_model: str | None
+    image_column: str | None
+    context_columns: Sequence[str]
+    task_model: Scorer | None
+    reflection_model: Scorer | None
+    judge_model: Scorer | None
     api_base: str | None
     task_api_base: str | None
     reflection_api_base: str | None
@@ -48,6 +50,15 @@ class Options(NewLimits, total=False):
     transport: Transport
     metric: Scorer | None
     evaluator: Scorer | None
+    batch_evaluator: Scorer | None
+    command: str | Sequence[str | os.PathLike[str]]
+    adapter: Any
+    program: Any
+    json_schema: str | os.PathLike[str] | Mapping[str, Any] | None
+    samples: int
+    serial: bool
+    isolate: bool
+    memory_mb: int | None
     rubric: str | None
     scoring_fn: str | Callable[[dict[str, float]], float] | None
     metric_timeout: float
@@ -56,6 +67,7 @@ class Options(NewLimits, total=False):
     mates: int
     children: int
     max_examples: int
+    mutate: Literal["one", "all"]
     merge_every: int
     merge_uplift: float
     compress_every: int
@@ -64,6 +76,7 @@ class Options(NewLimits, total=False):
     judge: Scorer | None
     judge_rate: float
     judge_successes: bool
+    leaders: int
     parents: int
     mutations: int
     keep: int | Literal["all", "best"] | None
@@ -90,8 +103,9 @@ class Options(NewLimits, total=False):
     low_epochs: int
     protect: Sequence[str]
     max_length: int
+    keep_placeholders: bool
     refuse_leaks: bool
-    validators: Sequence[str | Callable[[str], object]]
+    validators: Sequence[str | Callable[[Any], object]]
     name: str | None
     redis: str | None
 

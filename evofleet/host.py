@@ -37,11 +37,12 @@ def install(
     redis: str | None = None,
     allow_modules: Iterable[str] | None = None,
     allow_endpoints: Iterable[str] | None = None,
+    allow_commands: Iterable[str] | None = None,
 ) -> "Task[Any, Any]":
     """Adds evofleet's tasks to `app`, and changes none of its settings.
 
     Runs live in `redis`, and their messages use the app's own broker. The arguments default to
-    EVOFLEET_REDIS_URL, EVOFLEET_ALLOW_MODULES and EVOFLEET_ALLOW_ENDPOINTS.
+    EVOFLEET_REDIS_URL and to the variables EVOFLEET_ALLOW_MODULES, _ENDPOINTS and _COMMANDS.
 
     Returns the task `evofleet.optimize`, which takes the options of `optimize`. What follows it in
     a chain gets the result as a dict once the run has finished, and no worker waits for that.
@@ -50,7 +51,7 @@ def install(
         return installed.task  # type: ignore[no-any-return]
     if not (url := fleet_url(redis)):
         raise BadOption("redis", "is required, or EVOFLEET_REDIS_URL: runs are kept in a Redis")
-    trust = Allowlist.of(allow_modules, allow_endpoints)
+    trust = Allowlist.of(allow_modules, allow_endpoints, allow_commands)
     guest = Guest(app, Crew(Address(url), trust))
     app.evofleet = guest  # type: ignore[attr-defined]
     return guest.task

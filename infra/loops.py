@@ -6,9 +6,9 @@ import ctypes
 import os
 import sys
 import threading
-from collections.abc import Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine, Iterable
 from concurrent.futures import Future, wait
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 T = TypeVar("T")
 
@@ -49,6 +49,15 @@ async def in_thread(call: Callable[[], T]) -> T:
             # An endless loop would otherwise keep the interpreter from the calls that follow.
             ident = ctypes.c_ulong(thread)
             ctypes.pythonapi.PyThreadState_SetAsyncExc(ident, ctypes.py_object(SystemExit))
+
+
+async def all_settled(work: Iterable[Awaitable[T]]) -> list[T]:
+    """All are awaited before any error is raised, so that no paid call is left open."""
+    results = await asyncio.gather(*work, return_exceptions=True)
+    for error in results:
+        if isinstance(error, BaseException):
+            raise error
+    return cast(list[T], results)
 
 
 class BackgroundLoop:

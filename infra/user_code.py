@@ -4,7 +4,7 @@ import inspect
 import pkgutil
 import re
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cache, partial
 from types import CodeType, FunctionType
 from typing import Any
 
@@ -23,6 +23,16 @@ def load(name: str) -> object:
         return pkgutil.resolve_name(name)
     except (Exception, SystemExit) as error:  # importing runs the user's module
         raise BadInput(f"cannot load {name}: {type(error).__name__}: {error}") from error
+
+
+def instance_of(given: Any, method: str) -> Any:
+    """`given` has this method, or is a class or function that makes such an object, once."""
+    return given if hasattr(given, method) and not isinstance(given, type) else _made_by(given)
+
+
+@cache
+def _made_by(factory: Callable[[], object]) -> object:
+    return factory()
 
 
 def name_of(function: object) -> str:

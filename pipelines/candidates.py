@@ -1,5 +1,6 @@
 """A candidate, where it came from, and the request that it makes of the task model."""
 
+import json
 from math import ceil
 from typing import Self
 
@@ -27,7 +28,10 @@ class Candidate(Record):
 
     @property
     def text(self) -> str:
-        return self.components[PROMPT]
+        """Several components stand each under its name."""
+        if len(self.components) == 1:
+            return next(iter(self.components.values()))
+        return "\n\n".join(f"## {name}\n{text}" for name, text in self.components.items())
 
     @property
     def length(self) -> int:
@@ -51,7 +55,11 @@ class Candidate(Record):
         return self.model_copy(update={"params": params | own})
 
     def with_text(self, text: str) -> Self:
-        return self.model_copy(update={"components": self.components | {PROMPT: text}})
+        (name,) = self.components
+        return self.with_components({name: text})
+
+    def with_components(self, texts: dict[str, str]) -> Self:
+        return self.model_copy(update={"components": self.components | texts})
 
     def with_examples(self, examples: list[Example]) -> Self:
         return self.model_copy(update={"examples": tuple(examples)})
@@ -71,7 +79,8 @@ class Candidate(Record):
 
     def _messages(self, example: Example, turns: list[Message]) -> list[Message]:
         columns = {k: v for k, v in example.columns.items() if k != example.answer_column}
-        return messages(self.text, turns, example.input, columns, example.input_slot)
+        input = json.loads(example.chat) if example.chat else example.input
+        return messages(self.text, turns, input, columns, example.input_slot, example.context)
 
 
 class Entry(Record):

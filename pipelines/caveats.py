@@ -16,6 +16,8 @@ _FAULTS = {
 
 def caveats(ledger: Ledger, best: Member, tested: int) -> Iterator[str]:
     yield from _of_the_best(ledger, best)
+    if ledger.spec.one_problem and ledger.spec.sizes.val == 1 and not ledger.is_exact:
+        yield "The evaluator gave one text different scores. Set samples, so that luck cannot win."
     for fault, effect in _FAULTS.items():
         if errors := [outcome.error for outcome in ledger.failures if outcome.fault == fault]:
             first = clip(errors[0].strip().splitlines()[-1], 300)

@@ -31,5 +31,12 @@ class RunFailed(EvofleetError):
         return f"run {self.run} failed: {self.cause}"
 
 
+class NoScore(Exception):
+    """For a metric or evaluator to raise where the fault is not the candidate's, as in an outage.
+
+    The row is then left out of scores. Any other exception counts as the lowest score.
+    """
+
+
 class StackError(EvofleetError):
     """Redis, a worker or the scheduler cannot be started or reached."""

@@ -7,6 +7,8 @@ from typing import Any, Literal, cast
 from evofleet.pipelines.records import Record
 
 Split = Literal["train", "val", "test"]
+# The one column of an evaluator's example that has none, or of one that JSON cannot hold.
+VALUE, OBJECT = "$value", "$object"
 
 
 class Example(Record):
@@ -17,11 +19,25 @@ class Example(Record):
     row: str
     input_slot: str | None = None  # the placeholder by which a prompt may place the input
     answer_column: str | None = None  # it never fills a placeholder
+    context: tuple[str, ...] = ()  # the columns that are sent before the input, folded
+    chat: str | None = None  # messages in JSON, where `input` is only their text
 
     @property
     def columns(self) -> dict[str, Any]:
         columns: dict[str, Any] = json.loads(self.row)
         return columns
+
+    @property
+    def others(self) -> str:
+        """The columns beside the input and the answer, a line each."""
+        columns = self.columns
+        if self.input == self.row or columns.keys() & {VALUE, OBJECT}:
+            return ""
+        return "\n".join(
+            f"{name}: {text}"
+            for name, value in columns.items()
+            if name != self.answer_column and (text := as_text(value)) not in (self.input, "")
+        )
 
 
 def row_id(split: Split, position: int) -> str:

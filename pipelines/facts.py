@@ -26,6 +26,7 @@ class Outcome(Record):
 class Trace(Record):
     output: str = ""
     feedback: str = ""
+    info: str = ""  # the dict that an evaluator returned, in JSON
 
 
 class Started(Record):

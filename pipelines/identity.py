@@ -21,7 +21,9 @@ class Identity(Record):
             "the prompt": [seed.id for seed in seeds],
             "the task model": model and model.name,
             "the task model's parameters": model and model.params,
-            "the metric": (scoring.kind, scoring.title, scoring.rubric, code),
+            "the metric": (scoring.kind, scoring.title, scoring.rubric + scoring.json_schema, code),
+            "samples": spec.evaluating.samples,
+            "the context columns": spec.context,
             "the rubric's judge": judge and (judge.name, judge.params),
             "random_seed": search.random_seed,
             "islands": search.islands,
@@ -32,7 +34,9 @@ class Identity(Record):
         for split in get_args(Split):
             # Sorted, so that another random seed is not also reported as other data.
             parts[f"the {split} rows"] = sorted(
-                digest(row.row, row.input, row.answer) for row in rows if split_of(row.id) == split
+                digest(row.row, row.chat or row.input, row.answer)
+                for row in rows
+                if split_of(row.id) == split
             )
         return cls(parts={name: digest(value) for name, value in parts.items()})
 

@@ -29,6 +29,8 @@ class Proposal(Record):
     spares: tuple[str, ...]  # train rows outside the screen, to learn from or to show
     history: tuple[Attempt, ...]
     children: int = 1  # how many are wanted
+    components: tuple[str, ...] = ()  # those to rewrite, where the candidate has named ones
+    taken: tuple[str, ...] = ()  # those that a merge copies from the second parent
 
 
 class Bar(Record):

@@ -2,7 +2,7 @@
 
 import re
 
-from evofleet.pipelines.examples import Example, as_text
+from evofleet.pipelines.examples import Example
 from evofleet.pipelines.records import digest
 from evofleet.pipelines.spec import Judging
 from evofleet.pipelines.text import clip, quoted
@@ -69,11 +69,6 @@ def read_mark(verdict: str) -> tuple[float, str] | None:
 
 
 def _case(example: Example, output: str, limit: int) -> list[str]:
-    others = [
-        f"{name}: {text}"
-        for name, value in example.columns.items()
-        if name != example.answer_column and (text := as_text(value)) != example.input
-    ]
-    fields = {"input": example.input, "context": "\n".join(others), "reference": example.answer}
+    fields = {"input": example.input, "context": example.others, "reference": example.answer}
     given = [quoted(tag, clip(text, limit)) for tag, text in fields.items() if text]
     return [*given, quoted("reply", clip(output, limit))]

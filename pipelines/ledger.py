@@ -72,6 +72,15 @@ class Ledger:
         return self._seen[0], self._seen[1]
 
     @property
+    def is_exact(self) -> bool:
+        """One problem, scored once on train and once on val, and never differently."""
+        once = self.spec.one_problem and self.spec.sizes.val == 1
+        return once and all(
+            len({outcome.score for outcome in member.outcomes.values()}) == 1
+            for member in self.archive.members
+        )
+
+    @property
     def now(self) -> Epoch:
         """The run at this moment, as an epoch's end records it."""
         frontier = tuple(

@@ -1,12 +1,16 @@
-"""The built-in metrics. Each gives 0 or 1, and tells reflection what was wrong."""
+"""The built-in metrics. Each gives a score from 0 to 1, and tells reflection what was wrong."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 
+import regex
+
+from evofleet.pipelines import structured
 from evofleet.pipelines.answers import after_thinking, answer_of
 from evofleet.pipelines.numbers import final_number, is_numeric_answer
-from evofleet.pipelines.text import fold, tidy
+from evofleet.pipelines.text import clip, fold, tidy
 
 # (reply, expected answer, the data's labels) -> what is wrong with the reply, or None
 Metric = Callable[[str, str, tuple[str, ...]], str | None]
@@ -15,6 +19,14 @@ _MOST_LABELS = 200
 _LONGEST_LABEL = 60
 # A letter or digit of a script that puts spaces between its words.
 _WORD = r"[^\W\u0e00-\u0eff\u2e80-\U0003ffff]"
+_TOKEN = re.compile(rf"{_WORD}+|\w")
+_ALONE = re.compile(r"\W*([A-Za-z])\W*")
+_DECLARED = re.compile(
+    r"(?i:\b(?:answer|choice|option)(?: is| would be)?)[\s:*(\[]+(?!I [a-z])([A-Z]\b|[a-z](?=\W*$))"
+    r"|\\boxed\{(?:\\text\{)?\(?([A-Z])\)?\}"
+)
+_MARKED = re.compile(r"\(([A-Z])\)|(?<![\w(])([A-Z])\)|\*\*([A-Z])\.?\*\*|^([A-Z])[.:] ")
+_LONGEST_MATCH = 0.2  # seconds
 
 
 def exact(reply: str, answer: str, _: tuple[str, ...]) -> str | None:
@@ -55,7 +67,49 @@ def label(reply: str, answer: str, labels: tuple[str, ...]) -> str | None:
     return "The reply names several labels." if len(named) > 1 else "The reply names a wrong label."
 
 
-METRICS: dict[str, Metric] = {m.__name__: m for m in (exact, contains, numeric, label)}
+def choice(reply: str, answer: str, _: tuple[str, ...]) -> str | None:
+    if (given := choice_in(reply)) is None:
+        return "The reply does not settle on one letter."
+    return None if given == choice_in(answer) else f"The reply chooses {given}, which is wrong."
+
+
+def choice_in(text: str) -> str | None:
+    """A letter alone, the last one that is called the answer, or the only one that is marked."""
+    text = tidy(text)
+    if alone := _ALONE.fullmatch(text):
+        return alone[1].upper()
+    if declared := _DECLARED.findall(text):
+        return "".join(declared[-1]).upper()
+    marked = {"".join(groups) for groups in _MARKED.findall(text)}
+    return marked.pop() if len(marked) == 1 else None
+
+
+def matches(reply: str, pattern: str, _: tuple[str, ...]) -> str | None:
+    try:
+        found = regex.search(pattern, reply, timeout=_LONGEST_MATCH)
+    except TimeoutError:
+        return f"Matching the reply against {pattern} took too long."
+    return None if found else f"The reply does not match the pattern {pattern}"
+
+
+def token_f1(reply: str, answer: str) -> tuple[float, str]:
+    given, wanted = (Counter(_TOKEN.findall(fold(text))) for text in (reply, answer))
+    if not wanted:
+        return (1, "") if fold(reply) == fold(answer) else (0, "The reply is not the answer.")
+    faults = (("lacks", wanted - given), ("adds", given - wanted))
+    feedback = [
+        f"The reply {verb}: {clip(' '.join(words), 300)}." for verb, words in faults if words
+    ]
+    return 2 * (given & wanted).total() / (given.total() + wanted.total()), " ".join(feedback)
+
+
+_RIGHT_OR_WRONG: dict[str, Metric] = {
+    **{metric.__name__: metric for metric in (exact, contains, numeric, label, choice)},
+    "regex": matches,
+    "schema": lambda reply, schema, _: structured.by_schema(reply, schema),
+}
+_PARTIAL = {"f1": token_f1, "json": structured.by_fields}
+METRICS = (*_RIGHT_OR_WRONG, *_PARTIAL)
 
 
 def grade(metric: str, reply: str, answer: str, labels: tuple[str, ...]) -> tuple[float, str]:
@@ -63,7 +117,9 @@ def grade(metric: str, reply: str, answer: str, labels: tuple[str, ...]) -> tupl
     given = after_thinking(reply) if "<answer>" in answer else answer_of(reply)
     if reply.strip() and not given.strip():
         return 0.0, "The reply gives no answer after its thinking."
-    complaint = METRICS[metric](given, answer, labels)
+    if metric in _PARTIAL:
+        return _PARTIAL[metric](given, answer)
+    complaint = _RIGHT_OR_WRONG[metric](given, answer, labels)
     return (1.0, "") if complaint is None else (0.0, complaint)
 
 
@@ -80,11 +136,33 @@ def pick_metric(answers: Sequence[str]) -> tuple[str, str]:
     """The metric that suits these answers, and why."""
     if all(is_numeric_answer(answer) for answer in answers):
         return "numeric", "every answer is a number"
+    if all(_is_object(answer) for answer in answers):
+        return "json", "every answer is a JSON object"
+    if all(re.fullmatch(r"\(?[A-J]\)?", answer) for answer in answers):
+        return "choice", "every answer is a letter"
     labels = labels_of(answers)
     repeated = 2 <= len(labels) <= min(_MOST_LABELS, len(answers) / 2)
     if repeated and all(len(name) <= _LONGEST_LABEL for name in labels):
         return "label", f"the answers are {len(labels)} repeated labels"
     return "exact", "the answers are free text"
+
+
+def flaw_of(metric: str, answer: str) -> str | None:
+    """Why no reply could be compared with this answer."""
+    try:
+        if metric == "regex":
+            regex.compile(answer)
+        if metric == "json":
+            structured.json_in(answer)
+    except (regex.error, ValueError, RecursionError) as error:
+        return f"cannot be read as such ({error})"
+    if metric == "numeric" and final_number(answer) is None:
+        return "has no number"
+    return "is no letter" if metric == "choice" and choice_in(answer) is None else None
+
+
+def _is_object(answer: str) -> bool:
+    return answer.startswith("{") and not flaw_of("json", answer)
 
 
 @lru_cache(maxsize=256)

@@ -1,9 +1,9 @@
 """A row's objectives: reading them from what a metric returned, and weighing them."""
 
 import reprlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import SupportsFloat
+from typing import SupportsFloat, cast
 
 from evofleet.pipelines.spec import SCORE
 from evofleet.pipelines.text import well_formed
@@ -39,16 +39,17 @@ def maximize_metric(name: str = SCORE, /, **weights: float) -> WeightedSum:
     return WeightedSum({name: 1.0, **weights})
 
 
-def read_result(value: object) -> tuple[dict[str, float], str]:
-    """The objectives and the feedback in what a metric or evaluator returned."""
-    result, feedback = value if isinstance(value, tuple) and len(value) == 2 else (value, None)
+def read_result(value: object) -> tuple[dict[str, float], object]:
+    """The objectives and the info in what a metric or evaluator returned."""
+    is_pair = isinstance(value, tuple | list) and len(value) == 2
+    result, info = cast(Sequence[object], value) if is_pair else (value, None)
     named = result if isinstance(result, Mapping) else {SCORE: result}
     if not 0 < len(named) <= _MOST_OBJECTIVES:
         raise Unusable(f"it returned {len(named)} objectives, and not 1 to {_MOST_OBJECTIVES}")
     if not all(isinstance(name, str) and len(name) <= _LONGEST_NAME for name in named):
         raise Unusable(f"it returned {reprlib.repr(named)}, whose keys are not short names")
     objectives = {well_formed(name): number(score) for name, score in named.items()}
-    return objectives, "" if feedback is None else well_formed(str(feedback))
+    return objectives, info
 
 
 def number(value: object) -> float:

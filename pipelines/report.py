@@ -103,6 +103,9 @@ def _gain(ledger: Ledger, seed: Member, best: Member, test: Sequence[str]) -> Ga
     low, high = (
         (0, 0) if best is seed else gain_interval(before, after, ledger.extremes, comparisons)
     )
+    if ledger.is_exact:
+        low = high = after[0] - before[0]
+        comparisons = 1
     return Gain(
         mean=fmean(after) - fmean(before),
         low=low,

@@ -41,8 +41,10 @@ class Prompt(Record):
 
     id: str
     text: str
+    components: dict[str, str]  # by name; a plain text is the one component `prompt`
     examples: list[Message]  # worked examples, as user and assistant turns
     placeholder: str | None  # the one that takes the input, where the text is the user message
+    context: list[str]  # the columns that are sent before the input
     params: dict[str, JsonValue]  # the task model's parameters that the scores hold for
     length: int
     strategy: str
@@ -50,9 +52,9 @@ class Prompt(Record):
     test: Score | None = None
     objectives: dict[str, float]  # means over val: the metric's numbers, tokens and cost
 
-    def messages(self, input: str, /, **columns: object) -> list[Message]:
+    def messages(self, input: str | list[Message], /, **columns: object) -> list[Message]:
         """The request for `input`, built as it was scored. `columns` fill other placeholders."""
-        return messages(self.text, self.examples, input, columns, self.placeholder)
+        return messages(self.text, self.examples, input, columns, self.placeholder, self.context)
 
 
 class FrontierPrompt(Prompt):

@@ -31,6 +31,8 @@ def prompt_of(ledger: Ledger, member: Member, test: Sequence[str] = ()) -> Promp
     return Prompt(
         id=member.id,
         text=candidate.text,
+        components=candidate.components,
+        context=list(ledger.spec.context),
         examples=candidate.turns(),
         placeholder=slot if slot in placeholders(candidate.text) else None,
         params=(model.params if model else {}) | candidate.params,
@@ -97,7 +99,7 @@ def _score(ledger: Ledger, member: Member, rows: Sequence[str], of: int) -> Scor
     if not counted:
         return None
     scores = ledger.scale.values(member.outcomes, counted)
-    low, high = mean_interval(scores, ledger.extremes)
+    low, high = (scores[0],) * 2 if ledger.is_exact else mean_interval(scores, ledger.extremes)
     failed = sum(member.outcomes[row].score is None for row in counted)
     n = len(scores)
     return Score(score=fmean(scores), n=n, low=low, high=high, failed=failed, missing=of - n)

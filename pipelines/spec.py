@@ -70,6 +70,7 @@ class Search(Record):
     topology: Literal["ring", "broadcast"] = "ring"
     migrate_every: Count = 2
     migrants: Count = 2
+    leaders: Count = 3  # the best candidates, among which parents are drawn
     parents: Count = 4
     mutations: Count = 1
     keep: Count | None = None  # a round's best improvements; None keeps all that pass the gate
@@ -91,6 +92,7 @@ class Proposing(Record):
     mates: int = Field(2, ge=0, le=8)
     children: int = Field(1, ge=1, le=MOST_CHILDREN, strict=True)
     max_examples: Count = 12
+    mutate: Literal["one", "all"] = "one"  # of a candidate's components
     merge_every: Period = 0
     merge_uplift: Margin = 0.01
     compress_every: Period = 0
@@ -136,21 +138,48 @@ class Rules(Record):
 
     protect: tuple[Text, ...] = ()
     max_length: Count = 20_000
+    keep_placeholders: bool = True
     refuse_leaks: bool = False
     validators: tuple[Text, ...] = ()
 
 
-class Scoring(Record):
-    """A built-in metric by name, a rubric, or the user's metric or evaluator."""
+class Evaluating(Record):
+    """How often a row is scored, and how an evaluator is run."""
 
-    kind: Literal["builtin", "rubric", "metric", "evaluator"]
+    samples: int = Field(1, ge=1, le=1000, strict=True)
+    serial: bool = False
+    isolate: bool = False
+    memory_mb: int | None = Field(None, ge=32, le=2**24)
+
+
+class Scoring(Record):
+    """A metric for a task model's replies, or something that scores the candidate itself."""
+
+    kind: Literal[
+        "builtin",
+        "rubric",
+        "metric",
+        "evaluator",
+        "batch_evaluator",
+        "command",
+        "adapter",
+        "program",
+    ]
     name: str
     labels: tuple[str, ...] = ()
     rubric: str = ""
+    json_schema: str = ""
+    command: tuple[str, ...] = ()
+    program: str | None = None  # a DSPy program, whose metric `name` is
+    wants_states: bool = False  # whether the evaluator takes each row's best results so far
     # What makes one score of a row's objectives: the user's function, or else a weighted sum.
     function: str | None = None
     weights: dict[str, float] = Field(default_factory=lambda: {SCORE: 1.0})
     timeout: Seconds = 60
+
+    @property
+    def is_evaluator(self) -> bool:
+        return self.kind not in ("builtin", "rubric", "metric")
 
     @property
     def is_plain(self) -> bool:
@@ -190,6 +219,10 @@ class Spec(Record):
     scoring: Scoring
     sizes: Sizes
     input_slot: str | None = None
+    context: tuple[str, ...] = ()
+    components: tuple[str, ...] = ()  # their names, unless the candidate is a plain text
+    one_problem: bool = False  # there is no data, and each row is a sample
+    measuring: bool = False  # the seeds are scored on val, outside the cache, and that is all
     plugins: dict[str, str] = Field(default_factory=dict)  # where users' strategies are, by name
     limits: Limits = Limits()
     search: Search = Search()
@@ -198,6 +231,7 @@ class Spec(Record):
     stopping: Stopping = Stopping()
     judging: Judging = Judging()
     rules: Rules = Rules()
+    evaluating: Evaluating = Evaluating()
 
     def models(self, role: Role) -> list[Model]:
         """All that a worker in this role may call."""
@@ -210,8 +244,8 @@ class Spec(Record):
     def user_code(self, role: Role) -> list[str]:
         """All that a worker in this role must be able to load."""
         scoring = self.scoring
-        scorer = scoring.name if scoring.kind in ("metric", "evaluator") else None
+        scorer = None if scoring.kind in ("builtin", "rubric", "command") else scoring.name
         proposing = (self.judging.judge, *self.rules.validators, *self.plugins.values())
-        names = proposing if role == "mutate" else (scorer, scoring.function)
+        names = proposing if role == "mutate" else (scorer, scoring.function, scoring.program)
         models = (model.function for model in self.models(role))
         return [name for name in (*names, *models) if name and ":" in name]

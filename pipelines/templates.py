@@ -18,27 +18,55 @@ def placeholders(text: str) -> set[str]:
 
 
 def messages(
-    text: str, turns: Sequence[Message], input: str, columns: Mapping[str, object], slot: str | None
+    text: str,
+    turns: Sequence[Message],
+    input: str | Sequence[Message],
+    columns: Mapping[str, object],
+    slot: str | None,
+    context: Sequence[str] = (),
 ) -> list[Message]:
-    """A system message, the worked examples as turns, then the input.
+    """A system message, the worked examples as turns, then the `context` columns and the input.
 
     A text that places the input itself, in the placeholder `slot`, is the user message instead.
+    An input that is a chat keeps its turns, and its own system message follows the text.
     """
-    if slot is not None and slot in placeholders(text):
-        return [*turns, message("user", _fill(text, {**columns, slot: input}))]
-    system = [message("system", _fill(text, columns))] if text else []
-    return [*system, *turns, message("user", input)]
+    *earlier, last = [message("user", input)] if isinstance(input, str) else input
+    placed, said = placeholders(text), text_of(last, image="")
+    preface = "".join(
+        f"{name}: {as_text(value)}\n\n"
+        for name, value in columns.items()
+        if context
+        and fold(name) in context
+        and fold(name) not in placed
+        and value not in (None, "")
+    )
+    if slot is not None and slot in placed:
+        text, last = "", _saying(last, preface + _fill(text, {**columns, slot: said}))
+    elif preface:
+        last = _saying(last, preface + said)
+    own = [text_of(turn) for turn in earlier if turn["role"] == "system"]
+    system = "\n\n".join(filter(None, [_fill(text, columns) if placed else text, *own]))
+    rest = [*turns, *(turn for turn in earlier if turn["role"] != "system"), last]
+    return [message("system", system), *rest] if system else rest
 
 
-def message(role: str, content: str) -> Message:
+def message(role: str, content: object) -> Message:
     return {"role": role, "content": content}
 
 
-def text_of(message: Message) -> str:
+def _saying(turn: Message, text: str) -> Message:
+    """With its images."""
+    if isinstance(turn["content"], str):
+        return message("user", text)
+    images = (part for part in turn["content"] if part["type"] != "text")
+    return message("user", [{"type": "text", "text": text}, *images])
+
+
+def text_of(message: Message, image: str = "[an image]") -> str:
     content = message["content"]
     if isinstance(content, str):
         return content
-    return "\n".join(part.get("text", "[an image]") for part in content)
+    return "\n".join(filter(None, (part.get("text", image) for part in content)))
 
 
 def images_in(turns: Sequence[Message]) -> list[str]:

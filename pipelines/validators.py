@@ -16,8 +16,9 @@ def objection(child: Candidate, parent: Candidate, leaks: bool, rules: Rules) ->
     """Why `child` may not run, if it may not."""
     if child.length > rules.max_length:
         return f"it has {child.length:,} characters, past the limit of {rules.max_length:,}"
-    if lost := _slots(parent.text) - _slots(child.text):
-        return f"it lost the placeholder {', '.join(sorted(lost))}"
+    for name, text in parent.components.items() if rules.keep_placeholders else ():
+        if lost := _slots(text) - _slots(child.components[name]):
+            return f"it lost the placeholder {', '.join(sorted(lost))}"
     for passage in rules.protect:
         if passage in parent.text and passage not in child.text:
             return f"it changed the protected passage {clip(passage, 80)!r}"

@@ -11,6 +11,7 @@ from evofleet.pipelines.ledger import Ledger
 from evofleet.pipelines.members import Member, answered
 from evofleet.pipelines.rungs import screen_rows
 from evofleet.pipelines.strategies import JUDGED
+from evofleet.schedulers.components import to_change
 from evofleet.schedulers.pace import screen_size
 
 _SIBLINGS_A_SCREEN = 3  # they share the cost of scoring their parent on it
@@ -34,6 +35,7 @@ def brief(
     )
     successes = _SUCCESSES * (strategy == JUDGED and ledger.spec.judging.judge_successes)
     traces, failures = _cases(ledger, parent, successes, rng)
+    rewritten, taken = to_change(ledger.spec, strategy, parents)
     proposal = Proposal(
         strategy=strategy,
         parents=tuple(member.id for member in parents),
@@ -42,6 +44,8 @@ def brief(
         spares=_spares(ledger, traces, screen, rng),
         history=tuple(_attempt(ledger, parent, child) for child in parent.children[-_HISTORY:]),
         children=children,
+        components=rewritten,
+        taken=taken,
     )
     return proposal, screen
 

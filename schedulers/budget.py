@@ -29,6 +29,7 @@ class Budget:
     def holdback(self, purpose: Purpose) -> Holdback:
         sizes = self.ledger.spec.sizes
         evals = {"search": sizes.val + 2 * sizes.test, "verify": 2 * sizes.test}.get(purpose, 0)
+        evals *= self._samples
         return Holdback(evals=evals, cost=self._cost_of(evals))
 
     def lacks(self, evals: int, purpose: Purpose, reflections: int = 0) -> Limit | None:
@@ -36,8 +37,9 @@ class Budget:
         limits, books, workload = self.ledger.spec.limits, self.books, self.workload
         if starved := self.ledger.starved.get(purpose):
             return starved
-        held = self.holdback(purpose).evals - (1 - self.share) * 2 * self.ledger.spec.sizes.test
-        ahead = workload.rows + workload.future_rows + evals + held + self.reserve
+        later = (1 - self.share) * 2 * self.ledger.spec.sizes.test  # in another stage's share
+        rows = workload.rows + workload.future_rows + evals + self.reserve - later
+        ahead = rows * self._samples + self.holdback(purpose).evals
         spent = books.evals - books.open_evals
         if limits.max_evals and spent + ahead > self.share * limits.max_evals:
             return "max_evals"
@@ -56,8 +58,14 @@ class Budget:
         needed = min(_HANDOVER, limit / 4) if evals and ledger.spec.sizes.test else 0
         if evals and ledger.timed:
             latency = ledger.call_seconds / ledger.timed
-            needed += latency * (_MARGIN * evals / open_calls(ledger.spec, self.books) + _TAIL)
+            at_once = 1 if ledger.spec.evaluating.serial else open_calls(ledger.spec, self.books)
+            needed += latency * (_MARGIN * evals / at_once + _TAIL)
         return self.books.seconds + needed < self.share * limit
+
+    @property
+    def _samples(self) -> int:
+        """The evaluations that a row takes."""
+        return self.ledger.spec.evaluating.samples
 
     @property
     def _rubric_cost(self) -> float:

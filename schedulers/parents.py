@@ -32,7 +32,7 @@ def draw(
             return rng.choices(local, [odds[member] for member in local])[0]
     floor = estimate[leaders[0]] - _REACH * ledger.scale.span
     lively = (m for m in leaders if m is leaders[0] or (estimate[m] >= floor and not is_flat(m)))
-    return rng.choice(list(islice(lively, TOP)))
+    return rng.choice(list(islice(lively, ledger.spec.search.leaders)))
 
 
 def is_flat(member: Member) -> bool:

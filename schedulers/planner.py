@@ -1,9 +1,11 @@
 """The scheduler's next move, as a pure function of a run's ledger and books."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 from random import Random
 
+from evofleet.pipelines.examples import Split
 from evofleet.pipelines.facts import Admitted, Halted, Judged, Selected, Staged
 from evofleet.pipelines.ledger import Ledger
 from evofleet.pipelines.members import Member
@@ -22,6 +24,8 @@ Decision = Admitted | Judged | Staged | Selected | Halted
 def decide(ledger: Ledger, books: Books) -> Decision | None:
     """One decision, or None until something happens. Recovery needs no rules of its own:
     whatever a candidate still lacks is admitted again."""
+    if ledger.spec.measuring:
+        return _Planner(ledger, books).measure()
     if error := stops.nothing_scores(ledger) or recovery.hopeless(ledger):
         return Halted(state="failed", error=error)
     planner = _Planner(ledger, books)
@@ -53,17 +57,25 @@ class _Planner:
         return move if move or ledger.jobs else self._conclude()
 
     def test(self) -> Decision | None:
-        """Scores the seed and the best on test, in step, so that a cut-off leaves pairs."""
+        pair = dict.fromkeys(filter(None, (self.ledger.baseline, self.ledger.best)))
+        return self._in_step(pair, "test", self.sizes.test)
+
+    def measure(self) -> Decision | None:
+        if error := recovery.hopeless(self.ledger):
+            return Halted(state="failed", error=error)
+        return self._in_step(self.ledger.seeds, "val", self.sizes.val)
+
+    def _in_step(self, members: Iterable[Member], split: Split, size: int) -> Decision | None:
+        """So that a cut-off leaves pairs."""
         ledger = self.ledger
         if not self.budget.has_time_for(0):
             return Halted(state="finished")
         if self.workload.full:
             return None
-        pair = dict.fromkeys(member for member in (ledger.baseline, ledger.best) if member)
         chunks = [
             (member, rows)
-            for member in pair
-            if (rows := self.workload.chunk(member, unfinished(member, "test", self.sizes.test)))
+            for member in members
+            if (rows := self.workload.chunk(member, unfinished(member, split, size)))
         ]
         if chunks and "test" not in ledger.starved:
             member, rows = min(chunks, key=lambda chunk: (len(chunk[1][0]), chunk[1][0]))

@@ -71,7 +71,7 @@ def _periodic(ledger: Ledger, island: int, leaders: list[Member]) -> Order | Non
 
 def _strategies(ledger: Ledger, parent: Member) -> tuple[str, ...]:
     candidate, spec = parent.entry.candidate, ledger.spec
-    if not candidate.text:
+    if not candidate.text and not spec.scoring.is_evaluator:
         return (INDUCTION,)
     explores = candidate.temperature is not None and ledger.takes_temperature
     return spec.proposing.strategies + (

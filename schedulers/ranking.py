@@ -36,10 +36,11 @@ def estimates(ledger: Ledger) -> dict[Member, float]:
     The pull weighs as much as 15 rows, so that a lucky screen alone does not make a leader.
     """
     estimate, offset = dict[Member, float](), train_offset(ledger)
+    prior = _PRIOR_ROWS if not ledger.spec.one_problem else ledger.spec.sizes.val.bit_length() - 1
     for member in ledger.members.values():  # parents come before their children
         mean, rows = member.mean(ledger.scale, offset), member.scored + member.failed
         if member.parent is not None:
-            mean = (mean * rows + _PRIOR_ROWS * estimate[member.parent]) / (rows + _PRIOR_ROWS)
+            mean += (estimate[member.parent] - mean) * (prior / (rows + prior) if rows else 1)
         estimate[member] = mean
     return estimate
 

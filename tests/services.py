@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import shlex
 import shutil
 import signal
 import socket
@@ -22,7 +23,12 @@ from evofleet.infra.store.overview import overview
 from tests.support import ROOT, wait_for
 
 BIN = Path(sys.executable).parent
-ALLOWED = {"EVOFLEET_ALLOW_MODULES": "tests.scorers", "EVOFLEET_ALLOW_ENDPOINTS": "127.0.0.1"}
+COMMAND = [sys.executable, "-S", str(ROOT / "tests/anything/command.py")]
+ALLOWED = {
+    "EVOFLEET_ALLOW_MODULES": "tests.scorers, tests.anything.evaluators",
+    "EVOFLEET_ALLOW_ENDPOINTS": "127.0.0.1",
+    "EVOFLEET_ALLOW_COMMANDS": shlex.join(COMMAND),
+}
 
 
 def free_port():

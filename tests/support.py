@@ -10,10 +10,13 @@ from uuid import uuid4
 import redis
 
 import evofleet
+from evofleet.client.settings import EVALUATORS
 from evofleet.infra.address import Address
+from evofleet.infra.store import contents
 from evofleet.infra.store.codec import unpack_fact
 from evofleet.infra.store.connection import RunStore, Store
 from evofleet.infra.store.view import RunView
+from evofleet.pipelines.examples import first_rows
 from evofleet.testing import SEED_PROMPT, Response, Setting
 
 ROOT = Path(__file__).parent.parent
@@ -95,7 +98,7 @@ class Runner:
             "prompt": SEED_PROMPT,
             "train": world.train,
             "val": world.val,
-            "task_model": None if "evaluator" in options else "openai/task",
+            "task_model": None if options.keys() & set(EVALUATORS) else "openai/task",
             "reflection_model": "openai/reflection",
             "api_base": provider.url,
             "strategies": ["reflection"],
@@ -109,6 +112,14 @@ class Runner:
 
     def submit(self, provider, **options):
         return evofleet.submit(**self.options(provider, **options))
+
+    def traces(self, candidate, split, size):
+        async def read():
+            async with Store.open(Address(self.url)) as store:
+                return await contents.traces(RunStore(store, self.last), candidate, rows)
+
+        rows = first_rows(split, size)
+        return list(asyncio.run(read()).values())
 
     @property
     def view(self):

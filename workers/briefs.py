@@ -1,9 +1,10 @@
 """Fetching what a proposal names, for its strategy to read."""
 
-import asyncio
+import json
 from dataclasses import replace
 from random import Random
 
+from evofleet.infra.loops import all_settled
 from evofleet.infra.secrets import redact
 from evofleet.infra.store import contents
 from evofleet.pipelines.answers import after_thinking
@@ -42,9 +43,9 @@ async def _cases(work: Work, proposal: Proposal, parent: Entry, reflector: Refle
 
     async def case(place: int, row: Example) -> Case:
         outcome, trace = outcomes[row.id], traces[row.id]
-        plain = Case(
-            row.input, row.answer, trace.output, outcome.score, trace.feedback or outcome.error
-        )
+        feedback = "\n".join(filter(None, (outcome.error, trace.feedback)))
+        more = {"context": row.others, "info": json.loads(trace.info or "{}")}
+        plain = Case(row.input, row.answer, trace.output, outcome.score, feedback, **more)
         failed = place < proposal.failures
         judge = judging.judge if proposal.strategy == JUDGED else None
         if judge is None or not is_sampled(judging, parent.id, row.id, failed=failed):
@@ -55,14 +56,7 @@ async def _cases(work: Work, proposal: Proposal, parent: Entry, reflector: Refle
         return replace(plain, diagnosis=diagnosis.strip())
 
     examples = await contents.examples(run, proposal.traces)
-    # All are awaited before any error is raised, so that no paid call is left open.
-    settled = await asyncio.gather(
-        *map(case, range(len(examples)), examples), return_exceptions=True
-    )
-    for error in settled:
-        if isinstance(error, BaseException):
-            raise error
-    return [each for each in settled if isinstance(each, Case)]
+    return await all_settled(map(case, range(len(examples)), examples))
 
 
 async def _diagnosis(

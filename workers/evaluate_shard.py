@@ -1,16 +1,17 @@
 """The second step: score one candidate on a chunk of rows, all at once."""
 
 import asyncio
+from contextlib import nullcontext
 
 from evofleet.infra.models.failures import CallFailed
 from evofleet.infra.secrets import redact
 from evofleet.infra.store import contents
 from evofleet.infra.store.meter import LeaseLost, OverBudget
-from evofleet.pipelines.candidates import Candidate
+from evofleet.infra.store.turns import turn
 from evofleet.pipelines.examples import Example
 from evofleet.pipelines.facts import Outcome, Scored, Trace
 from evofleet.pipelines.text import clip
-from evofleet.workers.evaluation import Evaluation, evaluate
+from evofleet.workers.evaluation import Evaluation, Scorer
 from evofleet.workers.preflight import check_model, preflight
 from evofleet.workers.probe import probe
 from evofleet.workers.work import Work
@@ -25,21 +26,22 @@ async def evaluate_shard(work: Work) -> bool:
         await probe(work, job.probe)
     (entry,) = await contents.entries(lease.run, lease.candidate)
     candidate = entry.candidate.with_temperature(None) if job.drops_temperature else entry.candidate
-    if candidate.params and (model := lease.spec.task_model):
-        await check_model(
-            work, model.model_copy(update={"params": model.params | candidate.params})
-        )
+    scorer = Scorer(work, candidate)
+    if candidate.params and scorer.model:
+        await check_model(work, scorer.model)
     done = await contents.outcomes(lease.run, entry.id, job.rows)
     examples = await contents.examples(lease.run, [row for row in job.rows if row not in done])
-    await asyncio.gather(*(_score(work, candidate, example) for example in examples))
+    serial = lease.spec.evaluating.serial
+    async with turn(lease.run.store, lease.spec.scoring.name) if serial else nullcontext():
+        await asyncio.gather(*(_score(work, scorer, example) for example in examples))
     return await lease.advance("promote")
 
 
-async def _score(work: Work, candidate: Candidate, example: Example) -> None:
+async def _score(work: Work, scorer: Scorer, example: Example) -> None:
     """Records the result as it arrives. One row's trouble does not cut the others' calls short."""
     lease = work.lease
     try:
-        result = await evaluate(work, candidate, example)
+        result = await scorer(example)
     except LeaseLost:
         return
     except OverBudget as refusal:
@@ -56,5 +58,6 @@ async def _score(work: Work, candidate: Candidate, example: Example) -> None:
     trace = Trace(
         output=clip(result.output, _TRACE_LENGTH),
         feedback=clip(result.feedback and redact(result.feedback), _TRACE_LENGTH),
+        info=result.info,
     )
     await lease.record(scored, trace, hit=result.cached)

@@ -3,16 +3,15 @@
 from evofleet.infra.secrets import redact
 from evofleet.infra.store import contents
 from evofleet.infra.store.meter import OverBudget
-from evofleet.pipelines.candidates import Candidate, Entry
+from evofleet.pipelines.candidates import Entry
 from evofleet.pipelines.children import vet
 from evofleet.pipelines.facts import Refused
 from evofleet.pipelines.objectives import Unusable
-from evofleet.pipelines.strategies import BUILTINS
 from evofleet.pipelines.strategies.protocol import NoChild
 from evofleet.pipelines.text import clip, well_formed
 from evofleet.workers.briefs import brief_for
-from evofleet.workers.plugins import propose_by_plugin
 from evofleet.workers.preflight import preflight
+from evofleet.workers.proposing import propose
 from evofleet.workers.reflector import Reflector
 from evofleet.workers.work import Work
 
@@ -25,17 +24,13 @@ async def mutate(work: Work) -> bool:
     parents = await contents.entries(lease.run, *proposal.parents)
     try:
         brief = await brief_for(work, proposal, parents, reflector)
-        if builtin := BUILTINS.get(proposal.strategy):
-            proposed = await builtin.strategy.propose(brief, reflector.ask)
-        else:
-            proposed = await propose_by_plugin(work, proposal.strategy, brief, reflector.ask)
+        children = await propose(work, proposal, brief, reflector.ask)
     except NoChild as reason:
         refusal = Refused(job=job.id, reason="invalid", detail=_detail(reason))
         return await lease.enter([refusal], reflector.bill)
     except OverBudget as refusal:
         await work.starve(refusal)
         return await lease.advance(None)
-    children = [c if isinstance(c, Candidate) else brief.parent.with_text(c) for c in proposed]
     quotable = [*proposal.traces, *proposal.spares, *(r for p in parents for r in p.quoted)]
     shown = await contents.examples(lease.run, list(dict.fromkeys(quotable)))
     vetted = (vet(c, job, proposal.strategy, parents, shown, lease.spec.rules) for c in children)
@@ -48,7 +43,7 @@ async def _validated(work: Work, child: Entry | Refused) -> Entry | Refused:
         return child
     for name in work.lease.spec.rules.validators:
         try:
-            verdict = await work.call(name, child.candidate.text)
+            verdict = await work.call(name, work.as_given(child.candidate))
         except Unusable as failure:
             verdict = await work.warn_of(f"The validator {name}", failure)
         if verdict if isinstance(verdict, str) else not (verdict is None or verdict):

@@ -1,5 +1,8 @@
 """The checks that only a worker can make, since it has the keys and the prices."""
 
+from functools import partial
+
+from evofleet.infra.loops import in_thread
 from evofleet.infra.store import contents
 from evofleet.pipelines.errors import BadInput
 from evofleet.pipelines.examples import row_id
@@ -11,9 +14,12 @@ from evofleet.workers.work import Work
 async def preflight(work: Work, needed: Role) -> None:
     """Covers all of this worker's roles, so that any fault is found before the first call."""
     spec = work.lease.spec
-    for role in dict.fromkeys((needed, *work.roles)):
+    roles = [needed] if spec.measuring else dict.fromkeys((needed, *work.roles))
+    if spec.scoring.command and "evaluate" in roles:
+        work.trust.check_command(spec.scoring.command)
+    for role in roles:
         for name in spec.user_code(role):
-            work.trust.load(name)
+            await in_thread(partial(work.trust.load, name))  # an import may take seconds
         for model in spec.models(role):
             await check_model(work, model)
     if spec.task_model and "cost" in spec.scoring.weights and spec.scoring.kind != "metric":

@@ -1,7 +1,8 @@
 """What a worker lets a run make it do. A run comes from anyone who can write to Redis."""
 
 import os
-from collections.abc import Iterable, Mapping
+import shlex
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol, Self
 from urllib.parse import urlsplit
@@ -28,7 +29,13 @@ _GENERATION_PARAMS = {
 class Trust(Protocol):
     def load(self, name: str) -> Any: ...
 
+    def extra(self, name: str) -> Mapping[str, Any]: ...
+
     def check(self, model: Model, route: "Route") -> None: ...
+
+    def check_command(self, command: Sequence[str]) -> None: ...
+
+    def check_image(self, url: str) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -37,11 +44,43 @@ class Allowlist:
 
     modules: tuple[str, ...] = ()
     endpoints: tuple[str, ...] = ()
+    commands: tuple[tuple[str, ...], ...] = ()
 
     @classmethod
-    def of(cls, modules: Iterable[str] | None, endpoints: Iterable[str] | None) -> Self:
+    def of(
+        cls,
+        modules: Iterable[str] | None,
+        endpoints: Iterable[str] | None,
+        commands: Iterable[str] | None = None,
+    ) -> Self:
         """What is None comes from the environment."""
-        return cls(_names(modules, "MODULES"), _names(endpoints, "ENDPOINTS"))
+        if commands is None:
+            commands = os.environ.get("EVOFLEET_ALLOW_COMMANDS", "")
+        lines = commands.splitlines() if isinstance(commands, str) else commands
+        try:
+            allowed = tuple(tuple(shlex.split(line)) for line in lines)
+        except ValueError as error:
+            raise BadInput(f"an allowed command cannot be read: {error}") from error
+        return cls(_names(modules, "MODULES"), _names(endpoints, "ENDPOINTS"), allowed)
+
+    def extra(self, name: str) -> Mapping[str, Any]:
+        """No object travels to a fleet."""
+        return {}
+
+    def check_command(self, command: Sequence[str]) -> None:
+        if tuple(command) not in self.commands:
+            line = shlex.quote(shlex.join(command))
+            raise BadInput(
+                f"this worker may not run it. Its operator can give --allow-command {line}"
+            )
+
+    def check_image(self, url: str) -> None:
+        """For some providers, litellm fetches an image itself."""
+        try:
+            if not url.startswith("data:"):
+                self._check_endpoint(checked_endpoint(url.partition("?")[0]))
+        except ValueError as error:
+            raise BadInput(f"an image: {error}") from error
 
     def load(self, name: str) -> Any:
         module, _, attribute = name.partition(":")
@@ -110,3 +149,12 @@ class OwnRun:
 
     def check(self, model: Model, route: "Route") -> None:
         """The user chose it, and the keys are the user's own."""
+
+    def check_command(self, command: Sequence[str]) -> None:
+        """The user chose it."""
+
+    def check_image(self, url: str) -> None:
+        """The user chose it."""
+
+    def extra(self, name: str) -> Any:
+        return self.code.get(name, {})

@@ -4,7 +4,6 @@ import asyncio
 import inspect
 import traceback
 from collections.abc import Awaitable
-from functools import partial
 from pathlib import Path
 
 from evofleet.infra import loops
@@ -13,25 +12,37 @@ from evofleet.infra.secrets import redact
 from evofleet.infra.user_code import UserFunction
 from evofleet.pipelines.objectives import Unusable
 from evofleet.pipelines.text import clip, well_formed
+from evofleet.workers.evaluators.printing import Printed, capture
 
 _HERE = Path(__file__).parent
 _USERS_LOOP = BackgroundLoop()
 
 
-async def call_user(function: UserFunction, *arguments: object, seconds: float | None) -> object:
+async def call_user(
+    function: UserFunction,
+    *arguments: object,
+    seconds: float | None,
+    printed: Printed | None = None,
+) -> object:
     """Its result. Raises `Unusable`, with the traceback, where it raises or takes too long."""
+
+    def call() -> object:
+        if printed:
+            capture(printed)
+        return function(*arguments)
+
     deadline = asyncio.timeout(seconds)
     try:
         async with deadline:
-            value = await in_thread(partial(function, *arguments))
-            return await _on_users_loop(value) if inspect.isawaitable(value) else value
+            value = await in_thread(call)
+            return await _on_users_loop(value, printed) if inspect.isawaitable(value) else value
     except Exception as error:
         if deadline.expired():
             raise Unusable(f"it did not return within metric_timeout ({seconds:g} s)") from None
         raise Unusable(_users_traceback(error)) from error
 
 
-def reason_of(failure: Unusable) -> str:
+def reason_of(failure: BaseException) -> str:
     """Fit to be stored."""
     return clip(well_formed(redact(str(failure))), 4000)
 
@@ -46,10 +57,12 @@ def _users_traceback(error: BaseException) -> str:
     return "".join(summary.format()).strip()
 
 
-async def _on_users_loop(awaitable: Awaitable[object]) -> object:
+async def _on_users_loop(awaitable: Awaitable[object], printed: Printed | None) -> object:
     """Apart from ours, since a coroutine that blocks would stop every deadline and lease."""
 
     async def run() -> object:
+        if printed:
+            capture(printed)
         try:
             return await awaitable
         except SystemExit as error:

@@ -2,16 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import get_args
+from typing import Any, get_args
 
 from evofleet.infra.models.gateway import Answer, Gateway
 from evofleet.infra.models.request import Request
 from evofleet.infra.models.route import Route
 from evofleet.infra.store.leases import Lease
 from evofleet.infra.store.meter import Kind, Meter, OverBudget
+from evofleet.pipelines.candidates import Candidate
 from evofleet.pipelines.objectives import Unusable
 from evofleet.pipelines.spec import Model, Role
-from evofleet.pipelines.templates import Message, message
+from evofleet.pipelines.templates import Message, images_in, message
 from evofleet.pipelines.text import clip
 from evofleet.workers.function_models import route_to
 from evofleet.workers.trust import Trust
@@ -32,7 +33,8 @@ class Work:
         self, kind: Kind, model: Model, messages: list[Message], sample: str = ""
     ) -> Request:
         capped = self.lease.spec.limits.max_cost is not None
-        if model.function:  # nothing shows that it is the function which another run had
+        # Nothing shows that a function is the one which another run had.
+        if model.function or self.lease.spec.measuring:
             sample = f"{self.lease.birth.decode()}/{sample}"
         return Request(kind, model, messages, capped, sample)
 
@@ -41,12 +43,19 @@ class Work:
         return await self.send(self.request(kind, model, [message("user", text)], sample))
 
     async def send(self, request: Request) -> Answer:
-        return await self.gateway.ask(request, await self.route(request.model), self.meter)
+        route = await self.route(request.model)
+        for url in images_in(request.messages) if route.transport == "litellm" else ():
+            self.trust.check_image(url)
+        return await self.gateway.ask(request, route, self.meter)
 
     async def route(self, model: Model) -> Route:
         if model.function:
             return route_to(self.trust.load(model.function), model)
         return await self.gateway.routes.of(model)
+
+    def as_given(self, candidate: Candidate) -> Any:
+        """In the form that the user gave the seed."""
+        return dict(candidate.components) if self.lease.spec.components else candidate.text
 
     async def call(self, name: str, *arguments: object) -> object:
         """The result of the user's function of this name."""

@@ -19,7 +19,9 @@ class Flag(NamedTuple):
         return self.spelling or f"--{self.option.replace('_', '-')}"
 
 
+_PLACEHOLDERS = "--keep-placeholders/--no-keep-placeholders"
 _PRICE = "Dollars for a million input and output tokens, where litellm lists none."
+_METRICS = "exact, contains, numeric, label, choice, regex, f1, json or module:function."
 _STRATEGIES = (
     "reflection, judge, induction, thinking, examples, format, clarity or module:name. Repeatable."
 )
@@ -31,11 +33,19 @@ PANELS = {
         Flag("temperature", float, "T", "A starting temperature, which the search explores."),
         Flag("objective", str, "TEXT", "What a good prompt achieves, for reflection."),
         Flag("background", str, "TEXT", "What else reflection should know."),
-        Flag("train", str, "FILE", "JSONL rows to learn from."),
-        Flag("val", str, "FILE", "JSONL rows to select on. Default: split off train."),
-        Flag("test", str, "FILE", "JSONL rows that are scored once, at the end."),
+        Flag("train", str, "FILE", "Rows to learn from: CSV, TSV, xlsx, JSON, JSONL, Parquet."),
+        Flag("val", str, "FILE", "Rows to select on. Default: split off train."),
+        Flag("test", str, "FILE", "Rows that are scored once, at the end."),
         Flag("input_column", str, "NAME", "Default: input, question or text."),
         Flag("answer_column", str, "NAME", "Default: answer, label or expected."),
+        Flag("image_column", str, "NAME", "Default: image, images or image_url."),
+        Flag(
+            "context_columns",
+            list[str],
+            "NAME",
+            "Sent before the input. Repeatable.",
+            "--context-column",
+        ),
     ],
     "Models": [
         Flag("task_model", str, "MODEL", "The litellm model that follows the prompt."),
@@ -58,11 +68,28 @@ PANELS = {
         Flag("transport", str, "NAME", "direct or litellm. Default: direct where it can be."),
     ],
     "Scoring": [
-        Flag("metric", str, "NAME", "exact, contains, numeric, label or module:function."),
-        Flag("evaluator", str, "NAME", "A module:function that scores the text itself."),
+        Flag("metric", str, "NAME", _METRICS),
+        Flag("json_schema", str, "FILE", "A reply is right where it fits this schema."),
+        Flag("samples", int, "N", "Scores to average for each row. Default: 1."),
         Flag("rubric", str, "TEXT", "Have the judge model score each reply by this."),
         Flag("scoring_fn", str, "WHAT", "Rank on accuracy,tokens=-0.001, or a module:function."),
         Flag("metric_timeout", float, "SECONDS", "For your function, a row. Default: 60."),
+    ],
+    "Any text, without a task model": [
+        Flag("evaluator", str, "NAME", "A module:function that scores the text itself."),
+        Flag("batch_evaluator", str, "NAME", "A module:function that scores a list of pairs."),
+        Flag("command", str, "LINE", "A program that does so, with JSON on stdin and stdout."),
+        Flag("adapter", str, "NAME", "The module:name of an adapter for gepa."),
+        Flag("program", str, "NAME", "The module:name of a DSPy program, for --metric."),
+        Flag(
+            "serial",
+            bool,
+            None,
+            "One call at a time, over the whole fleet.",
+            "--serial/--no-serial",
+        ),
+        Flag("isolate", bool, None, "A process for each call, which may hang or crash."),
+        Flag("memory_mb", int, "MB", "For each such process."),
     ],
     "Limits": [
         Flag("target", float, "SCORE", "Stop at this score on all of val."),
@@ -79,6 +106,7 @@ PANELS = {
         Flag("mates", int, "N", "Other strong prompts that reflection sees. Default: 2."),
         Flag("children", int, "N", "Prompts to ask for in one call. Default: 1."),
         Flag("max_examples", int, "N", "Worked examples in a prompt. Default: 12."),
+        Flag("mutate", str, "WHICH", "Of named components: one (the default) in turn, or all."),
         Flag("merge_every", int, "N", "Rounds between merges. Default: never."),
         Flag("merge_uplift", float, "X", "A merge's least gain. Default: 0.01."),
         Flag("compress_every", int, "N", "Rounds between shorter variants. Default: never."),
@@ -89,6 +117,7 @@ PANELS = {
         Flag("judge_successes", bool, None, "Diagnose successes as well as failures."),
     ],
     "Rounds and islands": [
+        Flag("leaders", int, "N", "The best candidates to draw parents from. Default: 3."),
         Flag("parents", int, "N", "Parents drawn in an island's round. Default: 4."),
         Flag("mutations", int, "N", "Proposals from each. Default: 1."),
         Flag("keep", str, "WHICH", "Of a round's improvements: all, best or a number."),
@@ -121,6 +150,7 @@ PANELS = {
     "Rules for children": [
         Flag("protect", list[str], "TEXT", "A passage that must stay. Repeatable."),
         Flag("max_length", int, "N", "Characters, with worked examples. Default: 20000."),
+        Flag("keep_placeholders", bool, None, "A child must keep each {name}.", _PLACEHOLDERS),
         Flag("refuse_leaks", bool, None, "Refuse a prompt that quotes train rows at length."),
         Flag("validators", list[str], "NAME", "A module:function. Repeatable.", "--validator"),
     ],

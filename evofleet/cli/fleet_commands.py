@@ -53,6 +53,10 @@ def worker(
         list[str] | None,
         typer.Option(metavar="HOST[:PORT]", help="Runs may call it. Repeatable."),
     ] = None,
+    allow_command: Annotated[
+        list[str] | None,
+        typer.Option(metavar="LINE", help="Runs may use exactly this evaluator. Repeatable."),
+    ] = None,
     listen: Listen = None,
     log_format: LogFormat = "text",
     log_level: LogLevel = "info",
@@ -62,7 +66,7 @@ def worker(
         from evofleet.cli import services
 
         services.start_logging(log_level, log_format)
-        trust = services.Allowlist.of(allow_module, allow_endpoint)
+        trust = services.Allowlist.of(allow_module, allow_endpoint, allow_command)
         services.worker(redis, trust, role, slots, processes, listen)
 
 

@@ -1,16 +1,14 @@
 """What `optimize`, `submit` and `demo` do once they have their options."""
 
 import signal
-import sys
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import typer
 
-from evofleet.cli.options import Given
-from evofleet.cli.outcome import FAILED, INTERRUPTED, naming_flags, print_json
+from evofleet.cli.options import given_options
+from evofleet.cli.outcome import FAILED, INTERRUPTED, print_json
 from evofleet.cli.progress import Progress
 from evofleet.cli.reports import print_result, warn
 from evofleet.cli.terminal import err, out, say
@@ -22,13 +20,13 @@ from evofleet.pipelines.errors import RunFailed
 
 
 def optimize(run_file: Path | None, flags: Mapping[str, Any], as_json: bool) -> None:
-    with _planned(run_file, flags) as plan:
-        follow(plan, as_json)
+    with given_options(run_file, flags) as options:
+        follow(plan_run(options), as_json)
 
 
 def submit(run_file: Path | None, flags: Mapping[str, Any], as_json: bool) -> None:
-    with _planned(run_file, flags) as plan:
-        status = run_blocking(control.submit(plan))
+    with given_options(run_file, flags) as options:
+        status = run_blocking(control.submit(plan_run(options)))
     for note in status.notes:
         say(err, note, "dim")
     warn(status.warnings)
@@ -36,18 +34,6 @@ def submit(run_file: Path | None, flags: Mapping[str, Any], as_json: bool) -> No
         print_json(status.model_dump(mode="json"))
     else:
         say(out, status.run)
-
-
-@contextmanager
-def _planned(run_file: Path | None, flags: Mapping[str, Any]) -> Iterator[Plan]:
-    # For the user's module:function. They come last, so that no file shadows a library.
-    sys.path += [str(folder) for folder in (Path.cwd(), run_file and run_file.parent) if folder]
-    given = Given()
-    with naming_flags(given.where):
-        if run_file:
-            given.add_file(run_file)
-        given.add_flags(flags)
-        yield plan_run(given.with_prompts_read())
 
 
 def follow(plan: Plan, as_json: bool) -> None:

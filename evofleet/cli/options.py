@@ -2,17 +2,20 @@
 
 import json
 import re
+import sys
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from evofleet.cli.flags import flag_of
-from evofleet.client.files import read_text
+from evofleet.cli.outcome import naming_flags
+from evofleet.client.data.files import read_text
 from evofleet.pipelines.errors import BadInput, BadOption
 
-_PATHS = ("train", "val", "test", "prompt_file")
+_PATHS = ("train", "val", "test", "prompt_file", "json_schema")
 _PROMPTS = ("prompt", "prompt_file")
 _PARAMS = ("task_params", "reflection_params", "judge_params")
 _NUMBER_LISTS = ("task_price", "reflection_price", "judge_price", "rungs", "rung_tolerances")
@@ -62,6 +65,19 @@ class Given:
 
     def where(self, option: str) -> str:
         return self._lines.get(option) or flag_of(option)
+
+
+@contextmanager
+def given_options(run_file: Path | None, flags: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
+    """Inside it, an error names an option as the user wrote it."""
+    # For the user's module:function. They come last, so that no file shadows a library.
+    sys.path += [str(folder) for folder in (Path.cwd(), run_file and run_file.parent) if folder]
+    given = Given()
+    with naming_flags(given.where):
+        if run_file:
+            given.add_file(run_file)
+        given.add_flags(flags)
+        yield given.with_prompts_read()
 
 
 def _listed(value: object) -> list[object]:

@@ -1,5 +1,6 @@
 """The commands that start, read and steer runs."""
 
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -8,26 +9,54 @@ from evofleet.cli.outcome import exits
 from evofleet.cli.parameters import Json, Redis, Run, RunFile, with_flags
 
 app = typer.Typer()
+DryRun = Annotated[
+    bool, typer.Option("--dry-run", help="Score three rows, and estimate calls, cost and time.")
+]
 
 
 @app.command(rich_help_panel="Start a run")
 @with_flags()
-def optimize(run_file: RunFile = None, as_json: Json = False, **given: Any) -> None:
-    """Improve a prompt on a data set."""
+def optimize(
+    run_file: RunFile = None, dry_run: DryRun = False, as_json: Json = False, **given: Any
+) -> None:
+    """Improve a prompt, or any text that can be scored."""
     with exits(as_json):
-        from evofleet.cli import optimize
+        from evofleet.cli import checks, optimize
 
-        optimize.optimize(run_file, given, as_json)
+        (checks.trial if dry_run else optimize.optimize)(run_file, given, as_json)
 
 
 @app.command(rich_help_panel="Start a run")
 @with_flags()
-def submit(run_file: RunFile = None, as_json: Json = False, **given: Any) -> None:
+def submit(
+    run_file: RunFile = None, dry_run: DryRun = False, as_json: Json = False, **given: Any
+) -> None:
     """Hand a run to a fleet, print its name, and return."""
     with exits(as_json):
-        from evofleet.cli import optimize
+        from evofleet.cli import checks, optimize
 
-        optimize.submit(run_file, given, as_json)
+        (checks.trial if dry_run else optimize.submit)(run_file, given, as_json)
+
+
+@app.command(rich_help_panel="Start a run")
+def init(path: Annotated[Path, typer.Argument(metavar="[RUN.toml]")] = Path("run.toml")) -> None:
+    """Write a commented run file."""
+    with exits():
+        from evofleet.cli import checks
+
+        checks.init(path)
+
+
+@app.command(rich_help_panel="Start a run")
+@with_flags("Models")
+def doctor(
+    run_file: RunFile = None, redis: Redis = None, as_json: Json = False, **given: Any
+) -> None:
+    """Check Redis, the processes and the environment, and make one cheap call to each model."""
+    with exits(as_json):
+        from evofleet.cli import checks
+
+        checks.doctor(run_file, given | {"redis": redis}, as_json)
 
 
 @app.command(rich_help_panel="Start a run")

@@ -5,6 +5,7 @@ import sys
 from collections.abc import AsyncGenerator, Coroutine, Generator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
+from contextvars import copy_context
 from typing import Any, TypeVar
 
 from evofleet.infra.loops import BackgroundLoop
@@ -27,7 +28,7 @@ def run_blocking(coroutine: Coroutine[Any, Any, T]) -> T:
         return await task
 
     thread = ThreadPoolExecutor(1, thread_name_prefix="evofleet")
-    done = thread.submit(asyncio.run, until_interrupted())
+    done = thread.submit(copy_context().run, asyncio.run, until_interrupted())
     thread.shutdown(wait=False)
     try:
         return done.result()

@@ -2,7 +2,7 @@
 
 import inspect
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib.util import find_spec
 from itertools import chain, count
@@ -18,6 +18,7 @@ class Code:
     load: Loader = user_code.load
     on_fleet: bool = False
     objects: dict[str, object] = field(default_factory=dict)
+    extras: dict[str, object] = field(default_factory=dict)
     options: dict[str, str] = field(default_factory=dict)  # the one that brought each
     notes: list[str] = field(default_factory=list)
 
@@ -37,7 +38,15 @@ class Code:
         self.objects[name], self.options[name] = loaded, option
         return name
 
-    def add_function(self, option: str, given: object, *parameters: str) -> str:
+    def add_function(
+        self,
+        option: str,
+        given: object,
+        *parameters: str,
+        also: Sequence[str] | None = None,
+        named: str = "",
+    ) -> str:
+        """It takes these parameters or those in `also`, and perhaps one that is `named`."""
         if isinstance(given, str) and self._is_only_on_workers(given):
             self.notes.append(f"{given} is not installed here, so the workers will check it.")
             return given
@@ -45,14 +54,15 @@ class Code:
         function = self.objects[name]
         if not callable(function):
             raise BadOption(option, f"{name} is not a function")
-        try:
-            inspect.signature(function).bind(*parameters)
-        except (TypeError, ValueError) as error:
+        errors = [_misfit(function, each, named) for each in (parameters, also) if each is not None]
+        if all(errors):
             takes = "one argument" if len(parameters) == 1 else "two arguments"
-            raise BadOption(
-                option, f"must take {takes}, ({', '.join(parameters)}): {error}"
-            ) from error
+            raise BadOption(option, f"must take {takes}, ({', '.join(parameters)}): {errors[0]}")
         return name
+
+    def attach(self, name: str, option: str, data: Mapping[str, object]) -> None:
+        """Objects for the private stack's worker, which are no code of the user's."""
+        self.extras[name], self.options[name] = data, option
 
     def _is_only_on_workers(self, name: str) -> bool:
         module, colon, _ = name.partition(":")
@@ -73,3 +83,12 @@ class Code:
                     "a fleet's workers import it, so it must be a top-level function or class of "
                     "a module, or be given as module:name",
                 )
+
+
+def _misfit(function: Callable[..., object], parameters: Sequence[str], named: str) -> str | None:
+    try:
+        signature = inspect.signature(function)
+        signature.bind(*parameters, **({named: None} if named in signature.parameters else {}))
+    except (TypeError, ValueError) as error:
+        return str(error)
+    return None

@@ -16,6 +16,9 @@ def check_conflicts(settings: Settings) -> None:
         ("judge_rate", "judge_successes"): (settings.judge, "a judge"),
         ("topology", "migrate_every", "migrants"): (settings.islands > 1, "several islands"),
         ("speed_bias",): (settings.target is not None, "a target"),
+        ("serial",): (settings.evaluators, "an evaluator"),
+        ("isolate",): (settings.evaluators and not settings.command, "an evaluator in Python"),
+        ("memory_mb",): (settings.isolate or settings.command, "isolate or a command"),
         ("staged",): (settings.task_model, "a task model"),
         ("objective", "background", "children"): (
             settings.reflection_model or own,
@@ -39,12 +42,17 @@ def _check_roles(settings: Settings) -> None:
         raise BadOption("rubric", "is empty")
     if settings.rubric and settings.metric is not None:
         raise BadOption("rubric", "is a metric itself; give either it or metric")
-    if settings.evaluator is None:
+    if not settings.evaluators:
+        if settings.train is None:
+            raise BadOption("train", "is required, unless an evaluator scores the text")
         if settings.task_model is None:
             raise BadOption("task_model", "is required, unless an evaluator scores the text")
         return
-    for option in ("task_model", "metric", "rubric"):
-        if getattr(settings, option) is not None:
+    kind, *others = settings.evaluators
+    beside = ["task_model", "rubric", "json_schema", "image_column", "context_columns", *others]
+    for option in beside + ["metric"] * (kind != "program"):
+        if getattr(settings, option) not in (None, ()):
             raise BadOption(option, "has no use beside an evaluator, which does all the scoring")
-    if settings.reflection_model is None and not settings.strategies:
-        raise BadOption("reflection_model", "is required with an evaluator")
+    has_sets = settings.val is not None or settings.test is not None
+    if settings.train is None and (has_sets or kind in ("adapter", "program")):
+        raise BadOption("train", f"is required beside {'val or test' if has_sets else kind}")

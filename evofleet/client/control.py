@@ -6,6 +6,7 @@ from typing import Literal
 from evofleet.client.launch import launch
 from evofleet.client.plan import Plan
 from evofleet.client.reading import Reading, open_run, read, read_run
+from evofleet.client.scoring import check_target
 from evofleet.client.settings import validated
 from evofleet.client.sites import Site, open_site
 from evofleet.infra.models.options import with_ceilings
@@ -106,8 +107,7 @@ def _restarted(reading: Reading, changes: Mapping[str, object]) -> Started:
     for option, used in spent.items():
         if changes.get(option) and getattr(limits, option) < used:
             raise BadOption(option, f"counts the whole run, which has used {used:,g} already")
-    if ledger.spec.scoring.bounded and not 0 <= (limits.target or 0) <= 1:
-        raise BadOption("target", "must be from 0 to 1, as the run's scores are")
+    check_target(ledger.spec.scoring, limits.target)
     return Started(
         spec=with_ceilings(ledger.spec.model_copy(update={"limits": limits})),
         notes=tuple(note for note in ledger.notes if not any(name in note for name in changes)),

@@ -6,13 +6,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from evofleet.client.code import Code, Loader
-from evofleet.client.conflicts import check_conflicts
-from evofleet.client.dataset import Dataset
-from evofleet.client.rows import Columns
-from evofleet.client.scoring import choose_scoring, is_builtin
-from evofleet.client.seeds import check_can_induce, seed_candidates, seed_entries
-from evofleet.client.settings import Settings, fleet_url, read_settings
+from evofleet.client.data.dataset import Dataset
+from evofleet.client.models import judge_model, model_of
+from evofleet.client.seeds import check_can_induce, seed_entries
+from evofleet.client.settings import Settings
 from evofleet.client.strategies import choose_strategies, judge_name
+from evofleet.client.task import Task, read_task
 from evofleet.infra import user_code
 from evofleet.infra.models.options import with_ceilings
 from evofleet.pipelines.candidates import Candidate, Entry
@@ -20,12 +19,10 @@ from evofleet.pipelines.errors import BadOption
 from evofleet.pipelines.examples import Example
 from evofleet.pipelines.facts import Started
 from evofleet.pipelines.identity import Identity
-from evofleet.pipelines.judging import TEMPLATES
 from evofleet.pipelines.spec import (
     Judging,
     Ladder,
     Limits,
-    Model,
     Proposing,
     Rules,
     Search,
@@ -33,6 +30,7 @@ from evofleet.pipelines.spec import (
     Spec,
     Stopping,
 )
+from evofleet.pipelines.templates import placeholders
 from evofleet.pipelines.text import clip, count
 from evofleet.schedulers import stages
 from evofleet.schedulers.sizing import child_evals, default_evals, least_evals, size_rungs
@@ -54,53 +52,41 @@ class Plan:
 
 
 def plan_run(options: Mapping[str, object], load: Loader = user_code.load) -> Plan:
-    settings = read_settings(options)
-    redis = fleet_url(settings.redis)
-    code = Code(load, on_fleet=redis is not None)
-    check_conflicts(settings)
-    seeds, has_model = seed_candidates(settings), settings.evaluator is None
-    columns = Columns(
-        settings.input_column, settings.answer_column, has_model, is_builtin(settings)
-    )
-    data = Dataset.read(settings, columns)
+    return plan_search(read_task(options, load))
+
+
+def plan_search(task: Task) -> Plan:
+    settings, code, data = task.settings, task.code, task.data
     if not settings.prompt:
         check_can_induce(settings, data)
-    scoring, picked = choose_scoring(settings, data, code)
-    scorers = user_code.fingerprint(list(code.objects.values()))
     strategies, plugins = choose_strategies(settings, data, code)
     judge, ladder = judge_name(settings, code), settings.group(Ladder)
     sizes = _sizes(data, ladder)
-    spec = Spec(
-        task_model=settings.model("task"),
-        reflection_model=settings.model("reflection"),
-        judge_model=_judge_model(settings, judge),
-        scoring=scoring,
+    spec = task.spec(
+        reflection_model=model_of(settings, "reflection", code),
+        judge_model=judge_model(settings, judge, code),
         sizes=sizes,
-        input_slot=data.input_slot if has_model else None,
         plugins=plugins,
-        limits=_limits(settings, sizes, seeds),
+        limits=_limits(settings, sizes, task.seeds, task.evaluating.samples),
         search=settings.group(Search),
         proposing=settings.group(Proposing, strategies=strategies),
         ladder=ladder,
         stopping=settings.group(Stopping),
         judging=settings.group(Judging, judge=judge),
-        rules=_rules(settings, [seed.text for seed in seeds], code),
+        rules=_rules(settings, [seed.text for seed in task.seeds], code),
     )
-    unfilled = data.unfilled([seed.text for seed in seeds]) if has_model else ()
-    notes = (*data.notes, *unfilled, *picked, *code.notes, *_decided(settings, spec))
-    hard, rows = data.hard_rows(), data.examples()
-    entries = seed_entries(seeds, settings.islands, sizes, hard)
-    return Plan(
-        name=settings.name or fresh_name("run"),
-        started=Started(
-            spec=with_ceilings(spec), notes=notes, warnings=tuple(data.overlaps()), hard=hard
-        ),
-        identity=Identity.of(spec, entries, rows, scorers),
-        seeds=entries,
-        rows=rows,
-        code=code,
-        redis=redis,
-    )
+    notes, hard = (*task.notes, *code.notes, *_decided(settings, spec)), data.hard_rows()
+    started = Started(spec=spec, notes=notes, warnings=tuple(data.overlaps()), hard=hard)
+    entries = seed_entries(task.seeds, settings.islands, sizes, hard)
+    return plan_of(task, settings.name or fresh_name("run"), started, entries, data.examples())
+
+
+def plan_of(
+    task: Task, name: str, started: Started, seeds: list[Entry], rows: list[Example]
+) -> Plan:
+    identity = Identity.of(started.spec, seeds, rows, task.fingerprint)
+    started = started.model_copy(update={"spec": with_ceilings(started.spec)})
+    return Plan(name, started, identity, seeds, rows, task.code, task.redis)
 
 
 def fresh_name(stem: str) -> str:
@@ -109,22 +95,12 @@ def fresh_name(stem: str) -> str:
 
 def _decided(settings: Settings, spec: Spec) -> Iterator[str]:
     if not settings.prompt:
-        yield "No prompt was given, so one is written from train. The gain is over having none."
+        source = "the objective" if settings.evaluators else "train"
+        yield f"No prompt was given, so one is written from {source}. The gain is over having none."
     if settings.reflection_model is None and spec.proposing.strategies == ("examples",):
         yield "There is no reflection model, so only worked examples are tried."
     if spec.limits.max_evals != settings.max_evals:
         yield f"No budget was given, so max_evals is {spec.limits.max_evals:,}."
-
-
-def _judge_model(settings: Settings, judge: str | None) -> Model | None:
-    own = settings.model("judge")
-    if not (settings.rubric or judge in TEMPLATES):
-        if own:
-            raise BadOption("judge_model", "has no effect without a rubric or a judge's template")
-        return None
-    if model := own or settings.model("reflection"):
-        return model
-    raise BadOption("judge_model", "is required, as there is no reflection model to judge with")
 
 
 def _sizes(data: Dataset, ladder: Ladder) -> Sizes:
@@ -136,13 +112,14 @@ def _sizes(data: Dataset, ladder: Ladder) -> Sizes:
     return sizes
 
 
-def _limits(settings: Settings, sizes: Sizes, seeds: list[Candidate]) -> Limits:
+def _limits(settings: Settings, sizes: Sizes, seeds: list[Candidate], samples: int) -> Limits:
     probes = settings.staged or any(seed.temperature is not None for seed in seeds)
     least = least_evals(sizes, len(seeds)) + probes
     if settings.staged:
         least = stages.least_evals(least, sizes)
     if settings.compress_every:
         least += (1 + settings.staged) * child_evals(sizes)
+    least *= samples
     if settings.max_evals and settings.max_evals < least:
         child = (
             "one child in each stage" if settings.staged or settings.compress_every else "one child"
@@ -155,7 +132,7 @@ def _limits(settings: Settings, sizes: Sizes, seeds: list[Candidate]) -> Limits:
     budgets = (settings.max_evals, settings.max_cost, settings.max_seconds, settings.max_rounds)
     if any(budgets):
         return settings.group(Limits)
-    return settings.group(Limits, max_evals=default_evals(sizes, len(seeds)))
+    return settings.group(Limits, max_evals=samples * default_evals(sizes, len(seeds)))
 
 
 def _rules(settings: Settings, prompts: list[str], code: Code) -> Rules:
@@ -168,4 +145,8 @@ def _rules(settings: Settings, prompts: list[str], code: Code) -> Rules:
     elif longest > max_length:
         raise BadOption("max_length", f"the prompt itself has {longest:,} characters")
     validators = [code.add_function("validators", given, "text") for given in settings.validators]
-    return settings.group(Rules, max_length=max_length, validators=validators)
+    keeps = settings.keep_placeholders
+    if settings.evaluators and "keep_placeholders" not in settings.model_fields_set:
+        keeps = any(map(placeholders, prompts))  # or a child's f-string would have to stay
+    changes = {"max_length": max_length, "validators": validators, "keep_placeholders": keeps}
+    return settings.group(Rules, **changes)

@@ -1,17 +1,23 @@
 """Choosing how a run scores its candidates."""
 
+import json
+import re
+from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
 from evofleet.client.code import Code
-from evofleet.client.dataset import Dataset
+from evofleet.client.data.dataset import Dataset
+from evofleet.client.data.files import read_text
+from evofleet.client.evaluators import evaluator_fields
 from evofleet.client.settings import Settings
 from evofleet.pipelines.errors import BadInput, BadOption
-from evofleet.pipelines.metrics import METRICS, labels_of, pick_metric
-from evofleet.pipelines.numbers import final_number
+from evofleet.pipelines.metrics import METRICS, flaw_of, labels_of, pick_metric
 from evofleet.pipelines.objectives import WeightedSum
 from evofleet.pipelines.spec import SCORE, Scoring
+from evofleet.pipelines.structured import validator
 from evofleet.pipelines.text import clip
 
 _MOST_LABELS = 1000
@@ -20,12 +26,18 @@ _ALWAYS_THERE = (SCORE, "tokens", "cost", "length")
 
 def is_builtin(settings: Settings) -> bool:
     metric = settings.metric
+    if settings.evaluators:
+        return False
     if isinstance(metric, str) and ":" not in metric:
         if metric.lower() not in METRICS:
             allowed = f"{', '.join(METRICS)} or module:function"
             raise BadOption("metric", f"must be {allowed}, not {metric!r}")
         return True
-    return metric is None and settings.evaluator is None and settings.rubric is None
+    return metric is None and settings.rubric is None
+
+
+def needs_answers(settings: Settings) -> bool:
+    return is_builtin(settings) and settings.json_schema is None
 
 
 def choose_scoring(settings: Settings, data: Dataset, code: Code) -> tuple[Scoring, list[str]]:
@@ -36,14 +48,11 @@ def choose_scoring(settings: Settings, data: Dataset, code: Code) -> tuple[Scori
         fields, notes = _builtin(settings, data)
     elif settings.rubric:
         fields = {"kind": "rubric", "name": "rubric", "rubric": settings.rubric}
+    elif settings.evaluators:
+        fields = evaluator_fields(settings, code)
     else:
-        kind, first = (
-            ("metric", "output") if settings.evaluator is None else ("evaluator", "candidate")
-        )
-        fields = {
-            "kind": kind,
-            "name": code.add_function(kind, getattr(settings, kind), first, "row"),
-        }
+        name = code.add_function("metric", settings.metric, "output", "row")
+        fields = {"kind": "metric", "name": name}
     try:
         scoring = Scoring(**fields, **_ranking(settings, code), timeout=settings.metric_timeout)
     except ValidationError:
@@ -52,9 +61,13 @@ def choose_scoring(settings: Settings, data: Dataset, code: Code) -> tuple[Scori
     if unknown and scoring.kind in ("builtin", "rubric"):
         known = ", ".join(_ALWAYS_THERE)
         raise BadOption("scoring_fn", f"{scoring.name} gives only {known}, and no {unknown[0]!r}")
-    if scoring.bounded and settings.target is not None and not 0 <= settings.target <= 1:
-        raise BadOption("target", f"must be from 0 to 1, as the scores of {scoring.name} are")
+    check_target(scoring, settings.target)
     return scoring, notes
+
+
+def check_target(scoring: Scoring, target: float | None) -> None:
+    if scoring.bounded and not 0 <= (target or 0) <= 1:
+        raise BadOption("target", f"must be from 0 to 1, as the scores of {scoring.name} are")
 
 
 def _ranking(settings: Settings, code: Code) -> dict[str, Any]:
@@ -77,18 +90,38 @@ def _weights(text: str) -> dict[str, object]:
     return weights
 
 
+def _schema(settings: Settings) -> str:
+    from jsonschema import SchemaError
+
+    given = settings.json_schema
+    if given is None or str(settings.metric or "schema").lower() != "schema":
+        raise BadOption("json_schema", "and the metric schema go together, and with no other")
+    try:
+        loaded = given if isinstance(given, Mapping) else json.loads(read_text(Path(given)))
+        text = json.dumps(loaded, sort_keys=True)
+        validator(text).check_schema(loaded)
+    except SchemaError as error:
+        raise BadOption("json_schema", f"is no schema: {clip(error.message, 200)}") from error
+    except (ValueError, TypeError, RecursionError) as error:
+        raise BadOption("json_schema", f"must be a dict or a JSON file: {error}") from error
+    if re.search(r'"\$ref": "[^#]', text):
+        raise BadOption("json_schema", "may refer only to its own parts, as in #/$defs/name")
+    return text
+
+
 def _builtin(settings: Settings, data: Dataset) -> tuple[dict[str, Any], list[str]]:
+    if settings.json_schema is not None or str(settings.metric).lower() == "schema":
+        return {"kind": "builtin", "name": "schema", "json_schema": _schema(settings)}, []
     answers, notes = [row.answer or "" for row in data], []
     if isinstance(settings.metric, str):
         name = settings.metric.lower()
     else:
         name, reason = pick_metric(answers)
         notes.append(f"The metric is {name}, because {reason}.")
-    if name == "numeric":
-        for row in data:
-            if final_number(row.answer or "") is None:
-                answer = clip(row.answer or "", 80)
-                raise BadInput(f"{row.where}: the metric is numeric, but {answer!r} has no number")
+    for row in data:
+        if flaw := flaw_of(name, row.answer or ""):
+            answer = clip(row.answer or "", 80)
+            raise BadInput(f"{row.where}: the metric is {name}, but {answer!r} {flaw}")
     labels = labels_of(answers) if name == "label" else ()
     if len(labels) > _MOST_LABELS:
         raise BadOption("metric", f"label takes {_MOST_LABELS:,} labels, not {len(labels):,}")

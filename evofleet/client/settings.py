@@ -2,9 +2,10 @@
 
 import os
 import re
+import shlex
 from collections.abc import Callable, Iterable, Mapping
 from difflib import get_close_matches
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from pydantic import BeforeValidator, Field, ValidationError, field_validator
 
@@ -13,6 +14,7 @@ from evofleet.pipelines.errors import BadOption
 from evofleet.pipelines.records import Record
 from evofleet.pipelines.spec import (
     Count,
+    Evaluating,
     Judging,
     Ladder,
     Limits,
@@ -33,6 +35,7 @@ Group = TypeVar("Group", bound=Record)
 Scorer = Text | Callable[..., object]
 Temperature = Annotated[float, Field(ge=0, le=2)]
 
+EVALUATORS = ("evaluator", "batch_evaluator", "command", "adapter", "program")
 RUN_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
 
 
@@ -43,7 +46,18 @@ def _price(value: object) -> object:
 
 
 def _seed(value: object) -> object:
-    return value if isinstance(value, Mapping) else {"text": value}
+    """A dict is a text with its temperature, or else named components."""
+    if not isinstance(value, Mapping):
+        return {"text": value}
+    is_text = "text" in value and value.keys() <= {"text", "temperature"}
+    return value if is_text and "temperature" in value else {"components": value}
+
+
+def _command(value: object) -> object:
+    """Split as a shell would, though none runs it."""
+    if isinstance(value, list | tuple):
+        return [os.fspath(part) if isinstance(part, os.PathLike) else part for part in value]
+    return shlex.split(value) if isinstance(value, str) else value
 
 
 def _keep(value: object) -> object:
@@ -57,23 +71,26 @@ def _keep(value: object) -> object:
 
 
 class Seed(Record):
-    text: str
+    text: str = ""
+    components: dict[Text, str] | None = Field(None, min_length=1, max_length=64)
     temperature: Temperature | None = None
 
 
-class Settings(Limits, Search, Proposing, Ladder, Stopping, Judging, Rules):
+class Settings(Limits, Search, Proposing, Ladder, Stopping, Judging, Rules, Evaluating):
     """Where a group holds the name of the user's code, this holds what the user gave."""
 
     prompt: tuple[Annotated[Seed, BeforeValidator(_seed)], ...] = Field((), max_length=64)
     temperature: Temperature | None = None
-    train: Any
+    train: Any = None
     val: Any = None
     test: Any = None
     input_column: Text | None = None
     answer_column: Text | None = None
-    task_model: Text | None = None
-    reflection_model: Text | None = None
-    judge_model: Text | None = None
+    image_column: Text | None = None
+    context_columns: tuple[Text, ...] = ()
+    task_model: Scorer | None = None
+    reflection_model: Scorer | None = None
+    judge_model: Scorer | None = None
     api_base: Endpoint | None = None
     task_api_base: Endpoint | None = None
     reflection_api_base: Endpoint | None = None
@@ -89,6 +106,11 @@ class Settings(Limits, Search, Proposing, Ladder, Stopping, Judging, Rules):
     transport: Transport = "auto"
     metric: Scorer | None = None
     evaluator: Scorer | None = None
+    batch_evaluator: Scorer | None = None
+    command: Annotated[tuple[Text, ...], BeforeValidator(_command)] = ()
+    adapter: Any = None
+    program: Any = None
+    json_schema: Any = None
     rubric: Text | None = Field(None, max_length=50_000)
     scoring_fn: Scorer | None = None
     metric_timeout: Seconds = 60
@@ -99,13 +121,15 @@ class Settings(Limits, Search, Proposing, Ladder, Stopping, Judging, Rules):
     name: str | None = None
     redis: Text | None = Field(None, repr=False)
 
-    @field_validator("prompt", "strategies", "protect", "validators", mode="before")
+    @field_validator(
+        "prompt", "strategies", "protect", "validators", "context_columns", mode="before"
+    )
     @classmethod
     def _one_or_several(cls, value: object) -> object:
         several = isinstance(value, Iterable) and not isinstance(value, str | Mapping)
         return value if several else (value,)
 
-    @field_validator("ladder", "gate", "topology", "transport", mode="before")
+    @field_validator("ladder", "gate", "topology", "transport", "mutate", mode="before")
     @classmethod
     def _in_any_case(cls, value: object) -> object:
         return value.lower() if isinstance(value, str) else value
@@ -125,16 +149,10 @@ class Settings(Limits, Search, Proposing, Ladder, Stopping, Judging, Rules):
     def group(self, kind: type[Group], **changes: object) -> Group:
         return kind(**{name: getattr(self, name) for name in kind.model_fields} | changes)
 
-    def model(self, role: Literal["task", "reflection", "judge"]) -> Model | None:
-        name = getattr(self, f"{role}_model")
-        own = {part: getattr(self, f"{role}_{part}") for part in ("api_base", "params", "price")}
-        if name is None:
-            if unused := next((part for part, value in own.items() if value), None):
-                raise BadOption(f"{role}_{unused}", f"there is no {role} model for it to apply to")
-            return None
-        own["api_base"] = own["api_base"] or self.api_base
-        calling = {"timeout": self.timeout, "retries": self.retries, "transport": self.transport}
-        return Model(name=name, **calling, **own)
+    @property
+    def evaluators(self) -> list[str]:
+        """The options that were given of those which score the candidate itself."""
+        return [name for name in EVALUATORS if getattr(self, name) not in (None, ())]
 
 
 def fleet_url(given: str | None) -> str | None:
@@ -162,6 +180,6 @@ def validated(kind: type[Group], options: Mapping[str, object]) -> Group:
         problem = "is required" if first["type"] == "missing" else first["msg"]
         problem = problem.removeprefix("Value error, ").replace("Input should", "must")
         option, *inner = first["loc"]
-        if option == "prompt" and len(inner) == 2 and inner[1] != "text":
+        if option == "prompt" and len(inner) == 2 and inner[1] == "temperature":
             problem = f"{inner[1]}: {problem}"
         raise BadOption(str(option), problem) from None

@@ -37,7 +37,8 @@ async def open_site(redis: str | None, plan: Plan | None = None) -> AsyncIterato
 
 def _services(stack: Stack, plan: Plan) -> dict[str, bytes]:
     addresses = (stack.address, stack.broker(plan.name))
-    for name, loaded in plan.code.objects.items():
+    objects = plan.code.objects | plan.code.extras
+    for name, loaded in objects.items():
         try:
             cloudpickle.dumps(loaded)
         except Exception as error:  # pickling runs the user's own classes
@@ -47,7 +48,7 @@ def _services(stack: Stack, plan: Plan) -> dict[str, bytes]:
                 "clients, locks and connections inside the function, or put it in a module",
             ) from error
     models = [*plan.spec.models("mutate"), *plan.spec.models("evaluate")]
-    worker = (*addresses, plan.name, plan.code.objects, models)
+    worker = (*addresses, plan.name, objects, models)
     return {
         "evofleet.workers.embedded": cloudpickle.dumps(worker),
         "evofleet.schedulers.embedded": cloudpickle.dumps((*addresses, plan.name)),

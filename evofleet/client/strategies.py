@@ -4,11 +4,12 @@ import inspect
 from importlib.metadata import entry_points
 
 from evofleet.client.code import Code
-from evofleet.client.dataset import Dataset
+from evofleet.client.data.dataset import Dataset
+from evofleet.client.evaluators import proposes_itself
 from evofleet.client.settings import Settings
 from evofleet.pipelines.errors import BadOption
 from evofleet.pipelines.judging import TEMPLATES
-from evofleet.pipelines.strategies import BUILTINS, JUDGED, NAMED, costs_no_call
+from evofleet.pipelines.strategies import ADAPTER, BUILTINS, JUDGED, NAMED, costs_no_call
 
 _ENTRY_POINTS = "evofleet.strategies"
 _DEFAULTS = ("reflection", JUDGED, "examples")
@@ -27,9 +28,13 @@ def choose_strategies(
                 raise BadOption("strategies", f"{name} needs {lacks[name]}")
         else:
             name, source = _plugin(given, code)
-            if name in (*BUILTINS, "seed") or plugins.setdefault(name, source) != source:
+            if name in (*BUILTINS, ADAPTER, "seed") or plugins.setdefault(name, source) != source:
                 raise BadOption("strategies", f"two strategies have the name {name!r}")
         names.append(name)
+    if not names and proposes_itself(settings, code):
+        return (ADAPTER,), {}
+    if not names and settings.evaluators and not settings.reflection_model:
+        raise BadOption("reflection_model", "is required with an evaluator")
     if not names:
         usual = _DEFAULTS + (_RULES if settings.rule_share else ())
         names = [name for name in usual if not lacks[name]]
@@ -54,14 +59,15 @@ def _lacks(settings: Settings, data: Dataset) -> dict[str, str | None]:
         "a task model": settings.task_model,
         "answers in train": any(row.answer for row in data.splits["train"]),
         "the option judge": settings.judge,
+        "inputs that are plain text": not any(row.chat for row in data.splits["train"]),
     }
-    reflection, task, answers, judge = has
+    reflection, task, answers, judge, plain = has
     needs = {
         "reflection": [reflection],
         JUDGED: [reflection, judge],
         "induction": [reflection, task, answers],
         "thinking": [reflection, task],
-        "examples": [task, answers],
+        "examples": [task, answers, plain],
         "format": [task, answers],
         "clarity": [task],
     }

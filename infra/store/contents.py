@@ -2,15 +2,29 @@
 
 from collections.abc import Sequence
 
+import msgpack
+
 from evofleet.infra.store.codec import R, unpack
 from evofleet.infra.store.connection import RunStore
 from evofleet.pipelines.candidates import Entry
 from evofleet.pipelines.examples import Example
 from evofleet.pipelines.facts import Outcome, Trace
+from evofleet.pipelines.spec import Spec
 
 
 def result_field(candidate: str, row: str) -> str:
     return f"{candidate}/{row}"
+
+
+def problem_of(spec: Spec, row: str) -> str:
+    return "all" if spec.one_problem else row
+
+
+async def best_results(run: RunStore, problem: str) -> list[tuple[float, Trace]]:
+    packed = await run.store.redis.hget(run.key("bests"), problem)
+    scores = {field: score for score, field in msgpack.unpackb(packed)} if packed else {}
+    found = await _read(run, "traces", Trace, list(scores), list(scores))
+    return [(float(scores[field]), trace) for field, trace in found.items()]
 
 
 async def examples(run: RunStore, rows: Sequence[str]) -> list[Example]:

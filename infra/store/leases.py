@@ -9,7 +9,7 @@ from uuid import uuid4
 from evofleet.infra.store import runs
 from evofleet.infra.store.codec import NewerFormat, pack, unpack
 from evofleet.infra.store.connection import Argument, RunStore
-from evofleet.infra.store.contents import result_field
+from evofleet.infra.store.contents import problem_of, result_field
 from evofleet.infra.store.processes import process_id
 from evofleet.pipelines import facts
 from evofleet.pipelines.candidates import Entry
@@ -80,6 +80,8 @@ class Lease:
         return bool(await self.call("enter", pack(closed), pack(bill), *arguments))
 
     async def record(self, scored: facts.Scored, trace: facts.Trace, *, hit: bool) -> None:
+        score, spec = scored.outcome.score, self.spec
+        ranked = spec.scoring.wants_states and score is not None
         await self.run.call(
             "record",
             self.birth,
@@ -89,6 +91,7 @@ class Lease:
             pack(scored),
             int(scored.outcome.score is not None),
             int(hit),
+            *((problem_of(spec, scored.row), score or 0) if ranked else ()),
         )
 
     async def judge(self, judged: facts.Judged, quality: float, islands: Iterable[int]) -> bool:

@@ -19,6 +19,7 @@ class Builtin(NamedTuple):
 
 
 INDUCTION, JUDGED = "induction", "judge"
+ADAPTER = "adapter"  # the `propose_new_texts` of an adapter that has one
 MERGE, COMPRESSION, TEMPERATURE = "merge", "compression", "temperature"
 
 # These are chosen by name. The other three have options of their own.

@@ -20,6 +20,7 @@ class Brief:
     objective: str = ""
     background: str = ""
     wanted: int = 1  # children
+    component: str | None = None  # the name of the one that `parent` is
     rng: Random = field(default_factory=Random)
 
 
@@ -39,5 +40,6 @@ def brief_of(full: FullBrief) -> Brief:
         objective=full.spec.proposing.objective,
         background=full.spec.proposing.background,
         wanted=full.wanted,
+        component=full.component,
         rng=full.rng,
     )

@@ -1,9 +1,9 @@
 """What a strategy is given, and what it gives back."""
 
-from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from random import Random
-from typing import Protocol
+from typing import Any, Protocol
 
 from evofleet.pipelines.candidates import Candidate
 from evofleet.pipelines.examples import Example
@@ -31,6 +31,8 @@ class Case:
     score: float | None
     feedback: str
     diagnosis: str = ""
+    context: str = ""  # its other columns
+    info: Mapping[str, Any] = field(default_factory=dict)  # where the evaluator returned a dict
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,8 @@ class FullBrief:
     history: list[Sibling]
     rng: Random
     wanted: int = 1  # children
+    component: str | None = None  # the name of the one that `parent` is, and its neighbours
+    others: Mapping[str, str] = field(default_factory=dict)
 
 
 class Proposer(Protocol):

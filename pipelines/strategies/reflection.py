@@ -16,6 +16,11 @@ _ADVICE = (
     "inputs you have not seen: the facts, rules and output format that the cases reveal. Do not "
     "copy the cases. Keep what already works, and remove what misleads."
 )
+_ADVICE_FOR_ANY_TEXT = (
+    "Work out from the feedback what the text lacks or gets wrong, and mend the cause, so that it "
+    "also holds for cases you have not seen. It is used exactly as you write it: code stays code, "
+    "and an instruction an instruction. Keep what already works."
+)
 _THINKING_ADVICE = (
     "Have the model work in steps that suit this task. In each step it reasons between <think> "
     "and </think>, then states what it has established between <answer> and </answer>. Its last "
@@ -30,7 +35,8 @@ _BROKEN_INPUT = 120  # characters
 
 class Reflection:
     async def propose(self, brief: FullBrief, ask: Ask) -> list[str]:
-        return await requests.rewrite(brief, ask, partial(_sections, brief, _ADVICE))
+        advice = _ADVICE_FOR_ANY_TEXT if brief.spec.scoring.is_evaluator else _ADVICE
+        return await requests.rewrite(brief, ask, partial(_sections, brief, advice))
 
 
 class Thinking:
@@ -46,7 +52,7 @@ class Thinking:
 
 def _sections(brief: FullBrief, advice: str, room: int) -> Iterator[str]:
     roomy = room == requests.ROOM
-    yield _OPENING[brief.spec.scoring.kind == "evaluator"]
+    yield _OPENING[brief.spec.scoring.is_evaluator]
     yield requests.current(brief)
     for mate in brief.mates if roomy else ():
         other = quoted("other", mate.text)

@@ -26,6 +26,13 @@ def prompts_in(reply: str) -> list[str]:
     return prompts[:MOST_CHILDREN]
 
 
+def unfenced(text: str) -> str:
+    """Models put code in a fence, also between tags, and no interpreter takes that."""
+    fences = list(_FENCE.finditer(text))
+    whole = len(fences) == 2 and fences[0].start() == 0 and fences[1].end() == len(text)
+    return text[fences[0].end() : fences[1].start()].strip() or text if whole else text
+
+
 def _after_thinking(reply: str) -> str:
     """Drops leading thoughts. A `<think>` inside a prompt is part of that prompt."""
     before, opened, _ = reply.partition("<think>")

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from evofleet.pipelines.strategies.protocol import Ask, Case, FullBrief, RequestTooLong
-from evofleet.pipelines.strategies.replies import prompts_in
+from evofleet.pipelines.strategies.replies import prompts_in, unfenced
 from evofleet.pipelines.templates import PLACEHOLDER
 from evofleet.pipelines.text import clip, quoted
 
 ROOM = 24_000  # characters for all of a request's cases
+_PART = 4000  # for each of the other components
 _TIGHT_ROOM = 3_000  # the same, for a model that found that too long
 
 
@@ -21,26 +22,36 @@ async def rewrite(
         return "\n\n".join([opening, *_purpose(brief, room), *body, *_terms(brief)])
 
     try:
-        return prompts_in(await ask(request(ROOM)))
+        texts = prompts_in(await ask(request(ROOM)))
     except RequestTooLong:
-        return prompts_in(await ask(request(_TIGHT_ROOM)))
+        texts = prompts_in(await ask(request(_TIGHT_ROOM)))
+    return texts if brief.parent.text.startswith("```") else list(map(unfenced, texts))
 
 
 def current(brief: FullBrief) -> str:
-    return f"# The current prompt\n{quoted('current', brief.parent.text)}"
+    own = f"# The current prompt\n{quoted('current', brief.parent.text)}"
+    if not brief.others:
+        return own
+    others = (
+        f"{name}:\n{quoted('part', clip(text, _PART))}" for name, text in brief.others.items()
+    )
+    return "\n".join(
+        [f"{own}\n\nIt is the part {brief.component} of a whole. These stay:", *others]
+    )
 
 
 def cases(shown: Sequence[Case], room: int) -> Iterator[str]:
-    limit = room // (4 * max(len(shown), 1))
     for case in shown:
         fields = {
             "Input": case.input,
+            "Other columns": case.context,
             "Reply": case.output,
             "Expected": case.answer,
             "Feedback": case.feedback,
             "A judge's diagnosis": case.diagnosis,
             "Score": "none" if case.score is None else f"{case.score:g}",
         }
+        limit = room // (len(shown) * max(1, sum(map(bool, fields.values())) - 1))
         lines = [f"{name}: {clip(text, limit)}" for name, text in fields.items() if text]
         yield quoted("case", "\n".join(lines))
 
@@ -57,9 +68,11 @@ def _terms(brief: FullBrief) -> Iterator[str]:
     for passage in rules.protect:
         if passage in parent.text:
             yield f"Keep this passage word for word:\n{quoted('keep', passage)}"
-    if slots := sorted({match[0] for match in PLACEHOLDER.finditer(parent.text)}):
+    slots = sorted({match[0] for match in PLACEHOLDER.finditer(parent.text)})
+    if slots and rules.keep_placeholders:
         yield f"Keep these placeholders exactly as they are: {' '.join(slots)}"
-    yield f"Stay under {rules.max_length - (parent.length - len(parent.text)):,} characters."
+    beside = parent.length - len(parent.text) + sum(map(len, brief.others.values()))
+    yield f"Stay under {rules.max_length - beside:,} characters."
     if brief.wanted == 1:
         yield "Give the whole new prompt, ready to use, between <prompt> and </prompt>."
     else:

@@ -5,8 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evofleet import BadInput
-from evofleet.client import files
-from evofleet.client.rows import Columns, read_rows
+from evofleet.client.data import files
+from evofleet.client.data.names import Columns
+from evofleet.client.data.rows import read_rows
 
 CLEAN = '{"input": "Zoë\u2028?", "answer": "a"}\n{"input": "two", "answer": 2}\n'
 FIRST = '{"input": "one", "answer": "a"}\n'
@@ -42,12 +43,12 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, data):
         ('{"input": "x", "answer": null}', "has no answer"),
         ('{"input": "x", "answer": NaN}', "has no answer"),
         ('{"input": " ", "answer": "a"}', "has no input"),
-        ('{"prompt": "x", "answer": "a"}', "input_column"),
+        ('{"mail": "x", "answer": "a"}', "input_column"),
         ('{"input": "x", "answer": "a", "label": "b"}', "both 'answer' and 'label'"),
         ('{"input": "x", "answer": "a", "answer": "b"}', "appears twice"),
         ('{"input": "x", "answer": ', "not JSON"),
         ("input,answer", "not JSON"),
-        ('[{"input": "x"}]', "JSON array"),
+        ('[{"input": "x"}]', "must map column names"),
         ("7", "must map column names"),
         pytest.param('{"a":' * 40 + "1" + "}" * 40, "nested", id="deep"),
         pytest.param('{"a":' * 100_000, "nested", id="deeper"),

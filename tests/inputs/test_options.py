@@ -44,7 +44,7 @@ def test_the_flags_the_api_and_the_manual_have_the_same_options():
         ({"train": ROWS[:1]}, "train: needs at least two different inputs"),
         ({"val": [{"input": "x", "answer": {1}}]}, r"val\[0\]: a row may hold only JSON"),
         ({"task_model": None}, "task_model: is required"),
-        ({"metric": "exacct"}, "metric: must be exact, contains, numeric, label or module:f"),
+        ({"metric": "exacct"}, "metric: must be exact, contains, numeric, .* or module:f"),
         ({"metric": "numeric"}, r"train\[\d+\]: the metric is numeric, but '.' has no number"),
         ({"metric": "nowhere:score"}, "metric: cannot load nowhere:score: ModuleNotFoundError"),
         ({"metric": lambda output: 1}, r"metric: must take two arguments, \(output, row\)"),

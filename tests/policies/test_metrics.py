@@ -86,3 +86,38 @@ def test_any_reply_can_be_graded(reply, answer, metric):
 def test_a_number_equals_itself_however_it_is_written(number, form):
     assert grade("numeric", form.format(number), str(number), ())[0] == 1
     assert grade("numeric", form.format(number), str(number + 1), ())[0] == 0
+
+
+SCHEMA = '{"type": "object", "required": ["age"], "properties": {"age": {"type": "integer"}}}'
+
+
+@pytest.mark.parametrize(
+    ("metric", "reply", "answer", "score", "feedback"),
+    [
+        ("f1", "The red fox.", "red fox ran", 2 / 3, "lacks: ran. The reply adds: the"),
+        ("f1", "", "red", 0, "lacks: red"),
+        ("choice", "A fox is no bird, so the answer is (C).", "c", 1, ""),
+        ("choice", "B) Paris", "B", 1, ""),
+        ("choice", "Answer: I think **D**", "D", 1, ""),
+        ("choice", "Either (A) or (B).", "A", 0, "does not settle"),
+        ("choice", "b", "A", 0, "chooses B"),
+        ("regex", "Call 555-0100.", r"\d{3}-\d{4}", 1, ""),
+        ("regex", "a" * 60 + "b", r"^(a|aa)+\1$", 0, "took too long"),
+        (
+            "json",
+            '```json\n{"a": "X", "b": {"c": 2}}\n```',
+            '{"a": "x", "b": {"c": 1}}',
+            0.5,
+            "b.c is 2",
+        ),
+        ("json", '{"a": 1}', '{"a": true, "b": null}', 0, "b is missing"),
+        ("json", "{'a': 1}", '{"a": 1}', 0, "not JSON"),
+        ("schema", '{"age": 3}', SCHEMA, 1, ""),
+        ("schema", '{"age": "3"}', SCHEMA, 0, "At $.age: '3' is not of type 'integer'"),
+    ],
+)
+def test_a_metric_says_what_was_wrong(metric, reply, answer, score, feedback):
+    got, said = grade(metric, reply, answer, ())
+    assert got == pytest.approx(score)
+    assert feedback in said
+    assert bool(said) == (score < 1)

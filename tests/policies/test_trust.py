@@ -7,7 +7,7 @@ from evofleet.infra.secrets import redact
 from evofleet.pipelines.spec import Model
 from evofleet.workers.trust import Allowlist
 
-UNKNOWN = SimpleNamespace(provider="acme", endpoint="", has_key=False)
+UNKNOWN = SimpleNamespace(provider="acme", endpoint="", has_key=False, transport="litellm")
 
 
 def test_a_provider_needs_a_key_of_its_own_or_the_operators_word():

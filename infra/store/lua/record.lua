@@ -1,6 +1,8 @@
 -- Stores one result. The first wins. It needs no lease: what was paid for is kept.
--- ARGV  birth, candidate/row, outcome, trace, Scored, 1 for a success, 1 for a cache hit
-local birth, field, outcome, trace, scored, success, hit = unpack(ARGV)
+-- ARGV  birth, candidate/row, outcome, trace, Scored, 1 for a success, 1 for a cache hit,
+--       and where each problem's best results are kept, the problem and the score
+local KEPT = 10
+local birth, field, outcome, trace, scored, success, hit, problem, score = unpack(ARGV)
 if get('birth') ~= birth or redis.call('HSETNX', key('scores'), field, outcome) == 0 then return end
 
 redis.call('HSET', key('traces'), field, trace)
@@ -8,5 +10,13 @@ redis.call('HINCRBY', meta, 'successes', success)
 if hit == '1' then
   redis.call('HINCRBY', meta, 'cache_hits', 1)
   redis.call('HINCRBY', shared('cache:meta'), 'hits', 1)
+end
+if problem then
+  local packed = redis.call('HGET', key('bests'), problem)
+  local bests, place = packed and cmsgpack.unpack(packed) or {}, 1
+  while bests[place] and bests[place][1] >= tonumber(score) do place = place + 1 end
+  table.insert(bests, place, { tonumber(score), field })
+  bests[KEPT + 1] = nil
+  redis.call('HSET', key('bests'), problem, cmsgpack.pack(bests))
 end
 log(scored)

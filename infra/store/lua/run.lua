@@ -58,7 +58,7 @@ end
 
 local function drop_contents()
   drop_jobs()
-  drop('log', 'rows', 'entries', 'standing', 'scores', 'traces', 'said')
+  drop('log', 'rows', 'entries', 'standing', 'scores', 'traces', 'bests', 'said')
   for island = 0, number('islands') - 1 do drop('queue:' .. island, 'archive:' .. island) end
 end
 

@@ -1,5 +1,6 @@
 """A run's three sets of rows, each in its seeded order."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -7,10 +8,11 @@ from itertools import chain, combinations
 from random import Random
 from typing import Self
 
-from evofleet.client.rows import Columns, Row, read_rows
+from evofleet.client.data.names import CONTEXT, Columns
+from evofleet.client.data.rows import Row, read_rows
 from evofleet.client.settings import Settings
 from evofleet.pipelines.errors import BadInput, BadOption
-from evofleet.pipelines.examples import Example, Split, row_id
+from evofleet.pipelines.examples import VALUE, Example, Split, row_id
 from evofleet.pipelines.templates import placeholders
 from evofleet.pipelines.text import count, fold
 
@@ -22,29 +24,47 @@ class Dataset:
     splits: dict[Split, list[Row]]
     input_slot: str | None
     notes: list[str]
+    context: tuple[str, ...] = ()  # the columns that are sent before the input, folded
 
     @classmethod
-    def read(cls, settings: Settings, columns: Columns) -> Self:
+    def one_problem(cls, samples: int) -> Self:
+        """Each row is one more score of the same problem."""
+        rows = [Row("the problem", json.dumps({VALUE: None}), "")] * samples
+        return cls({"train": rows * (2 if samples > 1 else 1), "val": rows, "test": []}, None, [])
+
+    @classmethod
+    def read(
+        cls,
+        settings: Settings,
+        columns: Columns,
+        objects: dict[str, object] | None,
+        *,
+        whole: bool = False,
+    ) -> Self:
+        """Unless it stays `whole`, train gives up a part where there is no val."""
         sources: dict[Split, object] = {
             "train": settings.train,
             "val": settings.val,
             "test": settings.test,
         }
         splits = {
-            split: [] if source is None else read_rows(split, source, columns)
+            split: [] if source is None else read_rows(split, source, columns, objects)
             for split, source in sources.items()
         }
         input_column = splits["train"][0].input_column
         for split, rows in splits.items():
             Random(f"{settings.random_seed}/{split}").shuffle(rows)
         notes = []
-        if not splits["val"]:
+        if not (splits["val"] or whole):
             splits["train"], splits["val"] = _split_off_val(splits["train"])
             notes.append(
                 f"No val set was given, so train was split: {count(len(splits['train']), 'row')} "
                 f"to learn from and {len(splits['val']):,} to select on."
             )
-        return cls(splits, input_column and fold(input_column), notes)
+        context = _context(settings, list(chain(*splits.values()))) if columns.needs_input else ()
+        if context and not settings.context_columns:
+            notes.append(f"The column {' and '.join(context)} is sent before each input.")
+        return cls(splits, input_column and fold(input_column), notes, context)
 
     def __iter__(self) -> Iterator[Row]:
         return chain.from_iterable(self.splits.values())
@@ -58,6 +78,8 @@ class Dataset:
                 row=row.json,
                 input_slot=self.input_slot,
                 answer_column=row.answer_column,
+                context=self.context,
+                chat=row.chat,
             )
             for split, rows in self.splits.items()
             for position, row in enumerate(rows)
@@ -67,7 +89,10 @@ class Dataset:
         return tuple(row_id("train", i) for i, row in enumerate(self.splits["train"]) if row.hard)
 
     def overlaps(self) -> Iterator[str]:
-        inputs = {split: [fold(row.input) for row in rows] for split, rows in self.splits.items()}
+        inputs = {
+            split: [_content(row) for row in rows if row.input]
+            for split, rows in self.splits.items()
+        }
         for earlier, later in combinations(inputs, 2):
             seen = set(inputs[earlier])
             if shared := sum(text in seen for text in inputs[later]):
@@ -88,11 +113,26 @@ class Dataset:
                 raise BadInput(f"{lacking[0].where}: the prompt needs the column {name!r}")
 
 
+def _content(row: Row) -> str:
+    return row.chat or fold(row.input)
+
+
+def _context(settings: Settings, rows: list[Row]) -> tuple[str, ...]:
+    names = frozenset[str]().union(*{row.names for row in rows})
+    taken = {fold(name) for name in (rows[0].input_column, rows[0].answer_column) if name}
+    for name in settings.context_columns:
+        if fold(name) not in names - taken:
+            problem = f"the rows have no column {name!r}, beside their input and answer"
+            raise BadOption("context_columns", problem)
+    wanted = map(fold, settings.context_columns or CONTEXT)
+    return tuple(name for name in wanted if name in names - taken)
+
+
 def _split_off_val(rows: list[Row]) -> tuple[list[Row], list[Row]]:
     """Rows with the same input stay on one side, so that val holds nothing that train shows."""
     groups = defaultdict(list)
     for row in rows:
-        groups[fold(row.input)].append(row)
+        groups[_content(row)].append(row)
     if len(groups) < 2:
         raise BadOption("train", "needs at least two different inputs, or a val set of its own")
     wanted = min(len(rows) // 2, _MOST_SPLIT_OFF)

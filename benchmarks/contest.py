@@ -1,0 +1,49 @@
+"""Who races in which world, and the figures of each race, which are kept in a folder."""
+
+import json
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
+
+from benchmarks.race import entrant, race
+from benchmarks.worlds import world_of
+
+SEEDS = (1, 2, 3, 4, 5, 6, 7, 8, 9)  # all settings were chosen on seeds from 101
+
+
+class Entrant(NamedTuple):
+    script: str
+    options: str
+    worlds: tuple[str, ...]
+    at_once: int  # races that two cores carry without slowing one
+    seeds: tuple[int, ...] = SEEDS
+
+
+_ALL, _ROUTING = ("routing", "noisy", "wide", "notes"), ("routing",)
+_BEST = "--select current_best --minibatch"
+ENTRANTS = {
+    "evofleet": Entrant("evofleet", "", _ALL, 5),
+    "evofleet, thrifty": Entrant("evofleet", "--preset thrifty", _ROUTING, 5),
+    "GEPA, tuned": Entrant("gepa", f"{_BEST} 12", _ALL, 36),
+    "GEPA, tuned, 1x3": Entrant("gepa", f"{_BEST} 16 --pxn 1 3 --keep-best", _ALL, 36),
+    "GEPA, defaults": Entrant("gepa", "", _ROUTING, 9),
+    "TurboGEPA": Entrant("turbo_gepa", "--speed-bias 0", _ROUTING, 1, SEEDS[:5]),
+}
+_SECONDS = 2400
+
+
+def figures(folder: Path, name: str) -> dict[str, list[dict]]:
+    """By world. It runs the races that the folder does not have yet."""
+    who = ENTRANTS[name]
+    folder.mkdir(parents=True, exist_ok=True)
+
+    def one(world: str, seed: int) -> dict:
+        file = folder / f"{world}-{name.replace(', ', '-')}-{seed}.json"
+        if not file.exists():
+            command = entrant(who.script, who.options)
+            file.write_text(json.dumps(race(command, world_of(world, seed), seed, _SECONDS)))
+        return json.loads(file.read_text())
+
+    with ThreadPoolExecutor(who.at_once) as pool:
+        races = {w: [pool.submit(one, w, seed) for seed in who.seeds] for w in who.worlds}
+    return {world: [each.result() for each in futures] for world, futures in races.items()}

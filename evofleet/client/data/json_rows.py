@@ -1,0 +1,73 @@
+"""Rows in JSON: one on each line, an array of them, or an object that holds one such array."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+from evofleet.client.data.files import read_text
+from evofleet.pipelines.errors import BadInput
+
+_SPACE = re.compile(r"[\s\ufeff]*")  # files that were joined carry a byte order mark at each seam
+_FORMS = 'A row is an object, as in {"input": "...", "answer": "..."}'
+
+
+def read_json(path: Path) -> Iterator[tuple[str, object]]:
+    """Each row, with its place in the file."""
+    values = _values(path, read_text(path))
+    first = list(islice(values, 2))
+    rows = _unwrapped(first[0][1]) if len(first) == 1 else None
+    if rows is None:
+        return chain(first, values)
+    return ((f"{path}, row {number}", row) for number, row in enumerate(rows, 1))
+
+
+def _values(path: Path, text: str) -> Iterator[tuple[str, object]]:
+    decoder = json.JSONDecoder(object_pairs_hook=_without_repeats, strict=False)
+    line, start, end = 1, 0, 0
+    while (space := _SPACE.match(text, end)) and space.end() < len(text):
+        line += text.count("\n", start, space.end())
+        start, where = space.end(), f"{path}:{line}"
+        try:
+            value, end = decoder.raw_decode(text, start)
+        except json.JSONDecodeError as error:
+            place = f"line {error.lineno}, column {error.colno}"
+            raise BadInput(f"{where}: not JSON ({error.msg}, {place}). {_FORMS}") from error
+        except RecursionError as error:
+            raise BadInput(f"{where}: the row is nested too deeply") from error
+        except ValueError as error:
+            raise BadInput(f"{where}: {error}") from error
+        yield where, value
+
+
+def _unwrapped(document: object) -> list[object] | None:
+    """None where the document is itself a row."""
+    if not isinstance(document, dict):
+        return document if isinstance(document, list) else None
+    arrays = [
+        value
+        for value in document.values()
+        if isinstance(value, list)
+        and value
+        and isinstance(value[0], dict)
+        and "role" not in value[0]
+    ]
+    if len(arrays) == 1:
+        return arrays[0]
+    columns = list(document.values())
+    if columns and all(isinstance(c, dict) and c.keys() == columns[0].keys() for c in columns):
+        columns = [[column[key] for key in columns[0]] for column in columns]  # as pandas saves it
+    if len(columns) > 1 and all(isinstance(c, list) and len(c) == len(columns[0]) for c in columns):
+        return [dict(zip(document, row, strict=True)) for row in zip(*columns, strict=True)]
+    return None
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    values = dict(pairs)
+    if len(values) < len(pairs):
+        ((name, _),) = Counter(name for name, _ in pairs).most_common(1)
+        raise ValueError(f"the key {name!r} appears twice")
+    return values

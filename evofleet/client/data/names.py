@@ -1,0 +1,49 @@
+"""Which column has which job."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import lru_cache
+
+from evofleet.pipelines.text import fold
+
+# A name of the second rank counts only where the row has none of the first.
+KNOWN = {
+    "input": (
+        ("input", "question", "text"),
+        ("messages", "conversation", "prompt", "query", "problem", "sentence"),
+    ),
+    "answer": (
+        ("answer", "label", "expected"),
+        ("expected_output", "expected_answer", "ground_truth", "output", "target", "completion"),
+    ),
+    "image": (("image", "images", "image_url"),),
+}
+CONTEXT = ("context", "passage")
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The columns that the user chose, and those that the run cannot do without."""
+
+    input: str | None
+    answer: str | None
+    needs_input: bool
+    needs_answer: bool
+    image: str | None = None
+
+    def wanted(self, role: str) -> tuple[tuple[str, ...], ...]:
+        chosen = getattr(self, role)
+        return ((key(chosen),),) if chosen else KNOWN[role]
+
+    def find(self, role: str, names: Collection[str]) -> list[str]:
+        if (chosen := getattr(self, role)) in names:
+            return [chosen]
+        ranks = ([name for name in names if key(name) in rank] for rank in self.wanted(role))
+        return next(filter(None, ranks), [])
+
+
+@lru_cache(maxsize=4096)
+def key(name: str) -> str:
+    """The same for `Expected Output` and `expected_output`."""
+    return re.sub(r"[ -]", "_", fold(name))

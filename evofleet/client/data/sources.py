@@ -1,0 +1,80 @@
+"""Every kind of thing that can hold a set of rows."""
+
+import io
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from evofleet.client.data.delimited import read_delimited
+from evofleet.client.data.files import LARGEST_FILE, MOST_ROWS, read_bytes
+from evofleet.client.data.json_rows import read_json
+from evofleet.client.data.names import Columns
+from evofleet.pipelines.errors import BadInput, BadOption
+from evofleet.pipelines.examples import Split
+
+TOO_MUCH = f"a set holds at most {MOST_ROWS:,} rows and {LARGEST_FILE >> 20} MB"
+
+
+def values_in(split: Split, source: object, columns: Columns) -> Iterator[tuple[str, object]]:
+    """Each row as it was given, with its place."""
+    if isinstance(source, str | os.PathLike):
+        return _in_file(Path(source), columns)
+    return ((f"{split}[{index}]", value) for index, value in enumerate(_records(split, source)))
+
+
+def _in_file(path: Path, columns: Columns) -> Iterator[tuple[str, object]]:
+    match path.suffix.lower():
+        case ".csv" | ".tsv" | ".tab" | ".txt":
+            return read_delimited(path, columns)
+        case ".xlsx" | ".xlsm":
+            from evofleet.client.data.workbooks import read_workbook  # openpyxl is slow to import
+
+            return read_workbook(path, columns)
+        case ".parquet" | ".pq":
+            return ((f"{path}, row {n}", row) for n, row in enumerate(_parquet(path), 1))
+        case ".xls" | ".ods" | ".numbers" | ".gz" | ".zip":
+            raise BadInput(f"{path}: save it as CSV, TSV, xlsx, JSON, JSONL or Parquet")
+    return read_json(path)
+
+
+def _parquet(path: Path) -> Iterator[object]:
+    try:
+        import pyarrow.parquet
+    except ImportError as error:
+        raise BadInput(f"{path}: Parquet needs evofleet's extra `parquet`, or pyarrow") from error
+    try:
+        file = pyarrow.parquet.ParquetFile(io.BytesIO(read_bytes(path)))
+        groups = map(file.metadata.row_group, range(file.num_row_groups))
+        unpacked = sum(group.total_byte_size for group in groups)
+        if file.metadata.num_rows > MOST_ROWS or unpacked > 2 * LARGEST_FILE:
+            raise BadInput(f"{path}: {TOO_MUCH}")
+        names = [name for name in file.schema_arrow.names if not name.startswith("__index_level")]
+        for batch in file.iter_batches(256, columns=names):
+            yield from batch.to_pylist()
+    except (pyarrow.ArrowException, OSError) as error:
+        raise BadInput(f"{path}: it is no Parquet file, or is damaged ({error})") from error
+
+
+def _records(split: Split, source: Any) -> Iterable[object]:
+    """Known by their methods, so that none of their libraries is imported."""
+    if hasattr(source, "features"):  # Hugging Face
+        return _with_label_names(source)
+    if hasattr(source, "itertuples"):  # pandas
+        names, rows = map(str, source.columns), source.astype(object).where(source.notna(), None)
+        return rows.set_axis(list(names), axis=1).to_dict("records")  # type: ignore[no-any-return]
+    for method in ("to_dicts", "to_pylist"):  # Polars and Arrow
+        if hasattr(source, method):
+            return getattr(source, method)()  # type: ignore[no-any-return]
+    if isinstance(source, Iterable) and not isinstance(source, Mapping):
+        return source
+    raise BadOption(split, "must be a file, a list of rows, a DataFrame or one split of a data set")
+
+
+def _with_label_names(dataset: Any) -> Iterator[object]:
+    """A model can name a class, and cannot know its number. -1 stands for no label."""
+    features = dataset.features or {}
+    labels = {name: each.names for name, each in features.items() if hasattr(each, "int2str")}
+    for row in dataset:
+        known = {c: row[c] is not None and row[c] >= 0 for c in labels}
+        yield row | {c: names[row[c]] if known[c] else None for c, names in labels.items()}

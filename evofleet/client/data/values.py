@@ -1,0 +1,64 @@
+"""A row as JSON, within the limits."""
+
+import json
+import math
+from collections.abc import Iterable, Mapping
+from datetime import date, time
+from decimal import Decimal
+from typing import Any
+from uuid import UUID
+
+from evofleet.client.data.files import LONGEST_ROW
+from evofleet.pipelines.errors import BadInput
+from evofleet.pipelines.examples import as_text
+from evofleet.pipelines.text import well_formed
+
+_DEEPEST = 32
+
+
+class NotJson(BadInput):
+    pass
+
+
+def check_depth(row: object) -> None:
+    level = [row]
+    for _ in range(_DEEPEST + 1):
+        level = [child for value in level for child in _children(value)]
+        if not level:
+            return
+        if len(level) > LONGEST_ROW:
+            break
+    raise BadInput(f"the row is too large, or nested more than {_DEEPEST} deep")
+
+
+def json_of(row: object) -> str:
+    try:
+        return well_formed(json.dumps(row, ensure_ascii=False, default=_plain))
+    except (TypeError, ValueError) as error:
+        raise NotJson(f"a row may hold only JSON values: {error}") from error
+
+
+def text_in(value: object) -> str | None:
+    """None for an empty cell."""
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return None
+    text = as_text(value)
+    return text if text.strip() else None
+
+
+def _children(value: object) -> Iterable[object]:
+    if isinstance(value, Mapping):
+        return value.values()
+    return value if isinstance(value, list | tuple) else ()
+
+
+def _plain(value: Any) -> object:
+    if isinstance(value, date | time):
+        return value.isoformat()
+    if isinstance(value, Decimal | UUID):
+        return str(value)
+    if isinstance(value, Mapping):
+        return dict(value)
+    if hasattr(value, "tolist"):  # NumPy's arrays and numbers
+        return value.tolist()
+    raise TypeError(f"{type(value).__name__} is none")

@@ -1,0 +1,103 @@
+"""Checks of all that a run needs. A key is only ever tested for being there."""
+
+import os
+from collections.abc import AsyncGenerator, Iterator, Mapping
+from typing import Any
+
+from evofleet.client.measuring import measure, plan_measuring
+from evofleet.client.models import default_model
+from evofleet.client.settings import Settings, fleet_url, read_settings
+from evofleet.client.sites import Site, open_site
+from evofleet.client.task import read_task
+from evofleet.infra.secrets import redact
+from evofleet.infra.store import processes
+from evofleet.infra.store.overview import troubles
+from evofleet.pipelines.errors import EvofleetError
+from evofleet.pipelines.records import Record
+from evofleet.pipelines.spec import PYTHON, REPLY_LIMITS, Limits
+from evofleet.pipelines.text import count
+
+_REPLY_TOKENS = 16  # the least that every provider allows
+_PATIENCE = 60  # seconds
+
+
+class Check(Record):
+    name: str
+    ok: bool
+    detail: str
+
+
+async def examine(options: Mapping[str, Any]) -> AsyncGenerator[Check]:
+    """Each model is called through a worker, as that is where the keys are."""
+    settings = read_settings(options)
+    redis, models = fleet_url(settings.redis), _models(settings)
+    try:
+        async with open_site(redis) as site:
+            checks = await _stack(site)
+    except EvofleetError as error:
+        checks = [Check(name="Redis", ok=False, detail=str(error))]
+    for check in (*checks, *([] if redis else _environment(models))):
+        yield check
+    if not models:
+        detail = (
+            "none is named. Give a run file, --task-model or --reflection-model, or OPENAI_MODEL"
+        )
+        yield Check(name="Models", ok=False, detail=detail)
+    for model in models if all(check.ok for check in checks) else ():
+        yield await _call(model | {"redis": redis, "transport": settings.transport})
+
+
+async def _stack(site: Site) -> list[Check]:
+    if site.stack:
+        return [Check(name="Redis", ok=True, detail=f"private, in {site.stack.home.folder}")]
+    alive = [p.kind for p in await processes.listed(site.store) if p.state == "alive"]
+    found = ", ".join(count(alive.count(kind), kind) for kind in ("worker", "scheduler"))
+    problems = await troubles(site.store)
+    return [
+        Check(name="Redis", ok=True, detail="it answers"),
+        Check(name="The fleet", ok=not problems, detail=" ".join([f"{found}.", *problems])),
+    ]
+
+
+def _models(settings: Settings) -> list[dict[str, Any]]:
+    """Each as the options of a task model."""
+    models = []
+    for role in ("task", "reflection", "judge"):
+        usual = role != "judge" and not (role == "task" and settings.evaluators)
+        if name := getattr(settings, f"{role}_model") or (usual and default_model()):
+            params = dict(getattr(settings, f"{role}_params"))
+            if not name.startswith(PYTHON) and "thinking" not in params:
+                params[next((n for n in REPLY_LIMITS if n in params), REPLY_LIMITS[0])] = (
+                    _REPLY_TOKENS
+                )
+            endpoint = getattr(settings, f"{role}_api_base") or settings.api_base
+            model = {"task_model": name, "task_params": params, "api_base": endpoint}
+            models += [] if model in models else [model]
+    return models
+
+
+def _environment(models: list[dict[str, Any]]) -> Iterator[Check]:
+    """None fails by itself: a server may need no key, and a provider may sign in otherwise."""
+    for name in ("OPENAI_BASE_URL", "OPENAI_MODEL"):
+        yield Check(name=name, ok=True, detail=redact(os.environ.get(name) or "not set"))
+    providers = {
+        model["task_model"].partition("/")[0] for model in models if "/" in model["task_model"]
+    }
+    for name in sorted(f"{each.upper()}_API_KEY" for each in (providers | {"openai"}) - {"python"}):
+        yield Check(name=name, ok=True, detail="set" if os.environ.get(name) else "not set")
+
+
+async def _call(model: dict[str, Any]) -> Check:
+    name, row = model["task_model"], {"input": "Are you there?", "answer": "OK"}
+    usual = {"prompt": "Reply with OK.", "train": [row], "retries": 0, "timeout": _PATIENCE}
+    try:
+        task = read_task(usual | model, whole=True)
+        plan = plan_measuring(task, task.seeds, task.data.splits["train"], Limits())
+        measured = await measure(plan)
+    except EvofleetError as error:
+        return Check(name=name, ok=False, detail=str(error))
+    if failures := measured.ledger.failures:
+        return Check(name=name, ok=False, detail=failures[0].error)
+    price = "It has no known price, which max_cost needs." if measured.books.unpriced else ""
+    detail = f"a worker got its reply in {measured.ledger.call_seconds:.1f} s. {price}"
+    return Check(name=name, ok=True, detail=detail.strip())

@@ -1,0 +1,80 @@
+"""TurboGEPA's `Config`, and the options that its two adapters share."""
+
+from collections.abc import Callable
+from types import SimpleNamespace
+from typing import Any
+
+from evofleet.compat.translating import Configuration
+from evofleet.compat.turbo_gepa.results import EvalResult
+from evofleet.pipelines.errors import BadOption
+from evofleet.pipelines.objectives import WeightedSum
+
+_OPTIONS = {
+    "eval_concurrency": "concurrency",
+    "n_islands": "islands",
+    "shards": "rungs",
+    "queue_limit": "queue_limit",
+    "max_mutations_per_round": "parents",
+    "target_quality": "target",
+    "eval_timeout_seconds": "timeout",
+    "max_optimization_time_seconds": "max_seconds",
+    "max_total_cost_dollars": "max_cost",
+    "migration_period": "migrate_every",
+    "migration_k": "migrants",
+    "verification_speed_bias": "speed_bias",
+}
+_STRATEGIES = {
+    "incremental_reflection": "reflection",
+    "spec_induction": "induction",
+    "interleaved_thinking": "thinking",
+    "evaluator_feedback_reflection": "judge",
+}
+_NEVER = 10**9  # epochs
+
+
+class Config(Configuration):
+    """What is not set has evofleet's default."""
+
+    FIELDS = dict.fromkeys(
+        (
+            *_OPTIONS,
+            *("variance_tolerance", "scoring_fn", "reflection_strategy_names"),
+            *("task_lm_temperature", "reflection_lm_temperature"),
+        )
+    )
+    HARMLESS = {"log_level": ("WARNING",), "target_shard_fraction": (1,)}  # noqa: RUF012
+
+
+def maximize_metric(metric: str) -> WeightedSum:
+    name, weight = {"quality": ("score", 1), "neg_cost": ("tokens", -1)}.get(metric, (metric, 1))
+    return WeightedSum({name: weight})
+
+
+def options_of(config: Config, scoring_fn: Any, limits: dict[str, Any]) -> dict[str, Any]:
+    """`limits` are those of one call to `optimize`, under our names."""
+    if not isinstance(config, Config):
+        raise TypeError("config must be the Config of evofleet.compat.turbo_gepa")
+    options = {ours: getattr(config, theirs) for theirs, ours in _OPTIONS.items()}
+    if (config.n_islands or 1) == 1:  # where they have no effect in TurboGEPA either
+        options |= {"migrate_every": None, "migrants": None}
+    if config.target_quality is None:
+        options["speed_bias"] = None
+    if tolerances := config.variance_tolerance:
+        options["rungs"] = sorted(config.shards or tolerances)
+        if lacking := [shard for shard in options["rungs"] if shard not in tolerances]:
+            raise BadOption("variance_tolerance", f"has nothing for the shard {lacking[0]}")
+        options["rung_tolerances"] = [tolerances[shard] for shard in options["rungs"]]
+    names = config.reflection_strategy_names or ()
+    options["strategies"] = [_STRATEGIES.get(name, name) for name in names]
+    if ranking := scoring_fn or config.scoring_fn:
+        options["scoring_fn"] = ranking if isinstance(ranking, WeightedSum) else _by_row(ranking)
+    return options | {name: value for name, value in limits.items() if value is not None}
+
+
+def without_convergence() -> dict[str, int]:
+    return {"patience": _NEVER, "low_epochs": _NEVER}
+
+
+def _by_row(ranking: Callable[[Any], float]) -> Callable[[dict[str, float]], float]:
+    """Its context has a `result` alone, which is that of one row."""
+    return lambda objectives: ranking(SimpleNamespace(result=EvalResult.of(objectives, 1)))

@@ -1,0 +1,88 @@
+"""TurboGEPA's `DSpyAdapter`."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from evofleet.api import aoptimize
+from evofleet.client.blocking import run_blocking
+from evofleet.compat.translating import reflector, refuse
+from evofleet.compat.turbo_gepa.config import Config, options_of
+from evofleet.compat.turbo_gepa.results import result_keys
+from evofleet.workers.evaluators.programs import rows_of, with_instructions
+
+
+@dataclass
+class ScoreWithFeedback:
+    score: float
+    feedback: str
+
+
+class DSpyAdapter:
+    """`evofleet` holds any of our own options, which win over the translated ones."""
+
+    def __init__(
+        self,
+        student_module: Any,
+        metric_fn: Callable[..., Any],
+        trainset: Sequence[Any],
+        *,
+        feedback_map: dict[str, Callable[..., Any]] | None = None,
+        num_threads: int | None = None,
+        config: Config | None = None,
+        sampler_seed: int = 42,
+        scoring_fn: Callable[[Any], float] | None = None,
+        evofleet: dict[str, Any] | None = None,
+        **others: object,
+    ) -> None:
+        refuse(others, {"failure_score": (0,)})
+        self.student, self.config = student_module, config or Config()
+        self._scoring_fn, self._threads, self._own = scoring_fn, num_threads, evofleet or {}
+        rows = rows_of("trainset", trainset)
+        metric = _metric(metric_fn, feedback_map) if feedback_map else metric_fn
+        self._options = {"train": rows, "val": rows, "metric": metric, "random_seed": sampler_seed}
+
+    def build_program(self, instructions: dict[str, str]) -> Any:
+        return with_instructions(self.student, instructions)
+
+    def optimize(self, seed_instructions: dict[str, str], **how: Any) -> dict[str, Any]:
+        """It takes the arguments of `optimize_async`."""
+        return run_blocking(self.optimize_async(seed_instructions, **how))
+
+    async def optimize_async(
+        self,
+        seed_instructions: dict[str, str],
+        *,
+        max_rounds: int | None = None,
+        max_evaluations: int | None = None,
+        max_cost: float | None = None,
+        reflection_lm: Any = None,
+        **others: object,
+    ) -> dict[str, Any]:
+        config = self.config
+        refuse(others | {"task_lm_temperature": config.task_lm_temperature}, {})
+        limits = {"max_rounds": max_rounds, "max_evals": max_evaluations, "max_cost": max_cost}
+        limits |= {"concurrency": self._threads, "metric_timeout": config.eval_timeout_seconds}
+        options: dict[str, Any] = self._options | options_of(config, self._scoring_fn, limits)
+        options |= {"program": self.student, "reflection_model": reflector(reflection_lm)}
+        if config.reflection_lm_temperature is not None:
+            options["reflection_params"] = {"temperature": config.reflection_lm_temperature}
+        result = await aoptimize(seed_instructions, **options | self._own)
+        best = result.best.components
+        return result_keys(result) | {
+            "best_instructions": best,
+            "best_program": self.build_program(best),
+        }
+
+
+def _metric(
+    score: Callable[..., Any], feedback: dict[str, Callable[..., Any]]
+) -> Callable[..., Any]:
+    def metric(gold: Any, pred: Any, trace: Any, pred_name: str | None, pred_trace: Any) -> Any:
+        if pred_name not in feedback:
+            return score(gold, pred)
+        _, inputs, output = pred_trace[-1]
+        call = {"predictor_inputs": inputs, "predictor_output": output, "captured_trace": trace}
+        return feedback[pred_name](module_inputs=gold, module_outputs=pred, **call)
+
+    return metric

@@ -1,0 +1,1 @@
+"""The ways to score a candidate without a task model."""

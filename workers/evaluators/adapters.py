@@ -1,0 +1,50 @@
+"""Running an adapter that was written for the `gepa` package."""
+
+from collections.abc import Mapping, Sequence
+from copy import copy
+from typing import Any
+
+from evofleet.infra.user_code import instance_of
+
+
+def evaluate(given: object, candidate: dict[str, str], batch: list[Any], traced: bool) -> object:
+    """A result for each example. A component's records are in its info, under its name."""
+    adapter = instance_of(given, "evaluate")
+    scored = adapter.evaluate(batch, dict(candidate), capture_traces=traced)
+    objectives = getattr(scored, "objective_scores", None) or [{}] * len(scored.scores)
+    return [
+        (
+            {**(objectives[place] or {}), "score": score},
+            _records(adapter, candidate, scored, place) if traced else None,
+        )
+        for place, score in enumerate(scored.scores)
+    ]
+
+
+def propose(
+    given: object, candidate: dict[str, str], names: Sequence[str], infos: list[Mapping[str, Any]]
+) -> object:
+    records = {
+        name: [
+            record for info in infos if isinstance(info.get(name), list) for record in info[name]
+        ]
+        for name in names
+    }
+    return instance_of(given, "evaluate").propose_new_texts(dict(candidate), records, list(names))
+
+
+def _records(adapter: Any, candidate: dict[str, str], scored: Any, place: int) -> dict[str, object]:
+    """One example and one component at a time, since a record does not say whose it is."""
+    if scored.trajectories is not None and len(scored.trajectories) != len(scored.scores):
+        return {}
+    one = copy(scored)
+    for field in ("outputs", "scores", "trajectories", "objective_scores"):
+        if values := getattr(scored, field, None):
+            setattr(one, field, values[place : place + 1])
+    records: dict[str, object] = {}
+    for name in candidate:
+        try:
+            records[name] = list(adapter.make_reflective_dataset(candidate, one, [name])[name])
+        except Exception as error:  # noqa: BLE001  (some raise for an example with nothing to show)
+            records[name] = f"The adapter has no record of this case: {error!r}"
+    return records

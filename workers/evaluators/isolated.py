@@ -1,0 +1,45 @@
+"""A process of its own for one call. The call comes on stdin, and its result goes to stdout."""
+
+import asyncio
+import inspect
+import json
+import os
+import pickle
+import sys
+import traceback
+from collections.abc import Awaitable
+from typing import SupportsFloat
+
+from evofleet.pipelines.errors import NoScore
+
+
+def _plain(value: object) -> object:
+    """The answer is JSON, as the worker must not unpickle what a candidate's code could write."""
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    return float(value) if isinstance(value, SupportsFloat) else str(value)
+
+
+async def _awaited(value: Awaitable[object]) -> object:
+    return await value
+
+
+def main() -> None:
+    answers = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)
+    try:
+        sys.path[:] = pickle.load(sys.stdin.buffer)
+        value = pickle.load(sys.stdin.buffer)()
+        answer = {"value": asyncio.run(_awaited(value)) if inspect.isawaitable(value) else value}
+    except NoScore as error:
+        answer = {"no_score": str(error)}
+    except Exception as error:  # noqa: BLE001  (handed to the worker)
+        frames = error.__traceback__ and error.__traceback__.tb_next
+        answer = {"error": "".join(traceback.format_exception(None, error, frames)).strip()}
+    json.dump(answer, answers, default=_plain, skipkeys=True)
+    answers.flush()
+    os._exit(0)  # whatever threads it has left running
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,44 @@
+"""What an evaluator prints, kept apart for each call although they share the process."""
+
+import sys
+from contextvars import ContextVar
+from typing import Any, TextIO
+
+_KEPT = 10_000  # characters from each end
+
+
+class Printed:
+    def __init__(self) -> None:
+        self.text = ""
+
+    def add(self, text: str) -> None:
+        self.text += text
+        if len(self.text) > 4 * _KEPT:
+            self.text = self.text[:_KEPT] + self.text[-_KEPT:]
+
+
+_current = ContextVar[Printed | None]("printed", default=None)
+
+
+class _Switch:
+    """Outside an evaluator's call it is the stream that it replaced."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def write(self, text: str) -> int:
+        if printed := _current.get():
+            printed.add(text)
+            return len(text)
+        return self._stream.write(text)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+
+def capture(printed: Printed) -> None:
+    """For the rest of this thread or task."""
+    for name in ("stdout", "stderr"):
+        if not isinstance(stream := getattr(sys, name), _Switch):
+            setattr(sys, name, _Switch(stream))
+    _current.set(printed)

@@ -1,0 +1,85 @@
+"""Running a DSPy program with a candidate's instructions. DSPy is imported only on need."""
+
+import inspect
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from evofleet.infra.user_code import instance_of
+from evofleet.pipelines.errors import BadOption, NoScore
+
+INPUTS = "$inputs"  # the column that names a row's inputs
+
+
+def instructions_of(given: object) -> dict[str, str]:
+    predictors = instance_of(given, "named_predictors").named_predictors()
+    return {name: predictor.signature.instructions for name, predictor in predictors}
+
+
+def with_instructions(given: object, instructions: Mapping[str, str]) -> Any:
+    program = instance_of(given, "named_predictors").deepcopy()
+    for name, predictor in program.named_predictors():
+        if name in instructions:
+            predictor.signature = predictor.signature.with_instructions(instructions[name])
+    return program
+
+
+def rows_of(option: str, examples: Iterable[Any]) -> list[dict[str, Any]]:
+    try:
+        return [{**dict(each.items()), INPUTS: list(each.inputs().keys())} for each in examples]
+    except (AttributeError, ValueError) as error:
+        problem = "must hold dspy.Example objects on which with_inputs was called"
+        raise BadOption(option, problem) from error
+
+
+def evaluate(
+    given: object,
+    metric: Callable[..., Any],
+    settings: Mapping[str, object],
+    candidate: Mapping[str, str],
+    row: Mapping[str, Any],
+    traced: bool,
+) -> object:
+    """The score, with each predictor's calls and feedback under its name."""
+    import dspy
+
+    program = with_instructions(given, candidate)
+    gold = dspy.Example({k: v for k, v in row.items() if k != INPUTS})
+    gold = gold.with_inputs(*(row.get(INPUTS) or [k for k in _inputs(program) if k in row]))
+    try:
+        with dspy.context(**settings):
+            with dspy.context(trace=(trace := list[Any]())):
+                prediction = program(**gold.inputs())
+            score, feedback = _verdict(_ask(metric, gold, prediction))
+            info: dict[str, object] = {"Output": prediction, "Feedback": feedback}
+            for name, predictor in program.named_predictors() if traced else ():
+                calls = [call for call in trace if call[0] is predictor]
+                info[name] = own = [{"Inputs": given, "Outputs": got} for _, given, got in calls]
+                if calls and "pred_name" in inspect.signature(metric).parameters:
+                    _, said = _verdict(_ask(metric, gold, prediction, trace, name, calls))
+                    own += [{"Feedback": said}] if said not in (feedback, None) else []
+    except dspy.ContextWindowExceededError:  # which a longer candidate can cause
+        raise
+    except dspy.LMError as error:
+        raise NoScore(f"the program's model failed: {error}") from error
+    return score, {name: value for name, value in info.items() if value is not None}
+
+
+def _inputs(program: Any) -> list[str]:
+    named = inspect.signature(program.forward).parameters.values()
+    names = [each.name for each in named if each.kind is each.POSITIONAL_OR_KEYWORD]
+    return names or list(program.predictors()[0].signature.input_fields)
+
+
+def _ask(metric: Callable[..., Any], gold: Any, prediction: Any, *more: Any) -> Any:
+    """A metric takes two arguments or, to give feedback for one predictor, up to five."""
+    named = list(inspect.signature(metric).parameters.values())[2:]
+    required = [p for p in named if p.default is p.empty and p.kind is p.POSITIONAL_OR_KEYWORD]
+    return metric(gold, prediction, *(more[: len(named)] or [None] * len(required)))
+
+
+def _verdict(value: Any) -> tuple[object, object]:
+    if isinstance(value, tuple) and len(value) == 2:
+        return value
+    if isinstance(value, Mapping) and "score" in value:
+        return value["score"], value.get("feedback")
+    return getattr(value, "score", value), getattr(value, "feedback", None)

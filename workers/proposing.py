@@ -1,0 +1,65 @@
+"""Running a proposal's strategy, on the text or on each of its chosen components."""
+
+import reprlib
+from collections.abc import Mapping
+
+from evofleet.infra.loops import all_settled
+from evofleet.infra.store.meter import Call
+from evofleet.pipelines.candidates import Candidate
+from evofleet.pipelines.jobs import Proposal
+from evofleet.pipelines.objectives import Unusable
+from evofleet.pipelines.strategies import ADAPTER, BUILTINS
+from evofleet.pipelines.strategies.components import assembled, focused
+from evofleet.pipelines.strategies.protocol import Ask, FullBrief, NoChild
+from evofleet.pipelines.text import well_formed
+from evofleet.workers.evaluators import adapters
+from evofleet.workers.plugins import propose_by_plugin
+from evofleet.workers.user_calls import call_user
+from evofleet.workers.work import Work
+
+_ADAPTER_SECONDS = 600
+
+
+async def propose(work: Work, proposal: Proposal, brief: FullBrief, ask: Ask) -> list[Candidate]:
+    if proposal.strategy == ADAPTER:
+        return [await _by_adapter(work, proposal, brief)]
+    if not brief.spec.components:
+        return await _children(work, proposal.strategy, brief, ask)
+    texts, reasons = dict[str, list[str]](), list[NoChild]()
+
+    async def rewrite(name: str) -> None:
+        try:
+            children = await _children(work, proposal.strategy, focused(brief, name), ask)
+            texts[name] = [child.text for child in children]
+        except NoChild as reason:
+            reasons.append(reason)
+
+    await all_settled(map(rewrite, proposal.components))
+    if reasons and not texts:
+        raise reasons[0]
+    taken = {name: brief.mates[0].components[name] for name in proposal.taken}
+    return assembled(brief.parent.with_components(taken), texts)
+
+
+async def _children(work: Work, strategy: str, brief: FullBrief, ask: Ask) -> list[Candidate]:
+    if builtin := BUILTINS.get(strategy):
+        proposed = await builtin.strategy.propose(brief, ask)
+    else:
+        proposed = await propose_by_plugin(work, strategy, brief, ask)
+    return [c if isinstance(c, Candidate) else brief.parent.with_text(c) for c in proposed]
+
+
+async def _by_adapter(work: Work, proposal: Proposal, brief: FullBrief) -> Candidate:
+    """It calls a model of its own, so it takes a slot and is counted, at no cost that we see."""
+    adapter, own = work.trust.load(brief.spec.scoring.name), brief.parent.components
+    given = (adapter, own, proposal.components, [case.info for case in brief.cases])
+    await work.meter.reserve(call := Call("reflection"))
+    try:
+        texts = await call_user(adapters.propose, *given, seconds=_ADAPTER_SECONDS)
+        if not (isinstance(texts, Mapping) and texts.keys() <= own.keys()):
+            raise Unusable(f"it returned {reprlib.repr(texts)}, not texts by component")
+    except Unusable as failure:
+        await work.meter.answered(call)
+        raise NoChild(await work.warn_of("The adapter's propose_new_texts", failure)) from failure
+    await work.meter.answered(call)
+    return brief.parent.with_components({name: well_formed(str(t)) for name, t in texts.items()})

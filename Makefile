@@ -11,6 +11,7 @@ demo: setup
 
 test: setup
 	@scripts/ensure-rabbitmq.sh
+	@scripts/ensure-chromium.sh
 	$(BIN)/pytest -n 2 --dist loadgroup
 
 # The oldest Celery that evofleet supports, with the redis-py that it asks for, ahead on the path.

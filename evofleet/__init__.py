@@ -1,7 +1,7 @@
 """Reflective prompt evolution on Celery and Redis.
 
-Public are the names here and in `testing`, `dspy`, `compat.gepa` and `compat.turbo_gepa`, and the
-command line. All else may change.
+Public are the names here and in `events`, `testing`, `dspy`, `mlflow`, `compat.gepa` and
+`compat.turbo_gepa`, and the command line. All else may change.
 """
 
 from importlib import import_module
@@ -10,13 +10,14 @@ from typing import TYPE_CHECKING
 from evofleet.pipelines.errors import BadInput, EvofleetError, NoScore, RunFailed, StackError
 
 if TYPE_CHECKING:
-    from evofleet.api import Options, aoptimize, optimize, submit
+    from evofleet.api import Options, aoptimize, optimize, submit, verify
     from evofleet.handle import Run
     from evofleet.host import install
     from evofleet.pipelines.answers import answer_of
     from evofleet.pipelines.events import Event
     from evofleet.pipelines.objectives import maximize_metric
     from evofleet.pipelines.results import Gain, Prompt, Result, Score, Spend, Status
+    from evofleet.pipelines.reviews import Report, Verification
     from evofleet.pipelines.states import OptState
     from evofleet.pipelines.strategies.plugin import Brief, Strategy
     from evofleet.pipelines.strategies.protocol import Case, NoChild, Sibling
@@ -33,6 +34,7 @@ __all__ = [
     "OptState",
     "Options",
     "Prompt",
+    "Report",
     "Result",
     "Run",
     "RunFailed",
@@ -42,22 +44,25 @@ __all__ = [
     "StackError",
     "Status",
     "Strategy",
+    "Verification",
     "answer_of",
     "aoptimize",
     "install",
     "maximize_metric",
     "optimize",
     "submit",
+    "verify",
 ]
 
 _HOMES = {
-    "api": ("Options", "aoptimize", "optimize", "submit"),
+    "api": ("Options", "aoptimize", "optimize", "submit", "verify"),
     "handle": ("Run",),
     "host": ("install",),
     "pipelines.events": ("Event",),
     "pipelines.answers": ("answer_of",),
     "pipelines.objectives": ("maximize_metric",),
     "pipelines.results": ("Gain", "Prompt", "Result", "Score", "Spend", "Status"),
+    "pipelines.reviews": ("Report", "Verification"),
     "pipelines.states": ("OptState",),
     "pipelines.strategies.plugin": ("Brief", "Strategy"),
     "pipelines.strategies.protocol": ("Case", "NoChild", "Sibling"),

@@ -8,9 +8,12 @@ from typing import Any, Literal, Unpack
 from evofleet.client import control
 from evofleet.client.blocking import run_blocking
 from evofleet.client.plan import plan_run
-from evofleet.client.session import Session
+from evofleet.client.session import Listener, Session
+from evofleet.client.settings import validated
+from evofleet.client.verifying import Question, verification
 from evofleet.handle import NewLimits, Run
 from evofleet.pipelines.results import Result, Status
+from evofleet.pipelines.reviews import Verification
 from evofleet.pipelines.spec import Preset, Transport
 from evofleet.pipelines.strategies.plugin import Strategy
 
@@ -22,6 +25,7 @@ Seed = str | Mapping[str, Any]  # a text, a `text` with a `temperature`, or name
 class Options(NewLimits, total=False):
     """The flags of `evofleet optimize`, with underscores. docs/options.md describes each."""
 
+    from_run: str | None
     temperature: float | None
     objective: str
     background: str
@@ -114,29 +118,32 @@ def optimize(
     prompt: Seed | Sequence[Seed] | None = None,
     *,
     progress: Callable[[Status], object] | None = None,
+    on_event: Listener | Sequence[Listener] = (),
     **options: Unpack[Options],
 ) -> Result:
     """Evolves `prompt`, or several starting prompts, and returns the best that was found.
     Without a prompt, the reflection model writes one from the train rows.
 
     It blocks, also inside a notebook's running loop. `progress` is called from another thread
-    whenever the run moves on. Ctrl-C stops the run, and the same call with its `name` resumes it.
+    whenever the run moves on, and `on_event` with each of its events.
+    Ctrl-C stops the run, and the same call with its `name` resumes it.
 
     Raises `BadInput` before anything is spent, `RunFailed` where the run stops on an error, and
     `StackError` where Redis or a process cannot be started.
     """
-    return run_blocking(Session(plan_run({"prompt": prompt, **options}), progress).run())
+    return run_blocking(Session(plan_run({"prompt": prompt, **options}), progress, on_event).run())
 
 
 async def aoptimize(
     prompt: Seed | Sequence[Seed] | None = None,
     *,
     progress: Callable[[Status], object] | None = None,
+    on_event: Listener | Sequence[Listener] = (),
     **options: Unpack[Options],
 ) -> Result:
     """`optimize` for async callers. Cancelling it stops the run, which can then be resumed."""
     plan = await asyncio.to_thread(plan_run, {"prompt": prompt, **options})
-    return await Session(plan, progress).run()
+    return await Session(plan, progress, on_event).run()
 
 
 def submit(prompt: Seed | Sequence[Seed] | None = None, **options: Unpack[Options]) -> Run:
@@ -147,3 +154,27 @@ def submit(prompt: Seed | Sequence[Seed] | None = None, **options: Unpack[Option
     plan = plan_run({"prompt": prompt, **options})
     run_blocking(control.submit(plan))
     return Run(plan.name, redis=plan.redis)
+
+
+def verify(
+    run: str | None = None,
+    *,
+    prompt: Seed | None = None,
+    candidate: str | None = None,
+    baseline: Seed | None = None,
+    against: str | None = None,
+    data: Rows | None = None,
+    repeats: int = 1,
+    min_score: float | None = None,
+    min_gain: float | None = None,
+    **options: Unpack[Options],
+) -> Verification:
+    """Scores a run's best, another `candidate` of it, or a `prompt`, outside the cache.
+
+    It is compared row by row with the run's seed, its candidate `against`, or a `baseline`.
+    The run's data, model and metric hold unless `data` or the `options` give others.
+    """
+    given = {"prompt": prompt, "candidate": candidate, "baseline": baseline, "against": against}
+    bars = {"repeats": repeats, "min_score": min_score, "min_gain": min_gain}
+    question = validated(Question, {"run": run, "data": data, **given, **bars})
+    return run_blocking(verification(question, dict(options)))

@@ -1,17 +1,23 @@
 """A run, from any machine that reaches its Redis."""
 
+import os
 import time
 from collections.abc import Iterator
 from contextlib import closing
 from itertools import chain
-from typing import TypedDict, Unpack
+from pathlib import Path
+from typing import Self, TypedDict, Unpack, get_args
 
-from evofleet.client import control
+from evofleet.client import control, reviewing
 from evofleet.client.blocking import iterate_blocking, run_blocking
+from evofleet.client.exporting import What, export, import_run
 from evofleet.client.reading import read_events, read_run, watch_run
+from evofleet.client.saving import saving
 from evofleet.client.settings import fleet_url
+from evofleet.pipelines.errors import BadOption
 from evofleet.pipelines.events import Event
 from evofleet.pipelines.results import Result, Status
+from evofleet.pipelines.reviews import Report
 
 
 class NewLimits(TypedDict, total=False):
@@ -68,6 +74,24 @@ class Run:
     def result_so_far(self) -> Result | None:
         """Whatever the run's state. None until its seed is fully measured."""
         return run_blocking(read_run(self._redis, self.name)).result()
+
+    def report(self) -> Report:
+        """What changed, where it still fails, what it cost, and how the search went."""
+        return run_blocking(reviewing.report(self._redis, self.name))
+
+    def export(self, path: str | os.PathLike[str], what: What = "run") -> None:
+        """Writes the whole `run`, its `best` text, its `frontier` as JSON or `results` as CSV."""
+        if what not in get_args(What):
+            raise BadOption("what", f"must be {', '.join(get_args(What))}")
+        with saving(Path(path)) as file:
+            run_blocking(export(self._redis, self.name, what, file))
+
+    @classmethod
+    def from_file(
+        cls, path: str | os.PathLike[str], *, name: str | None = None, redis: str | None = None
+    ) -> Self:
+        """Imports a whole run that was exported. It starts no work."""
+        return cls(run_blocking(import_run(fleet_url(redis), Path(path), name)), redis=redis)
 
     def pause(self) -> Status:
         """No new call starts. Those that are open end, and are kept."""

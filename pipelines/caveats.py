@@ -18,10 +18,7 @@ def caveats(ledger: Ledger, best: Member, tested: int) -> Iterator[str]:
     yield from _of_the_best(ledger, best)
     if ledger.spec.one_problem and ledger.spec.sizes.val == 1 and not ledger.is_exact:
         yield "The evaluator gave one text different scores. Set samples, so that luck cannot win."
-    for fault, effect in _FAULTS.items():
-        if errors := [outcome.error for outcome in ledger.failures if outcome.fault == fault]:
-            first = clip(errors[0].strip().splitlines()[-1], 300)
-            yield f"{len(errors):,} of the evaluations {effect}. The first: {first}"
+    yield from of_failures(ledger)
     childless = (r for r in ledger.refusals if r.reason == "invalid" and r.job in ledger.childless)
     invalid = Counter({r.job: r.detail for r in childless}.values())
     if invalid.total() > ledger.proposed.total() / 2:
@@ -31,6 +28,13 @@ def caveats(ledger: Ledger, best: Member, tested: int) -> Iterator[str]:
         )
     if ledger.halted and ledger.halted.state == "finished":
         yield from _of_the_ending(ledger, tested)
+
+
+def of_failures(ledger: Ledger) -> Iterator[str]:
+    for fault, effect in _FAULTS.items():
+        if errors := [outcome.error for outcome in ledger.failures if outcome.fault == fault]:
+            first = clip(errors[0].strip().splitlines()[-1], 300)
+            yield f"{len(errors):,} of the evaluations {effect}. The first: {first}"
 
 
 def _of_the_ending(ledger: Ledger, tested: int) -> Iterator[str]:

@@ -28,6 +28,10 @@ class Trace(Record):
     feedback: str = ""
     info: str = ""  # the dict that an evaluator returned, in JSON
 
+    def told(self, outcome: Outcome) -> str:
+        """The feedback, after any error."""
+        return "\n".join(filter(None, (outcome.error, self.feedback)))
+
 
 class Started(Record):
     """The run was created, or resumed with this spec."""
@@ -77,7 +81,11 @@ class Scored(Record):
     candidate: str
     row: str
     outcome: Outcome
-    seconds: float | None = None  # None for a cache hit
+    seconds: float | None = None  # None where no call was answered
+
+    @property
+    def cached(self) -> bool:
+        return self.seconds is None and self.outcome.fault != "provider"
 
 
 class Judged(Record):

@@ -74,7 +74,7 @@ class Ledger:
     @property
     def is_exact(self) -> bool:
         """One problem, scored once on train and once on val, and never differently."""
-        once = self.spec.one_problem and self.spec.sizes.val == 1
+        once = self.spec.one_problem and self.spec.sizes.val == 1 and not self.spec.measuring
         return once and all(
             len({outcome.score for outcome in member.outcomes.values()}) == 1
             for member in self.archive.members
@@ -159,7 +159,8 @@ class Ledger:
             self.seeds.append(member)
         else:
             parent, job = self.members[entry.parents[0]], self.jobs[fact.job]
-            member = Member(entry, parent, {entry.island}, parent.depth + 1, job.round)
+            shown = job.proposal.traces if job.proposal else ()
+            member = Member(entry, parent, {entry.island}, parent.depth + 1, job.round, shown)
             parent.children.append(member)
             self.tallies.entered(member)
             if job.candidate is None:

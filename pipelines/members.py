@@ -23,6 +23,7 @@ class Member:
     islands: set[int]
     depth: int = 0
     round: int = 0
+    shown: tuple[str, ...] = ()  # its parent's train rows that its strategy read
     rung: int = 0
     status: Status = "measuring"
     verdict: Judged | None = None  # the latest

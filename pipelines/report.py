@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from statistics import fmean
+from typing import Literal
 
 from evofleet.pipelines import scorecards
 from evofleet.pipelines.caveats import caveats
@@ -99,22 +100,25 @@ def _gain(ledger: Ledger, seed: Member, best: Member, test: Sequence[str]) -> Ga
     comparisons = 1 if on_test else max(1, rivals * len(ledger.seeds))
     if not on_test and best.prefix["val"] < ledger.spec.sizes.val:
         comparisons *= ledger.spec.sizes.val  # speed_bias could have stopped it after any row
+    return gain_on(ledger, seed, best, rows, "test" if on_test else "val", comparisons)
+
+
+def gain_on(
+    ledger: Ledger,
+    seed: Member,
+    best: Member,
+    rows: Sequence[str],
+    on: Literal["val", "test"],
+    comparisons: int = 1,
+) -> Gain:
     before, after = (ledger.scale.values(member.outcomes, rows) for member in (seed, best))
-    low, high = (
-        (0, 0) if best is seed else gain_interval(before, after, ledger.extremes, comparisons)
-    )
-    if ledger.is_exact:
-        low = high = after[0] - before[0]
-        comparisons = 1
-    return Gain(
-        mean=fmean(after) - fmean(before),
-        low=low,
-        high=high,
-        shown=low > 0,
-        on="test" if on_test else "val",
-        n=len(rows),
-        comparisons=comparisons,
-    )
+    mean = fmean(after) - fmean(before)
+    if best is seed or ledger.is_exact:
+        low, high, comparisons = mean, mean, 1 if ledger.is_exact else comparisons
+    else:
+        low, high = gain_interval(before, after, ledger.extremes, comparisons)
+    interval = {"mean": mean, "low": low, "high": high}
+    return Gain(**interval, shown=low > 0, on=on, n=len(rows), comparisons=comparisons)
 
 
 def _strategies(ledger: Ledger) -> list[StrategyRecord]:

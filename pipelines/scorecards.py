@@ -20,7 +20,7 @@ def val_rows(member: Member) -> tuple[str, ...]:
 
 
 def val_score(ledger: Ledger, member: Member) -> Score | None:
-    return _score(ledger, member, val_rows(member), of=ledger.spec.sizes.val)
+    return score_on(ledger, member, val_rows(member), of=ledger.spec.sizes.val)
 
 
 def prompt_of(ledger: Ledger, member: Member, test: Sequence[str] = ()) -> Prompt:
@@ -39,20 +39,29 @@ def prompt_of(ledger: Ledger, member: Member, test: Sequence[str] = ()) -> Promp
         length=candidate.length,
         strategy=member.entry.strategy,
         val=val_score(ledger, member),
-        test=_score(ledger, member, test, of=ledger.spec.sizes.test),
-        objectives=_objectives(member),
+        test=score_on(ledger, member, test, of=ledger.spec.sizes.test),
+        objectives=objectives(member),
     )
 
 
-def frontier_of(ledger: Ledger, archive: Archive) -> list[FrontierPrompt]:
+def frontier_members(ledger: Ledger, archive: Archive) -> dict[Member, tuple[int, bool]]:
+    """Best first, each with the rows that it leads on and whether no shorter one is as good."""
     if not archive.members:
-        return []
-    scale = ledger.scale
-    leads, shortest = archive.example_frontier(scale), archive.length_frontier(scale)
+        return {}
+    leads, shortest = (
+        archive.example_frontier(ledger.scale),
+        set(archive.length_frontier(ledger.scale)),
+    )
+    return {
+        m: (leads.get(m, 0), m in shortest)
+        for m in _best_first(ledger, [m for m in archive.members if m in leads or m in shortest])
+    }
+
+
+def frontier_of(ledger: Ledger, archive: Archive) -> list[FrontierPrompt]:
     return [
-        FrontierPrompt(**dict(prompt_of(ledger, m)), leads=leads.get(m, 0), shortest=m in shortest)
-        for m in _best_first(ledger, archive.members)
-        if m in leads or m in shortest
+        FrontierPrompt(**dict(prompt_of(ledger, member)), leads=leads, shortest=shortest)
+        for member, (leads, shortest) in frontier_members(ledger, archive).items()
     ]
 
 
@@ -94,7 +103,7 @@ def _best_first(ledger: Ledger, members: list[Member]) -> list[Member]:
     return sorted(scored, key=lambda member: -ledger.archive.quality(member, ledger.scale))
 
 
-def _score(ledger: Ledger, member: Member, rows: Sequence[str], of: int) -> Score | None:
+def score_on(ledger: Ledger, member: Member, rows: Sequence[str], of: int) -> Score | None:
     counted = answered(rows, member)
     if not counted:
         return None
@@ -105,7 +114,7 @@ def _score(ledger: Ledger, member: Member, rows: Sequence[str], of: int) -> Scor
     return Score(score=fmean(scores), n=n, low=low, high=high, failed=failed, missing=of - n)
 
 
-def _objectives(member: Member) -> dict[str, float]:
+def objectives(member: Member) -> dict[str, float]:
     values = defaultdict(list)
     for row in val_rows(member):
         for name, value in member.outcomes[row].objectives.items():

@@ -23,7 +23,10 @@ class Books:
     judgements: int = 0
     cache_hits: int = 0
     tokens: int = 0
+    reflection_tokens: int = 0  # these two are among `tokens`
+    judgement_tokens: int = 0
     seconds: float = 0
+    call_millis: int = 0  # of all answered calls, added up
     eval_cost: float = 0
     reflection_cost: float = 0
     judgement_cost: float = 0

@@ -56,6 +56,12 @@ class Tallies:
         self.last_round = Counter[tuple[int, str]]()  # by island and strategy
         self.combined: set[tuple[str, frozenset[str]]] = set()  # a strategy, and its parents
 
+    @property
+    def pruned_at_screen(self) -> float | None:
+        """As a share of the children that were judged there."""
+        judged = self.finishers[0]
+        return sum(not each.passed for each in judged) / len(judged) if judged else None
+
     def proposed(self, job: Job, proposal: Proposal) -> None:
         self.strategies[proposal.strategy].proposals += 1
         self.last_parent[job.island] = proposal.parents[0]

@@ -1,11 +1,14 @@
 """A real Redis, a real Celery worker and the real scheduler, shared by the tests of a process."""
 
+import json
 import os
 from contextlib import ExitStack
 
 import pytest
 from hypothesis import HealthCheck, settings
+from typer.testing import CliRunner
 
+from evofleet.cli.app import app
 from evofleet.testing import Provider, Response, World
 from tests.services import Services
 from tests.support import API_KEY, TINY, Runner
@@ -94,3 +97,13 @@ def run(fleet):
     yield Runner(fleet.url)
     assert fleet.logs().count("Traceback") == tracebacks, fleet.logs()[-5000:]
     assert not database.smembers("evofleet:active")
+
+
+@pytest.fixture
+def cli(run):
+    def invoke(*arguments, status=0):
+        ended = CliRunner().invoke(app, arguments, env={"EVOFLEET_REDIS_URL": run.url})
+        assert ended.exit_code == status, ended.output
+        return json.loads(ended.stdout) if "--json" in arguments else ended
+
+    return invoke

@@ -10,13 +10,13 @@ from uuid import uuid4
 import redis
 
 import evofleet
-from evofleet.client.settings import EVALUATORS
 from evofleet.infra.address import Address
 from evofleet.infra.store import contents
 from evofleet.infra.store.codec import unpack_fact
 from evofleet.infra.store.connection import RunStore, Store
 from evofleet.infra.store.view import RunView
 from evofleet.pipelines.examples import first_rows
+from evofleet.pipelines.option_names import EVALUATORS
 from evofleet.testing import SEED_PROMPT, Response, Setting
 
 ROOT = Path(__file__).parent.parent

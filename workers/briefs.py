@@ -43,9 +43,10 @@ async def _cases(work: Work, proposal: Proposal, parent: Entry, reflector: Refle
 
     async def case(place: int, row: Example) -> Case:
         outcome, trace = outcomes[row.id], traces[row.id]
-        feedback = "\n".join(filter(None, (outcome.error, trace.feedback)))
         more = {"context": row.others, "info": json.loads(trace.info or "{}")}
-        plain = Case(row.input, row.answer, trace.output, outcome.score, feedback, **more)
+        plain = Case(
+            row.input, row.answer, trace.output, outcome.score, trace.told(outcome), **more
+        )
         failed = place < proposal.failures
         judge = judging.judge if proposal.strategy == JUDGED else None
         if judge is None or not is_sampled(judging, parent.id, row.id, failed=failed):

@@ -65,7 +65,7 @@ class Scorer:
             except CallFailed:
                 await self._work.meter.answered(call)
                 raise
-            await self._work.meter.answered(call)
+            await self._work.meter.answered(call, seconds=time.monotonic() - started)
         said = printed.text.strip() and f"It printed: {well_formed(printed.text.strip())}"
         feedback = "\n".join(filter(None, (result.feedback, said)))
         return replace(result, feedback=feedback, seconds=time.monotonic() - started)

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from evofleet.infra.models.route import Route
 
 # litellm has hundreds of other parameters, and some name hosts, regions, proxies or files.
-_GENERATION_PARAMS = {
+GENERATION_PARAMS = {
     *("temperature", "top_p", "top_k", "min_p", "seed", "stop", "logit_bias"),
     *("max_tokens", "max_completion_tokens", "logprobs", "top_logprobs"),
     *("frequency_penalty", "presence_penalty", "repetition_penalty"),
@@ -104,7 +104,7 @@ class Allowlist:
                 self._check_endpoint(checked_endpoint(model.api_base))
         except ValueError as error:
             raise BadInput(f"{model.name}: {error}") from error
-        if unknown := sorted(model.params.keys() - _GENERATION_PARAMS):
+        if unknown := sorted(model.params.keys() - GENERATION_PARAMS):
             raise BadInput(f"a fleet passes the parameter {unknown[0]} only inside extra_body")
         if "://" in model.name:
             raise BadInput(f"a fleet takes no URL in the name of a model, as in {model.name}")

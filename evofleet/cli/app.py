@@ -6,13 +6,14 @@ from typing import Annotated
 
 import typer
 
-from evofleet.cli import fleet_commands, run_commands
+from evofleet.cli import fleet_commands, review_commands, run_commands
 from evofleet.cli.outcome import Commands
 
 app = typer.Typer(
     cls=Commands, add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False
 )
 app.add_typer(run_commands.app)
+app.add_typer(review_commands.app)
 app.add_typer(fleet_commands.app)
 
 

@@ -30,6 +30,7 @@ PANELS = {
     "Prompt and data": [
         Flag("prompt", list[str], "TEXT", "A starting prompt. Repeatable."),
         Flag("prompt_file", list[str], "FILE", "A starting prompt in a file. Repeatable."),
+        Flag("from_run", str, "RUN", "Start from an earlier run's frontier."),
         Flag("temperature", float, "T", "A starting temperature, which the search explores."),
         Flag("objective", str, "TEXT", "What a good prompt achieves, for reflection."),
         Flag("background", str, "TEXT", "What else reflection should know."),
@@ -166,9 +167,10 @@ def flag_of(option: str) -> str:
     return FLAGS[option].name if option in FLAGS else f"--{option.replace('_', '-')}"
 
 
-def parameters(*panels: str) -> Iterator[Parameter]:
-    for panel in panels or PANELS:
-        for flag in PANELS[panel]:
+def parameters(*wanted: str) -> Iterator[Parameter]:
+    """Of the panels and the options that are named, or of all."""
+    for panel, flags in PANELS.items():
+        for flag in (f for f in flags if not wanted or {panel, f.option} & set(wanted)):
             option = typer.Option(
                 flag.name,
                 metavar=flag.metavar,

@@ -1,7 +1,7 @@
 """What `optimize`, `submit` and `demo` do once they have their options."""
 
 import signal
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,13 +15,16 @@ from evofleet.cli.terminal import err, out, say
 from evofleet.client import control
 from evofleet.client.blocking import run_blocking
 from evofleet.client.plan import Plan, plan_run
-from evofleet.client.session import Session
+from evofleet.client.session import Listener, Session
+from evofleet.mlflow import Logger
 from evofleet.pipelines.errors import RunFailed
 
 
-def optimize(run_file: Path | None, flags: Mapping[str, Any], as_json: bool) -> None:
+def optimize(
+    run_file: Path | None, flags: Mapping[str, Any], as_json: bool, mlflow: str | None
+) -> None:
     with given_options(run_file, flags) as options:
-        follow(plan_run(options), as_json)
+        follow(plan_run(options), as_json, [Logger(mlflow)] if mlflow else [])
 
 
 def submit(run_file: Path | None, flags: Mapping[str, Any], as_json: bool) -> None:
@@ -36,11 +39,11 @@ def submit(run_file: Path | None, flags: Mapping[str, Any], as_json: bool) -> No
         say(out, status.run)
 
 
-def follow(plan: Plan, as_json: bool) -> None:
+def follow(plan: Plan, as_json: bool, listeners: Sequence[Listener] = ()) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     progress, status, cause = Progress(), 0, None
     with progress.shown() as report:
-        session = Session(plan, report)
+        session = Session(plan, report, listeners)
         try:
             run_blocking(session.run())
         except KeyboardInterrupt:

@@ -14,6 +14,10 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 _REDIS = typer.Option(envvar="EVOFLEET_REDIS_URL", metavar="URL", help="A fleet's Redis.")
 Redis = Annotated[str | None, _REDIS]
 Fleet = Annotated[str, _REDIS]
+Mlflow = Annotated[
+    str | None,
+    typer.Option(metavar="EXPERIMENT", help="Log to MLflow, at MLFLOW_TRACKING_URI."),
+]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON and nothing else.")]
 Run = Annotated[str, typer.Argument(metavar="RUN", help="The run's name.")]
 RunFile = Annotated[
@@ -21,12 +25,12 @@ RunFile = Annotated[
 ]
 
 
-def with_flags(*panels: str) -> Callable[[Command], Command]:
-    """Has a command's `**given` take the flags of these panels, or of all."""
+def with_flags(*wanted: str) -> Callable[[Command], Command]:
+    """Has a command's `**given` take these panels' and options' flags, or all."""
 
     def add(command: Command) -> Command:
         named = list(inspect.signature(command).parameters.values())[:-1]
-        command.__signature__ = inspect.Signature([*named, *flags.parameters(*panels)])  # type: ignore[attr-defined]
+        command.__signature__ = inspect.Signature([*named, *flags.parameters(*wanted)])  # type: ignore[attr-defined]
         return command
 
     return add

@@ -8,11 +8,14 @@ import typer
 from evofleet.cli.outcome import FAILED, print_json
 from evofleet.cli.progress import Progress
 from evofleet.cli.terminal import err, out, say
-from evofleet.cli.views import headline, runs_view, show_result, spend_line, status_view
+from evofleet.cli.views import runs_view, show_result, spend_line, status_view
 from evofleet.client.blocking import iterate_blocking, run_blocking
 from evofleet.client.reading import Reading, list_runs, read_run, watch_run
 from evofleet.handle import Run
+from evofleet.mlflow import Logger
+from evofleet.pipelines.errors import BadInput
 from evofleet.pipelines.results import Result, Status
+from evofleet.pipelines.wording import headline
 
 
 def runs(redis: str | None, limit: int, as_json: bool) -> None:
@@ -57,8 +60,15 @@ def watch(redis: str | None, run: str, as_json: bool) -> None:
         raise typer.Exit(FAILED)
 
 
-def events(redis: str | None, run: str, follow: bool, after: str | None) -> None:
+def events(
+    redis: str | None, run: str, follow: bool, after: str | None, mlflow: str | None
+) -> None:
+    if mlflow and after:
+        raise BadInput("--after: MLflow needs a run's first event, and skips what it has by itself")
+    logger = Logger(mlflow) if mlflow else None
     for event in Run(run, redis=redis).events(follow=follow, after=after):
+        if logger:
+            logger(event)
         print_json(event.model_dump(mode="json"))
 
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from evofleet.cli.outcome import exits
-from evofleet.cli.parameters import Json, Redis, Run, RunFile, with_flags
+from evofleet.cli.parameters import Json, Mlflow, Redis, Run, RunFile, with_flags
 
 app = typer.Typer()
 DryRun = Annotated[
@@ -17,13 +17,20 @@ DryRun = Annotated[
 @app.command(rich_help_panel="Start a run")
 @with_flags()
 def optimize(
-    run_file: RunFile = None, dry_run: DryRun = False, as_json: Json = False, **given: Any
+    run_file: RunFile = None,
+    dry_run: DryRun = False,
+    mlflow: Mlflow = None,
+    as_json: Json = False,
+    **given: Any,
 ) -> None:
     """Improve a prompt, or any text that can be scored."""
     with exits(as_json):
         from evofleet.cli import checks, optimize
 
-        (checks.trial if dry_run else optimize.optimize)(run_file, given, as_json)
+        if dry_run:
+            checks.trial(run_file, given, as_json)
+        else:
+            optimize.optimize(run_file, given, as_json, mlflow)
 
 
 @app.command(rich_help_panel="Start a run")
@@ -113,13 +120,14 @@ def events(
     run: Run,
     follow: Annotated[bool, typer.Option("--follow", help="Until the run has ended.")] = False,
     after: Annotated[str | None, typer.Option(metavar="ID", help="Only later events.")] = None,
+    mlflow: Mlflow = None,
     redis: Redis = None,
 ) -> None:
     """Print what happened in a run, as JSON lines."""
     with exits():
         from evofleet.cli import reports
 
-        reports.events(redis, run, follow, after)
+        reports.events(redis, run, follow, after, mlflow)
 
 
 @app.command(rich_help_panel="Steer a run")

@@ -2,21 +2,20 @@
 
 import asyncio
 import logging
-import socket
 import sys
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from celery import Celery
 from celery.app.utils import find_app
 
+from evofleet.cli.listening import listener_at
 from evofleet.infra.address import Address
 from evofleet.infra.broker import OwnApp, may_broadcast
 from evofleet.infra.logs import log_to_stderr
 from evofleet.infra.store.connection import ping
-from evofleet.pipelines.errors import BadInput, StackError
+from evofleet.pipelines.errors import BadInput
 from evofleet.pipelines.spec import Role
 from evofleet.schedulers import service
 from evofleet.workers.app import serve
@@ -34,7 +33,7 @@ def start_logging(level: str, form: str) -> None:
 def worker(
     redis: str, trust: Allowlist, role: Role | None, slots: int, processes: int, listen: str | None
 ) -> None:
-    address, listener = Address(redis), _listener(listen)
+    address, listener = Address(redis), listener_at(listen) if listen else None
     asyncio.run(ping(address, wait=True))
     if not (broadcasts := asyncio.run(may_broadcast(address))):
         log.warning("Redis's ACL allows no channels, so Flower and `celery inspect` will not work")
@@ -61,7 +60,7 @@ def scheduler(redis: str | None, host: str | None, listen: str | None) -> None:
         app = OwnApp(address)
     else:
         raise BadInput("the scheduler needs --redis, EVOFLEET_REDIS_URL or --app")
-    listener = _listener(listen)
+    listener = listener_at(listen) if listen else None
     asyncio.run(ping(address, wait=True))
     log.info("the scheduler is waiting for runs")
     asyncio.run(service.serve(address, app, listener=listener))
@@ -77,19 +76,3 @@ def _host_app(name: str) -> tuple[Celery, Address]:
     if not (guest := getattr(app, "evofleet", None)):
         raise BadInput(f"--app: {name} has not called evofleet.install(app)")
     return app, guest.address
-
-
-def _listener(place: str | None) -> socket.socket | None:
-    """A port alone is on loopback."""
-    if not place:
-        return None
-    try:
-        parts = urlsplit(f"//127.0.0.1:{place}" if place.isdecimal() else f"//{place}")
-        if not parts.hostname or parts.port is None:
-            raise ValueError
-        family = socket.AF_INET6 if ":" in parts.hostname else socket.AF_INET
-        return socket.create_server((parts.hostname, parts.port), family=family)
-    except ValueError:
-        raise BadInput(f"--listen: must be PORT or HOST:PORT, not {place!r}") from None
-    except OSError as error:
-        raise StackError(f"cannot listen on {place}: {error.strerror}") from error

@@ -5,9 +5,9 @@ from typing import Any
 from evofleet.cli.outcome import naming_flags, print_json
 from evofleet.cli.reports import warn
 from evofleet.cli.terminal import out, say
-from evofleet.cli.views import headline
 from evofleet.handle import Run as Run
 from evofleet.pipelines.results import Status
+from evofleet.pipelines.wording import headline
 
 
 def tell(status: Status, as_json: bool) -> None:

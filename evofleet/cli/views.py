@@ -10,35 +10,20 @@ from rich.table import Table
 from rich.text import Text
 
 from evofleet.cli.terminal import new_table, out, plain, say
-from evofleet.pipelines.results import Gain, Prompt, Result, Score, Spend, Status, StrategyRecord
+from evofleet.pipelines.results import Prompt, Result, Spend, Status, StrategyRecord
 from evofleet.pipelines.text import count
-
-_STOPS = {
-    "target": "it reached the target",
-    "perfect": "every val row is right",
-    "converged": "it converged",
-    "max_evals": "its evaluations ran short",
-    "max_cost": "its money ran short",
-    "max_seconds": "its time ran short",
-    "max_rounds": "it used its rounds",
-}
-_VERBS = {
-    "running": "is running",
-    "paused": "is paused",
-    "interrupted": "was interrupted",
-    "cancelled": "was cancelled",
-}
+from evofleet.pipelines.wording import headline, score_text, verdict
 
 
 def status_view(status: Status) -> RenderableType:
     limits, spend = status.limits, status.spend
-    best = _score(status.best)
+    best = score_text(status.best)
     if status.status == "running" and not status.best:
         best = "measuring the seed" if spend.seconds else "waiting for a worker"
     facts = Table.grid(padding=(0, 2))
     target = "" if limits.target is None else f"target {limits.target:g}"
     facts.add_row("best on val", Text(best, "bold"), target)
-    facts.add_row("seed on val", _score(status.seed))
+    facts.add_row("seed on val", score_text(status.seed))
     for name, used, limit, form in (
         ("evaluations", spend.evals, limits.max_evals, "{:,}"),
         (
@@ -84,12 +69,6 @@ def runs_view(statuses: Sequence[Status]) -> RenderableType:
     return table
 
 
-def headline(run: Result | Status) -> str:
-    reason = f": {_STOPS[run.stop_reason]}" if run.stop_reason and run.status == "finished" else ""
-    verb = _VERBS.get(run.status, run.status)
-    return f"Run {run.run} {verb}{reason}. {run.stop_detail if reason else ''}".strip()
-
-
 def show_result(result: Result) -> None:
     best, seed = result.best, result.seed
     title = "Best prompt" if result.status == "finished" else "Best prompt so far"
@@ -100,8 +79,15 @@ def show_result(result: Result) -> None:
         say(out, f"\nIts scores hold with these parameters: {json.dumps(best.params)}", "bold")
     if (short := result.compressed) and short.id != best.id:
         sizes = f"{short.length:,} characters against {best.length:,}"
-        say(out, f"\nA shorter one, with {sizes}, scores {_score(short.val)} on val", "bold")
+        say(out, f"\nA shorter one, with {sizes}, scores {score_text(short.val)} on val", "bold")
         _show_prompt(short)
+    show_scores(result)
+    say(out, headline(result))
+    say(out, spend_line(result.spend))
+
+
+def show_scores(result: Result) -> None:
+    best, seed = result.best, result.seed
     splits = ("val", "test") if best.test else ("val",)
     # Several objectives are shown beside the score that was made of them.
     several = best.objectives.keys() - {"tokens", "cost"} != {"score"} or "ranked" in result.metric
@@ -111,12 +97,9 @@ def show_result(result: Result) -> None:
         say(out, f"\nThe score is {result.metric}. Each objective is its mean on val.")
     for name, prompt in (("seed", seed), ("best", best)):
         means = (f"{prompt.objectives.get(each, math.nan):.4g}" for each in objectives)
-        scores.add_row(name, *(_score(getattr(prompt, split)) for split in splits), *means)
+        scores.add_row(name, *(score_text(getattr(prompt, split)) for split in splits), *means)
     out.print("", scores, "", sep="\n")
-    gain = "No gain: no child beat the seed." if best.id == seed.id else _gain(result.gain)
-    say(out, gain, "bold green" if result.gain.shown else "bold yellow")
-    say(out, headline(result))
-    say(out, spend_line(result.spend))
+    say(out, verdict(result), "bold green" if result.gain.shown else "bold yellow")
 
 
 def _show_prompt(prompt: Prompt) -> None:
@@ -128,20 +111,6 @@ def _show_prompt(prompt: Prompt) -> None:
     say(out, f"\nIts scores depend on {worked}. Send these messages:", "bold")
     lines = [f"  {json.dumps(m, ensure_ascii=False)}" for m in prompt.messages("YOUR INPUT")]
     say(out, "\n".join(["[", ",\n".join(lines), "]"]))
-
-
-def _score(score: Score | None) -> str:
-    if score is None:
-        return "-"
-    rows = f"{score.n} of {score.n + score.missing}" if score.missing else score.n
-    return f"{score.score:.3f} ({score.low:.2f} to {score.high:.2f}, n={rows})"
-
-
-def _gain(gain: Gain) -> str:
-    picked = f", corrected for picking among {gain.comparisons}" if gain.comparisons > 1 else ""
-    interval = f"95% interval {gain.low:+.2f} to {gain.high:+.2f}, n={gain.n}{picked}"
-    verdict = "Gain" if gain.shown else "No gain was shown"
-    return f"{verdict}: {gain.mean:+.3f} on {gain.on} ({interval})."
 
 
 def spend_line(spend: Spend) -> str:

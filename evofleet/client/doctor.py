@@ -4,7 +4,7 @@ import os
 from collections.abc import AsyncGenerator, Iterator, Mapping
 from typing import Any
 
-from evofleet.client.measuring import measure, plan_measuring
+from evofleet.client.measuring import measured, plan_measuring
 from evofleet.client.models import default_model
 from evofleet.client.settings import Settings, fleet_url, read_settings
 from evofleet.client.sites import Site, open_site
@@ -93,11 +93,12 @@ async def _call(model: dict[str, Any]) -> Check:
     try:
         task = read_task(usual | model, whole=True)
         plan = plan_measuring(task, task.seeds, task.data.splits["train"], Limits())
-        measured = await measure(plan)
+        async with measured(plan) as view:
+            ledger, books = view.ledger, view.books
     except EvofleetError as error:
         return Check(name=name, ok=False, detail=str(error))
-    if failures := measured.ledger.failures:
+    if failures := ledger.failures:
         return Check(name=name, ok=False, detail=failures[0].error)
-    price = "It has no known price, which max_cost needs." if measured.books.unpriced else ""
-    detail = f"a worker got its reply in {measured.ledger.call_seconds:.1f} s. {price}"
+    price = "It has no known price, which max_cost needs." if books.unpriced else ""
+    detail = f"a worker got its reply in {ledger.call_seconds:.1f} s. {price}"
     return Check(name=name, ok=True, detail=detail.strip())

@@ -1,8 +1,9 @@
 """Scoring given candidates on given rows, outside the cache: a run without a search."""
 
 import asyncio
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import replace
 
 from evofleet.client.data.rows import Row
 from evofleet.client.launch import launch
@@ -11,24 +12,14 @@ from evofleet.client.plan import Plan, fresh_name, plan_of
 from evofleet.client.reading import read
 from evofleet.client.sites import open_site
 from evofleet.client.task import Task
-from evofleet.infra.store import contents, runs
+from evofleet.infra.store import runs
 from evofleet.infra.store.connection import RunStore
 from evofleet.infra.store.view import RunView
 from evofleet.pipelines.candidates import Candidate, Entry
 from evofleet.pipelines.errors import BadInput, EvofleetError, StackError
-from evofleet.pipelines.examples import Example
-from evofleet.pipelines.facts import Halted, Started, Trace
+from evofleet.pipelines.facts import Halted, Started
 from evofleet.pipelines.ledger import Ledger
 from evofleet.pipelines.spec import Limits, Sizes
-from evofleet.pipelines.spend import Books
-
-
-@dataclass(frozen=True)
-class Measured:
-    ledger: Ledger
-    books: Books
-    rows: list[Example]
-    traces: dict[str, Trace]  # of the first candidate
 
 
 def plan_measuring(
@@ -46,8 +37,11 @@ def plan_measuring(
     return plan_of(task, fresh_name("measuring"), Started(spec=spec), [*seeds.values()], examples)
 
 
-async def measure(plan: Plan, progress: Callable[[Ledger], object] | None = None) -> Measured:
-    """It leaves no run behind."""
+@asynccontextmanager
+async def measured(
+    plan: Plan, progress: Callable[[Ledger], object] | None = None
+) -> AsyncIterator[RunView]:
+    """The finished run, which is deleted afterwards."""
     async with open_site(plan.redis, plan) as site:
         run = RunStore(site.store, plan.name)
         await launch(run, plan, alone=site.stack is not None)
@@ -58,15 +52,14 @@ async def measure(plan: Plan, progress: Callable[[Ledger], object] | None = None
                     raise StackError(holdup)
                 if progress:
                     progress(view.ledger)
-            traces = await contents.traces(run, plan.seeds[0].id, [row.id for row in plan.rows])
+            if (halted := view.ledger.halted) and halted.state != "finished":
+                kind = BadInput if halted.bad_input else EvofleetError
+                raise kind(halted.error or f"it was {halted.state}")
+            yield view
         finally:
             await asyncio.shield(_remove(run))
     if site.stack:
         site.stack.home.run_log(plan.name).unlink(missing_ok=True)
-    if (halted := view.ledger.halted) and halted.state != "finished":
-        kind = BadInput if halted.bad_input else EvofleetError
-        raise kind(halted.error or f"it was {halted.state}")
-    return Measured(view.ledger, view.books, plan.rows, traces)
 
 
 async def _remove(run: RunStore) -> None:

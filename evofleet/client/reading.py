@@ -1,8 +1,9 @@
 """Runs as their users see them."""
 
 import asyncio
+import re
 import time
-from collections.abc import AsyncGenerator, AsyncIterator, Iterator
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 
@@ -13,8 +14,7 @@ from evofleet.infra.store.connection import RunStore
 from evofleet.infra.store.overview import troubles
 from evofleet.infra.store.view import RunView
 from evofleet.pipelines.errors import BadInput, RunFailed
-from evofleet.pipelines.events import Event, event_of
-from evofleet.pipelines.facts import Fact
+from evofleet.pipelines.events import Event
 from evofleet.pipelines.report import result_of, status_of
 from evofleet.pipelines.results import Result, State, Status
 
@@ -129,24 +129,33 @@ async def read_events(
 ) -> AsyncGenerator[list[Event]]:
     """In batches."""
     events: list[Event] = []
-    last = _order(after or "0-0")
-
-    def add(position: str, fact: Fact) -> None:
-        nonlocal last
-        if _order(position) > last:
-            events.append(event_of(name, position, fact))
-            last = _order(position)
-
     async with open_run(redis, name) as (site, run):
-        async for _ in (await read(site, RunView(run, add))).changes():
+        view = RunView(run, once_each(events.append, after))
+        while not await view.turn_page():  # so that a long log is never held whole
+            yield events[:]
+            events.clear()
+        if not follow:
             yield events
-            events = []
-            if not follow:
-                return
+            return
+        async for _ in (await read(site, view)).changes():
+            yield events[:]
+            events.clear()
 
 
-def _order(position: str) -> tuple[int, int]:
-    millis, _, count = position.partition("-")
-    if not (millis.isdecimal() and count.isdecimal()):
-        raise BadInput(f"after must be the id of an event, not {position!r}")
-    return int(millis), int(count)
+def once_each(take: Callable[[Event], object], after: str | None = None) -> Callable[[Event], None]:
+    """A reader starts again from the first fact when Redis has lost its last ones."""
+    last = event_order(after or "0-0-0")
+
+    def pass_on(event: Event) -> None:
+        nonlocal last
+        if (order := event_order(event.id)) > last:
+            last = order
+            take(event)
+
+    return pass_on
+
+
+def event_order(id: str) -> tuple[int, ...]:
+    if not re.fullmatch(r"[0-9]{1,20}(-[0-9]{1,20}){2}", id):
+        raise BadInput(f"after must be the id of an event, not {id!r}")
+    return tuple(map(int, id.split("-")))

@@ -11,10 +11,14 @@ from evofleet.pipelines.text import well_formed
 _LONGEST_PROMPT = 10**6
 
 
-def seed_candidates(settings: Settings) -> list[Candidate]:
-    """Without a prompt, the seed is no instruction at all: a gain needs a baseline."""
+def seed_candidates(settings: Settings, inherited: list[Candidate]) -> list[Candidate]:
+    """Without a prompt, the seed is no instruction at all: a gain needs a baseline.
+
+    The first prompts are the texts of those `inherited`, which bring their examples and parameters.
+    """
     given = settings.prompt or (Seed(),)
     seeds = [_candidate(seed, settings) for seed in given]
+    seeds[: len(inherited)] = inherited
     if len({(seed.components is None, *sorted(seed.components or ())) for seed in given}) > 1:
         raise BadOption("prompt", "each seed must have the same components")
     if settings.staged or any(seed.temperature is not None for seed in seeds):

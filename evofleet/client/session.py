@@ -2,31 +2,40 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from evofleet.client.launch import launch
 from evofleet.client.plan import Plan
-from evofleet.client.reading import Reading, read
+from evofleet.client.reading import Reading, once_each, read
 from evofleet.client.sites import open_site
 from evofleet.infra.store import runs
 from evofleet.infra.store.connection import RunStore
 from evofleet.infra.store.view import Replaced, RunView
 from evofleet.pipelines.errors import BadInput
+from evofleet.pipelines.events import Event
 from evofleet.pipelines.facts import Halted
 from evofleet.pipelines.results import Result, Status
 
+Listener = Callable[[Event], object]
 _REPORT_EVERY = 0.25
 _DRAIN_AT_INTERRUPT = 5  # seconds
 
 
 class Session:
-    def __init__(self, plan: Plan, progress: Callable[[Status], object] | None = None) -> None:
+    def __init__(
+        self,
+        plan: Plan,
+        progress: Callable[[Status], object] | None = None,
+        on_event: Listener | Sequence[Listener] = (),
+    ) -> None:
         self._plan, self._progress = plan, progress
+        self._listeners = [on_event] if callable(on_event) else list(on_event)
         self.reading: Reading | None = None  # it outlives a failure or an interruption
 
     async def run(self) -> Result:
         async with open_site(self._plan.redis, self._plan) as site:
-            view = RunView(RunStore(site.store, self._plan.name))
+            listener = once_each(self._tell) if self._listeners else None
+            view = RunView(RunStore(site.store, self._plan.name), listener)
             remarks = await launch(view.run, self._plan, alone=site.stack is not None)
             try:
                 self.reading = reading = await read(site, view)
@@ -52,6 +61,14 @@ class Session:
             if time.monotonic() - reported >= _REPORT_EVERY:
                 self._report(reading)
                 reported = time.monotonic()
+
+    def _tell(self, event: Event) -> None:
+        for listener in self._listeners:
+            try:
+                listener(event)
+            except Exception:
+                self._listeners = []  # it stops the run, and must not fail again as that happens
+                raise
 
     def _report(self, reading: Reading) -> None:
         if self._progress:

@@ -11,6 +11,7 @@ from pydantic import BeforeValidator, Field, ValidationError, field_validator
 
 from evofleet.infra.models.options import Endpoint, Params
 from evofleet.pipelines.errors import BadOption
+from evofleet.pipelines.option_names import EVALUATORS
 from evofleet.pipelines.records import Record
 from evofleet.pipelines.spec import (
     Count,
@@ -35,7 +36,6 @@ Group = TypeVar("Group", bound=Record)
 Scorer = Text | Callable[..., object]
 Temperature = Annotated[float, Field(ge=0, le=2)]
 
-EVALUATORS = ("evaluator", "batch_evaluator", "command", "adapter", "program")
 RUN_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
 
 
@@ -80,6 +80,7 @@ class Settings(Limits, Search, Proposing, Ladder, Stopping, Judging, Rules, Eval
     """Where a group holds the name of the user's code, this holds what the user gave."""
 
     prompt: tuple[Annotated[Seed, BeforeValidator(_seed)], ...] = Field((), max_length=64)
+    from_run: Text | None = None
     temperature: Temperature | None = None
     train: Any = None
     val: Any = None

@@ -3,14 +3,17 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import cloudpickle
 
-from evofleet.client.plan import Plan
 from evofleet.infra.address import Address
 from evofleet.infra.embedded.stack import Stack
 from evofleet.infra.store.connection import Store, ping
 from evofleet.pipelines.errors import BadOption
+
+if TYPE_CHECKING:
+    from evofleet.client.plan import Plan
 
 
 @dataclass(frozen=True)
@@ -20,7 +23,7 @@ class Site:
 
 
 @asynccontextmanager
-async def open_site(redis: str | None, plan: Plan | None = None) -> AsyncIterator[Site]:
+async def open_site(redis: str | None, plan: "Plan | None" = None) -> AsyncIterator[Site]:
     """Without a `plan` it is for reading, and the private stack starts Redis alone."""
     if redis:
         if plan:
@@ -35,7 +38,7 @@ async def open_site(redis: str | None, plan: Plan | None = None) -> AsyncIterato
         yield Site(store, stack)
 
 
-def _services(stack: Stack, plan: Plan) -> dict[str, bytes]:
+def _services(stack: Stack, plan: "Plan") -> dict[str, bytes]:
     addresses = (stack.address, stack.broker(plan.name))
     objects = plan.code.objects | plan.code.extras
     for name, loaded in objects.items():

@@ -4,10 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from evofleet.client.blocking import run_blocking
 from evofleet.client.code import Code, Loader
 from evofleet.client.conflicts import check_conflicts
 from evofleet.client.data.dataset import Dataset
 from evofleet.client.data.names import Columns
+from evofleet.client.earlier import placed, read_earlier
 from evofleet.client.evaluators import program_seed, scripts_of
 from evofleet.client.models import model_of, with_default_models
 from evofleet.client.scoring import choose_scoring, needs_answers
@@ -16,6 +18,7 @@ from evofleet.client.settings import Seed, Settings, fleet_url, read_settings
 from evofleet.infra import user_code
 from evofleet.pipelines.candidates import Candidate
 from evofleet.pipelines.spec import Evaluating, Model, Scoring, Spec
+from evofleet.pipelines.text import count
 from evofleet.workers.evaluators.names import OBJECTS
 
 
@@ -63,10 +66,17 @@ def read_task(
     redis = fleet_url(settings.redis)
     code = Code(load, on_fleet=redis is not None)
     check_conflicts(settings)
-    if settings.program is not None and not settings.prompt:
+    if settings.program is not None and not (settings.prompt or settings.from_run):
         own = Seed(components=program_seed(settings, code))
         settings = settings.model_copy(update={"prompt": (own,)})
-    seeds, data = seed_candidates(settings), _data(settings, code, whole)
+    data, inherited = _data(settings, code, whole), []
+    if settings.from_run:
+        earlier = run_blocking(read_earlier(redis, settings.from_run))
+        inherited = [placed(candidate, data) for candidate in earlier.frontier()]
+        given = read_settings({"prompt": list(map(earlier.seed_of, inherited))}).prompt
+        settings = settings.model_copy(update={"prompt": given + settings.prompt})
+        notes.append(f"It starts from {count(len(inherited), 'prompt')} of {settings.from_run}.")
+    seeds = seed_candidates(settings, inherited)
     scoring, picked = choose_scoring(settings, data, code)
     model = model_of(settings, "task", code)
     fingerprint = user_code.fingerprint([*code.objects.values(), *scripts_of(settings.command)])

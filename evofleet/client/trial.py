@@ -1,7 +1,8 @@
 """A dry run: the seed on a few rows, and a forecast of the whole."""
 
-from evofleet.client.measuring import measure, plan_measuring
+from evofleet.client.measuring import measured, plan_measuring
 from evofleet.client.plan import plan_search
+from evofleet.client.reviewing import row_changes
 from evofleet.client.task import Task
 from evofleet.infra.models import prices
 from evofleet.pipelines.records import Record
@@ -31,20 +32,12 @@ async def dry_run(task: Task) -> Trial:
     started, seed = plan_search(task).started, task.seeds[0]
     spec, rows = started.spec, task.data.splits["train"][:_ROWS]
     limits = Limits(max_cost=spec.limits.max_cost, concurrency=spec.limits.concurrency)
-    measured = await measure(plan_measuring(task, [seed], rows, limits))
-    ledger, books = measured.ledger, measured.books
-    outcomes, traces = ledger.seeds[0].outcomes, measured.traces
-    tried = [
-        TriedRow(
-            input=row.input,
-            expected=row.answer,
-            output=traces[row.id].output,
-            score=outcomes[row.id].score,
-            feedback="\n".join(filter(None, (outcomes[row.id].error, traces[row.id].feedback))),
-        )
-        for row in measured.rows
-        if row.id in outcomes
-    ]
+    plan = plan_measuring(task, [seed], rows, limits)
+    async with measured(plan) as view:
+        ledger, books, (member,) = view.ledger, view.books, view.ledger.seeds
+        met = [row.id for row in plan.rows if row.id in member.outcomes]
+        changes = await row_changes(view.run, None, member, met)
+    tried = [TriedRow(input=row.input, expected=row.expected, **dict(row.after)) for row in changes]
     expected = None
     if ledger.successes:
         cost = None if books.unpriced else books.cost / books.evals

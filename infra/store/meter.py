@@ -97,14 +97,14 @@ class Meter:
     async def answered(self, call: Call, reply: Reply | None = None, seconds: float = 0) -> None:
         """An evaluator's call has no reply, and costs nothing that we can see."""
         if reply is None:
-            await self._settle(call, ("answered", 0, 0, ""), _SILENT, 0)
+            await self._settle(call, ("answered", 0, 0, "", round(1000 * seconds)), _SILENT, 0)
         else:
             cost = "" if reply.cost is None else nanos(reply.cost)
-            account = ("answered", reply.tokens, cost, pack(reply))
+            account = ("answered", reply.tokens, cost, pack(reply), round(1000 * seconds))
             await self._settle(call, account, ("answered", seconds), reply.tokens or call.tokens)
 
     async def failed(self, call: Call, *, maybe_billed: bool, signal: Signal = _SILENT) -> None:
-        account = ("lost" if maybe_billed else "refused", 0, 0, "")
+        account = ("lost" if maybe_billed else "refused", 0, 0, "", 0)
         await self._settle(call, account, signal, call.tokens if maybe_billed else 0)
 
     async def delayed(self, model: str, cause: str) -> None:

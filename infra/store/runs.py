@@ -40,6 +40,10 @@ async def head(run: RunStore) -> Head | None:
     )
 
 
+async def was_imported(run: RunStore) -> bool:
+    return bool(await run.store.redis.hexists(run.key("meta"), "imported"))
+
+
 async def create(
     run: RunStore,
     started: Started,

@@ -8,8 +8,10 @@ from evofleet.infra.store.codec import unpack_fact
 from evofleet.infra.store.connection import RunStore
 from evofleet.infra.store.money import dollars
 from evofleet.pipelines.errors import BadInput, RunFailed
-from evofleet.pipelines.facts import Fact
+from evofleet.pipelines.events import Event
+from evofleet.pipelines.history import History
 from evofleet.pipelines.ledger import Ledger
+from evofleet.pipelines.narration import Narrator, time_of
 from evofleet.pipelines.spend import Books
 
 _PAGE = 2000
@@ -22,9 +24,9 @@ class Replaced(RunFailed):
 
 
 class RunView:
-    def __init__(self, run: RunStore, on_fact: Callable[[str, Fact], None] | None = None) -> None:
-        self.run, self._on_fact = run, on_fact
-        self.ledger, self.books = Ledger(), Books()
+    def __init__(self, run: RunStore, on_event: Callable[[Event], object] | None = None) -> None:
+        self.run, self._on_event, self._narrator = run, on_event, Narrator(run.name)
+        self.ledger, self.books, self.history = Ledger(), Books(), History()
         self.position = _START
         # Seconds since the last sign of life from a scheduler, and from a worker.
         self.unscheduled = self.unworked = 0.0
@@ -49,13 +51,15 @@ class RunView:
         self._birth, last = birth, len(entries) < _PAGE
         if self.position != _START and not (entries and entries.pop(0)[0] == self.position):
             # A failover or a power cut took the end of the log, and with it facts that we hold.
-            self.ledger, self.position = Ledger(), _START
+            self.ledger, self.history, self.position = Ledger(), History(), _START
             return False
         for position, (_, packed) in entries:
             self.ledger.apply(fact := unpack_fact(packed))
             self.position = position
-            if self._on_fact:
-                self._on_fact(position.decode(), fact)
+            self.history.apply(time_of(place := position.decode()), fact, self.ledger)
+            if self._on_event:
+                for event in self._narrator.tell(place, fact, self.ledger, self.history):
+                    self._on_event(event)
         self._count(dict(zip(map(bytes.decode, counters[::2]), counters[1::2], strict=True)))
         return last
 

@@ -134,7 +134,7 @@ def test_turbo_gepas_dspy_adapter(default_provider):
 
     def script(request):
         word = "yes" if "Agree" in request.texts[0] else "no"
-        return Response(f"[[ ## answer ## ]]\n{word}\n\n[[ ## completed ## ]]")
+        return Response(f"<answer>\n{word}\n</answer>")
 
     def feedback(predictor_output, **_):
         return turbo_gepa.ScoreWithFeedback(0, f"It said {predictor_output.answer}. Agree.")

@@ -34,8 +34,8 @@ def scripted(request):
     reply = ticket["label"] if ticket and "billing, bug" in system else "Unsure."
     if "Repeat" in system or "Sum up" in system or "`text`, produce" in system:
         reply = ticket["text"]
-    if field := re.search(r"starting with the field `(\[\[ ## \w+ ## ]])`", said):  # as DSPy asks
-        reply = f"{field[1]}\n{reply}\n\n[[ ## completed ## ]]"
+    if field := re.search(r"Output format.*\n<(\w+)>", said):  # as DSPy asks
+        reply = f"<{field[1]}>\n{reply}\n</{field[1]}>"
     return Response(reply)
 
 

@@ -15,16 +15,6 @@ from tests.support import HARD, ONCE, wait_for
 SLOW = replace(HARD, task_seconds=0.05)
 
 
-@pytest.fixture
-def cli(run):
-    def invoke(*arguments, status=0):
-        ended = CliRunner().invoke(app, arguments, env={"EVOFLEET_REDIS_URL": run.url})
-        assert ended.exit_code == status, ended.output
-        return json.loads(ended.stdout) if "--json" in arguments else ended
-
-    return invoke
-
-
 def hanging(_):
     return Response("late", seconds=600)
 
@@ -40,7 +30,7 @@ def test_a_submitted_run_needs_neither_its_files_nor_its_submitter(cli, serve, t
     assert (result["status"], result["spend"]["evals"]) == ("finished", provider.stats.task)
     assert cli("result", name, "--json") == result
     events = [json.loads(line) for line in cli("events", name).stdout.splitlines()]
-    assert (events[0]["kind"], events[-1]["data"]["state"]) == ("started", "finished")
+    assert (events[0]["kind"], events[-1]["state"]) == ("start", "finished")
     assert cli("events", name, "--after", events[-2]["id"]).stdout.count("\n") == 1
 
 
@@ -54,7 +44,7 @@ def test_the_same_name_from_many_at_once_makes_one_run(run, serve):
         racer.join()
     handle = evofleet.submit(**options | {"max_evals": 500})
     kinds = [event.kind for event in handle.events(follow=True)]
-    assert (kinds.count("started"), kinds[-1]) == (1, "halted")
+    assert (kinds.count("start"), kinds[-1]) == (1, "halt")
     assert provider.stats.task == evofleet.submit(**options).result().spend.evals <= 100
 
 

@@ -18,6 +18,7 @@ end
 for _, name in ipairs({ 'cache_hits', 'tokens', 'unpriced', 'held_cost', 'capacity', 'claims' }) do
   add(name)
 end
+for _, name in ipairs({ 'reflection_tokens', 'judgement_tokens', 'call_millis' }) do add(name) end
 for _, kind in ipairs(KINDS) do
   add(kind .. 's')
   add(kind .. '_cost')

@@ -1,0 +1,109 @@
+"""The commands that show, check and share what a run found."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+from evofleet.cli.outcome import exits
+from evofleet.cli.parameters import Json, Redis, Run, with_flags
+from evofleet.pipelines.option_names import VERIFYING
+
+app = typer.Typer()
+_PANEL = "Check and share"
+
+
+def _option(metavar: str, help: str) -> Any:
+    return typer.Option(metavar=metavar, help=help, show_default=False)
+
+
+@app.command(rich_help_panel=_PANEL)
+def dashboard(
+    listen: Annotated[str, _option("[HOST:]PORT", "Default: 8420, on loopback.")] = "8420",
+    allow_host: Annotated[
+        list[str] | None, _option("NAME", "A name that it is reached by.")
+    ] = None,
+    redis: Redis = None,
+) -> None:
+    """Serve live pages of the runs and fleet. Off loopback it needs EVOFLEET_DASHBOARD_TOKEN."""
+    with exits():
+        from evofleet.cli import reviews
+
+        reviews.dashboard(redis, listen, allow_host or [])
+
+
+@app.command(rich_help_panel=_PANEL)
+def report(
+    run: Run,
+    html: Annotated[Path | None, _option("FILE", "Write one self-contained page.")] = None,
+    redis: Redis = None,
+    as_json: Json = False,
+) -> None:
+    """Show whether a run's best is better, what changed, where it fails and what it cost."""
+    with exits(as_json):
+        from evofleet.cli import reviews
+
+        reviews.report(redis, run, html, as_json)
+
+
+@app.command(rich_help_panel=_PANEL)
+@with_flags(*VERIFYING)
+def verify(
+    run: Annotated[str | None, typer.Argument(metavar="[RUN]", help="Its best is scored.")] = None,
+    candidate: Annotated[str | None, _option("ID", "Another of the run's candidates.")] = None,
+    prompt: Annotated[str | None, _option("TEXT", "Or this prompt.")] = None,
+    prompt_file: Annotated[Path | None, _option("FILE", "Or the prompt in this file.")] = None,
+    against: Annotated[str | None, _option("ID", "Compare with it. Default: the seed.")] = None,
+    baseline_file: Annotated[Path | None, _option("FILE", "Or with this prompt.")] = None,
+    data: Annotated[
+        str | None, _option("FILE", "Default: the run's test, or else its val.")
+    ] = None,
+    repeats: Annotated[int, _option("N", "Scores to average for each row. Default: 1.")] = 1,
+    min_score: Annotated[float | None, _option("X", "Exit with 1 below it.")] = None,
+    min_gain: Annotated[float | None, _option("X", "Exit with 1 below it.")] = None,
+    as_json: Json = False,
+    **given: Any,
+) -> None:
+    """Score a prompt afresh, on any data and model, and compare it with another."""
+    with exits(as_json):
+        from evofleet.cli import reviews
+
+        asked = {"run": run, "candidate": candidate, "prompt": prompt, "against": against}
+        bars = {"data": data, "repeats": repeats, "min_score": min_score, "min_gain": min_gain}
+        reviews.verify(
+            asked | bars, {"prompt": prompt_file, "baseline": baseline_file}, given, as_json
+        )
+
+
+@app.command(rich_help_panel=_PANEL)
+def export(
+    run: Run,
+    what: Annotated[
+        Literal["best", "frontier", "results", "run"],
+        typer.Option(
+            help="The best text, the frontier as JSON, each row as CSV, or the whole run."
+        ),
+    ] = "best",
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Default: stdout.")
+    ] = None,
+    redis: Redis = None,
+) -> None:
+    """Write out a run's results, or the whole run as one portable file."""
+    with exits():
+        from evofleet.cli import reviews
+
+        reviews.export(redis, run, what, output)
+
+
+@app.command("import", rich_help_panel=_PANEL)
+def import_(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="From `export --what run`.")],
+    name: Annotated[str | None, _option("RUN", "Default: its own.")] = None,
+    redis: Redis = None,
+) -> None:
+    """Add an exported run, and print its name. It starts no work."""
+    with exits():
+        from evofleet.cli import reviews
+
+        reviews.import_(redis, file, name)

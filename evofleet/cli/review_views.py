@@ -1,0 +1,73 @@
+"""How a report and a verification look in a terminal."""
+
+from evofleet.cli.terminal import new_table, out, plain, say
+from evofleet.cli.views import show_scores, spend_line
+from evofleet.pipelines import wording
+from evofleet.pipelines.reviews import Changes, Edit, Report, Verification
+from evofleet.pipelines.text import clip, count
+
+_SIGNS = {"kept": ("  ", "dim"), "added": ("+ ", "green"), "removed": ("- ", "red")}
+_LISTED, _CELL = 5, 100
+
+
+def show_report(report: Report) -> None:
+    result = report.result
+    say(out, wording.headline(result), "bold")
+    show_scores(result)
+    _show_diff(report.diff)
+    _show_changes(report.changes, f"{result.gain.on} row")
+    spend = new_table("role", "calls", "tokens", "cost")
+    for role in report.spend:
+        spend.add_row(role.role, f"{role.calls:,}", f"{role.tokens:,}", wording.dollars(role.cost))
+    out.print("", spend, "", sep="\n")
+    say(out, wording.pace_text(report))
+    yields = new_table("strategy", "proposals", "passed the screen", "archived", "gain on val")
+    for each in report.yields:
+        counts = (each.proposals, each.screened, each.archived)
+        yields.add_row(plain(each.strategy), *(f"{n:,}" for n in counts), f"{each.gain:+.3f}")
+    health = new_table("health", "", "figure", "wanted", "", words=5)
+    for check in report.health:
+        health.add_row(check.name, *wording.health_cells(check), plain(check.detail, "dim"))
+    out.print("", yields, "", health, sep="\n")
+
+
+def show_verification(verified: Verification) -> None:
+    model = f" with {verified.model}" if verified.model else ""
+    repeats = f", {verified.repeats} times each" if verified.repeats > 1 else ""
+    say(out, f"On {verified.data}{model}{repeats}, outside the cache:\n", "bold")
+    scores = new_table("", "id", verified.metric, words=2)
+    for name, side in (("baseline", verified.baseline), ("candidate", verified.candidate)):
+        if side:
+            scores.add_row(name, side.id, wording.score_text(side.score))
+    out.print(scores, "", sep="\n")
+    if gain := verified.gain:
+        say(
+            out,
+            wording.gain_text(gain, "these rows"),
+            "bold green" if gain.shown else "bold yellow",
+        )
+    _show_changes(verified.changes, "row", compared=verified.baseline is not None)
+    say(out, f"\nCoverage {verified.coverage:.0%}. {spend_line(verified.spend)}")
+    for failure in verified.failures:
+        say(out, f"Failed: {failure}", "bold red")
+
+
+def _show_diff(edits: list[Edit]) -> None:
+    say(out, "\nFrom the seed to the best", "bold")
+    for edit in edits:
+        sign, style = _SIGNS[edit.kind]
+        for line in edit.text.strip("\n").splitlines():
+            say(out, sign + line.rstrip(), style)
+
+
+def _show_changes(changes: Changes, noun: str, *, compared: bool = True) -> None:
+    moved = (
+        f"{changes.fixed.count:,} got better, {changes.broken.count:,} got worse, and " * compared
+    )
+    short = f"{changes.failing.count:,}{' others' * compared} fall short"
+    say(out, f"\nOf {count(changes.rows, noun)}, {moved}{short}.", "bold")
+    for title, rows in (("Worse", changes.broken), ("Short", changes.failing)):
+        for row in rows.first[:_LISTED]:
+            said = {"expected": row.expected, "got": row.after.output or row.after.feedback}
+            parts = (f"{name} {clip(text, _CELL)!r}" for name, text in said.items() if text)
+            say(out, f"{title}: {', '.join([repr(clip(row.input, _CELL)), *parts])}")

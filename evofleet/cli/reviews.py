@@ -1,0 +1,99 @@
+"""What `dashboard`, `report`, `verify`, `export` and `import` do."""
+
+import io
+import os
+import signal
+import sys
+from pathlib import Path
+from typing import Any
+
+import typer
+from rich.progress import Progress
+
+from evofleet.cli import review_views
+from evofleet.cli.listening import listener_at
+from evofleet.cli.options import given_options
+from evofleet.cli.outcome import FAILED, naming_flags, print_json
+from evofleet.cli.reports import warn
+from evofleet.cli.terminal import err, out, say
+from evofleet.client import exporting, reviewing
+from evofleet.client.blocking import run_blocking
+from evofleet.client.data.files import read_text
+from evofleet.client.saving import saving
+from evofleet.client.settings import validated
+from evofleet.client.verifying import Question, verification
+from evofleet.pipelines.errors import BadInput, BadOption
+from evofleet.pipelines.ledger import Ledger
+
+
+def dashboard(redis: str | None, listen: str, hosts: list[str]) -> None:
+    from evofleet.dashboard.guard import Guard
+    from evofleet.dashboard.server import serve
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with listener_at(listen) as listener:
+        address, port, *_ = listener.getsockname()
+        guard = Guard.of(address, hosts, os.environ.get("EVOFLEET_DASHBOARD_TOKEN"))
+        url = f"http://{f'[{address}]' if ':' in address else address}:{port}"
+        run_blocking(serve(redis, listener, guard, lambda: say(out, f"The dashboard is at {url}")))
+
+
+def report(redis: str | None, run: str, html: Path | None, as_json: bool) -> None:
+    found = run_blocking(reviewing.report(redis, run))
+    if html:
+        from evofleet.dashboard.page import page_of
+
+        with saving(html) as file:
+            file.write(page_of(found).encode())
+        say(err, f"Wrote {html}")
+    if as_json:
+        print_json(found.model_dump(mode="json"))
+    elif not html:
+        review_views.show_report(found)
+    warn(found.result.warnings)
+
+
+def verify(
+    asked: dict[str, Any], files: dict[str, Path | None], flags: dict[str, Any], as_json: bool
+) -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    bar = Progress(
+        console=err, transient=True, disable=not err.is_interactive, redirect_stdout=False
+    )
+    scoring = bar.add_task("Scoring", total=None)
+
+    def advance(ledger: Ledger) -> None:
+        done = ledger.successes + len(ledger.failures)
+        bar.update(scoring, completed=done, total=len(ledger.seeds) * ledger.spec.sizes.val)
+
+    with given_options(None, flags) as options, bar:
+        if asked["prompt"] and files["prompt"]:
+            raise BadOption("prompt", "give either it or --prompt-file")
+        texts = {name: read_text(path).strip() for name, path in files.items() if path}
+        question = validated(Question, asked | texts)
+        verified = run_blocking(verification(question, options | {"prompt": None}, advance))
+    if as_json:
+        print_json(verified.model_dump(mode="json"))
+    else:
+        review_views.show_verification(verified)
+    warn(verified.warnings)
+    if not verified.passed:
+        raise typer.Exit(FAILED)
+
+
+def export(redis: str | None, run: str, what: exporting.What, path: Path | None) -> None:
+    if path:
+        with saving(path) as file:
+            warn(run_blocking(exporting.export(redis, run, what, file)))
+    elif not out.is_terminal:
+        warn(run_blocking(exporting.export(redis, run, what, sys.stdout.buffer)))
+    elif what == "run":
+        raise BadInput("a whole run is no text for a terminal. Give --output")
+    else:
+        warn(run_blocking(exporting.export(redis, run, what, held := io.BytesIO())))
+        say(out, held.getvalue().decode("utf-8-sig").replace("\r\n", "\n").rstrip("\n"))
+
+
+def import_(redis: str | None, file: Path, name: str | None) -> None:
+    with naming_flags():
+        say(out, run_blocking(exporting.import_run(redis, file, name)))

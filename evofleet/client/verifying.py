@@ -1,0 +1,175 @@
+"""An independent score for a candidate, and a paired comparison with another."""
+
+import asyncio
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
+
+from pydantic import Field
+
+from evofleet.client.earlier import Earlier, read_earlier
+from evofleet.client.measuring import measured, plan_measuring
+from evofleet.client.reviewing import changes, member_of
+from evofleet.client.settings import fleet_url
+from evofleet.client.task import Task, read_task
+from evofleet.infra.store.view import RunView
+from evofleet.pipelines.candidates import TEMPERATURE, Candidate
+from evofleet.pipelines.caveats import of_failures
+from evofleet.pipelines.errors import BadOption
+from evofleet.pipelines.ledger import Ledger
+from evofleet.pipelines.members import ROUNDING, Member, answered
+from evofleet.pipelines.metrics import labels_of
+from evofleet.pipelines.option_names import EVALUATORS, VERIFYING
+from evofleet.pipelines.records import Record
+from evofleet.pipelines.report import gain_on, spend_of
+from evofleet.pipelines.results import Gain, Score
+from evofleet.pipelines.reviews import Verification, Verified
+from evofleet.pipelines.scorecards import val_rows, val_score
+from evofleet.pipelines.spec import Limits, Text
+
+
+class Question(Record):
+    run: Text | None = None
+    prompt: Any = None
+    candidate: Text | None = None
+    baseline: Any = None
+    against: Text | None = None
+    data: Any = None
+    repeats: int = Field(1, ge=1, le=1000, strict=True)
+    min_score: float | None = None
+    min_gain: float | None = None
+
+
+async def verification(
+    question: Question,
+    options: dict[str, Any],
+    progress: Callable[[Ledger], object] | None = None,
+) -> Verification:
+    given = {name: value for name, value in options.items() if value is not None}
+    _check(question, given)
+    earlier = (
+        await read_earlier(fleet_url(given.get("redis")), question.run) if question.run else None
+    )
+    task, pair = await asyncio.to_thread(_prepared, question, given, earlier)
+    rows, limits = (
+        task.data.splits["val" if task.one_problem else "train"],
+        task.settings.group(Limits),
+    )
+    needed = len({each.id for each in pair}) * len(rows) * task.evaluating.samples
+    if limits.max_evals and limits.max_evals < needed:
+        raise BadOption("max_evals", f"{limits.max_evals:,} cannot pay for the {needed:,} it takes")
+    async with measured(plan_measuring(task, pair, rows, limits), progress) as view:
+        return await _verdict(question, earlier, view, pair)
+
+
+def _check(question: Question, given: dict[str, Any]) -> None:
+    for option in given.keys() - set(VERIFYING):
+        raise BadOption(option, "has no effect on a verification")
+    for text, id in (("prompt", "candidate"), ("baseline", "against")):
+        if getattr(question, id) and (getattr(question, text) is not None or not question.run):
+            raise BadOption(
+                id, f"is the id of one of a run's candidates: give the run, and no {text}"
+            )
+    if not question.run:
+        if question.prompt is None:
+            raise BadOption("prompt", "is required, unless a run is named")
+        if question.data is None and not given.keys() & set(EVALUATORS):
+            raise BadOption("data", "is required, unless a run is named")
+        if question.min_gain is not None and question.baseline is None:
+            raise BadOption("min_gain", "needs a baseline, or a run")
+
+
+def _prepared(
+    question: Question, given: dict[str, Any], earlier: Earlier | None
+) -> tuple[Task, list[Candidate]]:
+    """The candidate, and then any baseline."""
+    options = {"train": question.data, "samples": question.repeats} | given
+    sides: list[Any] = [question.prompt, question.baseline]
+    if earlier:
+        result, ledger = earlier.result, earlier.ledger
+        ids = (question.candidate or result.best.id, question.against or result.seed.id)
+        own = [member_of(ledger, id).entry.candidate for id in ids]
+        if ledger.takes_temperature is False or TEMPERATURE in given.get("task_params", {}):
+            own = [candidate.with_temperature(None) for candidate in own]
+        sides = [mine if text is None else text for text, mine in zip(sides, own, strict=True)]
+        options = earlier.options(given) | options
+        if question.data is None and not ledger.spec.one_problem:
+            options |= earlier.data()
+    sides = [side for side in sides if side is not None]
+    # A run's seed may be the empty text, which no user may give.
+    texts = [
+        earlier.seed_of(side) or "-" if earlier and isinstance(side, Candidate) else side
+        for side in sides
+    ]
+    try:
+        task = read_task(options | {"prompt": texts}, whole=True)
+    except BadOption as error:
+        raise BadOption("data", error.problem) if error.option == "train" else error from None
+    if earlier and task.scoring.labels:  # the new rows may lack a label that a reply can name
+        labels = labels_of([*task.scoring.labels, *earlier.ledger.spec.scoring.labels])
+        task = replace(task, scoring=task.scoring.model_copy(update={"labels": labels}))
+    read = (task.seeds[0], task.seeds[-1])
+    return task, [s if isinstance(s, Candidate) else r for s, r in zip(sides, read, strict=False)]
+
+
+async def _verdict(
+    question: Question, earlier: Earlier | None, view: RunView, pair: list[Candidate]
+) -> Verification:
+    ledger, spec = view.ledger, view.ledger.spec
+    own, *others = (ledger.members[candidate.id] for candidate in pair)
+    base, score, gain = next(iter(others), None), val_score(ledger, own), None
+    selected = earlier and question.data is None and earlier.split == "val" and not spec.one_problem
+    if base and (rows := answered(val_rows(own)[: base.prefix["val"]], own, base)):
+        gain = gain_on(ledger, base, own, rows, "val" if selected else "test")
+    warnings = [*ledger.warnings, *of_failures(ledger)]
+    warnings += ["The budget ran out before all rows were scored."] if ledger.starved else []
+    if selected:
+        warnings.append("These rows selected the run's best, so they flatter it. Give other data.")
+    failures = list(_failures(question, ledger, score, gain))
+    return Verification(
+        metric=spec.scoring.title,
+        model=spec.task_model.name if spec.task_model else None,
+        data=_source(question, earlier, spec.one_problem),
+        repeats=question.repeats,
+        coverage=score.n / spec.sizes.val if score else 0,
+        candidate=_verified(ledger, own),
+        baseline=_verified(ledger, base) if base else None,
+        gain=gain,
+        changes=await changes(view.run, ledger, base, own, ledger.archive.rows),
+        spend=spend_of(view.books),
+        passed=not failures,
+        failures=failures,
+        warnings=warnings,
+    )
+
+
+def _failures(
+    question: Question, ledger: Ledger, score: Score | None, gain: Gain | None
+) -> Iterator[str]:
+    """A row without a reply cannot help to clear a bar: it counts as the worst that it could be."""
+    if score is None or score.failed == score.n:
+        yield "No row got a score."
+        return
+    rows, scale = ledger.spec.sizes.val, ledger.scale
+    least_score = (score.score * score.n + scale.low * score.missing) / rows
+    least_gain = (gain.mean * gain.n - scale.span * (rows - gain.n)) / rows if gain else -scale.span
+    for name, least, bar, whole in (
+        ("score", least_score, question.min_score, not score.missing),
+        ("gain", least_gain, question.min_gain, gain and gain.n == rows),
+    ):
+        if bar is not None and least < bar - ROUNDING:
+            gaps = "" if whole else ", with each row that is missing at its worst,"
+            yield f"The {name}{gaps} is {least:.3f}, below min_{name} {bar:g}."
+
+
+def _verified(ledger: Ledger, member: Member) -> Verified:
+    return Verified(id=member.id, text=member.entry.candidate.text, score=val_score(ledger, member))
+
+
+def _source(question: Question, earlier: Earlier | None, one_problem: bool) -> str:
+    if isinstance(question.data, str | os.PathLike):
+        return str(question.data)
+    if one_problem or question.data is not None or earlier is None:
+        return "the one problem" if one_problem else "the given rows"
+    return f"the run's {earlier.split} rows"

@@ -1,0 +1,1 @@
+"""The pages: a live dashboard, and a report as one file."""

@@ -1,0 +1,80 @@
+import { api } from "./api.js";
+import * as charts from "./charts.js";
+import { badge, banner, candidateLink, card, decimal, dollars, fill, grid, h, interval, muted, table, tile, whole } from "./dom.js";
+import { lineage } from "./lineage.js";
+
+const LISTED = 50;
+const ACTIONS = { running: ["pause", "cancel"], paused: ["resume", "cancel"] };
+
+export function runPage(name) {
+  const [top, best, list] = [h("div"), h("div"), h("div")];
+  const open = (id) => (location.hash = `#/runs/${name}/${id}`);
+  const all = [];
+  const chart = (title, figure, size = "") => {
+    all.push(new charts.Chart(title, figure, size, open));
+    return card(title, all.at(-1).element);
+  };
+  const element = h(
+    "div",
+    {},
+    top,
+    grid(chart("Score against time", charts.againstTime), chart("Score against spend", charts.againstSpend), chart("The ladder", charts.funnel)),
+    chart("Lineage", lineage, "tall"),
+    grid(chart("Quality against length", charts.frontier), chart("The best of each kind of prompt", charts.diversity)),
+    grid(card("The best so far", best), card("Candidates, the best first", list)),
+  );
+  let latest;
+  async function draw(run) {
+    latest = run;
+    fill(top, heading(run), run.status.error && banner(run.status.error, "bad"), run.warnings.map((w) => banner(w, "warn")), tiles(run));
+    const leader = run.result?.best;
+    fill(best, leader ? [h("pre", { tabIndex: 0 }, leader.text), h("p", {}, "More on ", candidateLink(name, leader.id))] : muted("The seed is being measured."));
+    fill(list, candidates(name, run.candidates));
+    const colours = charts.palette();
+    for (const each of all) await each.draw(run, colours);
+  }
+  const recolour = () => latest && draw(latest);
+  return { title: name, path: `runs/${name}`, element, draw, recolour, close: () => all.forEach((each) => each.close()) };
+}
+
+function heading({ status, headline }) {
+  const act = async (action) => {
+    if (action === "cancel" && !confirm(`Cancel ${status.run}? Its best prompt so far is kept.`)) return;
+    await api(`runs/${status.run}/${action}`, "POST").catch((error) => alert(error.message));
+  };
+  const buttons = (ACTIONS[status.status] ?? []).map((action) =>
+    h("button", { className: action === "cancel" ? "bad" : "", onclick: () => act(action) }, action[0].toUpperCase() + action.slice(1)),
+  );
+  const remark = status.status === "finished" ? headline : `${status.open_calls} open calls, round ${status.rounds}.`;
+  return h("div", { className: "heading" }, h("h1", {}, status.run), badge(status.status), muted(remark), buttons);
+}
+
+function tiles({ status: { spend, limits, metric }, result }) {
+  const signed = (n) => (n < 0 ? "" : "+") + n.toFixed(2);
+  const of = (limit, form) => (limit ? `of ${form(limit)}` : "no limit");
+  const gain = result?.gain;
+  const score = (title, prompt) =>
+    tile(`${title} on ${gain?.on ?? "val"}`, decimal(prompt?.[gain.on].score), prompt ? interval(prompt[gain.on]) : metric);
+  return h(
+    "div",
+    { className: "tiles" },
+    tile(
+      !gain || gain.shown ? "Gain" : "No gain is shown",
+      gain ? signed(gain.mean) : "–",
+      gain && `95%: ${signed(gain.low)} to ${signed(gain.high)}`,
+      gain?.shown ? "good" : "warn",
+    ),
+    score("Best", result?.best),
+    score("Seed", result?.seed),
+    tile("Evaluations", whole(spend.evals), of(limits.max_evals, whole)),
+    spend.cost == null ? tile("Tokens", whole(spend.tokens), "no known price") : tile("Cost", dollars(spend.cost), of(limits.max_cost, dollars)),
+    tile("Seconds", whole(spend.seconds), of(limits.max_seconds, whole)),
+  );
+}
+
+function candidates(run, all) {
+  const ranked = all.toReversed().sort((a, b) => (b.score ?? -Number.MAX_VALUE) - (a.score ?? -Number.MAX_VALUE));
+  const rows = ranked.slice(0, LISTED).map((c) => [candidateLink(run, c.id), c.strategy, badge(c.status), decimal(c.score), whole(c.length)]);
+  const rest = all.length > LISTED && h("p", { className: "muted" }, `${LISTED} of ${whole(all.length)}. Each links to its parent and children.`);
+  return [h("div", { className: "scrolls" }, table(["Candidate", "Strategy", "Status", "#Val", "#Length"], rows)), rest];
+}

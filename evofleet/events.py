@@ -1,0 +1,39 @@
+"""The classes of a run's events. docs/events.md describes each."""
+
+from evofleet.pipelines.events import (
+    ArchiveUpdate,
+    EvaluationEnd,
+    EvaluationStart,
+    Event,
+    Halt,
+    Migration,
+    MutationAccepted,
+    MutationProposed,
+    MutationRefused,
+    Notice,
+    Seed,
+    Start,
+    Stop,
+    Summary,
+    Variant,
+    Verdict,
+)
+
+__all__ = [
+    "ArchiveUpdate",
+    "EvaluationEnd",
+    "EvaluationStart",
+    "Event",
+    "Halt",
+    "Migration",
+    "MutationAccepted",
+    "MutationProposed",
+    "MutationRefused",
+    "Notice",
+    "Seed",
+    "Start",
+    "Stop",
+    "Summary",
+    "Variant",
+    "Verdict",
+]

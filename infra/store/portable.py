@@ -1,0 +1,102 @@
+"""A whole run as a stream of msgpack pages, and back into another Redis."""
+
+import re
+from collections.abc import AsyncIterator, Iterable
+from typing import Any
+from uuid import uuid4
+
+from evofleet.infra.store.codec import pack, unpack, unpack_fact
+from evofleet.infra.store.connection import RunStore
+from evofleet.pipelines.candidates import Entry
+from evofleet.pipelines.examples import Example
+from evofleet.pipelines.facts import Halted, Outcome, SetAside, Trace
+from evofleet.pipelines.identity import Identity
+from evofleet.pipelines.jobs import Job
+from evofleet.pipelines.ledger import Ledger
+from evofleet.pipelines.records import Record
+from evofleet.pipelines.spec import Spec
+
+Page = tuple[str, list[Any]]  # a key's name, and some of its pairs
+_RECORDS: dict[str, type[Record]] = {
+    "rows": Example,
+    "entries": Entry,
+    "scores": Outcome,
+    "traces": Trace,
+    "jobs": Job,
+    "dead": SetAside,
+}
+_HASHES = (*_RECORDS, "meta", "standing", "bests", "steps", "children", "admitted", "calls")
+_SORTED = re.compile(r"leases|(queue|archive):[0-9]{1,2}")
+_PAGE = 200
+_STAGED_FOR = 3600  # seconds, after which an import that was killed leaves nothing
+
+
+class Changed(Exception):
+    """The run moved on while it was being read."""
+
+
+async def pages(run: RunStore, islands: int) -> AsyncIterator[Page]:
+    redis, last = run.store.redis, "-"
+    while entries := await redis.xrange(run.key("log"), last, count=_PAGE):
+        yield "log", [(position, fields[b"fact"]) for position, fields in entries]
+        last = f"({entries[-1][0].decode()}"
+    for name in _HASHES:
+        cursor = None
+        while cursor != 0:
+            cursor, found = await redis.hscan(run.key(name), cursor or 0, count=_PAGE)
+            yield name, list(found.items())
+    for name in (
+        "leases",
+        *(f"{kind}:{n}" for kind in ("queue", "archive") for n in range(islands)),
+    ):
+        yield name, await redis.zrange(run.key(name), 0, -1, withscores=True)
+    yield "said", list(await redis.smembers(run.key("said")))
+    if await redis.xrange(run.key("log"), last, count=1):
+        raise Changed
+
+
+async def restore(run: RunStore, given: Iterable[Page]) -> bool:
+    """All or nothing. False where the name is taken. Bad data raises any error of decoding."""
+    staging, names, ledger = run.key(f"import:{uuid4().hex}:"), set[str](), Ledger()
+    redis = run.store.redis
+    try:
+        for name, pairs in given:
+            if pairs:
+                _check(name, pairs, ledger)
+                names.add(name)
+                await _write(run, staging + name, name, pairs)
+        identity, spec, state = await redis.hmget(staging + "meta", ("identity", "spec", "state"))
+        unpack(Identity, identity)
+        halted = ledger.halted.state if ledger.halted else "running"
+        if unpack(Spec, spec) != ledger.spec or state.decode() != halted or "rows" not in names:
+            raise ValueError("its parts do not agree")
+        left = pack(Halted(state="interrupted"))
+        return bool(await run.call("adopt", uuid4().hex, staging, left, *names))
+    finally:
+        await run.store.together(lambda writes: [writes.unlink(staging + name) for name in names])
+
+
+def _check(name: str, pairs: list[Any], ledger: Ledger) -> None:
+    if name == "log":
+        ledger.extend(unpack_fact(packed) for _, packed in pairs)
+    elif name in _RECORDS:
+        for _, packed in pairs:
+            unpack(_RECORDS[name], packed)
+    elif not (name in _HASHES or name == "said" or _SORTED.fullmatch(name)):
+        raise ValueError("it has a part that no run has")
+
+
+async def _write(run: RunStore, key: str, name: str, pairs: list[Any]) -> None:
+    def write(queue: Any) -> None:
+        if name == "log":
+            for position, fact in pairs:
+                queue.xadd(key, {"fact": fact}, position)
+        elif name == "said":
+            queue.sadd(key, *pairs)
+        elif name in _HASHES:
+            queue.hset(key, mapping=dict(pairs))
+        else:
+            queue.zadd(key, dict(pairs))
+        queue.expire(key, _STAGED_FOR)
+
+    await run.store.together(write)

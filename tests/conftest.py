@@ -41,6 +41,7 @@ def default_provider(tmp_path_factory):
             patch.delenv(name)
         patch.setenv("OPENAI_BASE_URL", provider.url)
         patch.setenv("OPENAI_API_KEY", API_KEY)
+        patch.setenv("LITELLM_LOCAL_MODEL_COST_MAP", "True")  # or DSPy would fetch prices
         patch.setenv("EVOFLEET_HOME", str(tmp_path_factory.mktemp("home")))
         yield provider
 

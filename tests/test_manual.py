@@ -1,5 +1,6 @@
 """Runs the examples of the README and the manual, as they are written, against loopback."""
 
+import csv
 import os
 import re
 import subprocess
@@ -15,29 +16,40 @@ from tests.support import ROOT, TINY
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"(?:<!-- (not run|file): (.*?) -->\n)?```(\w+)\n(.*?)```", re.DOTALL)
 RUNNERS = {"sh": ["sh", "-ec"], "python": [sys.executable, "-c"]}
-EXAMPLES = [
-    pytest.param(page, language, code, id=f"{page.stem}-{number}")
-    for page in PAGES
-    for number, (mark, _, language, code) in enumerate(BLOCK.findall(page.read_text()))
-    if language in RUNNERS and not mark
-]
+TUTORIAL = ROOT / "docs/tutorial.md"
+SEQUELS = [page for page in PAGES if "use the run of the [tutorial]" in page.read_text()]
+# A reader follows each of these in one folder, from top to bottom.
+READINGS = [[page, *SEQUELS * (page == TUTORIAL)] for page in PAGES if page not in SEQUELS]
 
 
-@pytest.mark.parametrize(("page", "language", "code"), EXAMPLES)
-def test_an_example_runs(page, language, code, tmp_path, run):
-    World(replace(TINY, train=24)).write(tmp_path)
-    for mark, name, _, text in BLOCK.findall(page.read_text()):
+def blocks(pages):
+    return [block for page in pages for block in BLOCK.findall(page.read_text())]
+
+
+def examples(pages):
+    return [(kind, code) for mark, _, kind, code in blocks(pages) if kind in RUNNERS and not mark]
+
+
+@pytest.mark.parametrize("pages", list(filter(examples, READINGS)), ids=lambda pages: pages[0].stem)
+def test_the_examples_run(pages, tmp_path, run):
+    world = World(replace(TINY, train=24))
+    world.write(tmp_path)
+    for name, rows in (("tickets.csv", world.train), ("holdout.csv", world.test)):
+        with (tmp_path / name).open("w", newline="") as file:
+            csv.writer(file).writerows([("text", "label"), *(row.values() for row in rows)])
+    for mark, name, _, text in blocks(pages):
         if mark == "file":
             (tmp_path / name).write_text(text)
-    env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    # The shared fleet saves starting a worker, but cannot import an example's own functions.
-    if not re.search(r"--metric|evaluator=|validators=", code):
-        env["EVOFLEET_REDIS_URL"] = run.url
-    ended = subprocess.run(
-        [*RUNNERS[language], code], cwd=tmp_path, env=env, capture_output=True, text=True
-    )
-    assert ended.returncode == 0, ended.stderr
-    assert ended.stdout
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    for language, code in examples(pages):
+        env = os.environ | {"PATH": path}
+        # The shared fleet saves starting a worker, but cannot import an example's own functions.
+        if not re.search(r"--metric|evaluator=|validators=", code):
+            env["EVOFLEET_REDIS_URL"] = run.url
+        ended = subprocess.run(
+            [*RUNNERS[language], code], cwd=tmp_path, env=env, capture_output=True, text=True
+        )
+        assert (ended.returncode, bool(ended.stdout)) == (0, True), f"{code}\n{ended.stderr}"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)

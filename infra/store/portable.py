@@ -5,6 +5,8 @@ from collections.abc import AsyncIterator, Iterable
 from typing import Any
 from uuid import uuid4
 
+from redis.exceptions import DataError, ResponseError
+
 from evofleet.infra.store.codec import pack, unpack, unpack_fact
 from evofleet.infra.store.connection import RunStore
 from evofleet.pipelines.candidates import Entry
@@ -99,4 +101,9 @@ async def _write(run: RunStore, key: str, name: str, pairs: list[Any]) -> None:
             queue.zadd(key, dict(pairs))
         queue.expire(key, _STAGED_FOR)
 
-    await run.store.together(write)
+    try:
+        await run.store.together(write)
+    except (DataError, ResponseError) as error:
+        if type(error) not in (DataError, ResponseError):  # a full or read-only Redis is its own
+            raise
+        raise ValueError(f"Redis does not take its part {name}") from error

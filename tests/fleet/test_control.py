@@ -5,10 +5,8 @@ import threading
 from dataclasses import replace
 
 import pytest
-from typer.testing import CliRunner
 
 import evofleet
-from evofleet.cli.app import app
 from evofleet.testing import Response
 from tests.support import HARD, ONCE, wait_for
 

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from evofleet.events import Verdict
 from evofleet.pipelines.candidates import Candidate
 from evofleet.pipelines.diffs import diff
 from tests.review.conftest import MARKUP
@@ -34,8 +35,9 @@ def test_its_figures_agree_with_each_other(finished, cli):
     on_val = result.best.val.score - result.seed.val.score
     assert sum(each.gain for each in report.yields) == pytest.approx(on_val)
     assert report.gain_per_second * report.seconds_to_best == pytest.approx(on_val)
-    screen = finished.handle.status().rungs[0]
-    assert report.health[0].figure <= 1 - (screen.passed - 3) / (screen.passed + screen.pruned + 3)
+    gated = [e for e in finished.heard if isinstance(e, Verdict) and e.gain is not None]
+    pruned = [event.kind == "pruning" for event in gated if event.rung == 0]
+    assert report.health[0].figure == pytest.approx(sum(pruned) / len(pruned))
     assert [check.bar for check in report.health] == [0.6, 0.2, 0, 0, 10]
 
 

@@ -19,9 +19,8 @@ from math import sqrt
 from multiprocessing import Pool
 from statistics import fmean, stdev
 
-from virtual import run_virtually
-
 import evofleet
+from benchmarks.virtual import run_virtually
 from evofleet.testing import SEED_PROMPT, SETTINGS, Provider, World
 
 _USUAL = ["reflection", "examples"]

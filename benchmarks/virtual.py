@@ -12,6 +12,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from random import Random
 from types import SimpleNamespace
+from unittest.mock import patch
 
 from evofleet.client.plan import plan_run
 from evofleet.infra.models.gateway import Answer
@@ -35,8 +36,17 @@ _HOP = 0.01  # seconds from one step of a chain to the next
 
 
 def run_virtually(world: World, options: dict) -> tuple[Result, Status]:
-    with asyncio.Runner(loop_factory=_VirtualLoop) as runner:
+    with (
+        patch("evofleet.workers.preflight.in_thread", _at_once),
+        patch("evofleet.workers.user_calls.in_thread", _at_once),
+        asyncio.Runner(loop_factory=_VirtualLoop) as runner,
+    ):
         return runner.run(_Run(world, plan_run(options)).steer())
+
+
+async def _at_once(function):
+    """The clock would run on while a thread worked."""
+    return function()
 
 
 class _VirtualLoop(asyncio.SelectorEventLoop):
@@ -94,7 +104,7 @@ class _Run:
                 return
             lease = _Lease(self, self.ledger.jobs[job.id])
             with suppress(LeaseLost):
-                if await PERFORM[step](Work(lease, lease, self, OwnRun({}))):
+                if await PERFORM[step](Work(lease, lease, self, OwnRun(self.plan.code.objects))):
                     continue
             return
 
@@ -121,7 +131,7 @@ class _Run:
         return [member.id.encode() for member in local[start : stop + 1]]
 
     async def of(self, model):
-        return SimpleNamespace(keyless=False)
+        return SimpleNamespace(keyless=False, transport="direct")
 
     async def ask(self, request, route, lease):
         key, kind, limit = request.cache_key(""), request.kind, self.plan.spec.limits.max_evals

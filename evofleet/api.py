@@ -80,6 +80,7 @@ class Options(NewLimits, total=False):
     judge: Scorer | None
     judge_rate: float
     judge_successes: bool
+    preset: Literal["fast", "thrifty"]
     leaders: int
     parents: int
     mutations: int

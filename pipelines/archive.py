@@ -7,29 +7,40 @@ from statistics import fmean
 from evofleet.pipelines.grid import Cell
 from evofleet.pipelines.members import Member, Scale, answered
 
+ELITES = 32  # an island
+
 
 class Archive:
     def __init__(self) -> None:
         self.rows: tuple[str, ...] = ()
         self.members: list[Member] = []
         self.best: Member | None = None
-        self._qualities: dict[str, tuple[Scale, float]] = {}
+        self.room = ELITES
+        # The seeds, the best few, the grid and the length frontier. Decisions read only these,
+        # and so take no longer as the archive grows.
+        self.elites: list[Member] = []
+        self._low = Scale().low
+        self._qualities: dict[str, tuple[float, float]] = {}
 
     def add(self, member: Member, scale: Scale) -> bool:
         """Whether `member` raises the best score."""
         self.members.append(member)
-        gappy = [m for m in self.members if m.is_seed and m.unanswered]
-        eligible = (
-            m for m in self.members if m.is_seed or all(self._beats(m, s, scale) for s in gappy)
-        )
-        before, self.best = self.best, max(eligible, key=lambda m: self._rank(m, scale))
+        is_reordered = member.is_seed or scale.low != self._low
+        field, self._low = self.members if is_reordered else [*self.elites, member], scale.low
+        ranked = sorted(field, key=lambda m: self._rank(m, scale), reverse=True)
+        gappy = [m for m in field if m.is_seed and m.unanswered]
+        eligible = (m for m in ranked if m.is_seed or all(self._beats(m, s, scale) for s in gappy))
+        before, self.best, part = self.best, next(eligible), self.part(field)
+        kept = {self.best, *ranked[: self.room], *part.length_frontier(scale)}
+        kept.update(part.grid(scale).values())
+        self.elites = [m for m in field if m.is_seed or m in kept]
         return before is None or self.quality(self.best, scale) > self.quality(before, scale)
 
     def quality(self, member: Member, scale: Scale) -> float:
         """The mean over all of val, with every failure at the bottom of the scale."""
         known = self._qualities.get(member.id)
-        if known is None or known[0] != scale:
-            known = scale, fmean(scale.values(member.outcomes, self.rows))
+        if known is None or known[0] != scale.low:
+            known = scale.low, fmean(scale.values(member.outcomes, self.rows))
             self._qualities[member.id] = known
         return known[1]
 
@@ -73,7 +84,7 @@ class Archive:
     def part(self, members: Iterable[Member]) -> "Archive":
         """For the frontiers among these alone."""
         part = Archive()
-        part.rows, part.members = self.rows, list(members)
+        part.rows, part.members, part._qualities = self.rows, list(members), self._qualities
         return part
 
     def _beats(self, member: Member, seed: Member, scale: Scale) -> bool:

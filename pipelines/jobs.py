@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from evofleet.pipelines.records import Record
 
 Purpose = Literal["seed", "search", "verify", "test"]
@@ -28,6 +30,8 @@ class Proposal(Record):
     failures: int  # how many of those fell short of the highest score
     spares: tuple[str, ...]  # train rows outside the screen, to learn from or to show
     history: tuple[Attempt, ...]
+    # Train rows that the first parent has not met, each with the relative that failed on it.
+    borrowed: dict[str, str] = Field(default_factory=dict)
     children: int = 1  # how many are wanted
     components: tuple[str, ...] = ()  # those to rewrite, where the candidate has named ones
     taken: tuple[str, ...] = ()  # those that a merge copies from the second parent

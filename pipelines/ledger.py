@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import assert_never
 
 from evofleet.pipelines import facts
-from evofleet.pipelines.archive import Archive
+from evofleet.pipelines.archive import ELITES, Archive
 from evofleet.pipelines.epochs import Epoch, Point
 from evofleet.pipelines.examples import first_rows, split_of
 from evofleet.pipelines.jobs import Job, Purpose
@@ -85,7 +85,7 @@ class Ledger:
         """The run at this moment, as an epoch's end records it."""
         frontier = tuple(
             Point(member.entry.candidate.length, self.archive.quality(member, self.scale))
-            for member in self.archive.length_frontier(self.scale)
+            for member in self.archive.part(self.archive.elites).length_frontier(self.scale)
         )
         return Epoch(frontier, self.successes + len(self.failures), len(self.tallies.cells))
 
@@ -150,6 +150,7 @@ class Ledger:
         self.spec, self.notes, self.hard, self.halted = fact.spec, fact.notes, fact.hard, None
         self.warnings += [text for text in fact.warnings if text not in self.warnings]
         self.archive.rows = first_rows("val", fact.spec.sizes.val)
+        self.archive.room = ELITES * fact.spec.search.islands
         self.starved.clear()
 
     def _enter(self, fact: facts.Entered) -> None:

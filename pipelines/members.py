@@ -37,6 +37,8 @@ class Member:
     total: float = 0
     scored: int = 0
     failed: int = 0
+    lead: float = 0  # over its parent, on the rows that both have a score for
+    paired: int = 0
     unanswered: set[str] = field(default_factory=set)  # rows that the provider gave no reply for
 
     @property
@@ -67,6 +69,16 @@ class Member:
         else:
             self.total += outcome.score
             self.scored += 1
+            for each in (self, *self.children):
+                if isinstance(each, Member):
+                    each.pair(row)
+
+    def pair(self, row: str) -> None:
+        sides = (self.outcomes.get(row), self.parent.outcomes.get(row) if self.parent else None)
+        own, parents = (side.score if side else None for side in sides)
+        if own is not None and parents is not None:
+            self.lead += own - parents
+            self.paired += 1
 
     def mean(self, scale: "Scale", train_offset: float) -> float:
         """Over all that it met of train and val, with each failure as the lowest score."""

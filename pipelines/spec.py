@@ -70,7 +70,8 @@ class Search(Record):
     topology: Literal["ring", "broadcast"] = "ring"
     migrate_every: Count = 2
     migrants: Count = 2
-    leaders: Count = 3  # the best candidates, among which parents are drawn
+    preset: Literal["fast", "thrifty"] = "fast"
+    leaders: Count = 2  # the best candidates, among which parents are drawn
     parents: Count = 4
     mutations: Count = 1
     keep: Count | None = None  # a round's best improvements; None keeps all that pass the gate

@@ -67,7 +67,7 @@ class Tallies:
         self.last_parent[job.island] = proposal.parents[0]
         self.last_round[job.island, proposal.strategy] = job.round
         self.combined.add((proposal.strategy, frozenset(proposal.parents)))
-        for row in proposal.traces:
+        for row in (*proposal.traces, *proposal.borrowed):
             self.rows[row].shown += 1
 
     def billed(self, job: Job, bill: Billed) -> None:

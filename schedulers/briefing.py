@@ -14,11 +14,10 @@ from evofleet.pipelines.strategies import JUDGED
 from evofleet.schedulers.components import to_change
 from evofleet.schedulers.pace import screen_size
 
-_SIBLINGS_A_SCREEN = 3  # they share the cost of scoring their parent on it
 _FAILURES, _FEWEST_CASES = 8, 3
 _SUCCESSES, _NEAR_THE_TOP = 2, 0.1
 _TAGGED, _SEEN = 1, 0.25  # in units of a row's failure rate
-_SPARES = 24
+_SPARES, _LATEST_ROWS = 24, 500
 _HISTORY, _BROKEN = 8, 2
 
 
@@ -27,8 +26,9 @@ def brief(
 ) -> tuple[Proposal, tuple[str, ...]]:
     """A proposal, and the screen for its children."""
     parent = parents[0]
-    # Each generation meets new train rows; those that a parent holds as examples prove nothing.
-    batch = parent.depth + 1 + parent.proposals.total() // _SIBLINGS_A_SCREEN
+    # Each child has new train rows, which also bring its parent new failures and a surer estimate.
+    # Those that a parent holds as examples prove nothing.
+    batch = parent.depth + 1 + parent.proposals.total()
     held = {example.id for member in parents for example in member.entry.candidate.examples}
     screen = screen_rows(
         batch, ledger.spec.sizes, size=screen_size(ledger), hard=ledger.hard, without=held
@@ -41,6 +41,7 @@ def brief(
         parents=tuple(member.id for member in parents),
         traces=traces,
         failures=failures,
+        borrowed=_borrowed(ledger, parents, _FAILURES - failures, rng),
         spares=_spares(ledger, traces, screen, rng),
         history=tuple(_attempt(ledger, parent, child) for child in parent.children[-_HISTORY:]),
         children=children,
@@ -53,7 +54,28 @@ def brief(
 def _cases(
     ledger: Ledger, parent: Member, successes: int, rng: Random
 ) -> tuple[tuple[str, ...], int]:
-    """The parent's worst train rows and a few `successes`, and how many of them are failures.
+    """The parent's worst train rows and a few `successes`, and how many of them are failures."""
+    failed, passed = _worst_first(ledger, parent, parent.train_rows, rng)
+    shown = failed[:_FAILURES]
+    return (*shown, *passed[: max(successes, _FEWEST_CASES - len(shown))]), len(shown)
+
+
+def _borrowed(
+    ledger: Ledger, parents: Sequence[Member], wanted: int, rng: Random
+) -> dict[str, str]:
+    """A young parent has met few rows. Where its own parent or a mate failed, it may fail too."""
+    (parent, *mates), found = parents, dict[str, str]()
+    for relative in () if ledger.spec.one_problem else filter(None, (parent.parent, *mates)):
+        unmet = [row for row in parent.missing(relative.train_rows) if row not in found]
+        failed, _ = _worst_first(ledger, relative, unmet, rng)
+        found |= dict.fromkeys(failed[: wanted - len(found)], relative.id)
+    return found
+
+
+def _worst_first(
+    ledger: Ledger, member: Member, met: Sequence[str], rng: Random
+) -> tuple[list[str], list[str]]:
+    """Its failures among these rows, and its successes.
 
     Among equals, a row goes first if the user tagged it or most candidates fail it, and last the
     more often it was shown. So siblings see different failures, and the whole set gets its turn.
@@ -65,15 +87,13 @@ def _cases(
         hardness = (scale.high - tally.total / tally.scored) / scale.span if tally.scored else 1
         return hardness + _TAGGED * (row in tagged) - _SEEN * tally.shown + rng.random()
 
-    rows = sorted(sorted(answered(parent.train_rows, parent)), key=interest, reverse=True)
-    score = {row: scale.value(parent.outcomes[row]) for row in rows}
+    rows = sorted(sorted(answered(met[-_LATEST_ROWS:], member)), key=interest, reverse=True)
+    score = {row: scale.value(member.outcomes[row]) for row in rows}
     # On an open scale, as with a charge for tokens, the best replies never all tie at the top.
     enough = scale.high - (0 if ledger.spec.scoring.bounded else _NEAR_THE_TOP * scale.span)
     rows.sort(key=score.__getitem__)
     failed = [row for row in rows if score[row] < enough]
-    shown = failed[:_FAILURES]
-    others = rows[len(failed) :][: max(successes, _FEWEST_CASES - len(shown))]
-    return (*shown, *others), len(shown)
+    return failed, rows[len(failed) :]
 
 
 def _spares(

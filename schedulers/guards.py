@@ -7,6 +7,8 @@ from evofleet.pipelines.ledger import Ledger
 from evofleet.pipelines.members import Member
 from evofleet.pipelines.strategies import COMPRESSION, MERGE
 
+_LATEST = 64  # of a rung's verdicts
+
 
 def idle_rounds(ledger: Ledger, rung: int) -> int:
     """Whole rounds, on every island, begun and ended since `rung` last made progress.
@@ -23,7 +25,9 @@ def forced(ledger: Ledger, estimate: dict[Member, float]) -> Judged | None:
     for rung in reversed(range(ledger.spec.sizes.last_rung)):
         if idle_rounds(ledger, rung) < ledger.spec.ladder.force_after:
             continue
-        stuck = [m for m in estimate if m.rung == rung and _may_be_forced(m)]
+        latest = (each.member for each in ledger.tallies.finishers[rung][-_LATEST:])
+        waiting = (*latest, *ledger.queued.values())
+        stuck = [m for m in waiting if m.rung == rung and _may_be_forced(m)]
         if stuck:
             best = max(stuck, key=estimate.__getitem__)
             return Judged(candidate=best.id, rung=rung, verdict="forced")

@@ -7,6 +7,7 @@ from evofleet.pipelines.ledger import Ledger
 _WINDOW = 16  # verdicts
 _FEWEST_SCREENED, _FEWEST_VERIFIED = 8, 2
 _HIGH, _LOW = 0.75, 0.25
+_LIGHTEST, _ROWS_A_SLOT = 3, 4
 
 
 def prune_rate(ledger: Ledger, rung: int) -> float | None:
@@ -40,5 +41,8 @@ def proposal_weight(ledger: Ledger) -> int:
     siblings from the same parents, and the generations would crawl. Where most children fail,
     though, it takes more siblings to get a good one.
     """
-    rate = prune_rate(ledger, 0)
-    return (2 if rate is not None and rate > _HIGH else 3) * ledger.spec.proposing.children
+    rate, spec = prune_rate(ledger, 0), ledger.spec
+    weight = max(_LIGHTEST, 1 + spec.sizes.screen // _ROWS_A_SLOT)
+    return (
+        2 * weight // 3 if rate is not None and rate > _HIGH else weight
+    ) * spec.proposing.children

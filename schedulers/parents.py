@@ -26,8 +26,9 @@ def draw(
     stalled = idle_rounds(ledger, ledger.spec.sizes.last_rung) >= _EXPLORE_AFTER
     if stalled and ledger.best and rng.random() < _EXPLORE_SHARE:
         odds = dict.fromkeys({m.cell: m for m in reversed(leaders)}.values(), 1)
-        odds |= dict.fromkeys(ledger.archive.length_frontier(ledger.scale), 1)
-        odds |= ledger.archive.example_frontier(ledger.scale)
+        elites = ledger.archive.part(ledger.archive.elites)
+        odds |= dict.fromkeys(elites.length_frontier(ledger.scale), 1)
+        odds |= elites.example_frontier(ledger.scale)
         if local := [m for m in leaders if m in odds and not is_flat(m)]:
             return rng.choices(local, [odds[member] for member in local])[0]
     floor = estimate[leaders[0]] - _REACH * ledger.scale.span

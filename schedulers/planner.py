@@ -53,7 +53,8 @@ class _Planner:
             return verdict
         if self.workload.full:
             return None
-        move = next(self.admit.shards(), None) or self._from_queues() or self._proposal()
+        move = self._opening() or next(self.admit.shards(), None)
+        move = move or self._from_queues() or self._proposal()
         return move if move or ledger.jobs else self._conclude()
 
     def test(self) -> Decision | None:
@@ -110,7 +111,7 @@ class _Planner:
 
     @cached_property
     def estimate(self) -> dict[Member, float]:
-        return ranking.estimates(self.ledger)
+        return ranking.Estimates(self.ledger)
 
     @cached_property
     def standings(self) -> dict[Member, cohorts.Standing]:
@@ -118,7 +119,8 @@ class _Planner:
 
     @cached_property
     def leaders(self) -> list[Member]:
-        ranked = ranking.leaders(self.estimate, self.ledger.scale.span)
+        ledger = self.ledger
+        ranked = ranking.leaders(ranking.contenders(ledger), self.estimate, ledger.scale.span)
         free = (m for m in ranked if m.id not in self.workload.shelved or m.status == "archived")
         return [member for member in free if self.standings.get(member) != "waiting"]
 
@@ -136,6 +138,16 @@ class _Planner:
                 return self.admit.release(up)
         stagnant = None if self.over or ledger.finalists else guards.forced(ledger, self.estimate)
         return queues.overflow(ledger, leaders) or stagnant
+
+    def _opening(self) -> Admitted | None:
+        """The first round goes ahead of the seeds' val rows, which then fill its wait."""
+        ledger = self.ledger
+        if ledger.proposed.total() >= ledger.spec.search.width:
+            return None
+        unsent = any(self.workload.chunk(seed, seed.entry.screen) for seed in ledger.seeds)
+        owed = sum(self.sizes.val - seed.prefix["val"] for seed in ledger.seeds)
+        needed = owed + (2 + len(ledger.jobs)) * child_evals(self.sizes)
+        return None if unsent or self.stage_budget.lacks(needed, "search") else self._proposal()
 
     def _proposal(self) -> Admitted | None:
         ledger = self.ledger

@@ -10,7 +10,9 @@ from evofleet.schedulers.budget import Budget
 from evofleet.schedulers.ranking import TOP
 
 # Val rows admitted for each train row. Val only confirms; train rows are what the search runs on.
-_VERIFY_RATIO = 0.4
+# With a target it gets fewer, as those that may reach the target do not wait for their turn.
+_VERIFY_RATIO, _VERIFY_RATIO_TO_A_TARGET = 0.4, 0.12
+_THRIFTY_MARGIN = 0.02  # of the scale, as a leader's estimate flatters it
 
 
 def next_up(
@@ -31,7 +33,7 @@ def next_up(
         if budget.lacks(rows, "search") in (None, "max_seconds"):
             could_win = ahead and place < TOP
             go = _is_owed_val(ledger, member) or (
-                could_win and (search_over or _val_is_due(ledger, member, estimate[member]))
+                could_win and (search_over or _val_is_due(ledger, estimate[member]))
             )
         else:
             # What was held back pays for one candidate: the leader, once all else is known.
@@ -69,7 +71,13 @@ def _is_owed_val(ledger: Ledger, member: Member) -> bool:
     )
 
 
-def _val_is_due(ledger: Ledger, member: Member, estimate: float) -> bool:
+def _val_is_due(ledger: Ledger, estimate: float) -> bool:
     admitted, target = ledger.admitted_rows, ledger.spec.limits.target
+    if ledger.spec.search.preset == "thrifty":
+        if any(other.rung for other in ledger.measuring.values()):
+            return False
+        if target is not None:
+            return estimate >= target + _THRIFTY_MARGIN * ledger.scale.span
+    ratio = _VERIFY_RATIO if target is None else _VERIFY_RATIO_TO_A_TARGET
     urgent = target is not None and estimate >= target
-    return urgent or admitted["verify"] <= _VERIFY_RATIO * admitted["search"]
+    return urgent or admitted["verify"] <= ratio * admitted["search"]

@@ -1,24 +1,25 @@
 """How large the rungs are, and the least that a run can cost."""
 
-from math import ceil
+from math import ceil, sqrt
 from typing import NamedTuple
 
 from evofleet.pipelines.spec import Ladder, Preset, Sizes
 
 
 class Shape(NamedTuple):
-    screen: int
+    screen: int  # the smallest
     smallest_rung: int
     growth: int
     tolerance: float
 
 
 PRESETS: dict[Preset, Shape] = {
-    "conservative": Shape(24, 20, 2, 0.5),
-    "balanced": Shape(16, 12, 3, 0.25),
-    "aggressive": Shape(10, 10, 5, 0),
-    "none": Shape(16, 10**9, 2, 0),  # nothing is pruned, and every child meets all of val
+    "conservative": Shape(18, 20, 2, 0.5),
+    "balanced": Shape(12, 12, 3, 0.25),
+    "aggressive": Shape(8, 10, 5, 0),
+    "none": Shape(12, 10**9, 2, 0),  # nothing is pruned, and every child meets all of val
 }
+_USUAL_TRAIN = 100  # rows. A larger set holds more kinds of case, and gets a larger screen
 
 
 def size_rungs(train: int, val: int, test: int, ladder: Ladder) -> Sizes:
@@ -32,7 +33,8 @@ def size_rungs(train: int, val: int, test: int, ladder: Ladder) -> Sizes:
     else:
         parts = (val // shape.growth**k for k in range(1, 20))
         wanted = [size for size in parts if size >= shape.smallest_rung]
-    screen = min(train, ladder.screen or min(shape.screen, ceil(train / 2)))
+    usual = int(shape.screen * min(max(1, sqrt(train / _USUAL_TRAIN)), 2))
+    screen = min(train, ladder.screen or min(usual, ceil(train / 2)))
     rungs = sorted({val, *(max(1, min(size, val)) for size in wanted)})
     return Sizes(train=train, test=test, screen=screen, rungs=tuple(rungs))
 

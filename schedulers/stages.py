@@ -32,7 +32,7 @@ def in_text_stage(ledger: Ledger) -> bool:
 
 def finalists(ledger: Ledger) -> Staged:
     archive = ledger.archive
-    best_first = sorted(archive.members, key=lambda m: -archive.quality(m, ledger.scale))
+    best_first = sorted(archive.elites, key=lambda m: -archive.quality(m, ledger.scale))
     return Staged(finalists=tuple(member.id for member in best_first[:_FINALISTS]))
 
 

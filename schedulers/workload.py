@@ -41,6 +41,9 @@ class Workload:
 
     @property
     def may_breed(self) -> bool:
+        search = self._spec.search
+        if search.preset == "thrifty" and self.proposals >= search.islands:
+            return False
         return not self._fills(sharing.breeding_slots(self._spec, self._books))
 
     def chunk(self, member: Member, rows: Iterable[str]) -> tuple[str, ...]:

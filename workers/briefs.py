@@ -1,7 +1,9 @@
 """Fetching what a proposal names, for its strategy to read."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import groupby
 from random import Random
 
 from evofleet.infra.loops import all_settled
@@ -32,32 +34,46 @@ async def brief_for(
         history=[await _sibling(work, attempt) for attempt in proposal.history],
         rng=Random(reflector.sample),
         wanted=proposal.children,
+        borrowed=await _borrowed(work, proposal),
     )
 
 
 async def _cases(work: Work, proposal: Proposal, parent: Entry, reflector: Reflector) -> list[Case]:
     """Diagnoses are made here, after the scores and outside them, so they cannot move a verdict."""
-    run, judging = work.lease.run, work.lease.spec.judging
-    outcomes = await contents.outcomes(run, parent.id, proposal.traces)
-    traces = await contents.traces(run, parent.id, proposal.traces)
+    judging, text = work.lease.spec.judging, parent.candidate.text
+    judge = judging.judge if proposal.strategy == JUDGED else None
 
-    async def case(place: int, row: Example) -> Case:
+    async def diagnosed(place: int, row: Example, case: Case) -> Case:
+        failed = place < proposal.failures
+        if judge is None or not is_sampled(judging, parent.id, row.id, failed=failed):
+            return case
+        output = case.output if work.lease.spec.task_model else text
+        diagnosis = await _diagnosis(work, reflector, judge, text, row, output)
+        return replace(case, diagnosis=diagnosis.strip())
+
+    met = await _met(work, parent.id, proposal.traces)
+    return await all_settled(diagnosed(place, *each) for place, each in enumerate(met))
+
+
+async def _borrowed(work: Work, proposal: Proposal) -> list[Case]:
+    return [
+        case
+        for relative, rows in groupby(proposal.borrowed, proposal.borrowed.__getitem__)
+        for _, case in await _met(work, relative, list(rows))
+    ]
+
+
+async def _met(work: Work, candidate: str, rows: Sequence[str]) -> list[tuple[Example, Case]]:
+    run = work.lease.run
+    outcomes = await contents.outcomes(run, candidate, rows)
+    traces = await contents.traces(run, candidate, rows)
+
+    def case(row: Example) -> Case:
         outcome, trace = outcomes[row.id], traces[row.id]
         more = {"context": row.others, "info": json.loads(trace.info or "{}")}
-        plain = Case(
-            row.input, row.answer, trace.output, outcome.score, trace.told(outcome), **more
-        )
-        failed = place < proposal.failures
-        judge = judging.judge if proposal.strategy == JUDGED else None
-        if judge is None or not is_sampled(judging, parent.id, row.id, failed=failed):
-            return plain
-        text = parent.candidate.text
-        output = trace.output if work.lease.spec.task_model else text
-        diagnosis = await _diagnosis(work, reflector, judge, text, row, output)
-        return replace(plain, diagnosis=diagnosis.strip())
+        return Case(row.input, row.answer, trace.output, outcome.score, trace.told(outcome), **more)
 
-    examples = await contents.examples(run, proposal.traces)
-    return await all_settled(map(case, range(len(examples)), examples))
+    return [(row, case(row)) for row in await contents.examples(run, rows)]
 
 
 async def _diagnosis(

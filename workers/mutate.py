@@ -31,7 +31,8 @@ async def mutate(work: Work) -> bool:
     except OverBudget as refusal:
         await work.starve(refusal)
         return await lease.advance(None)
-    quotable = [*proposal.traces, *proposal.spares, *(r for p in parents for r in p.quoted)]
+    quotable = [*proposal.traces, *proposal.borrowed, *proposal.spares]
+    quotable += [row for parent in parents for row in parent.quoted]
     shown = await contents.examples(lease.run, list(dict.fromkeys(quotable)))
     vetted = (vet(c, job, proposal.strategy, parents, shown, lease.spec.rules) for c in children)
     return await lease.enter([await _validated(work, child) for child in vetted], reflector.bill)

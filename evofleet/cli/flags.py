@@ -118,7 +118,8 @@ PANELS = {
         Flag("judge_successes", bool, None, "Diagnose successes as well as failures."),
     ],
     "Rounds and islands": [
-        Flag("leaders", int, "N", "The best candidates to draw parents from. Default: 3."),
+        Flag("preset", str, "NAME", "fast, or thrifty for fewer calls. Default: fast."),
+        Flag("leaders", int, "N", "The best candidates to draw parents from. Default: 2."),
         Flag("parents", int, "N", "Parents drawn in an island's round. Default: 4."),
         Flag("mutations", int, "N", "Proposals from each. Default: 1."),
         Flag("keep", str, "WHICH", "Of a round's improvements: all, best or a number."),

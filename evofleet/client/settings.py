@@ -37,6 +37,7 @@ Scorer = Text | Callable[..., object]
 Temperature = Annotated[float, Field(ge=0, le=2)]
 
 RUN_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
+_PRESETS: dict[str, dict[str, object]] = {"thrifty": {"screen": 8, "leaders": 1, "mates": 1}}
 
 
 def _price(value: object) -> object:
@@ -130,7 +131,7 @@ class Settings(Limits, Search, Proposing, Ladder, Stopping, Judging, Rules, Eval
         several = isinstance(value, Iterable) and not isinstance(value, str | Mapping)
         return value if several else (value,)
 
-    @field_validator("ladder", "gate", "topology", "transport", "mutate", mode="before")
+    @field_validator("preset", "ladder", "gate", "topology", "transport", "mutate", mode="before")
     @classmethod
     def _in_any_case(cls, value: object) -> object:
         return value.lower() if isinstance(value, str) else value
@@ -169,7 +170,8 @@ def read_settings(options: Mapping[str, object]) -> Settings:
             raise BadOption(
                 name, "no such option" + (f"; did you mean {close[0]}?" if close else "")
             )
-    return validated(Settings, options)
+    given = {name: value for name, value in options.items() if value is not None}
+    return validated(Settings, _PRESETS.get(str(given.get("preset")).lower(), {}) | given)
 
 
 def validated(kind: type[Group], options: Mapping[str, object]) -> Group:

@@ -16,6 +16,7 @@ def focused(brief: FullBrief, name: str) -> FullBrief:
         parent=Candidate.of(own[name]),
         mates=[Candidate.of(text) for text in texts if text != own[name]],
         cases=[_case(case, name) for case in brief.cases],
+        borrowed=[_case(case, name) for case in brief.borrowed],
         component=name,
         others={other: text for other, text in own.items() if other != name},
     )

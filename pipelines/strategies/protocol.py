@@ -58,6 +58,7 @@ class FullBrief:
     history: list[Sibling]
     rng: Random
     wanted: int = 1  # children
+    borrowed: Sequence[Case] = ()  # relatives' failures, on rows that the parent has not met
     component: str | None = None  # the name of the one that `parent` is, and its neighbours
     others: Mapping[str, str] = field(default_factory=dict)
 

@@ -58,7 +58,11 @@ def _sections(brief: FullBrief, advice: str, room: int) -> Iterator[str]:
         other = quoted("other", mate.text)
         yield f"# Another prompt that does well; take from it what helps\n{other}"
     yield "# How the current prompt did, worst cases first"
-    yield from requests.cases(brief.cases, room)
+    borrowed = brief.borrowed if roomy else ()
+    for place, case in enumerate(requests.cases([*brief.cases, *borrowed], room)):
+        if place == len(brief.cases):
+            yield "# Where close variants of it failed; it has not been tried on these"
+        yield case
     if roomy and brief.history:
         lines = map(_sibling, brief.history)
         yield "\n".join(["# Earlier edits of it; do not repeat a failed one", *lines])

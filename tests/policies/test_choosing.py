@@ -99,7 +99,7 @@ def test_a_lineage_that_just_improved_goes_ahead_of_its_equal():
     climber = next(m for m in run.ledger.members.values() if m.parent is seed and m.rung)
     flat = next(m for m in run.ledger.members.values() if m.depth == 3 and m.rung)
     estimate = dict.fromkeys((flat, *flat.lineage(), climber), 0.6) | {seed: 0.2}
-    order = ranking.leaders(estimate, 1)
+    order = ranking.leaders([flat, climber], estimate, 1)
     assert order.index(climber) < order.index(flat)
 
 

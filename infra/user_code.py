@@ -71,6 +71,10 @@ def _contents(value: object) -> tuple[object, ...]:
         case FunctionType():
             cells = inspect.getclosurevars(value).nonlocals
             return value.__code__, value.__defaults__, value.__kwdefaults__, cells, _globals(value)
+    kind = value if isinstance(value, type) else type(value)
+    if isinstance(evaluate := getattr(kind, "evaluate", None), FunctionType):  # an adapter
+        state = getattr(value, "__dict__", {}).items()
+        return evaluate, {name: v for name, v in state if isinstance(v, str | float | int)}
     if callable(value) and not isinstance(value, type):  # a method, a wrapper or an object
         inner = getattr(value, "__func__", None) or getattr(value, "__wrapped__", None)
         call = inner or type(value).__call__

@@ -12,6 +12,14 @@ from evofleet.pipelines.reviews import Health, RoleSpend, Yield
 from evofleet.pipelines.spend import Books
 from evofleet.pipelines.strategies import COMPRESSION
 
+_CHECKS = {
+    "pruning": "Pruned at the first rung",
+    "cache": "Cache hits after warm-up",
+    "hypervolume": "Hypervolume rising",
+    "compression": "A compressed variant kept",
+    "parallelism": "Faster than in series",
+}
+
 
 def spend_by_role(books: Books) -> list[RoleSpend]:
     task_tokens = books.tokens - books.reflection_tokens - books.judgement_tokens
@@ -71,33 +79,31 @@ def yields(result: Result, ledger: Ledger) -> list[Yield]:
 def health(result: Result, ledger: Ledger, history: History, books: Books) -> Iterator[Health]:
     judged = len(ledger.tallies.finishers[0])
     share = ledger.tallies.pruned_at_screen
-    yield _at_least("Pruned at the first rung", share, 0.6, f"of {judged:,} children")
+    yield _at_least("pruning", share, 0.6, f"of {judged:,} children")
     cacheable = ledger.spec.task_model and history.warm_rows
     hits = history.warm_hits / history.warm_rows if cacheable else None
-    reuse = "a run never scores a candidate twice on a row, so hits come from other runs"
-    yield _at_least("Cache hits after warm-up", hits, 0.2, reuse)
+    cache = _at_least("cache", hits, 0.2, "a run asks nothing twice, so hits come from other runs")
+    yield cache if history.hits else cache.model_copy(update={"ok": None})
     longest, lowest = ledger.spec.rules.max_length, ledger.scale.low
     first, last = (
         e.hypervolume(lowest, longest) for e in (history.first or ledger.now, ledger.now)
     )
-    yield _above("Hypervolume rising", last - first, 0, f"from {first:.3f} to {last:.3f}")
+    yield _above("hypervolume", last - first, 0, f"from {first:.3f} to {last:.3f}")
     saved, detail = None, "compress_every is not set"
     if ledger.spec.proposing.compress_every:
         shorter = [m for m in ledger.archive.members if m.entry.strategy == COMPRESSION]
         saved, detail = len(shorter), "shorter variants in the archive"
-    yield _above("A compressed variant kept", saved, 0, detail)
+    yield _above("compression", saved, 0, detail)
     series = books.call_millis / 1000
     speedup = series / books.seconds if series and books.seconds else None
-    yield _above(
-        "Faster than in series", speedup, 10, f"{series:,.0f} s of calls in {books.seconds:,.0f} s"
-    )
+    yield _above("parallelism", speedup, 10, f"{series:,.0f} s of calls in {books.seconds:,.0f} s")
 
 
-def _at_least(name: str, figure: float | None, bar: float, detail: str) -> Health:
+def _at_least(id: str, figure: float | None, bar: float, detail: str) -> Health:
     ok = None if figure is None else figure >= bar
-    return Health(name=name, figure=figure, bar=bar, ok=ok, detail=detail)
+    return Health(id=id, name=_CHECKS[id], figure=figure, bar=bar, ok=ok, detail=detail)
 
 
-def _above(name: str, figure: float | None, bar: float, detail: str) -> Health:
+def _above(id: str, figure: float | None, bar: float, detail: str) -> Health:
     ok = None if figure is None else figure > bar
-    return Health(name=name, figure=figure, bar=bar, ok=ok, detail=detail)
+    return Health(id=id, name=_CHECKS[id], figure=figure, bar=bar, ok=ok, detail=detail)

@@ -2,21 +2,23 @@
 
 import json
 from math import ceil
-from typing import Self
+from typing import Final, Literal, Self
 
-from pydantic import Field, JsonValue
+from pydantic import Field
 
 from evofleet.pipelines.examples import Example
 from evofleet.pipelines.records import Record, digest
 from evofleet.pipelines.templates import Message, message, messages
 
-PROMPT, TEMPERATURE = "prompt", "temperature"
+PROMPT = "prompt"
+TEMPERATURE: Final = "temperature"
 
 
 class Candidate(Record):
     components: dict[str, str]
     examples: tuple[Example, ...] = ()
-    params: dict[str, JsonValue] = Field(default_factory=dict)
+    # No other, as an imported candidate could else name a host for its calls.
+    params: dict[Literal["temperature"], float] = Field(default_factory=dict)
 
     @classmethod
     def of(cls, text: str) -> Self:
@@ -46,13 +48,11 @@ class Candidate(Record):
 
     @property
     def temperature(self) -> float | None:
-        value = self.params.get(TEMPERATURE)
-        return value if isinstance(value, int | float) else None
+        return self.params.get(TEMPERATURE)
 
     def with_temperature(self, temperature: float | None) -> Self:
-        params = {name: value for name, value in self.params.items() if name != TEMPERATURE}
-        own = {} if temperature is None else {TEMPERATURE: float(temperature)}
-        return self.model_copy(update={"params": params | own})
+        params = {} if temperature is None else {TEMPERATURE: float(temperature)}
+        return self.model_copy(update={"params": params})
 
     def with_text(self, text: str) -> Self:
         (name,) = self.components

@@ -47,6 +47,7 @@ class Ledger:
         self.hard: tuple[str, ...] = ()
         self.takes_temperature: bool | None = None  # until the probe
         self.finalists: list[Member] | None = None  # until a staged run turns to temperatures
+        self.known_exact = False  # a measurement cannot tell, so its reader says
         self.notes: tuple[str, ...] = ()
         self.warnings: list[str] = []
         self.selected: facts.Selected | None = None
@@ -74,7 +75,9 @@ class Ledger:
     @property
     def is_exact(self) -> bool:
         """One problem, scored once on train and once on val, and never differently."""
-        once = self.spec.one_problem and self.spec.sizes.val == 1 and not self.spec.measuring
+        if self.spec.measuring:
+            return self.known_exact
+        once = self.spec.one_problem and self.spec.sizes.val == 1
         return once and all(
             len({outcome.score for outcome in member.outcomes.values()}) == 1
             for member in self.archive.members

@@ -21,10 +21,12 @@ _LONGEST_LABEL = 60
 _WORD = r"[^\W\u0e00-\u0eff\u2e80-\U0003ffff]"
 _TOKEN = re.compile(rf"{_WORD}+|\w")
 _ALONE = re.compile(r"\W*([A-Za-z])\W*")
+_LETTER = r"[\s:*(\[]+(?!I [a-z])([A-Z]\b|[a-z](?=\W*$))"
 _DECLARED = re.compile(
-    r"(?i:\b(?:answer|choice|option)(?: is| would be)?)[\s:*(\[]+(?!I [a-z])([A-Z]\b|[a-z](?=\W*$))"
+    rf"(?i:\b(?:answer(?: is| would be)?(?: option| choice)?|(?:choice|option) is)){_LETTER}"
     r"|\\boxed\{(?:\\text\{)?\(?([A-Z])\)?\}"
 )
+_MENTIONED = re.compile(rf"(?i:\b(?:choice|option)){_LETTER}")
 _MARKED = re.compile(r"\(([A-Z])\)|(?<![\w(])([A-Z])\)|\*\*([A-Z])\.?\*\*|^([A-Z])[.:] ")
 _LONGEST_MATCH = 0.2  # seconds
 
@@ -81,6 +83,7 @@ def choice_in(text: str) -> str | None:
     if declared := _DECLARED.findall(text):
         return "".join(declared[-1]).upper()
     marked = {"".join(groups) for groups in _MARKED.findall(text)}
+    marked = marked or {letter.upper() for letter in _MENTIONED.findall(text)}
     return marked.pop() if len(marked) == 1 else None
 
 

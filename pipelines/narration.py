@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cache
 from statistics import median
 from typing import Any
 
@@ -25,6 +26,8 @@ def time_of(position: str) -> float:
 class Narrator:
     def __init__(self, run: str) -> None:
         self._run, self._summed, self._latencies = run, 0.0, list[float]()
+        self._archived, self._of_archive = -1, dict[str, Any]()
+        self._objectives = cache(scorecards.objectives)
 
     def tell(
         self, position: str, fact: facts.Fact, ledger: Ledger, history: History
@@ -38,7 +41,8 @@ class Narrator:
         if isinstance(fact, facts.Scored) and fact.seconds is not None:
             self._latencies.append(fact.seconds)
         if isinstance(fact, facts.Halted) or history.seconds - self._summed >= _PERIOD:
-            told.insert(0, (events.Summary, _summary(ledger, history, sorted(self._latencies))))
+            summary = _summary(ledger, history, sorted(self._latencies)) | self._archive(ledger)
+            told.insert(0, (events.Summary, summary))
             self._summed, self._latencies = history.seconds, []
         head = {"run": self._run, "time": time_of(position)}
         return [
@@ -46,18 +50,29 @@ class Narrator:
             for place, (kind, fields) in enumerate(told)
         ]
 
+    def _archive(self, ledger: Ledger) -> dict[str, Any]:
+        """The part of a summary that is dear, and changes only when the archive does."""
+        archive, means = ledger.archive, defaultdict(list)
+        if len(archive.members) != self._archived:
+            for member in archive.members:
+                for name, value in self._objectives(member).items():
+                    means[name].append(value)
+            self._archived = len(archive.members)
+            self._of_archive = {
+                "frontier_size": len(scorecards.frontier_members(ledger, archive)),
+                "objectives": {
+                    name: events.Spread(min=min(each), median=median(each), max=max(each))
+                    for name, each in means.items()
+                },
+            }
+        return self._of_archive
+
 
 def _of_the_run(fact: facts.Fact, ledger: Ledger) -> Told:
     match fact:
         case facts.Started(spec=spec):
-            roles = {
-                role: getattr(spec, f"{role}_model") for role in ("task", "reflection", "judge")
-            }
-            models = {role: model.name for role, model in roles.items() if model}
-            yield (
-                events.Start,
-                {"metric": spec.scoring.title, "models": models, "limits": spec.limits},
-            )
+            named = {"metric": spec.scoring.title, "models": spec.model_names}
+            yield events.Start, named | {"limits": spec.limits}
             yield from ((events.Notice, {"text": text}) for text in fact.warnings)
         case facts.Warned() | facts.SetAside():
             yield events.Notice, {"text": ledger.warnings[-1]}
@@ -120,16 +135,12 @@ def _of_a_verdict(fact: facts.Fact, ledger: Ledger) -> Told:
 
 def _summary(ledger: Ledger, history: History, latencies: list[float]) -> dict[str, Any]:
     archive, scale, rows = ledger.archive, ledger.scale, ledger.successes + len(ledger.failures)
-    floor, means = scale.low + _HARD_BELOW * scale.span, defaultdict(list)
-    for member in archive.members:
-        for name, value in scorecards.objectives(member).items():
-            means[name].append(value)
+    floor = scale.low + _HARD_BELOW * scale.span
     shares = (50, 90, 99) if latencies else ()
     return {
         "seconds": round(history.seconds, 3),
         "best_score": archive.quality(archive.best, scale) if archive.best else None,
         "queue_depth": len(ledger.queued),
-        "frontier_size": len(scorecards.frontier_members(ledger, archive)),
         "evaluations": rows,
         "hard_examples": sum(
             row.scored >= _HARD_AFTER and row.total < floor * row.scored
@@ -138,8 +149,4 @@ def _summary(ledger: Ledger, history: History, latencies: list[float]) -> dict[s
         "cache_hit_rate": history.hits / rows if rows else None,
         "prune_rate": ledger.tallies.pruned_at_screen,
         "latency": {f"p{share}": latencies[len(latencies) * share // 100] for share in shares},
-        "objectives": {
-            name: events.Spread(min=min(each), median=median(each), max=max(each))
-            for name, each in means.items()
-        },
     }

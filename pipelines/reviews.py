@@ -57,6 +57,7 @@ class Yield(Record):
 
 
 class Health(Record):
+    id: Literal["pruning", "cache", "hypervolume", "compression", "parallelism"]
     name: str
     figure: float | None  # None where the run gives none
     bar: float
@@ -66,6 +67,7 @@ class Health(Record):
 
 class Report(Record):
     result: Result
+    models: dict[str, str]  # by role
     diff: list[Edit]
     changes: Changes  # on the rows that the gain is on
     spend: list[RoleSpend]

@@ -234,6 +234,11 @@ class Spec(Record):
     rules: Rules = Rules()
     evaluating: Evaluating = Evaluating()
 
+    @property
+    def model_names(self) -> dict[str, str]:
+        roles = {role: getattr(self, f"{role}_model") for role in ("task", "reflection", "judge")}
+        return {role: model.name for role, model in roles.items() if model}
+
     def models(self, role: Role) -> list[Model]:
         """All that a worker in this role may call."""
         if role == "mutate":

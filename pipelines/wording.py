@@ -7,9 +7,9 @@ _STOPS = {
     "target": "it reached the target",
     "perfect": "every val row is right",
     "converged": "it converged",
-    "max_evals": "its evaluations ran short",
-    "max_cost": "its money ran short",
-    "max_seconds": "its time ran short",
+    "max_evals": "it used its budget of evaluations",
+    "max_cost": "it used its budget of money",
+    "max_seconds": "it used its time",
     "max_rounds": "it used its rounds",
 }
 _VERBS = {
@@ -30,6 +30,7 @@ def score_text(score: Score | None) -> str:
 def gain_text(gain: Gain, rows: str | None = None) -> str:
     picked = f", corrected for picking among {gain.comparisons}" if gain.comparisons > 1 else ""
     interval = f"95% interval {gain.low:+.2f} to {gain.high:+.2f}, n={gain.n}{picked}"
+    interval = "exact" if gain.low == gain.high and gain.n == 1 else interval
     verdict = "Gain" if gain.shown else "No gain was shown"
     return f"{verdict}: {gain.mean:+.3f} on {rows or gain.on} ({interval})."
 
@@ -48,7 +49,7 @@ def verdict(result: Result) -> str:
 def pace_text(report: Report) -> str:
     to_target, rate = report.seconds_to_target, report.gain_per_second
     target = "" if to_target is None else f"The target took {to_target:,.1f} s. "
-    gain = f", a gain of {rate:.2g} a second on val" if rate else ""
+    gain = f", a gain of {float(f'{rate:.2g}'):,g} a second on val" if rate else ""
     return f"{target}The best was found after {report.seconds_to_best:,.1f} s{gain}."
 
 

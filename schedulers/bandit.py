@@ -9,7 +9,7 @@ from evofleet.pipelines.strategies import BUILTINS, costs_no_call
 
 _PRIOR_PROPOSALS = 2
 _USERS_PRIOR = 0.04
-_LUCK = 0.8  # what a screen's gain owes to chance, times the root of its rows
+_LUCK = 0.6  # what a screen's gain owes to chance, times the root of its rows
 _CALL = 4  # evaluations that a call counts for, where its price cannot be compared with theirs
 
 

@@ -26,17 +26,16 @@ def forced(ledger: Ledger, estimate: dict[Member, float]) -> Judged | None:
         if idle_rounds(ledger, rung) < ledger.spec.ladder.force_after:
             continue
         latest = (each.member for each in ledger.tallies.finishers[rung][-_LATEST:])
-        waiting = (*latest, *ledger.queued.values())
-        stuck = [m for m in waiting if m.rung == rung and _may_be_forced(m)]
+        stuck = [m for m in latest if m.rung == rung and _was_stopped_by_the_gate(m)]
+        if ledger.spec.limits.target is None:  # with one, they wait on purpose until they near it
+            stuck += [m for m in ledger.queued.values() if m.rung == rung]
         if stuck:
             best = max(stuck, key=estimate.__getitem__)
             return Judged(candidate=best.id, rung=rung, verdict="forced")
     return None
 
 
-def _may_be_forced(member: Member) -> bool:
+def _was_stopped_by_the_gate(member: Member) -> bool:
     """Not where it failed a rule of its own, or was dropped from a queue."""
-    if member.status != "pruned":
-        return member.status == "queued"
-    by_gate = member.verdict is not None and member.verdict.by == "gate"
-    return by_gate and member.entry.strategy not in (MERGE, COMPRESSION)
+    by_gate = member.status == "pruned" and member.verdict and member.verdict.by == "gate"
+    return bool(by_gate) and member.entry.strategy not in (MERGE, COMPRESSION)

@@ -53,8 +53,8 @@ class _Planner:
             return verdict
         if self.workload.full:
             return None
-        move = self._opening() or next(self.admit.shards(), None)
-        move = move or self._from_queues() or self._proposal()
+        owed = self._opening() or next(self.admit.shards(), None)
+        move = owed or self._from_queues() or self._proposal()
         return move if move or ledger.jobs else self._conclude()
 
     def test(self) -> Decision | None:

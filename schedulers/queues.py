@@ -11,7 +11,7 @@ from evofleet.schedulers.ranking import TOP
 
 # Val rows admitted for each train row. Val only confirms; train rows are what the search runs on.
 # With a target it gets fewer, as those that may reach the target do not wait for their turn.
-_VERIFY_RATIO, _VERIFY_RATIO_TO_A_TARGET = 0.4, 0.12
+_VERIFY_RATIO, _VERIFY_RATIO_TO_A_TARGET = 0.4, 0.06
 _THRIFTY_MARGIN = 0.02  # of the scale, as a leader's estimate flatters it
 
 

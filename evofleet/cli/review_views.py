@@ -61,13 +61,12 @@ def _show_diff(edits: list[Edit]) -> None:
 
 
 def _show_changes(changes: Changes, noun: str, *, compared: bool = True) -> None:
-    moved = (
-        f"{changes.fixed.count:,} got better, {changes.broken.count:,} got worse, and " * compared
-    )
-    short = f"{changes.failing.count:,}{' others' * compared} fall short"
-    say(out, f"\nOf {count(changes.rows, noun)}, {moved}{short}.", "bold")
+    moved = f"{changes.fixed.count:,} got better and {changes.broken.count:,} got worse. In all, "
+    short = changes.failing.count + changes.broken.count
+    say(out, f"\nOf {count(changes.rows, noun)}, {moved * compared}{short:,} fell short.", "bold")
     for title, rows in (("Worse", changes.broken), ("Short", changes.failing)):
         for row in rows.first[:_LISTED]:
-            said = {"expected": row.expected, "got": row.after.output or row.after.feedback}
+            said = {"input": row.input, "expected": row.expected, "got": row.after.output}
+            said["feedback"] = "" if row.after.output else row.after.feedback
             parts = (f"{name} {clip(text, _CELL)!r}" for name, text in said.items() if text)
-            say(out, f"{title}: {', '.join([repr(clip(row.input, _CELL)), *parts])}")
+            say(out, f"{title}: {', '.join(parts)}")

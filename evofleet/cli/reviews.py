@@ -1,6 +1,7 @@
 """What `dashboard`, `report`, `verify`, `export` and `import` do."""
 
 import io
+import json
 import os
 import signal
 import sys
@@ -69,7 +70,7 @@ def verify(
     with given_options(None, flags) as options, bar:
         if asked["prompt"] and files["prompt"]:
             raise BadOption("prompt", "give either it or --prompt-file")
-        texts = {name: read_text(path).strip() for name, path in files.items() if path}
+        texts = {name: _prompt_in(path) for name, path in files.items() if path}
         question = validated(Question, asked | texts)
         verified = run_blocking(verification(question, options | {"prompt": None}, advance))
     if as_json:
@@ -79,6 +80,17 @@ def verify(
     warn(verified.warnings)
     if not verified.passed:
         raise typer.Exit(FAILED)
+
+
+def _prompt_in(path: Path) -> object:
+    """Components, as `export` writes them, where the name ends in .components.json."""
+    text = read_text(path).strip()
+    if not path.name.lower().endswith(".components.json"):
+        return text
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise BadInput(f"{path}: it is no JSON object of components ({error})") from error
 
 
 def export(redis: str | None, run: str, what: exporting.What, path: Path | None) -> None:

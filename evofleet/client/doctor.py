@@ -72,6 +72,8 @@ def _models(settings: Settings) -> list[dict[str, Any]]:
                 )
             endpoint = getattr(settings, f"{role}_api_base") or settings.api_base
             model = {"task_model": name, "task_params": params, "api_base": endpoint}
+            if price := getattr(settings, f"{role}_price"):
+                model["task_price"] = price.input, price.output
             models += [] if model in models else [model]
     return models
 

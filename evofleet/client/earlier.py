@@ -1,12 +1,13 @@
 """What a verification or a new run takes over from an earlier run."""
 
 import json
+import shlex
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from evofleet.client.data.dataset import Dataset
-from evofleet.client.data.names import KNOWN
+from evofleet.client.data.names import Columns
 from evofleet.client.reading import open_run, read
 from evofleet.client.reviewing import result_in
 from evofleet.infra.store import contents, runs
@@ -19,10 +20,12 @@ from evofleet.pipelines.objectives import WeightedSum
 from evofleet.pipelines.option_names import EVALUATORS
 from evofleet.pipelines.results import Result
 from evofleet.pipelines.spec import PYTHON, Model, Spec
+from evofleet.pipelines.text import fold
 from evofleet.workers.trust import GENERATION_PARAMS
 
 _INHERITED = 8  # candidates; each is scored on all of val
 _SCORERS = {"metric", "rubric", "json_schema", *EVALUATORS}
+_UNCHOSEN = Columns(None, None, needs_input=True, needs_answer=False)
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,7 @@ class Earlier:
     split: Split  # the one that selected nothing, if it has that
     rows: list[Example]
     imported: bool
+    seen: frozenset[str]  # the inputs of its train and val, folded
 
     def frontier(self) -> list[Candidate]:
         ids = dict.fromkeys(prompt.id for prompt in (self.result.best, *self.result.frontier))
@@ -57,12 +61,12 @@ class Earlier:
     def options(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """Those that score as it did, where `given` does not say otherwise."""
         spec, first = self.ledger.spec, self.rows[0]
-        own = {} if given.keys() & _SCORERS else dict(_scoring(spec))
+        own = _beside(dict(_scoring(spec)), given.keys() & _SCORERS)
         if spec.task_model and not given.keys() & set(EVALUATORS):
             own |= _model("task", spec.task_model, given) | {"context_columns": spec.context}
             for role, name in (("input", first.input_slot), ("answer", first.answer_column)):
-                usual = any(name in rank for rank in KNOWN[role])
-                own[f"{role}_column"] = None if usual else name
+                found = [fold(each) for each in _UNCHOSEN.find(role, first.columns)]
+                own[f"{role}_column"] = None if found == [fold(name or "")] else name
         if spec.judge_model and "rubric" in own:
             own |= _model("judge", spec.judge_model, given)
         own = {name: value for name, value in own.items() if value and name not in given}
@@ -77,17 +81,31 @@ async def read_earlier(redis: str | None, name: str) -> Earlier:
         sizes = view.ledger.spec.sizes
         split: Split = "test" if sizes.test else "val"
         rows = await contents.examples(run, first_rows(split, sizes.test or sizes.val))
-        return Earlier(view.ledger, result_in(reading), split, rows, await runs.was_imported(run))
+        searched = (*first_rows("train", sizes.train), *first_rows("val", sizes.val))
+        seen = frozenset(fold(row.input) for row in await contents.examples(run, searched))
+        imported = await runs.was_imported(run)
+        return Earlier(view.ledger, result_in(reading), split, rows, imported, seen - {""})
 
 
 def placed(candidate: Candidate, data: Dataset) -> Candidate:
     """With its worked examples under the ids that they have among the new train rows."""
-    ids = {row.json: f"train:{place}" for place, row in enumerate(data.splits["train"])}
-    held_out = {row.json for row in data} - ids.keys()
-    kept = (example for example in candidate.examples if example.row not in held_out)
+    ids = {fold(row.input): f"train:{place}" for place, row in enumerate(data.splits["train"])}
+    held_out = {fold(row.input) for split in ("val", "test") for row in data.splits[split]}
     return candidate.with_examples(
-        [example.model_copy(update={"id": ids.get(example.row, "earlier:0")}) for example in kept]
+        [
+            example.model_copy(update={"id": ids.get(input, "earlier:0")})
+            for example in candidate.examples
+            if (input := fold(example.input)) not in held_out
+        ]
     )
+
+
+def _beside(own: dict[str, Any], scorers: set[str]) -> dict[str, Any]:
+    """What still applies beside the scorers that were given. Above all, isolation does."""
+    if all(own.get(name) for name in scorers):  # given again, or replaced by their like
+        return own | ({"json_schema": None} if "metric" in scorers else {})
+    in_python = scorers & set(EVALUATORS) - {"command"}
+    return {name: own[name] for name in ("isolate", "memory_mb") if in_python and own["isolate"]}
 
 
 def _scoring(spec: Spec) -> Iterator[tuple[str, object]]:
@@ -121,8 +139,10 @@ def _check_safe(option: str, value: Any, imported: bool) -> None:
     named = value if isinstance(value, str) and option != "rubric" else ""
     is_code = named.startswith(PYTHON) if option.endswith("_model") else ":" in named
     unusual = option.endswith("_params") and value.keys() - GENERATION_PARAMS
+    unusual = unusual or (option.endswith("_model") and not named.startswith("openai/"))
     if imported and (is_code or unusual or option == "command" or "://" in named):
-        raise BadOption(option, f"must be given again, as the run was imported. It had {value}")
+        had = shlex.join(value) if option == "command" else value
+        raise BadOption(option, f"must be given again, as the run was imported. It had {had}")
     if is_code and not option.endswith("_api_base") and ("__main__:" in named or "<" in named):
         raise BadOption(option, f"must be given again, as {named} cannot be imported")
 

@@ -49,7 +49,10 @@ async def export(redis: str | None, name: str, what: What, file: IO[bytes]) -> l
                 _json(best.components) if len(best.components) > 1 else f"{best.text}\n".encode()
             )
             if best.examples or best.params != result.seed.params:
-                return ["Its scores need the worked examples or parameters that `result` shows."]
+                return [
+                    "This is its text alone. Its scores also need its worked examples or "
+                    f"parameters, which `evofleet result {name}` shows."
+                ]
     return []
 
 

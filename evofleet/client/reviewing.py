@@ -46,6 +46,7 @@ async def report(redis: str | None, name: str) -> Report:
         rows = first_rows(on, min(seed.prefix[on], best.prefix[on]))
         return Report(
             result=result,
+            models=ledger.spec.model_names,
             diff=diff(seed.entry.candidate, best.entry.candidate),
             changes=await changes(run, ledger, seed, best, rows),
             spend=assessment.spend_by_role(view.books),

@@ -44,6 +44,9 @@ async def dry_run(task: Task) -> Trial:
         sample = Sample(ledger.call_seconds / max(1, ledger.timed), cost, seed.tokens)
         expected = forecast(spec, sample, _price(spec.task_model), _price(spec.reflection_model))
     said = {"notes": list(started.notes), "warnings": [*started.warnings, *ledger.warnings]}
+    others = filter(None, (spec.reflection_model, spec.judge_model)) if limits.max_cost else ()
+    for name in (model.name for model in others if not _price(model)):
+        said["warnings"].append(f"The run will be refused: max_cost needs a price for {name}.")
     return Trial(metric=spec.scoring.title, rows=tried, forecast=expected, **said)
 
 

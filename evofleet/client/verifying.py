@@ -27,6 +27,7 @@ from evofleet.pipelines.results import Gain, Score
 from evofleet.pipelines.reviews import Verification, Verified
 from evofleet.pipelines.scorecards import val_rows, val_score
 from evofleet.pipelines.spec import Limits, Text
+from evofleet.pipelines.text import fold
 
 
 class Question(Record):
@@ -60,7 +61,12 @@ async def verification(
     if limits.max_evals and limits.max_evals < needed:
         raise BadOption("max_evals", f"{limits.max_evals:,} cannot pay for the {needed:,} it takes")
     async with measured(plan_measuring(task, pair, rows, limits), progress) as view:
-        return await _verdict(question, earlier, view, pair)
+        verified = await _verdict(question, earlier, view, pair)
+    is_other = question.data is not None
+    if earlier and is_other and (seen := sum(fold(row.input) in earlier.seen for row in rows)):
+        share = f"{seen:,} of the {len(rows):,} rows"
+        verified.warnings.append(f"{share} were in the run's train or val, so they flatter it.")
+    return verified
 
 
 def _check(question: Question, given: dict[str, Any]) -> None:
@@ -117,11 +123,13 @@ async def _verdict(
     question: Question, earlier: Earlier | None, view: RunView, pair: list[Candidate]
 ) -> Verification:
     ledger, spec = view.ledger, view.ledger.spec
+    ledger.known_exact = bool(earlier and _is_reproduced(earlier.ledger, ledger))
     own, *others = (ledger.members[candidate.id] for candidate in pair)
     base, score, gain = next(iter(others), None), val_score(ledger, own), None
     selected = earlier and question.data is None and earlier.split == "val" and not spec.one_problem
     if base and (rows := answered(val_rows(own)[: base.prefix["val"]], own, base)):
-        gain = gain_on(ledger, base, own, rows, "val" if selected else "test")
+        picks = earlier.result.gain.comparisons if earlier and selected else 1
+        gain = gain_on(ledger, base, own, rows, "val" if selected else "test", picks)
     warnings = [*ledger.warnings, *of_failures(ledger)]
     warnings += ["The budget ran out before all rows were scored."] if ledger.starved else []
     if selected:
@@ -144,6 +152,15 @@ async def _verdict(
     )
 
 
+def _is_reproduced(before: Ledger, now: Ledger) -> bool:
+    """Whether an evaluator that never varied in the run gave each candidate its score again."""
+    pairs = ((member, before.members.get(id)) for id, member in now.members.items())
+    return before.is_exact and all(
+        old and len({each.score for m in (new, old) for each in m.outcomes.values()}) == 1
+        for new, old in pairs
+    )
+
+
 def _failures(
     question: Question, ledger: Ledger, score: Score | None, gain: Gain | None
 ) -> Iterator[str]:
@@ -152,6 +169,10 @@ def _failures(
         yield "No row got a score."
         return
     rows, scale = ledger.spec.sizes.val, ledger.scale
+    has_bar = question.min_score is not None or question.min_gain is not None
+    if has_bar and not ledger.spec.scoring.bounded and (ledger.failures or ledger.starved):
+        yield "Some rows got no score, and nothing says how low the scores of your own code can be."
+        return
     least_score = (score.score * score.n + scale.low * score.missing) / rows
     least_gain = (gain.mean * gain.n - scale.span * (rows - gain.n)) / rows if gain else -scale.span
     for name, least, bar, whole in (

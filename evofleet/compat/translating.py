@@ -39,7 +39,8 @@ class TakingText:
 
     function: Callable[[str], object]
 
-    def __call__(self, messages: list[Message]) -> object:
+    def __call__(self, messages: list[Message], **_: object) -> object:
+        """It gets no parameter, such as the `max_tokens` that a `max_cost` brings."""
         return self.function(messages[-1]["content"])
 
 

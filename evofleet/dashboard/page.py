@@ -26,6 +26,8 @@ def page_of(report: Report) -> str:
         report=report,
         result=result,
         scores=scores,
+        low=low,
+        high=high,
         percent=lambda value: f"{100 * (value - low) / (high - low):.1f}%",
         wording=wording,
         style=Markup((folder / "static" / "style.css").read_text("utf-8")),

@@ -24,6 +24,8 @@ _COSTS = (b"eval_cost", b"reflection_cost", b"judgement_cost")
 
 async def overview(store: Store, *, is_fleet: bool = True) -> Overview:
     listed, now = await processes.listed(store), await store.now()
+    if not is_fleet:  # a private stack's processes end without a farewell
+        listed = [process for process in listed if process.state != "silent"]
     work = [await _work(RunStore(store, name), now) for name in await runs.with_work(store)]
     return Overview(
         queues=queues_of(listed),

@@ -118,3 +118,7 @@ def self_proposing():
 
     adapter.propose_new_texts = propose
     return adapter
+
+
+def fails_on_odd(text, number):
+    return -1 / (1 - number % 2)

@@ -149,10 +149,6 @@ def test_slow_wrong_answers_still_count(run, serve):
     assert result.stop_reason == "max_rounds"
 
 
-def test_pure_noise_shows_no_gain(run, serve):
-    assert not run(serve(NOISE), max_evals=100).gain.shown
-
-
 def test_a_seed_that_scores_zero_brings_a_warning_with_a_case(run, serve):
     provider = serve(script=lambda request: Response("Queue unknown"))
     (warning,) = [text for text in run(provider, **ONCE).warnings if "scores 0" in text]

@@ -4,7 +4,8 @@ import csv
 import io
 import json
 import zipfile
-from datetime import date
+from dataclasses import replace
+from datetime import date, datetime
 
 import pytest
 from hypothesis import given
@@ -178,3 +179,72 @@ def test_an_image_is_sent_from_beside_its_file(run, serve, tmp_path):
     assert [url[:22] for url in urls] == ["data:image/png;base64,"] * 2
     with pytest.raises(BadInput, match=r"b\.csv:2: an image must be a PNG"):
         pairs(saved(tmp_path, "b.csv", "image,label\na.csv,dark\n"))
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "first"),
+    [
+        ("a.tsv", 'text\tlabel\n"I love it\tpos\nmeh\tneg\nawful"\tneg\n', ('"I love it', "pos")),
+        ("a.csv", "label,text\ncode,    return x\n", ("    return x", "code")),
+        ("a.csv", 'label, text\nyes, "a, b"\n', ("a, b", "yes")),
+        (
+            "a.json",
+            '{"columns": ["text", "label"], "index": [0], "data": [["a", "b"]]}',
+            ("a", "b"),
+        ),
+        ("a.jsonl", '{"text": "a", "label": "b", "tests": [{"x": 1}, {"x": 2}]}', ("a", "b")),
+    ],
+)
+def test_marks_spaces_and_lists_in_a_row_stay_in_it(tmp_path, name, text, first):
+    assert pairs(saved(tmp_path, name, text))[0] == first
+
+
+@pytest.mark.parametrize(
+    ("text", "needs_input", "first"),
+    [
+        (",path,wanted\n0,a.py,yes\n1,b.pyi,no\n", False, {"path": "a.py", "wanted": "yes"}),
+        ("text,kind\nimage,question\n", True, {"text": "image", "kind": "question"}),
+    ],
+)
+def test_no_row_is_taken_for_the_header(tmp_path, text, needs_input, first):
+    columns = Columns(None, None, needs_input, needs_answer=False)
+    assert json.loads(read_rows("train", saved(tmp_path, "a.csv", text), columns)[0].json) == first
+
+
+def test_two_answers_are_refused_even_where_none_is_needed():
+    with pytest.raises(BadInput, match="could be the answer"):
+        read_rows(
+            "train",
+            [{"text": "a", "answer": "b", "label": "c"}],
+            replace(USUAL, needs_answer=False),
+        )
+
+
+def test_a_workbook_rounds_as_excel_does_whatever_its_other_sheets_hold(tmp_path):
+    book = workbooks.openpyxl.Workbook()
+    for row in (("text", "label"), ("a", 0.125)):
+        book.active.append(row)
+    book.active["B2"].number_format = "0.00"
+    book.create_sheet("Summary").append(["#DIV/0!"])
+    book.save(tmp_path / "a.xlsx")
+    assert pairs(tmp_path / "a.xlsx") == [("a", "0.13")]
+
+
+def test_parquets_short_floats_and_days_read_as_they_were_typed(tmp_path):
+    import pyarrow.parquet
+
+    columns = {
+        "text": [datetime.fromisoformat("2024-02-01")],
+        "label": pyarrow.array([0.1], "float32"),
+    }
+    pyarrow.parquet.write_table(pyarrow.table(columns), tmp_path / "a.parquet")
+    assert pairs(tmp_path / "a.parquet") == [("2024-02-01", "0.1")]
+
+
+def test_plain_objects_are_told_apart_by_their_attributes():
+    class Case:
+        def __init__(self, number):
+            self.number = number
+
+    rows = read_rows("train", map(Case, (1, 2)), replace(USUAL, needs_input=False), {})
+    assert [row.input for row in rows] == ["{'number': 1}", "{'number': 2}"]

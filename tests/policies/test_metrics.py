@@ -121,3 +121,16 @@ def test_a_metric_says_what_was_wrong(metric, reply, answer, score, feedback):
     assert got == pytest.approx(score)
     assert feedback in said
     assert bool(said) == (score < 1)
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "The answer is B. Option C is wrong.",
+        "(B), since option A is false",
+        "I pick option B.",
+        "Option A fails, so the answer is option B.",
+    ],
+)
+def test_a_choice_is_not_lost_by_explaining_the_others(reply):
+    assert grade("choice", reply, "B", ()) == (1, "")

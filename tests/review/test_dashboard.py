@@ -56,6 +56,7 @@ def test_from_the_runs_to_a_candidate_by_keyboard(page, address, finished):
     page.goto(f"{address}/#/")
     page.get_by_role("link", name=finished.name).press("Enter")
     expect(page.locator(".chart .main-svg:first-child")).to_have_count(6)
+    assert page.evaluate("scrollY") == 0
     expect(page.locator(".tiles")).to_contain_text(f"{best.test.score:.3f}")
     expect(page.get_by_role("img", name="Lineage")).to_contain_text("island 1")
     expect(page.get_by_role("img", name="Lineage")).to_contain_text("migration")

@@ -8,10 +8,14 @@ import msgpack
 import pytest
 
 import evofleet
+from evofleet.infra.store.codec import pack
+from tests.policies.builders import entry
 from tests.review.conftest import FORMULA, WORLD
 from tests.support import ONCE
 
 pytestmark = pytest.mark.xdist_group("review")
+_REDIRECTED = entry("a").model_copy(deep=True)
+_REDIRECTED.candidate.params["base_url"] = 1.0
 
 
 @pytest.fixture(scope="module")
@@ -78,6 +82,7 @@ def with_page(page):
         with_page(["../cache", [["a", "b"]]]),
         with_page(["rows", [["val:0", b"x"]]]),
         with_page(["log", [["1-1", b"x"]]]),
+        with_page(["entries", [["a", pack(_REDIRECTED)]]]),
         with_page(["leases", [["a", "b"]]]),
     ],
 )

@@ -1,11 +1,14 @@
 """Scoring a prompt afresh."""
 
+import asyncio
+
 import pytest
 
 import evofleet
+from evofleet.client.earlier import read_earlier
 from evofleet.testing import SEED_PROMPT, Response
 from tests.review.conftest import WORLD
-from tests.support import recording
+from tests.support import ONCE, recording
 
 pytestmark = pytest.mark.xdist_group("review")
 
@@ -78,3 +81,28 @@ def test_a_bad_question_costs_nothing(finished, run, given, message):
     with pytest.raises(evofleet.BadInput, match=message):
         evofleet.verify(**given | named, redis=run.url)
     assert finished.provider.stats.task == calls
+
+
+def test_an_outage_cannot_clear_a_bar_on_an_open_scale(run):
+    given = {"evaluator": "tests.anything.evaluators:fails_on_odd", "redis": run.url}
+    verified = evofleet.verify(prompt="x", data=[0, 1, 3], min_score=-2, **given)
+    assert (verified.candidate.score.score, verified.passed) == (-1, False)
+
+
+def test_it_keeps_the_runs_column_and_says_which_rows_flatter(run, serve):
+    provider = serve()
+    rows = [{"text": r["input"], "output": r["answer"], "label": "0"} for r in provider.world.val]
+    result = run(provider, prompt=rules(provider), train=rows, val=rows, answer_column="output")
+    verified = evofleet.verify(result.run, data=rows, redis=run.url)
+    assert verified.candidate.score.score == 1
+    assert verified.warnings[0].startswith("12 of the 12 rows were in the run's train or val")
+
+
+def test_an_exact_evaluator_stays_exact_and_isolated(run, serve):
+    name = "tests.anything.evaluators:length"
+    result = run(
+        serve(), evaluator=name, task_model=None, train=None, val=None, isolate=True, **ONCE
+    )
+    assert asyncio.run(read_earlier(run.url, result.run)).options({"evaluator": name})["isolate"]
+    gain = evofleet.verify(result.run, redis=run.url).gain
+    assert gain.low == gain.mean == result.gain.mean

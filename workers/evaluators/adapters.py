@@ -21,6 +21,14 @@ def evaluate(given: object, candidate: dict[str, str], batch: list[Any], traced:
     ]
 
 
+def lack_of_records(results: Any) -> str | None:
+    """A warning, where several traced examples gave reflection nothing to read."""
+    records = [record for _, info in results for record in (info or {}).values()]
+    if len(results) < 2 or not records or any(isinstance(each, list) for each in records):
+        return None
+    return f"make_reflective_dataset failed on a whole batch. {records[0]}"
+
+
 def propose(
     given: object, candidate: dict[str, str], names: Sequence[str], infos: list[Mapping[str, Any]]
 ) -> object:
@@ -36,7 +44,7 @@ def propose(
 def _records(adapter: Any, candidate: dict[str, str], scored: Any, place: int) -> dict[str, object]:
     """One example and one component at a time, since a record does not say whose it is."""
     if scored.trajectories is not None and len(scored.trajectories) != len(scored.scores):
-        return {}
+        return dict.fromkeys(candidate, "The adapter did not give one trajectory an example.")
     one = copy(scored)
     for field in ("outputs", "scores", "trajectories", "objective_scores"):
         if values := getattr(scored, field, None):

@@ -10,10 +10,12 @@ from functools import partial
 from typing import Any, cast
 
 from evofleet.infra.models.failures import CallFailed
+from evofleet.infra.secrets import redact
 from evofleet.infra.store import contents
 from evofleet.pipelines.candidates import Candidate
 from evofleet.pipelines.examples import OBJECT, VALUE, Example, split_of
 from evofleet.pipelines.states import OptState
+from evofleet.pipelines.text import clip, well_formed
 from evofleet.workers.evaluators import adapters, programs
 from evofleet.workers.evaluators.batches import Batcher
 from evofleet.workers.evaluators.names import DSPY_SETTINGS, OBJECTS
@@ -64,6 +66,8 @@ class Evaluator:
         try:
             async with self._alone:
                 results = await self._run(call, len(items), printed)
+            if scoring.kind == "adapter" and (trouble := adapters.lack_of_records(results)):
+                await self._work.lease.warn("records", clip(well_formed(redact(trouble)), 1000))
             return _one_each(results, len(items), scoring.name)
         finally:
             for _, own in items:

@@ -8,7 +8,8 @@ import pickle
 import sys
 import traceback
 from collections.abc import Awaitable
-from typing import SupportsFloat
+from decimal import Decimal
+from numbers import Real
 
 from evofleet.pipelines.errors import NoScore
 
@@ -17,7 +18,7 @@ def _plain(value: object) -> object:
     """The answer is JSON, as the worker must not unpickle what a candidate's code could write."""
     if hasattr(value, "tolist"):
         return value.tolist()
-    return float(value) if isinstance(value, SupportsFloat) else str(value)
+    return float(value) if isinstance(value, Real | Decimal) else str(value)
 
 
 async def _awaited(value: Awaitable[object]) -> object:

@@ -25,17 +25,25 @@ def read_delimited(path: Path, columns: Columns) -> Iterator[tuple[str, object]]
         text, separator = text[declared.end() - 1 :], declared[1]
     else:
         separator = _separator(path, text[:_SAMPLE], columns)
-    return rows_of(_lines(path, text, separator), columns)
+    head = _head(path, text[:_SAMPLE], separator)
+    header = [cell for cell in head[header_place(head, columns)][1] if cell] if head else []
+    # Spaces after a separator are layout if the header has them too. Else they may be indentation.
+    is_spaced = re.search(f'"? *{re.escape(separator)} +"?'.join(map(re.escape, header)), text)
+    return rows_of(_lines(path, text, separator, is_spaced=bool(is_spaced and header[1:])), columns)
+
+
+def _head(path: Path, sample: str, separator: str) -> list[Line]:
+    head: list[Line] = []
+    with suppress(BadInput):  # it is the wrong separator, or the sample ends inside a cell
+        head.extend(islice(filled(_lines(path, sample, separator, is_spaced=True)), HEAD))
+    return head
 
 
 def _separator(path: Path, sample: str, columns: Columns) -> str:
     """The one that gives the best header, and then the most rows as wide as that."""
 
     def merit(separator: str) -> tuple[int, ...]:
-        head: list[Line] = []
-        with suppress(BadInput):  # it is the wrong one, or the sample ends inside a cell
-            head.extend(islice(filled(_lines(path, sample, separator)), HEAD))
-        if not head:
+        if not (head := _head(path, sample, separator)):
             return ()
         header, *rows = (cells for _, cells in head[header_place(head, columns) :])
         named, width = likeness(header, columns)
@@ -45,11 +53,15 @@ def _separator(path: Path, sample: str, columns: Columns) -> str:
     return max(usual + _SEPARATORS, key=merit)
 
 
-def _lines(path: Path, text: str, separator: str) -> Iterator[Line]:
+def _lines(path: Path, text: str, separator: str, *, is_spaced: bool) -> Iterator[Line]:
     # Most programs that write tabs quote nothing, so there a quotation mark can be plain text.
     quote = None if separator == "\t" and not _is_quoted(text) else '"'
     reader = csv.reader(
-        io.StringIO(text), delimiter=separator, quotechar=quote, skipinitialspace=True, strict=True
+        io.StringIO(text),
+        delimiter=separator,
+        quotechar=quote,
+        skipinitialspace=is_spaced,
+        strict=True,
     )
     line = 1
     try:
@@ -64,7 +76,10 @@ def _lines(path: Path, text: str, separator: str) -> Iterator[Line]:
 
 
 def _is_quoted(text: str) -> bool:
+    """Not where two stray marks would join lines that are each a whole row."""
     try:
-        return all(True for _ in csv.reader(io.StringIO(text), delimiter="\t", strict=True))
+        rows = list(csv.reader(io.StringIO(text), delimiter="\t", strict=True))
     except csv.Error:
         return False
+    joins = any("\t" in cell and "\n" in cell for row in rows for cell in row)
+    return not joins or len({line.count("\t") for line in text.split("\n") if "\t" in line}) > 1

@@ -4,6 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from evofleet.client.data.files import read_text
 from evofleet.pipelines.errors import BadInput
 
 _SPACE = re.compile(r"[\s\ufeff]*")  # files that were joined carry a byte order mark at each seam
+_LINES = (".jsonl", ".ndjson")
 _FORMS = 'A row is an object, as in {"input": "...", "answer": "..."}'
 
 
@@ -19,7 +21,8 @@ def read_json(path: Path) -> Iterator[tuple[str, object]]:
     """Each row, with its place in the file."""
     values = _values(path, read_text(path))
     first = list(islice(values, 2))
-    rows = _unwrapped(first[0][1]) if len(first) == 1 else None
+    is_a_line = first and isinstance(first[0][1], dict) and path.suffix.lower() in _LINES
+    rows = _unwrapped(first[0][1]) if len(first) == 1 and not is_a_line else None
     if rows is None:
         return chain(first, values)
     return ((f"{path}, row {number}", row) for number, row in enumerate(rows, 1))
@@ -47,6 +50,9 @@ def _unwrapped(document: object) -> list[object] | None:
     """None where the document is itself a row."""
     if not isinstance(document, dict):
         return document if isinstance(document, list) else None
+    if document.keys() - {"index"} == {"columns", "data"}:  # pandas' orient "split"
+        with suppress(TypeError, ValueError):  # else it is something else
+            return [dict(zip(document["columns"], row, strict=True)) for row in document["data"]]
     arrays = [
         value
         for value in document.values()

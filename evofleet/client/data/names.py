@@ -19,7 +19,7 @@ KNOWN = {
     ),
     "image": (("image", "images", "image_url"),),
 }
-CONTEXT = ("context", "passage")
+CONTEXT = ("instruction", "context", "passage", "choices", "options")
 
 
 @dataclass(frozen=True)

@@ -66,7 +66,8 @@ def _for_an_evaluator(
 ) -> Row:
     if objects is not None and not _survives_json(value):
         objects[where] = value
-        shown = clip(_ADDRESS.sub("", repr(value)), _SHOWN)
+        has_own = type(value).__repr__ is not object.__repr__ or not hasattr(value, "__dict__")
+        shown = clip(_ADDRESS.sub("", repr(value if has_own else vars(value))), _SHOWN)
         return Row(where, json_of({OBJECT: where, "shown": shown}), shown)
     if not _has_columns(value):
         return Row(where, _bounded(json_of({VALUE: value})), as_text(json.loads(json_of(value))))
@@ -111,7 +112,9 @@ def _chat(cells: dict[str, Any], chat: list[Message], columns: Columns) -> list[
 def _row(where: str, cells: dict[str, Any], columns: Columns, chat: str | None = None) -> Row:
     text = _bounded(json_of(cells))
     input_column = _column(cells, "input", columns, needed=False)
-    answer_column = _column(cells, "answer", columns, needed=columns.needs_answer)
+    # It must be known wherever there is one, so that no placeholder can give it to the model.
+    at_risk = columns.needs_input and bool(columns.find("answer", cells))
+    answer_column = _column(cells, "answer", columns, needed=columns.needs_answer or at_risk)
     input, answer = (text_in(cells.get(name or "")) for name in (input_column, answer_column))
     if columns.needs_answer and answer is None:
         raise BadInput(f"the row has no answer: {answer_column!r} is empty")

@@ -51,7 +51,12 @@ def _parquet(path: Path) -> Iterator[object]:
             raise BadInput(f"{path}: {TOO_MUCH}")
         names = [name for name in file.schema_arrow.names if not name.startswith("__index_level")]
         for batch in file.iter_batches(256, columns=names):
-            yield from batch.to_pylist()
+            # By way of its shortest text, a float32 0.1 does not become 0.10000000149.
+            cells = [
+                each.cast("string").cast("double") if each.type == pyarrow.float32() else each
+                for each in batch.columns
+            ]
+            yield from pyarrow.record_batch(cells, batch.schema.names).to_pylist()
     except (pyarrow.ArrowException, OSError) as error:
         raise BadInput(f"{path}: it is no Parquet file, or is damaged ({error})") from error
 

@@ -18,16 +18,21 @@ def filled(lines: Iterable[Line]) -> Iterator[Line]:
 def likeness(cells: Sequence[str], columns: Columns) -> tuple[int, int]:
     """How much a line looks like the header: the columns that it names, and its width."""
     names = [cell for cell in cells if cell.strip()]
-    return sum(bool(columns.find(role, names)) for role in KNOWN), len(names)
+    width = max(place for place, cell in enumerate(cells, 1) if cell.strip())
+    return sum(bool(columns.find(role, names)) for role in KNOWN), width
 
 
 def header_place(head: Sequence[Line], columns: Columns) -> int:
     """A title above it names no column, and is narrower than the table."""
     marks = [likeness(cells, columns) for _, cells in head]
     named, usual = max(marks)[0], Counter(width for _, width in marks).most_common(1)[0][0]
+    needed = ("input", "answer")[: 1 + columns.needs_answer]
     if columns.needs_input or columns.input or columns.answer:
         return next(
-            i for i, mark in enumerate(marks) if mark[0] == named and (named or mark[1] >= usual)
+            place
+            for place, (found, width) in enumerate(marks)
+            if (found == named and (named or width >= usual))
+            or (width >= usual and all(columns.find(role, head[place][1]) for role in needed))
         )
     return next(i for i, mark in enumerate(marks) if mark[1] >= usual)
 

@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Iterable, Mapping
-from datetime import date, time
+from datetime import date, datetime, time
 from decimal import Decimal
 from typing import Any
 from uuid import UUID
@@ -53,6 +53,8 @@ def _children(value: object) -> Iterable[object]:
 
 
 def _plain(value: Any) -> object:
+    if isinstance(value, datetime) and value.timetz() == time():
+        return value.date().isoformat()
     if isinstance(value, date | time):
         return value.isoformat()
     if isinstance(value, Decimal | UUID):

@@ -5,6 +5,7 @@ import re
 import warnings
 from collections.abc import Iterator
 from datetime import date, datetime, time
+from decimal import ROUND_HALF_UP, Decimal, localcontext
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -44,7 +45,7 @@ def _choose(path: Path, sheets: list[Any], columns: Columns) -> Any:
     named = {
         sheet: max(likeness(cells, columns)[0] for _, cells in head)
         for sheet in sheets
-        if (head := list(islice(filled(_lines(path, sheet)), HEAD)))
+        if (head := list(islice(filled(_lines(path, sheet, strict=False)), HEAD)))
     }
     best = [sheet for sheet, found in named.items() if found == max(named.values())]
     if len(best) > 1:
@@ -53,11 +54,11 @@ def _choose(path: Path, sheets: list[Any], columns: Columns) -> Any:
     return best[0] if best else None
 
 
-def _lines(path: Path, sheet: Any) -> Iterator[Line]:
+def _lines(path: Path, sheet: Any, *, strict: bool = True) -> Iterator[Line]:
     sheet.reset_dimensions()  # some programs state them wrongly
     for number, cells in enumerate(islice(sheet.iter_rows(), _LAST_ROW), 1):
         where = f"{path}, sheet {sheet.title}, row {number}"
-        if error := next((cell.value for cell in cells if cell.data_type == "e"), None):
+        if strict and (error := next((c.value for c in cells if c.data_type == "e"), None)):
             raise BadInput(f"{where}: a cell shows the error {error}")
         yield where, [_shown(cell) for cell in cells]
 
@@ -82,4 +83,6 @@ def _number(value: float, form: str) -> str:
         return f"{value:.15g}"
     places = len(parts["places"] or "")
     width = len(parts["digits"]) + (places and places + 1) + (value < 0)
-    return f"{value:0{width}{',' if parts['commas'] else ''}.{places}{parts['percent'] or 'f'}}"
+    form = f"0{width}{',' if parts['commas'] else ''}.{places}{parts['percent'] or 'f'}"
+    with localcontext(rounding=ROUND_HALF_UP):  # as Excel rounds
+        return format(Decimal(f"{value:.15g}"), form)

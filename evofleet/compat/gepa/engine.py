@@ -65,6 +65,8 @@ class GEPAResult:
 def run(seed: Any, theirs: dict[str, Any], ours: dict[str, Any]) -> GEPAResult:
     """`theirs` has the keys of `ENGINE` and `REFLECTION`, and `stop_callbacks`."""
     folder = theirs["run_dir"]
+    if callable(theirs["reflection_lm"]) and theirs["reflection_lm_kwargs"]:
+        raise BadOption("reflection_lm_kwargs", "has no effect where reflection_lm is a function")
     options = {
         "reflection_model": reflector(theirs["reflection_lm"]),
         "reflection_params": theirs["reflection_lm_kwargs"],

@@ -24,19 +24,23 @@ function pageAt(hash) {
 async function open() {
   current?.close?.();
   const page = (current = pageAt(location.hash));
+  main.hidden = false;
   document.title = `${page.title} · evofleet`;
   main.replaceChildren(page.element);
-  main.focus();
+  main.focus({ preventScroll: true });
+  scrollTo(0, 0);
   while (page === current) {
     const began = performance.now();
     try {
       const data = document.hidden && page.drawn ? null : await api(page.path);
       if (page !== current) return;
+      main.hidden = false;
       if (data) await page.draw(data);
       page.drawn = trouble.hidden = true;
     } catch (error) {
       if (page !== current) return;
       if (error instanceof NeedsToken) return askForToken();
+      main.hidden = !page.drawn;
       Object.assign(trouble, { textContent: error.message, hidden: false });
     }
     // A large run is asked for less often, so that the page stays free for its reader.

@@ -48,7 +48,7 @@ const diff = (edits) => h("pre", { tabIndex: 0 }, edits.map(({ kind, text }) => 
 
 function group(title, { count, first }, sides, open = false) {
   const attempt = ({ score, output, feedback }) => [
-    h("b", { className: "mark" }, score == null ? "none" : `${+score.toPrecision(3)}`),
+    h("b", { className: `mark ${score === 1 ? "good" : score ? "" : "bad"}` }, score == null ? "none" : `${+score.toPrecision(3)}`),
     output,
     h("small", {}, feedback),
   ];

@@ -12,7 +12,7 @@ export function palette() {
     probe.style.color = `var(--${name})`;
     return [name, getComputedStyle(probe).color];
   };
-  const colours = Object.fromEntries(["card", "line", "ink", "muted", "faint", "accent", "good", "warn"].map(resolved));
+  const colours = Object.fromEntries(["card", "line", "ink", "muted", "faint", "pale", "accent", "good", "warn"].map(resolved));
   probe.remove();
   return colours;
 }
@@ -58,6 +58,7 @@ const dots = (x, y, ids, marker) => ({
   ...{ x, y, marker, mode: "markers", customdata: ids },
   hovertemplate: "%{customdata}<br>%{y:.3f}<extra></extra>",
 });
+const scoreAxis = (scores) => ({ title: "on val", ...(scores.every((s) => s >= 0 && s <= 1) && { range: [0, 1.04] }) });
 const steps = (x, y, c) => ({ x, y, mode: "lines", hoverinfo: "skip", line: { shape: "hv", color: c.accent, width: 2.5 } });
 
 function progress({ moments, status }, c, field, now, title) {
@@ -68,7 +69,7 @@ function progress({ moments, status }, c, field, now, title) {
       steps([...x, Math.max(now, x.at(-1) ?? 0)], [...best, best.at(-1)], c),
       dots(x, moments.map((m) => m.score), moments.map((m) => m.candidate), { color: c.accent, size: 7, opacity: 0.55 }),
     ],
-    layout: { xaxis: { title, rangemode: "tozero" }, yaxis: { title: "on val" }, shapes: target == null ? [] : [goal] },
+    layout: { xaxis: { title, rangemode: "tozero" }, yaxis: scoreAxis(best), shapes: target == null ? [] : [goal] },
   };
 }
 
@@ -80,7 +81,7 @@ export function againstSpend(run, c) {
 }
 
 export function funnel({ status: { rungs } }, c) {
-  const y = [...rungs.map((r) => `${r.rows} ${r.split} rows`), "archived"];
+  const y = [...rungs.map((r) => `${r.rows} of ${r.split} `), "archived"];
   const x = [...rungs.map((r) => r.queued + r.measuring + r.pruned + r.passed), rungs.at(-1).passed];
   const look = {
     marker: { color: y.map((_, place) => (place < rungs.length ? c.accent : c.good)) },
@@ -100,22 +101,22 @@ export function frontier({ candidates, frontier }, c) {
       steps(x, y, c),
       dots(x, y, ids, { color: c.accent, size: 9 }),
     ],
-    layout: { xaxis: { title: "characters", rangemode: "tozero" }, yaxis: { title: "on val" } },
+    layout: { xaxis: { title: "characters", rangemode: "tozero" }, yaxis: scoreAxis(y) },
   };
 }
 
 export function diversity({ candidates, grid }, c) {
   const kindOf = (cell) =>
-    [cell.bullets !== "none" && `${cell.bullets} bullets`, cell.reasoning && "reasoning", cell.format && "format", cell.few_shot && "examples"]
+    [cell.bullets !== "none" && `${cell.bullets} bullets`, cell.reasoning && "reasons", cell.format && "sets a format", cell.few_shot && "has examples"]
       .filter(Boolean)
       .join(", ") || "plain";
   const elites = new Map(grid.map(([cell, place]) => [`${kindOf(cell)}/${cell.length}`, candidates[place]]));
   const kinds = [...new Set(grid.map(([cell]) => kindOf(cell)))].sort();
   const matrix = (field) => kinds.map((kind) => LENGTHS.map((length) => elites.get(`${kind}/${length}`)?.[field] ?? null));
-  const look = { colorscale: [[0, c.line], [1, c.accent]], showscale: false, xgap: 4, ygap: 4, hoverongaps: false };
+  const look = { colorscale: [[0, c.pale], [1, c.accent]], showscale: false, xgap: 4, ygap: 4, hoverongaps: false };
   const texts = { text: matrix("score").map((row) => row.map((score) => score?.toFixed(2) ?? "")), texttemplate: "%{text}" };
   return {
     data: [{ type: "heatmap", x: LENGTHS, y: kinds, z: matrix("score"), customdata: matrix("id"), hovertemplate: "%{customdata}<extra></extra>", ...look, ...texts }],
-    layout: { xaxis: { showgrid: false }, yaxis: { showgrid: false, type: "category" } },
+    layout: { xaxis: { showgrid: false, ticks: "" }, yaxis: { showgrid: false, ticks: "", type: "category", range: [-0.5, Math.max(3, kinds.length) - 0.5] } },
   };
 }

@@ -1,7 +1,7 @@
 // The family tree: generations from left to right, and a band for each island.
 
 const GAP = 2;
-const LOOKS = { pruned: ["faint", 5], queued: ["muted", 6], measuring: ["warn", 7], archived: ["accent", 9] };
+const LOOKS = { pruned: ["faint", 6, "x-thin-open"], queued: ["muted", 6], measuring: ["warn", 7], archived: ["accent", 9] };
 
 // A leaf gets a line of its own, and a parent stands amid its children on the same island.
 function heights(candidates) {
@@ -53,7 +53,7 @@ export function lineage({ candidates, migrations, result }, c) {
   const line = [...best];
   while (candidates[line.at(-1)]?.parent != null) line.push(candidates[line.at(-1)].parent);
   const middle = ([from, to]) => (from + to) / 2;
-  const moves = migrations.filter(([, island]) => bands.has(island)).map(([p, island]) => [at(p), [at(p)[0], middle(bands.get(island))]]);
+  const moves = migrations.filter(([, island]) => bands.has(island)).map(([p, island]) => [at(p), [at(p)[0] + 0.3, middle(bands.get(island))]]);
   const shrink = candidates.length > 500 ? 0.6 : 1;
   const band = ([y0, y1]) => ({ type: "rect", xref: "paper", x0: 0, x1: 1, y0, y1, layer: "below", line: { width: 0 }, fillcolor: c.line, opacity: 0.3 });
   const several = bands.size > 1 ? [...bands] : [];
@@ -63,8 +63,8 @@ export function lineage({ candidates, migrations, result }, c) {
       lines("merge", edges("mate", all), { color: c.warn, width: 1.2, dash: "dash" }),
       lines("migration", moves, { color: c.accent, width: 1.2, dash: "dot" }),
       lines("", edges("parent", line), { color: c.good, width: 2.5 }),
-      ...Object.entries(LOOKS).map(([status, [colour, size]]) =>
-        points(status, all.filter((p) => candidates[p].status === status), { color: c[colour], size: size * shrink }),
+      ...Object.entries(LOOKS).map(([status, [colour, size, symbol]]) =>
+        points(status, all.filter((p) => candidates[p].status === status), { color: c[colour], size: size * shrink, symbol }),
       ),
       points("best", best, { color: c.good, size: 16, symbol: "star" }),
     ],

@@ -1,9 +1,9 @@
 import { api } from "./api.js";
 import * as charts from "./charts.js";
-import { badge, banner, candidateLink, card, decimal, dollars, fill, grid, h, interval, muted, table, tile, whole } from "./dom.js";
+import { badge, banner, candidateLink, card, decimal, dollars, fill, grid, h, interval, link, muted, table, tile, whole } from "./dom.js";
 import { lineage } from "./lineage.js";
 
-const LISTED = 50;
+const LISTED = 20;
 const ACTIONS = { running: ["pause", "cancel"], paused: ["resume", "cancel"] };
 
 export function runPage(name) {
@@ -14,22 +14,25 @@ export function runPage(name) {
     all.push(new charts.Chart(title, figure, size, open));
     return card(title, all.at(-1).element);
   };
-  const element = h(
+  const details = h(
     "div",
-    {},
-    top,
+    { hidden: true },
+    card("The best prompt", best),
     grid(chart("Score against time", charts.againstTime), chart("Score against spend", charts.againstSpend), chart("The ladder", charts.funnel)),
     chart("Lineage", lineage, "tall"),
     grid(chart("Quality against length", charts.frontier), chart("The best of each kind of prompt", charts.diversity)),
-    grid(card("The best so far", best), card("Candidates, the best first", list)),
+    card("Candidates, the best first", list),
   );
+  const element = h("div", {}, top, details);
   let latest;
   async function draw(run) {
     latest = run;
     fill(top, heading(run), run.status.error && banner(run.status.error, "bad"), run.warnings.map((w) => banner(w, "warn")), tiles(run));
     const leader = run.result?.best;
-    fill(best, leader ? [h("pre", { tabIndex: 0 }, leader.text), h("p", {}, "More on ", candidateLink(name, leader.id))] : muted("The seed is being measured."));
-    fill(list, candidates(name, run.candidates));
+    if ((details.hidden = !leader)) return;
+    const more = link(`runs/${name}/${leader.id}`, "In full, with its diff");
+    fill(best, h("div", { className: "best-text" }, h("pre", { tabIndex: 0 }, leader.text), more));
+    fill(list, candidates(name, run));
     const colours = charts.palette();
     for (const each of all) await each.draw(run, colours);
   }
@@ -37,7 +40,7 @@ export function runPage(name) {
   return { title: name, path: `runs/${name}`, element, draw, recolour, close: () => all.forEach((each) => each.close()) };
 }
 
-function heading({ status, headline }) {
+function heading({ status, headline, result }) {
   const act = async (action) => {
     if (action === "cancel" && !confirm(`Cancel ${status.run}? Its best prompt so far is kept.`)) return;
     await api(`runs/${status.run}/${action}`, "POST").catch((error) => alert(error.message));
@@ -45,7 +48,7 @@ function heading({ status, headline }) {
   const buttons = (ACTIONS[status.status] ?? []).map((action) =>
     h("button", { className: action === "cancel" ? "bad" : "", onclick: () => act(action) }, action[0].toUpperCase() + action.slice(1)),
   );
-  const remark = status.status === "finished" ? headline : `${status.open_calls} open calls, round ${status.rounds}.`;
+  const remark = status.status === "finished" ? headline : `Round ${status.rounds}. Open calls: ${status.open_calls}.${result ? "" : " The seed has no full score yet."}`;
   return h("div", { className: "heading" }, h("h1", {}, status.run), badge(status.status), muted(remark), buttons);
 }
 
@@ -72,9 +75,10 @@ function tiles({ status: { spend, limits, metric }, result }) {
   );
 }
 
-function candidates(run, all) {
+function candidates(run, { candidates: all, status }) {
+  const fate = (c) => (status.status === "finished" && ["queued", "measuring"].includes(c.status) ? "unverified" : c.status);
   const ranked = all.toReversed().sort((a, b) => (b.score ?? -Number.MAX_VALUE) - (a.score ?? -Number.MAX_VALUE));
-  const rows = ranked.slice(0, LISTED).map((c) => [candidateLink(run, c.id), c.strategy, badge(c.status), decimal(c.score), whole(c.length)]);
+  const rows = ranked.slice(0, LISTED).map((c) => [candidateLink(run, c.id), c.strategy, badge(fate(c)), decimal(c.score), whole(c.length)]);
   const rest = all.length > LISTED && h("p", { className: "muted" }, `${LISTED} of ${whole(all.length)}. Each links to its parent and children.`);
-  return [h("div", { className: "scrolls" }, table(["Candidate", "Strategy", "Status", "#Val", "#Length"], rows)), rest];
+  return [table(["Candidate", "Strategy", "Status", "#Val", "#Length"], rows), rest];
 }

@@ -6,7 +6,7 @@ export function runsPage() {
     fill(
       list,
       table(
-        ["Run", "Status", "Metric", "#Seed", "#Best", "#Evaluations", "#Cost", "#Seconds"],
+        ["Run", "Status", "Metric", "#Seed on val", "#Best on val", "#Evaluations", "#Cost", "#Seconds"],
         runs.map(({ run, status, metric, seed, best, spend }) => [
           link(`runs/${run}`, run),
           badge(status),

@@ -17,19 +17,19 @@ class Entrant(NamedTuple):
     worlds: tuple[str, ...]
     at_once: int  # races that two cores carry without slowing one
     seeds: tuple[int, ...] = SEEDS
+    seconds: float = 2400  # its limit
 
 
 _ALL, _ROUTING = ("routing", "noisy", "wide", "notes"), ("routing",)
 _BEST = "--select current_best --minibatch"
 ENTRANTS = {
-    "evofleet": Entrant("evofleet", "", _ALL, 5),
-    "evofleet, thrifty": Entrant("evofleet", "--preset thrifty", _ROUTING, 5),
+    "evofleet": Entrant("evofleet", "", _ALL, 6),
+    "evofleet, thrifty": Entrant("evofleet", "--preset thrifty", _ROUTING, 9),
     "GEPA, tuned": Entrant("gepa", f"{_BEST} 12", _ALL, 36),
     "GEPA, tuned, 1x3": Entrant("gepa", f"{_BEST} 16 --pxn 1 3 --keep-best", _ALL, 36),
     "GEPA, defaults": Entrant("gepa", "", _ROUTING, 9),
-    "TurboGEPA": Entrant("turbo_gepa", "--speed-bias 0", _ROUTING, 1, SEEDS[:5]),
+    "TurboGEPA": Entrant("turbo_gepa", "--speed-bias 0", _ROUTING, 3, SEEDS[:5], 360),
 }
-_SECONDS = 2400
 
 
 def figures(folder: Path, name: str) -> dict[str, list[dict]]:
@@ -41,7 +41,7 @@ def figures(folder: Path, name: str) -> dict[str, list[dict]]:
         file = folder / f"{world}-{name.replace(', ', '-')}-{seed}.json"
         if not file.exists():
             command = entrant(who.script, who.options)
-            file.write_text(json.dumps(race(command, world_of(world, seed), seed, _SECONDS)))
+            file.write_text(json.dumps(race(command, world_of(world, seed), seed, who.seconds)))
         return json.loads(file.read_text())
 
     with ThreadPoolExecutor(who.at_once) as pool:

@@ -2,6 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from itertools import chain, compress
+from math import inf
+from operator import eq
 from statistics import fmean
 
 from evofleet.pipelines.grid import Cell
@@ -21,6 +24,7 @@ class Archive:
         self.elites: list[Member] = []
         self._low = Scale().low
         self._qualities: dict[str, tuple[float, float]] = {}
+        self._scores: dict[Member, list[float]] = {}
 
     def add(self, member: Member, scale: Scale) -> bool:
         """Whether `member` raises the best score."""
@@ -49,16 +53,13 @@ class Archive:
 
         Weakest first, a candidate is dropped if others that remain also lead on all of its rows.
         """
-        tops = [max(scale.value(m.outcomes[row]) for m in self.members) for row in self.rows]
-        leads = {
-            member: [
-                row
-                for row, top in zip(self.rows, tops, strict=True)
-                if member.outcomes[row].score == top
-            ]
+        scores = {
+            member: self._row_scores(member)
             for member in sorted(self.members, key=lambda m: self._rank(m, scale))
         }
-        leaders = Counter(row for rows in leads.values() for row in rows)
+        tops = [max(scale.low, *column) for column in zip(*scores.values(), strict=True)]
+        leads = {m: list(compress(self.rows, map(eq, own, tops))) for m, own in scores.items()}
+        leaders = Counter(chain.from_iterable(leads.values()))
         frontier = {}
         for member, rows in leads.items():
             if all(leaders[row] > 1 for row in rows):
@@ -84,8 +85,16 @@ class Archive:
     def part(self, members: Iterable[Member]) -> "Archive":
         """For the frontiers among these alone."""
         part = Archive()
-        part.rows, part.members, part._qualities = self.rows, list(members), self._qualities
+        part.rows, part.members = self.rows, list(members)
+        part._qualities, part._scores = self._qualities, self._scores
         return part
+
+    def _row_scores(self, member: Member) -> list[float]:
+        """A failure leads on no row."""
+        if member not in self._scores:
+            scores = (member.outcomes[row].score for row in self.rows)
+            self._scores[member] = [-inf if score is None else score for score in scores]
+        return self._scores[member]
 
     def _beats(self, member: Member, seed: Member, scale: Scale) -> bool:
         """On the rows that both got replies for: the provider's failures are no win over a seed."""

@@ -53,7 +53,7 @@ def read_result(value: object) -> tuple[dict[str, float], object]:
 
 
 def number(value: object) -> float:
-    if isinstance(value, str) or not isinstance(value, SupportsFloat):
+    if isinstance(value, str) or not isinstance(value, float | int | SupportsFloat):
         raise Unusable(f"it returned {reprlib.repr(value)} where a number belongs")
     try:
         result = float(value)

@@ -99,7 +99,10 @@ class Admission:
             yield self.scoring("search", parent, chunk, gated=False)
 
     def _overdue(self, member: Member) -> bool:
-        ledger = self.ledger
+        ledger, sizes = self.ledger, self.ledger.spec.sizes
+        needs_all = member.rung == sizes.last_rung or (member.rung and member.is_seed)
+        if needs_all and member.prefix["val"] < sizes.rungs[member.rung - 1]:
+            return False
         if self.workload.chunk(member, self._owed(member)):
             return False
         chunk_will_judge = any(

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from math import sqrt
 from random import Random
+from statistics import fmean
 
 from evofleet.pipelines.ledger import Ledger
 from evofleet.pipelines.strategies import BUILTINS, costs_no_call
 
-_PRIOR_PROPOSALS = 2
+_PRIOR_PROPOSALS, _LATEST = 2, 100
 _USERS_PRIOR = 0.04
 _LUCK = 0.6  # what a screen's gain owes to chance, times the root of its rows
 _CALL = 4  # evaluations that a call counts for, where its price cannot be compared with theirs
@@ -34,7 +35,8 @@ def yield_of(ledger: Ledger, name: str) -> float:
     in tokens. A proposal without a child counts for a screen, since it took a child's turn.
     """
     tally, screen = ledger.tallies.strategies[name], ledger.spec.sizes.screen
-    gained = sum(max(0, gain / ledger.scale.span - _LUCK / sqrt(screen)) for gain in tally.gains)
+    luck, latest = _LUCK / sqrt(screen), tally.gains[-_LATEST:] or [0]
+    gained = len(tally.gains) * fmean(max(0, gain / ledger.scale.span - luck) for gain in latest)
     prior = BUILTINS[name].prior if name in BUILTINS else _USERS_PRIOR
     used, evaluations = tally.usage, ledger.tallies.evaluations
     if used.cost and evaluations.cost:

@@ -1,5 +1,6 @@
 """One scheduler's time as the owner of one run."""
 
+import asyncio
 import logging
 import time
 import traceback
@@ -20,6 +21,7 @@ log = logging.getLogger(__name__)
 
 _RENEWAL = 1  # seconds
 _LONGEST_WAIT = 0.25  # events wake the scheduler; only the time limit needs a clock
+_SHORTEST_WAIT = 0.02  # so that a flood of results is read in pages
 
 
 class Helm:
@@ -42,8 +44,10 @@ class Helm:
                 if decision := self._decide():
                     await self._apply(decision)
                 else:
-                    await view.wait(
-                        _LONGEST_WAIT, or_a_claim=is_crowded(view.ledger.spec, view.books)
+                    crowded = is_crowded(view.ledger.spec, view.books)
+                    await asyncio.gather(
+                        view.wait(_LONGEST_WAIT, or_a_claim=crowded),
+                        asyncio.sleep(0 if crowded else _SHORTEST_WAIT),
                     )
             if time.monotonic() - renewed >= _RENEWAL:
                 await self._recover()

@@ -26,9 +26,9 @@ def next_up(
     if ledger.baseline is None or ledger.best is None:
         return None
     for place, member in enumerate(leaders):
-        if member.status != "queued":
-            continue
         ahead = estimate[member] > estimate[ledger.best]
+        if member.status != "queued" or not (ahead or _is_owed_val(ledger, member)):
+            continue
         rows = ledger.spec.sizes.val - member.prefix["val"]
         if budget.lacks(rows, "search") in (None, "max_seconds"):
             could_win = ahead and place < TOP

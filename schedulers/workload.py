@@ -11,7 +11,8 @@ from evofleet.pipelines.spend import Books
 from evofleet.schedulers import sharing
 from evofleet.schedulers.pace import proposal_weight
 
-_CHUNK = 16  # rows a task: enough to make a message cheap, few enough to keep the queue short
+# Rows a task: enough to make a message cheap, few enough to keep the queue short.
+_CHUNK, _LARGEST_CHUNK, _CHUNKS_AT_ONCE = 16, 64, 4
 
 
 class Workload:
@@ -52,7 +53,8 @@ class Workload:
             return ()
         covered = self._covered[member.id]
         unsent = (row for row in rows if row not in member.outcomes and row not in covered)
-        return tuple(islice(unsent, _CHUNK))
+        size = (self._spec.limits.concurrency or 0) // _CHUNKS_AT_ONCE
+        return tuple(islice(unsent, min(max(size, _CHUNK), _LARGEST_CHUNK)))
 
     def _fills(self, slots: int) -> bool:
         """A small backlog beyond the slots hides the time that a task takes to start."""

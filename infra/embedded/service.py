@@ -11,6 +11,7 @@ from importlib import import_module
 from evofleet.infra.embedded.lifeline import Lifeline
 
 _FROZEN_SECONDS = 60
+_YOUNG_OBJECTS = 50_000  # hundreds of open calls hold far more than the usual 700
 
 
 def _watch(lifeline: Lifeline) -> None:
@@ -28,5 +29,6 @@ if __name__ == "__main__":
     gc.disable()  # imports make objects that live for good
     main = import_module(module).main
     gc.freeze()
+    gc.set_threshold(_YOUNG_OBJECTS)
     gc.enable()
     main(*pickle.loads(arguments))

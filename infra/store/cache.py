@@ -9,7 +9,7 @@ _BATCH = 1000  # evictions in one script, which holds up all else
 
 
 async def get(store: Store, cache_key: str) -> Reply | None:
-    packed = await store.redis.hget(store.key("cache"), cache_key)
+    packed = await store.convoy("HGET", store.key("cache"), cache_key)
     return unpack(Reply, packed) if packed else None
 
 

@@ -16,9 +16,11 @@ from redis.asyncio import BlockingConnectionPool, Redis
 from redis.asyncio.retry import Retry
 from redis.asyncio.sentinel import Sentinel, SentinelConnectionPool
 from redis.backoff import ExponentialBackoff, NoBackoff
+from redis.exceptions import NoScriptError
 
 from evofleet.infra.address import Address
 from evofleet.infra.secrets import redact
+from evofleet.infra.store.convoy import Command, Convoy
 from evofleet.pipelines.errors import StackError
 
 log = logging.getLogger(__name__)
@@ -88,6 +90,7 @@ class Store:
         self.redis = client
         self.prefix, self._patient = address.prefix, patient
         self._script = cache(lambda *names: self.redis.register_script(_source(*names)))
+        self.convoy = Convoy(self._send)
 
     @classmethod
     @asynccontextmanager
@@ -100,6 +103,7 @@ class Store:
         except RedisError as error:
             raise StackError(_explained(error)) from error
         finally:
+            store.convoy.stop()
             await store.redis.aclose()
 
     def key(self, name: str) -> str:
@@ -108,16 +112,26 @@ class Store:
     async def call(self, script: str, *args: Argument, run_keys: str | None = None) -> Any:
         """Runs `lua/<script>.lua`: on the fleet, or on the run whose keys start with `run_keys`."""
         parts, keys = (("run", script), (run_keys,)) if run_keys else ((script,), ())
+        lua = self._script("base", *parts)
         while True:
             try:
-                return await self._script("base", *parts)((self.prefix, *keys), args)
+                return await self.convoy(
+                    "EVALSHA", lua.sha, 1 + len(keys), self.prefix, *keys, *args
+                )
+            except NoScriptError:
+                await self.redis.script_load(lua.script)
             except ResponseError as error:
                 if not (self._patient and _is_full(error)):
                     raise
-            _warn(FULL)
-            await asyncio.sleep(0.5)
+                _warn(FULL)
+                await asyncio.sleep(0.5)
 
-    async def together(self, commands: Callable[[Any], object]) -> Any:
+    async def _send(self, commands: list[Command]) -> Any:
+        return await self.together(
+            lambda queue: [queue.execute_command(*each) for each in commands], raises=False
+        )
+
+    async def together(self, commands: Callable[[Any], object], *, raises: bool = True) -> Any:
         """The results of the commands that are queued on the argument, in one round trip.
 
         It is no transaction, as a full Redis refuses those even where they only read.
@@ -126,7 +140,7 @@ class Store:
         async def attempt() -> Any:
             async with self.redis.pipeline(transaction=False) as queue:
                 commands(queue)
-                return await queue.execute()
+                return await queue.execute(raise_on_error=raises)
 
         return await self.redis.retrying(attempt)
 

@@ -124,25 +124,35 @@ class Meter:
         return bool(await self._lease.call("renew", *chain.from_iterable(calls)))
 
     async def _await_slot(self, call: Call) -> str:
+        """While none waits in line, all ask at once."""
         turnstile = self._turnstile
+        if not turnstile.waiting[call.lane] and (answer := await self._ask(call, waits=False)):
+            return answer
         turnstile.waiting[call.lane] += 1
         try:
             async with turnstile.lines[call.lane]:
-                while not self._turnstiles.closed:
-                    freed = turnstile.freed
-                    match await self._lease.call("reserve", *self._terms(call)):
-                        case [b"busy", millis, first]:
-                            self._turnstiles.wake(first.decode())
-                            with suppress(TimeoutError):
-                                await asyncio.wait_for(freed.wait(), millis / 1000)
-                        case [b"granted", epoch]:
-                            self._open[call] = epoch
-                            return "granted"
-                        case [refusal]:
-                            return str(refusal.decode())
+                while not (answer := await self._ask(call, waits=True)):
+                    pass
         finally:
             turnstile.waiting[call.lane] -= 1
-        return "stale"
+        return answer
+
+    async def _ask(self, call: Call, *, waits: bool) -> str | None:
+        """None where there is no slot yet."""
+        if self._turnstiles.closed:
+            return "stale"
+        freed = self._turnstile.freed
+        answer, *details = await self._lease.call("reserve", *self._terms(call))
+        if answer == b"granted":
+            self._open[call] = details[0]
+        if answer != b"busy":
+            return str(answer.decode())
+        millis, first = details
+        self._turnstiles.wake(first.decode())
+        if waits:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(freed.wait(), millis / 1000)
+        return None
 
     def _terms(self, call: Call) -> tuple[Argument, ...]:
         limits, holdback, lane = self._lease.spec.limits, self._lease.job.holdback, call.lane

@@ -72,7 +72,7 @@ def test_a_bar_can_ask_for_a_lead_or_allow_a_loss():
 
 @pytest.mark.parametrize(
     ("preset", "screen", "rungs"),
-    [("conservative", 24, (25, 50, 100)), ("aggressive", 10, (20, 100)), ("none", 16, (100,))],
+    [("conservative", 18, (25, 50, 100)), ("aggressive", 8, (20, 100)), ("none", 12, (100,))],
 )
 def test_a_preset_shapes_the_ladder(preset, screen, rungs):
     sizes = size_rungs(100, 100, 0, Ladder(ladder=preset))

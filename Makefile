@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo test test-celery-5.6 chaos lint lock
+.PHONY: setup demo test test-celery-5.6 chaos bench lint lock
 
 setup: .venv/.installed
 	@scripts/ensure-redis.sh .venv
@@ -24,6 +24,11 @@ test-celery-5.6: setup
 # About ten minutes. SEED picks another storm.
 chaos: setup
 	$(BIN)/python -m tests.chaos --seed $(or $(SEED),1)
+
+# About two hours, mostly of waiting. Needs uv, for TurboGEPA. It goes on from what build/bench holds.
+bench: setup
+	@scripts/ensure-chromium.sh
+	$(BIN)/python -m benchmarks.bench
 
 lint: .venv/.installed
 	$(BIN)/ruff check .

@@ -23,12 +23,12 @@ class Entrant(NamedTuple):
 _ALL, _ROUTING = ("routing", "noisy", "wide", "notes"), ("routing",)
 _BEST = "--select current_best --minibatch"
 ENTRANTS = {
-    "evofleet": Entrant("evofleet", "", _ALL, 6),
-    "evofleet, thrifty": Entrant("evofleet", "--preset thrifty", _ROUTING, 9),
+    "evofleet": Entrant("evofleet", "", _ALL, 3),
+    "evofleet, thrifty": Entrant("evofleet", "--preset thrifty", _ROUTING, 5),
     "GEPA, tuned": Entrant("gepa", f"{_BEST} 12", _ALL, 36),
     "GEPA, tuned, 1x3": Entrant("gepa", f"{_BEST} 16 --pxn 1 3 --keep-best", _ALL, 36),
     "GEPA, defaults": Entrant("gepa", "", _ROUTING, 9),
-    "TurboGEPA": Entrant("turbo_gepa", "--speed-bias 0", _ROUTING, 3, SEEDS[:5], 360),
+    "TurboGEPA": Entrant("turbo_gepa", "--speed-bias 0", _ROUTING, 3, SEEDS[:5], 300),
 }
 
 

@@ -243,3 +243,41 @@ def test_a_staged_run_turns_to_temperatures_at_seven_tenths_of_its_budget():
         ("temperature", (id,)) for id in staged.finalists
     ]
     assert len(staged.finalists) == 5
+
+
+def test_reflection_borrows_failures_on_rows_that_its_parent_has_not_met():
+    ledger, borrowed = Ledger(), 0
+    for fact in Run(rounds(6), 0.05, start=0.6).log:
+        if fact.kind == "admitted" and (proposal := fact.job.proposal):
+            assert proposal.failures + len(proposal.borrowed) <= 8
+            for row, relative in proposal.borrowed.items():
+                assert row.startswith("train")
+                assert row not in ledger.members[proposal.parents[0]].outcomes
+                assert ledger.members[relative].outcomes[row].score == 0
+            borrowed += len(proposal.borrowed)
+        ledger.apply(fact)
+    assert borrowed
+
+
+def test_a_thrifty_run_has_one_proposal_open_and_spends_less():
+    def towards_the_target(preset):
+        options = spec(100, 100, limits={"target": 0.8}, preset=preset)
+        return [Run(options, 0.12, seed, start=0.2) for seed in range(4)]
+
+    fast, thrifty, ledger = towards_the_target("fast"), towards_the_target("thrifty"), Ledger()
+    assert {run.result.stop_reason for run in thrifty} == {"target"}
+    assert sum(run.evals for run in thrifty) < 0.8 * sum(run.evals for run in fast)
+    for fact in thrifty[0].log:
+        ledger.apply(fact)
+        assert sum(job.candidate is None for job in ledger.jobs.values()) <= 1
+
+
+def test_a_large_archive_keeps_few_elites_and_among_them_all_that_matter():
+    ledger = Run(spec(20, 12, limits={"max_rounds": 15}, ladder="none", patience=99), mixed).ledger
+    archive, scale = ledger.archive, ledger.scale
+    wanted = {archive.best, *archive.length_frontier(scale), *archive.grid(scale).values()}
+    assert wanted <= set(archive.elites)
+    assert len(archive.elites) < 40 < len(archive.members)
+    assert archive.quality(archive.best, scale) == max(
+        archive.quality(member, scale) for member in archive.members
+    )

@@ -1,0 +1,23 @@
+import asyncio
+
+from evofleet.infra.store.convoy import Convoy
+
+
+def test_callers_share_a_trip_and_keep_their_own_results_errors_and_cancellations():
+    trips = []
+
+    async def send(commands):
+        trips.append([number for (number,) in commands])
+        await asyncio.sleep(0)
+        return [ValueError(n) if n == 2 else 10 * n for n in trips[-1]]
+
+    async def main():
+        convoy = Convoy(send)
+        calls = [asyncio.create_task(convoy(number)) for number in range(4)]
+        await asyncio.sleep(0)
+        calls[0].cancel()
+        return await asyncio.gather(*calls, return_exceptions=True), await convoy(5)
+
+    (cancelled, one, two, three), later = asyncio.run(main())
+    assert (type(cancelled), one, type(two), three) == (asyncio.CancelledError, 10, ValueError, 30)
+    assert (trips, later) == ([[1, 2, 3], [5]], 50)

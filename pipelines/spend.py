@@ -37,6 +37,7 @@ class Books:
     open_reflections: int = 0
     open_judgements: int = 0
     waiting: int = 0  # open jobs that no worker holds
+    neighbours: int = 0  # other runs under way
     capacity: int = 0  # the open calls that the limiter lets the task model have; 0 until known
 
     @property

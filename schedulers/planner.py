@@ -144,6 +144,8 @@ class _Planner:
         ledger = self.ledger
         if ledger.proposed.total() >= ledger.spec.search.width:
             return None
+        if not self.workload.spares_a_proposal:
+            return None
         unsent = any(self.workload.chunk(seed, seed.entry.screen) for seed in ledger.seeds)
         owed = sum(self.sizes.val - seed.prefix["val"] for seed in ledger.seeds)
         needed = owed + (2 + len(ledger.jobs)) * child_evals(self.sizes)

@@ -10,7 +10,7 @@ TOP = 3  # leaders that are worth val rows
 
 _PRIOR_ROWS, _PAIRED_PRIOR_ROWS, _OFFSET_PRIOR_ROWS = 15, 25, 60
 _OFFSET_MEMBERS, _ANCESTORS = 16, 4
-_READY_SHARE = 0.5
+_READY_SHARE, _READY_ROWS = 0.5, 4  # of its screen, that a parent must have met
 # A worked example is paid for in every later request. Unless it earns this much of the scale, a
 # prompt without it is the better parent; else useless examples ride along to the result.
 _EXAMPLE_RENT = 0.01
@@ -75,4 +75,6 @@ def leaders(
 
 
 def _screened(member: Member) -> bool:
-    return member.scored > 0 and len(member.train_rows) >= _READY_SHARE * len(member.entry.screen)
+    screen = len(member.entry.screen)
+    enough = max(_READY_SHARE * screen, min(_READY_ROWS, screen))
+    return member.scored > 0 and len(member.train_rows) >= enough

@@ -8,6 +8,8 @@ from evofleet.pipelines.spend import Books
 _HEADROOM = 1.5  # the limiter only widens a window that is used up
 _FEWEST_WAVES = 48  # of calls, in a budget
 _SLOTS_A_PROPOSAL = 16  # of a round
+# Rows a task: enough to make a message cheap, few enough to keep the queue short.
+_CHUNK, _LARGEST_CHUNK, _CHUNKS_AT_ONCE = 16, 64, 4
 
 
 def open_calls(spec: Spec, books: Books) -> int:
@@ -36,6 +38,13 @@ def breeding_slots(spec: Spec, books: Books) -> int:
         affordable / _FEWEST_WAVES, _SLOTS_A_PROPOSAL * spec.search.width * spec.search.islands
     )
     return min(slots(spec, books), max(USUAL_CONCURRENCY, int(useful)))
+
+
+def chunk_size(spec: Spec, books: Books) -> int:
+    """Runs that share workers take turns of one size, or the widest would get the most."""
+    if books.neighbours:
+        return _CHUNK
+    return min(max((spec.limits.concurrency or 0) // _CHUNKS_AT_ONCE, _CHUNK), _LARGEST_CHUNK)
 
 
 def is_crowded(spec: Spec, books: Books) -> bool:

@@ -11,9 +11,6 @@ from evofleet.pipelines.spend import Books
 from evofleet.schedulers import sharing
 from evofleet.schedulers.pace import proposal_weight
 
-# Rows a task: enough to make a message cheap, few enough to keep the queue short.
-_CHUNK, _LARGEST_CHUNK, _CHUNKS_AT_ONCE = 16, 64, 4
-
 
 class Workload:
     def __init__(self, ledger: Ledger, books: Books) -> None:
@@ -47,14 +44,18 @@ class Workload:
             return False
         return not self._fills(sharing.breeding_slots(self._spec, self._books))
 
+    @property
+    def spares_a_proposal(self) -> bool:
+        """Whether rows could still be admitted if one more, and all the others, hung."""
+        return self._weight * (self.proposals + 1) <= sharing.slots(self._spec, self._books)
+
     def chunk(self, member: Member, rows: Iterable[str]) -> tuple[str, ...]:
         """The next of `rows` that `member` has no result for and no job on."""
         if member.id in self.shelved:
             return ()
         covered = self._covered[member.id]
         unsent = (row for row in rows if row not in member.outcomes and row not in covered)
-        size = (self._spec.limits.concurrency or 0) // _CHUNKS_AT_ONCE
-        return tuple(islice(unsent, min(max(size, _CHUNK), _LARGEST_CHUNK)))
+        return tuple(islice(unsent, sharing.chunk_size(self._spec, self._books)))
 
     def _fills(self, slots: int) -> bool:
         """A small backlog beyond the slots hides the time that a task takes to start."""

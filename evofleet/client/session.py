@@ -45,6 +45,7 @@ class Session:
                 raise
             except BaseException as error:
                 await asyncio.shield(runs.halt(view.run, Halted(state="interrupted")))
+                await view.refresh()  # a second interruption reports these books
                 if isinstance(error, asyncio.CancelledError) and self.reading:
                     remarks.append(f"Stopping: open calls get {_DRAIN_AT_INTERRUPT} s to end.")
                     self._report(self.reading)

@@ -37,7 +37,7 @@ Scorer = Text | Callable[..., object]
 Temperature = Annotated[float, Field(ge=0, le=2)]
 
 RUN_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
-_PRESETS: dict[str, dict[str, object]] = {"thrifty": {"screen": 8, "leaders": 1, "mates": 1}}
+PRESETS: dict[str, dict[str, object]] = {"thrifty": {"screen": 8, "leaders": 1, "mates": 1}}
 
 
 def _price(value: object) -> object:
@@ -171,7 +171,7 @@ def read_settings(options: Mapping[str, object]) -> Settings:
                 name, "no such option" + (f"; did you mean {close[0]}?" if close else "")
             )
     given = {name: value for name, value in options.items() if value is not None}
-    return validated(Settings, _PRESETS.get(str(given.get("preset")).lower(), {}) | given)
+    return validated(Settings, PRESETS.get(str(given.get("preset")).lower(), {}) | given)
 
 
 def validated(kind: type[Group], options: Mapping[str, object]) -> Group:

@@ -46,10 +46,11 @@ def test_runs_share_a_limit_on_open_calls_by_priority_and_not_by_size(run, serve
 def test_a_rate_of_requests_holds_however_the_model_is_spelt(run, serve):
     times = []
     limit(run, "openai/gpt-4.1-mini", rpm=600)
-    provider = serve(script=lambda _: times.append(time.time()))
+    provider = serve(replace(TINY, val=60), script=lambda _: times.append(time.time()))
     run(provider, task_model="gpt-4.1-mini", **TASK_ONLY, **ONCE)
-    assert len(times) >= 24
-    assert len(times) <= 1 + 10 * (times[-1] - times[0] + 1.5)  # a second's worth may come at once
+    assert len(times) >= 60
+    # A second's worth may come at once, and another while litellm's first call loads its client.
+    assert len(times) <= 1 + 10 * (times[-1] - times[0] + 2.5)
 
 
 def test_a_rate_of_tokens_is_never_passed(run, serve):

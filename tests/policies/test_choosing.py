@@ -5,6 +5,7 @@ from statistics import fmean
 
 import pytest
 
+from evofleet.client.settings import PRESETS
 from evofleet.pipelines import facts
 from evofleet.pipelines.ledger import Ledger
 from evofleet.pipelines.spec import Judging
@@ -261,7 +262,7 @@ def test_reflection_borrows_failures_on_rows_that_its_parent_has_not_met():
 
 def test_a_thrifty_run_has_one_proposal_open_and_spends_less():
     def towards_the_target(preset):
-        options = spec(100, 100, limits={"target": 0.8}, preset=preset)
+        options = spec(100, 100, limits={"target": 0.8}, preset=preset, **PRESETS.get(preset, {}))
         return [Run(options, 0.12, seed, start=0.2) for seed in range(4)]
 
     fast, thrifty, ledger = towards_the_target("fast"), towards_the_target("thrifty"), Ledger()

@@ -10,6 +10,7 @@ local counters = {
   'unscheduled', now - number('scheduled'),
   'unworked', now - number('worked'),
   'waiting', redis.call('ZCARD', key('leases')) - redis.call('HLEN', key('holders')),
+  'neighbours', redis.call('SCARD', shared('active')) - redis.call('SISMEMBER', shared('active'), run),
 }
 local function add(name, value)
   table.insert(counters, name)

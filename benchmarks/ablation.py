@@ -110,7 +110,7 @@ def parts(measure_all, args) -> None:
 
     def figures(changes: dict) -> list[Figures]:
         if repr(changes) not in measured:
-            options = {"max_evals": args.evals, "adapt": args.adapt} | changes
+            options = {"max_evals": args.evals} | changes
             measured[repr(changes)] = measure_all([(*run, options) for run in runs])
         return measured[repr(changes)]
 
@@ -183,7 +183,6 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=20, help="how many, from 1")
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS), metavar="PART")
     parser.add_argument("--evals", type=int, default=1500, help="the budget for parts")
-    parser.add_argument("--adapt", action="store_true", help="for parts: in the other rows too")
     parser.add_argument("--stack", action="store_true")
     args = parser.parse_args()
     with Pool() as pool:

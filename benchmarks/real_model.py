@@ -36,9 +36,9 @@ def main() -> None:
     parser.add_argument("--max-tokens", type=int, default=8, help="of a task reply")
     parser.add_argument("--max-evals", type=int, default=1500)
     parser.add_argument("--max-seconds", type=float)
+    parser.add_argument("--target", type=float)
     parser.add_argument("--concurrency", type=int, default=4)
     parser.add_argument("--reflect", action="store_true", help="let the same model reflect too")
-    parser.add_argument("--adapt", action="store_true")
     parser.add_argument("--replay", action="store_true", help="score test again, by plain HTTP")
     parser.add_argument("--name", help="resumes the run of this name")
     args = parser.parse_args()
@@ -63,7 +63,7 @@ def main() -> None:
         max_seconds=args.max_seconds,
         concurrency=args.concurrency,
         timeout=1800,  # two cores take minutes over a long reply
-        adapt=args.adapt,
+        target=args.target,
         name=args.name,
         progress=progress,
     )

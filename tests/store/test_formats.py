@@ -1,7 +1,7 @@
 """A run that was stored in a released format still opens whole, and goes on.
 
-A file in `formats/` holds every key of one run, and the result that it gave. Never edit one: add
-a file for a new format.
+In `formats/`, N.msgpack holds every key of one run and the result that it gave, and N.evofleet is
+its export. Never edit one: add files for a new format.
 """
 
 import asyncio
@@ -11,9 +11,11 @@ from pathlib import Path
 import msgpack
 import pytest
 
+import evofleet
 from evofleet.client.reading import read_run
 from tests.support import TINY
 
+FORMATS = Path(__file__).with_name("formats")
 WORLD = replace(TINY, topics=12, lessons=1, harm=0.5)
 OPTIONS = {
     "name": "stored",
@@ -54,7 +56,7 @@ def covers(new, old):
 
 @pytest.mark.parametrize("version", [1])
 def test_a_stored_run_gives_the_same_result_and_resumes(run, serve, database, version):
-    stored = msgpack.unpackb((Path(__file__).parent / f"formats/{version}.msgpack").read_bytes())
+    stored = msgpack.unpackb((FORMATS / f"{version}.msgpack").read_bytes())
     restore(database, stored["keys"])
     before = asyncio.run(read_run(run.url, "stored")).result()
     assert covers(before.model_dump(mode="json"), stored["result"])
@@ -62,3 +64,10 @@ def test_a_stored_run_gives_the_same_result_and_resumes(run, serve, database, ve
     after = run(provider, **OPTIONS, test=provider.world.test, max_evals=260)
     assert after.spend.evals == before.spend.evals + provider.stats.task > before.spend.evals
     assert after.best.val.score >= before.best.val.score
+
+
+@pytest.mark.parametrize("version", [1])
+def test_an_exported_run_gives_the_same_result(redis_url, version):
+    stored = msgpack.unpackb((FORMATS / f"{version}.msgpack").read_bytes())["result"]
+    handle = evofleet.Run.from_file(FORMATS / f"{version}.evofleet", name="moved", redis=redis_url)
+    assert covers(handle.result().model_dump(mode="json"), stored | {"run": "moved"})

@@ -7,6 +7,7 @@ import json
 import shutil
 import sys
 from collections.abc import Iterator
+from math import inf
 from pathlib import Path
 from statistics import median
 
@@ -17,8 +18,10 @@ from plotly.subplots import make_subplots
 from benchmarks import overhead
 from benchmarks.contest import ENTRANTS, figures
 
+Goal = tuple[str, float, str, float]  # a measure, its figure, and the bound that it must keep
+
 _TUNED = [name for name in ENTRANTS if name.startswith("GEPA, tuned")]
-_COLOURS = ("#2f5fd0", "#5fb0e8", "#c9761a", "#e3b04b", "#8a8f99", "#12734a")
+_COLOURS = ("#2f5fd0", "#5fb0e8", "#9b6bd6", "#c9761a", "#e3b04b", "#8a8f99", "#12734a")
 _PLOTTED = {"routing": 600, "noisy": 300, "wide": 1200, "notes": 300}  # seconds
 
 
@@ -55,52 +58,72 @@ def race_table(races: dict) -> Iterator[tuple]:
             )
 
 
-def goals(races: dict, costs: dict) -> Iterator[tuple[str, float, str, float]]:
-    """Each with its figure, and the bound that it must keep."""
-    ours, thrifty = races["evofleet"], races["evofleet, thrifty"]["routing"]
-    tuned = {
-        world: min((races[name][world] for name in _TUNED), key=lambda r: middle(r, "seconds"))
-        for world in ours
-    }
+def to_target(runs: list[dict]) -> float:
+    return median(run["seconds"] if run["reached"] else inf for run in runs)
 
-    def ratio(field: str, over: list[dict], under: list[dict]) -> float:
-        return middle(over, field) / middle(under, field)
 
-    for world, runs in ours.items():
-        sooner = ratio("seconds", tuned[world], runs)
-        yield (
-            f"Times sooner than tuned GEPA, `{world}`",
-            sooner,
-            "at least",
-            4 + (world == "routing"),
-        )
-    routing, gepa = ours["routing"], tuned["routing"]
-    for name, least in (("GEPA, defaults", 17), ("TurboGEPA", 1)):
-        sooner = ratio("seconds", races[name]["routing"], routing)
-        yield f"Times sooner than {name}", sooner, "at least", least
-    for world, runs in ours.items():
-        calls = ratio("task", runs, tuned[world])
-        yield f"Task calls over tuned GEPA's, `{world}`", calls, "at most", 1
-    yield "The same when thrifty, `routing`", ratio("task", thrifty, gepa), "at most", 0.5
-    yield "Times sooner when thrifty", ratio("seconds", gepa, thrifty), "at least", 2
-    gaps = (median(abs(r["claimed"] - r["truth"]) for r in runs) for runs in ours.values())
-    yield "Reported against true, in the worst world", max(gaps), "at most", 0.04
-    leads = (
-        truth_at(runs, at) - truth_at(tuned[world], at)
-        for world, runs in ours.items()
-        for at in range(int(middle(runs, "seconds")) + 1)
-    )
-    yield "Least lead in true quality over tuned GEPA, while running", min(leads), "at least", 0
-    slots = min(middle(runs, "slots_used") for runs in ours.values())
+def goals(races: dict, costs: dict) -> Iterator[Goal]:
+    yield from _times(races)
+    yield from _calls(races)
+    yield from _truths(races)
+    slots = min(middle(runs, "slots_used") for runs in races["evofleet"].values())
     yield "Share of slots in use, in the worst world", slots, "at least", 0.85
     yield from _overheads(**costs)
 
 
-def _overheads(throughput: dict, rows: dict, candidates: dict) -> Iterator[tuple]:
+def _least_tuned(races: dict, world: str, field: str) -> float:
+    """A peer that ran out of time counts as if it had arrived then."""
+    return min(middle(races[name][world], field) for name in _TUNED)
+
+
+def _times(races: dict) -> Iterator[Goal]:
+    for world, runs in races["evofleet"].items():
+        sooner = _least_tuned(races, world, "seconds") / to_target(runs)
+        least = 5 if world == "routing" else 4
+        yield f"Times sooner than tuned GEPA, `{world}`", sooner, "at least", least
+    ours, turbo = races["evofleet"]["routing"], races["TurboGEPA"]["routing"]
+    sooner = middle(races["GEPA, defaults"]["routing"], "seconds") / to_target(ours)
+    yield "Times sooner than GEPA's defaults", sooner, "at least", 17
+    level = median(
+        next((at for at, truth in own["curve"] if truth >= theirs["truth"]), inf)
+        for own, theirs in zip(ours, turbo, strict=False)
+    )
+    sooner = middle(turbo, "seconds") / level
+    yield "Times sooner than TurboGEPA, at the true quality that it returns", sooner, "at least", 1
+
+
+def _calls(races: dict) -> Iterator[Goal]:
+    for world, runs in races["evofleet"].items():
+        calls = middle(runs, "task") / _least_tuned(races, world, "task")
+        yield f"Task calls over tuned GEPA's, `{world}`", calls, "at most", 1
+    thrifty = races["evofleet, thrifty"]["routing"]
+    calls = middle(thrifty, "task") / _least_tuned(races, "routing", "task")
+    yield "The same when thrifty, `routing`", calls, "at most", 0.5
+    sooner = _least_tuned(races, "routing", "seconds") / to_target(thrifty)
+    yield "Times sooner when thrifty", sooner, "at least", 2
+
+
+def _truths(races: dict) -> Iterator[Goal]:
+    ours = races["evofleet"]
+    gaps = (median(abs(r["claimed"] - r["truth"]) for r in runs) for runs in ours.values())
+    yield "Reported against true, in the worst world", max(gaps), "at most", 0.04
+    pairs = [(runs, races[name][world]) for world, runs in ours.items() for name in _TUNED]
+    leads = (
+        truth_at(own, at) - truth_at(theirs, at)
+        for own, theirs in pairs
+        for at in range(int(middle(own, "seconds")) + 1)
+    )
+    yield "Least lead in true quality over tuned GEPA, while running", min(leads), "at least", 0
+    lead = min(middle(own, "truth") - middle(theirs, "truth") for own, theirs in pairs)
+    yield "The same once both have stopped", lead, "at least", 0
+
+
+def _overheads(throughput: dict, rows: dict, candidates: dict) -> Iterator[Goal]:
     own = throughput["evofleet"]
     yield "Seconds from launch to the first request", own["startup"], "at most", 2
     yield "Evaluations a second", own["rate"], "at least", 500
-    yield "The same over GEPA's", own["rate"] / throughput["GEPA"]["rate"], "at least", 5
+    for name in ("GEPA", "GEPA without litellm"):
+        yield f"The same over that of {name}", own["rate"] / throughput[name]["rate"], "at least", 5
     for noun, (small, large) in (("rows", rows.values()), ("candidates", candidates.values())):
         for field, cost in (("cpu", "CPU time"), ("megabytes", "Memory")):
             yield f"{cost} for 10 times the {noun}", large[field] / small[field], "at most", 12
@@ -115,15 +138,23 @@ def goal_table(races: dict, costs: dict) -> Iterator[tuple]:
         yield measure, f"{figure:.3g}", f"{side} {bound}", "met" if met else "**missed**"
 
 
+def _points(runs: list[dict], span: int) -> dict:
+    """Of an entrant that names no leaders on its way, only the ends are known."""
+    if all(len(run["curve"]) == 1 for run in runs):
+        ends = {"x": [run["seconds"] for run in runs], "y": [run["truth"] for run in runs]}
+        return ends | {"mode": "markers"}
+    x = list(range(min(span, int(max(run["seconds"] for run in runs)) + 2)))
+    return {"x": x, "y": [truth_at(runs, at) for at in x], "mode": "lines"}
+
+
 def plot(races: dict, file: Path) -> None:
     figure = make_subplots(2, 2, subplot_titles=list(_PLOTTED), vertical_spacing=0.16)
     for place, (world, span) in enumerate(_PLOTTED.items()):
         for (name, own), colour in zip(races.items(), _COLOURS, strict=True):
             if runs := own.get(world):
-                x = range(min(span, int(max(run["seconds"] for run in runs)) + 2))
-                look = {"line": {"color": colour, "shape": "hv"}, "showlegend": not place}
-                line = go.Scatter(x=list(x), y=[truth_at(runs, at) for at in x], name=name, **look)
-                figure.add_trace(line, place // 2 + 1, place % 2 + 1)
+                look = {"name": name, "line": {"color": colour, "shape": "hv"}}
+                trace = go.Scatter(**_points(runs, span), **look, showlegend=not place)
+                figure.add_trace(trace, place // 2 + 1, place % 2 + 1)
     figure.update_xaxes(title="seconds").update_yaxes(title="true quality", range=[0.1, 0.9])
     margin = {"l": 10, "r": 10, "t": 40, "b": 10}
     figure.update_layout(template="plotly_white", width=1000, height=620, margin=margin)

@@ -1,6 +1,7 @@
 """Who races in which world, and the figures of each race, which are kept in a folder."""
 
 import json
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
@@ -18,6 +19,7 @@ class Entrant(NamedTuple):
     at_once: int  # races that two cores carry without slowing one
     seeds: tuple[int, ...] = SEEDS
     seconds: float = 2400  # its limit
+    changes: Mapping[str, object] = {}  # to the worlds' settings
 
 
 _ALL, _ROUTING = ("routing", "noisy", "wide", "notes"), ("routing",)
@@ -25,6 +27,10 @@ _BEST = "--select current_best --minibatch"
 ENTRANTS = {
     "evofleet": Entrant("evofleet", "", _ALL, 3),
     "evofleet, thrifty": Entrant("evofleet", "--preset thrifty", _ROUTING, 5),
+    # Its reflection model takes nothing from the other prompts that it is shown. GEPA shows none.
+    "evofleet, no merging": Entrant(
+        "evofleet", "", ("routing", "notes"), 3, changes={"parents": 1}
+    ),
     "GEPA, tuned": Entrant("gepa", f"{_BEST} 12", _ALL, 36),
     "GEPA, tuned, 1x3": Entrant("gepa", f"{_BEST} 16 --pxn 1 3 --keep-best", _ALL, 36),
     "GEPA, defaults": Entrant("gepa", "", _ROUTING, 9),
@@ -40,8 +46,8 @@ def figures(folder: Path, name: str) -> dict[str, list[dict]]:
     def one(world: str, seed: int) -> dict:
         file = folder / f"{world}-{name.replace(', ', '-')}-{seed}.json"
         if not file.exists():
-            command = entrant(who.script, who.options)
-            file.write_text(json.dumps(race(command, world_of(world, seed), seed, who.seconds)))
+            command, arena = entrant(who.script, who.options), world_of(world, seed, **who.changes)
+            file.write_text(json.dumps(race(command, arena, seed, who.seconds)))
         return json.loads(file.read_text())
 
     with ThreadPoolExecutor(who.at_once) as pool:

@@ -5,6 +5,7 @@ From the repository's root: python -m benchmarks.overhead [throughput] [rows] [c
 
 import csv
 import json
+import os
 import resource
 import subprocess
 import sys
@@ -63,8 +64,11 @@ def _command(size: int) -> dict:
 
 
 def _meter(folder: str, *command: str) -> None:
-    """In a process of its own, whose children are only the command and its stack."""
-    env = {"EVOFLEET_HOME": folder, "PATH": str(Path(sys.executable).parent)}
+    """In a process of its own, whose children are only the command and its stack.
+
+    The CPU time is that of them all, and the memory that of the largest.
+    """
+    env = {"EVOFLEET_HOME": folder, "PATH": os.environ["PATH"]}
     subprocess.run(command, cwd=folder, env=env, capture_output=True, check=True)
     used = resource.getrusage(resource.RUSAGE_CHILDREN)
     print(json.dumps({"cpu": used.ru_utime + used.ru_stime, "megabytes": used.ru_maxrss / 1024}))

@@ -66,7 +66,9 @@ PANELS = {
         Flag("judge_price", str, "IN,OUT", _PRICE),
         Flag("timeout", float, "SECONDS", "The deadline of one call. Default: 300."),
         Flag("retries", int, "N", "After a 429, 5xx or timeout. Default: 6."),
-        Flag("transport", str, "NAME", "direct or litellm. Default: direct where it can be."),
+        Flag(
+            "transport", str, "NAME", "direct or litellm. Default: direct for compatible servers."
+        ),
     ],
     "Scoring": [
         Flag("metric", str, "NAME", _METRICS),

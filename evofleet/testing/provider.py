@@ -46,6 +46,7 @@ class Response:
     status: int = 200
     finish_reason: str = "stop"
     headers: Mapping[str, str] = field(default_factory=dict)
+    body: Mapping[str, object] = field(default_factory=dict)  # over the usual fields
 
 
 @dataclass
@@ -129,7 +130,7 @@ class Provider:
         stats.first_request = stats.first_request or time.time()
         request = Request(await incoming.json(), incoming.headers)
         response = (self.script and self.script(request)) or self._simulate(request)
-        body = self._book(request, response)
+        body = {**self._book(request, response), **response.body}
         self._open += 1
         stats.peak_concurrency = max(stats.peak_concurrency, self._open)
         try:

@@ -135,10 +135,15 @@ class _Caller:
         return {**params, **extra, "model": name, "messages": request.messages}
 
     def _reply(self, body: dict[str, Any], model: Model) -> Reply:
+        if isinstance(error := body.get("error"), dict) and not body.get("choices"):
+            raise _late_failure(error, _complaint(json.dumps(body)))
         choice, usage = body["choices"][0], body.get("usage") or {}
         if failure := of_ending(choice.get("finish_reason")):
             raise failure
-        read, written = (int(usage.get(f"{n}_tokens") or 0) for n in ("prompt", "completion"))
+        read, written, total = (
+            int(usage.get(f"{name}_tokens") or 0) for name in ("prompt", "completion", "total")
+        )
+        written = max(written, total - read)  # some servers count reasoning only in the total
         cached = int((usage.get("prompt_tokens_details") or {}).get("cached_tokens") or 0)
         cost = None
         if model.price and read + written:
@@ -146,11 +151,25 @@ class _Caller:
         elif read + written:
             cost = prices.cost_of(self.listing, read, cached, written)
         return Reply(
-            text=well_formed(choice["message"].get("content") or ""),
+            text=well_formed(_content(choice["message"])),
             cut_off=choice.get("finish_reason") == "length",
-            tokens=int(usage.get("total_tokens") or read + written),
+            tokens=read + written,
             cost=cost,
         )
+
+
+def _content(message: dict[str, Any]) -> str:
+    content: str | list[dict[str, str]] = message.get("content") or ""
+    if isinstance(content, str):
+        return content
+    return "".join(part["text"] for part in content if part["type"] == "text")
+
+
+def _late_failure(error: dict[str, Any], detail: str) -> CallFailed:
+    """A gateway that has sent its 200 can tell of a refusal only in the body."""
+    if re.fullmatch(r"4\d\d", code := str(error.get("code"))):
+        return of_status(int(code), detail)
+    return CallFailed("transient", f"no usable reply: {detail}", maybe_billed=True)
 
 
 async def _text(response: aiohttp.ClientResponse) -> str:

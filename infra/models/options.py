@@ -9,6 +9,7 @@ import msgpack
 from pydantic import AfterValidator, JsonValue
 
 from evofleet.infra.secrets import redact
+from evofleet.pipelines.errors import BadInput
 from evofleet.pipelines.spec import REPLY_LIMITS, Model, Spec
 
 # Without a limit on its reply a call has no ceiling, so a run with a cost limit sets one.
@@ -21,7 +22,11 @@ _SECRET = re.compile(
 )
 _SCHEMAS = re.compile(r"response_format|tools|functions|schema|guided_json|logit_bias")
 _ROUTING = re.compile(r"api_base|base_url|endpoint|custom_llm_provider|fallbacks|model_list")
-_MANAGED = {"model", "messages", "stream", "n", "best_of", "timeout", "max_retries", "num_retries"}
+_MANAGED = {
+    *("model", "models", "messages", "stream", "n", "best_of"),
+    *("timeout", "max_retries", "num_retries"),
+}
+_OTHER_REPLY_LIMITS = {"n_predict", "num_predict", "max_new_tokens"}  # they overrule max_tokens
 
 
 def checked_endpoint(url: str) -> str:
@@ -41,17 +46,23 @@ def checked_params(params: dict[str, JsonValue]) -> dict[str, JsonValue]:
         raise ValueError(f"cannot be stored: {error}") from error
     if name := next(_secrets(params), None):
         raise ValueError(f"{name} would be stored; set it in the environment instead")
-    body = params.get("extra_body")
-    extra = list(body) if isinstance(body, dict) else []
+    extra = _extra(params)
     for name in [*params, *extra]:
         if name in _MANAGED or _ROUTING.search(name):
             raise ValueError(f"{name} is not a generation parameter; evofleet manages it")
+        if name in _OTHER_REPLY_LIMITS:
+            raise ValueError(f"give max_tokens in place of {name}")
     for name in REPLY_LIMITS:
         if name in extra:
             raise ValueError(f"give {name} itself, and not inside extra_body")
         if type(limit := params.get(name, 1)) is not int or limit < 1:
             raise ValueError(f"{name} must be a whole number above 0")
     return params
+
+
+def _extra(params: dict[str, JsonValue]) -> dict[str, JsonValue]:
+    body = params.get("extra_body")
+    return body if isinstance(body, dict) else {}
 
 
 def _secrets(value: JsonValue, name: str = "") -> Iterator[str]:
@@ -77,7 +88,14 @@ def with_ceilings(spec: Spec) -> Spec:
 
 
 def _limited(model: Model | None, role: str) -> Model | None:
-    if model is None or any(name in model.params for name in REPLY_LIMITS):
+    if model is None:
+        return None
+    tier = (model.params | _extra(model.params)).get("service_tier")
+    if tier not in (None, "default", "flex") and not model.price:
+        raise BadInput(
+            f"service_tier {tier!r} may cost more than the listed price. Give {role}_price"
+        )
+    if any(name in model.params for name in REPLY_LIMITS):
         return model
     return model.model_copy(update={"params": model.params | {"max_tokens": _REPLY_TOKENS[role]}})
 

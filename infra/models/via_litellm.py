@@ -78,11 +78,14 @@ async def _send(request: Request, route: Route) -> Reply:
     if failure := of_ending(response.choices[0].finish_reason if response.choices else "error"):
         raise failure
     choice, usage = response.choices[0], response.usage
+    # Some servers count reasoning only in the total.
+    unlisted = max(0, usage.total_tokens - usage.prompt_tokens - usage.completion_tokens)
     cost = None
     if model.price and usage.total_tokens:
-        cost = model.price.of(usage.prompt_tokens, usage.completion_tokens)
-    elif route.listed_price() and usage.total_tokens:
+        cost = model.price.of(usage.prompt_tokens, usage.completion_tokens + unlisted)
+    elif (listed := route.listed_price()) and usage.total_tokens:
         cost = response._hidden_params.get("response_cost")
+        cost = cost and cost + listed.of(0, unlisted)
     return Reply(
         text=well_formed(choice.message.content or ""),
         cut_off=choice.finish_reason == "length",

@@ -60,6 +60,46 @@ def test_a_refused_key_or_connection_stops_the_run(run, serve, transport):
             run(provider, transport=transport, api_base=url, retries=0)
 
 
+@both
+@pytest.mark.parametrize("price", [None, (0.4, 1.6)])
+def test_reasoning_that_is_only_in_the_total_is_paid_for(run, serve, transport, price):
+    usage = {"prompt_tokens": 10, "completion_tokens": 5, "total_tokens": 2010}
+    provider = serve(script=lambda _: Response("1", body={"usage": usage}))
+    models = {"task_model": "openai/gpt-4.1-mini", "task_price": price, "reflection_model": None}
+    spend = run(provider, **models, strategies=["examples"], transport=transport, **ONCE).spend
+    assert spend.cost == pytest.approx(spend.evals * (10 * 0.4 + 2000 * 1.6) / 1e6)
+
+
+@both
+def test_a_refusal_inside_a_200_is_one(run, serve, transport):
+    body = {"choices": None, "error": {"message": "Top up.", "code": 402}}
+    with pytest.raises(evofleet.RunFailed, match="needs payment"):
+        run(serve(script=lambda _: Response(body=body)), transport=transport)
+
+
+def test_a_reply_in_parts_is_its_text(run, serve):
+    def in_parts(request):
+        text = knows(provider).get(request.texts[-1], "No.")
+        parts = [{"type": "thinking", "thinking": "7"}, {"type": "text", "text": text}]
+        return Response(body={"choices": [{"message": {"content": parts}}]})
+
+    provider = serve(script=in_parts)
+    assert run(provider, **ONCE).seed.val.score == 1
+
+
+@pytest.mark.parametrize(
+    ("body", "advice"),
+    [
+        ({"service_tier": "priority"}, "Give task_price"),
+        ({"models": ["dearer"]}, "evofleet manages it"),
+        ({"n_predict": -1}, "give max_tokens"),
+    ],
+)
+def test_no_parameter_gets_round_the_ceiling_of_a_call(run, serve, body, advice):
+    with pytest.raises(evofleet.BadInput, match=advice):
+        run(serve(), task_params={"extra_body": body}, max_cost=1)
+
+
 def test_the_direct_transport_follows_no_redirect(run, serve):
     other = serve()
     moved = Response("", status=307, headers={"Location": f"{other.url}/chat/completions"})

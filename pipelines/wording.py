@@ -7,8 +7,8 @@ _STOPS = {
     "target": "it reached the target",
     "perfect": "every val row is right",
     "converged": "it converged",
-    "max_evals": "it used its budget of evaluations",
-    "max_cost": "it used its budget of money",
+    "max_evals": "its budget of evaluations has no room for another child",
+    "max_cost": "its budget of money has no room for another child",
     "max_seconds": "it used its time",
     "max_rounds": "it used its rounds",
 }
@@ -42,8 +42,11 @@ def headline(run: Result | Status) -> str:
 
 
 def verdict(result: Result) -> str:
-    is_seed = result.best.id == result.seed.id
-    return "No gain: no child beat the seed." if is_seed else gain_text(result.gain)
+    if result.best.id != result.seed.id:
+        return gain_text(result.gain)
+    if result.status == "finished":
+        return "No gain: no child beat the seed."
+    return "No gain yet: no child has beaten the seed on all of val."
 
 
 def pace_text(report: Report) -> str:

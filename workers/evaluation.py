@@ -28,6 +28,11 @@ from evofleet.workers.user_calls import reason_of
 from evofleet.workers.work import Work
 
 _RUBRIC_TRIES = 2
+_EMPTY_ADVICE = (
+    ", which is scored like any other. If the server is at fault, mend it and start a run with a "
+    "new name: this one keeps those scores."
+)
+_CUT_OFF_ADVICE = " at its token limit. A model that reasons needs a higher max_tokens."
 
 
 @dataclass(frozen=True)
@@ -77,6 +82,9 @@ class Scorer:
             self._work.request("eval", model, messages, str(sample or ""))
         )
         reply, replied = answer.reply, time.monotonic()
+        if not reply.text.strip():
+            advice = _CUT_OFF_ADVICE if reply.cut_off else _EMPTY_ADVICE
+            await self._work.lease.warn("empty reply", f"{model.name} gave an empty reply{advice}")
         usage = {"tokens": float(reply.tokens)} | (
             {} if reply.cost is None else {"cost": reply.cost}
         )

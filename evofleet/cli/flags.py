@@ -21,7 +21,7 @@ class Flag(NamedTuple):
 
 _PLACEHOLDERS = "--keep-placeholders/--no-keep-placeholders"
 _PRICE = "Dollars for a million input and output tokens, where litellm lists none."
-_METRICS = "exact, contains, numeric, label, choice, regex, f1, json or module:function."
+_METRICS = "exact, contains, numeric, label, choice, regex, f1, json, schema or module:function."
 _STRATEGIES = (
     "reflection, judge, induction, thinking, examples, format, clarity or module:name. Repeatable."
 )
@@ -134,7 +134,7 @@ PANELS = {
     ],
     "The ladder": [
         Flag("ladder", str, "NAME", "balanced (the default), conservative, aggressive or none."),
-        Flag("screen", int, "N", "Train rows on the first rung. Default: 16."),
+        Flag("screen", int, "N", "Train rows on the first rung. Default: by the ladder."),
         Flag("rungs", str, "A,B", "Val rungs: shares up to 1, or counts of rows."),
         Flag("tolerance", float, "X", "A child may trail by X / sqrt(rows). Default: 0.25."),
         Flag("rung_tolerances", str, "A,B", "Or by this much, on each val rung."),

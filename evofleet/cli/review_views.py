@@ -64,7 +64,7 @@ def _show_changes(changes: Changes, noun: str, *, compared: bool = True) -> None
     moved = f"{changes.fixed.count:,} got better and {changes.broken.count:,} got worse. In all, "
     short = changes.failing.count + changes.broken.count
     say(out, f"\nOf {count(changes.rows, noun)}, {moved * compared}{short:,} fell short.", "bold")
-    for title, rows in (("Worse", changes.broken), ("Short", changes.failing)):
+    for title, rows in (("Worse", changes.broken), ("Fell short", changes.failing)):
         for row in rows.first[:_LISTED]:
             said = {"input": row.input, "expected": row.expected, "got": row.after.output}
             said["feedback"] = "" if row.after.output else row.after.feedback

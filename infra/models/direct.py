@@ -13,7 +13,15 @@ from urllib.request import getproxies, proxy_bypass
 import aiohttp
 
 from evofleet.infra.models import prices
-from evofleet.infra.models.failures import CallFailed, detail_of, of_ending, of_status, retry_after
+from evofleet.infra.models.failures import (
+    CallFailed,
+    Kind,
+    detail_of,
+    is_unpaid,
+    of_ending,
+    of_status,
+    retry_after,
+)
 from evofleet.infra.models.request import Request
 from evofleet.infra.models.route import Route
 from evofleet.pipelines.spec import Model
@@ -35,6 +43,7 @@ _PLAIN_PARAMS = {
     *("reasoning_effort", "verbosity", "response_format", "extra_body"),
     *("tools", "tool_choice", "parallel_tool_calls"),
 }
+_BASE_HINT = "Calls go to the endpoint plus /chat/completions, so most endpoints end in /v1"
 _LARGEST_REPLY = 32 * 2**20  # bytes
 _LITELLMS_OWN = re.compile(r"[^/]*/responses/")
 
@@ -112,7 +121,8 @@ class _Caller:
             )
         if response.status != 200:
             wait = retry_after(response.headers.get("Retry-After"), time.time())
-            raise of_status(response.status, _complaint(text), wait)
+            hint = f". {_BASE_HINT}" if response.status == 404 else ""
+            raise of_status(response.status, _complaint(text) + hint, wait)
         try:
             return self._reply(json.loads(text), request.model)
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
@@ -135,8 +145,8 @@ class _Caller:
         return {**params, **extra, "model": name, "messages": request.messages}
 
     def _reply(self, body: dict[str, Any], model: Model) -> Reply:
-        if isinstance(error := body.get("error"), dict) and not body.get("choices"):
-            raise _late_failure(error, _complaint(json.dumps(body)))
+        if body.get("error") and not body.get("choices"):
+            raise _late_failure(body)
         choice, usage = body["choices"][0], body.get("usage") or {}
         if failure := of_ending(choice.get("finish_reason")):
             raise failure
@@ -165,11 +175,15 @@ def _content(message: dict[str, Any]) -> str:
     return "".join(part["text"] for part in content if part["type"] == "text")
 
 
-def _late_failure(error: dict[str, Any], detail: str) -> CallFailed:
-    """A gateway that has sent its 200 can tell of a refusal only in the body."""
-    if re.fullmatch(r"4\d\d", code := str(error.get("code"))):
+def _late_failure(body: dict[str, Any]) -> CallFailed:
+    """A gateway that has sent its 200 can tell of an error only in the body."""
+    error, detail = body["error"], _complaint(json.dumps(body))
+    code = str(error.get("code")) if isinstance(error, dict) else ""
+    if re.fullmatch(r"4\d\d", code):
         return of_status(int(code), detail)
-    return CallFailed("transient", f"no usable reply: {detail}", maybe_billed=True)
+    began = code.isdecimal() or bool(body.get("usage"))  # the model may have been at work
+    kind: Kind = "fatal" if is_unpaid(detail) else "transient"
+    return CallFailed(kind, f"it answered with an error: {detail}", maybe_billed=began)
 
 
 async def _text(response: aiohttp.ClientResponse) -> str:

@@ -42,9 +42,13 @@ class CallFailed(Exception):
         self.throttled = kind == "transient" and status in _THROTTLED
 
 
+def is_unpaid(detail: str) -> bool:
+    return bool(_UNPAID.search(detail))
+
+
 def classify(status: int, detail: str) -> tuple[Kind, str]:
     """The kind of failure that an HTTP status stands for, and a message that names the cause."""
-    if cause := _FATAL.get(402 if _UNPAID.search(detail) else status):
+    if cause := _FATAL.get(402 if is_unpaid(detail) else status):
         return "fatal", f"{cause} (HTTP {status}): {detail}"
     if status in _TRANSIENT or status >= 500:
         return "transient", f"HTTP {status}: {detail}"
@@ -69,8 +73,8 @@ def of_ending(finish_reason: object) -> CallFailed | None:
 
 
 def detail_of(error: object) -> str:
-    """Fit to be stored."""
-    return clip(well_formed(redact(str(error).strip())), 600)
+    """One line, fit to be stored."""
+    return clip(well_formed(redact(" ".join(str(error).split()))), 600)
 
 
 def retry_after(header: str | None, now: float) -> float:

@@ -72,6 +72,7 @@ class Gateway:
             health.answered()
             if request.capped and reply.cost is None:  # no usage was reported: assume the worst
                 reply = reply.model_copy(update={"cost": ceiling})
+                await meter.overcharged(model.name)
             await meter.answered(call, reply, seconds)
             return Answer(reply, seconds)
 

@@ -100,7 +100,9 @@ class Meter:
             await self._settle(call, ("answered", 0, 0, "", round(1000 * seconds)), _SILENT, 0)
         else:
             cost = "" if reply.cost is None else nanos(reply.cost)
-            account = ("answered", reply.tokens, cost, pack(reply), round(1000 * seconds))
+            # A server that is set up wrongly gives empty replies, which must not outlive the fix.
+            kept = pack(reply) if reply.text.strip() or reply.cut_off else ""
+            account = ("answered", reply.tokens, cost, kept, round(1000 * seconds))
             await self._settle(call, account, ("answered", seconds), reply.tokens or call.tokens)
 
     async def failed(self, call: Call, *, maybe_billed: bool, signal: Signal = _SILENT) -> None:
@@ -111,6 +113,13 @@ class Meter:
         """Tells the user, once a model, why the run is slow."""
         await self._lease.warn(
             f"retries of {model}", f"Calls to {model} are retried after: {cause}"
+        )
+
+    async def overcharged(self, model: str) -> None:
+        await self._lease.warn(
+            f"usage of {model}",
+            f"{model} reports no usage. Its tokens are not counted, and each call is charged the "
+            "most that it could cost, so the run's cost is an upper bound.",
         )
 
     async def abandon(self) -> None:

@@ -77,6 +77,29 @@ def test_a_refusal_inside_a_200_is_one(run, serve, transport):
         run(serve(script=lambda _: Response(body=body)), transport=transport)
 
 
+@pytest.mark.parametrize(
+    "error", ["No such route.", {"message": "No.", "code": "insufficient_quota"}]
+)
+def test_an_error_inside_a_200_uses_no_budget(run, serve, error):
+    body = {"choices": None, "usage": None, "error": error}
+    with pytest.raises(evofleet.RunFailed, match="it answered with an error"):
+        run(serve(script=lambda _: Response(body=body)), retries=0)
+    assert evofleet.Run(run.last, redis=run.url).status().spend.evals == 0
+
+
+def test_empty_replies_are_warned_of_and_not_cached(run, serve):
+    provider = serve(script=lambda _: Response(None))
+    assert "gave an empty reply" in " ".join(run(provider, **ONCE).warnings)
+    provider.script = lambda request: Response(knows(provider).get(request.texts[-1]))
+    assert run(provider, **ONCE).seed.val.score == 1
+
+
+def test_a_cost_without_usage_is_called_an_upper_bound(run, serve):
+    provider = serve(script=lambda _: Response("1", body={"usage": None}))
+    result = run(provider, task_price=(1, 1), reflection_price=(1, 1), max_cost=5, **ONCE)
+    assert "upper bound" in " ".join(result.warnings)
+
+
 def test_a_reply_in_parts_is_its_text(run, serve):
     def in_parts(request):
         text = knows(provider).get(request.texts[-1], "No.")

@@ -58,6 +58,15 @@ def race_table(races: dict) -> Iterator[tuple]:
             )
 
 
+def time_table(races: dict) -> Iterator[tuple]:
+    ours = races["evofleet"]
+    yield "", *(f"`{world}`" for world in ours)
+    yield "Reflections", *(f"{middle(runs, 'reflection'):,.0f}" for runs in ours.values())
+    parts = [[run["breakdown"] for run in runs] for runs in ours.values()]
+    for field in parts[0][0]:
+        yield field, *(f"{middle(runs, field):,.0f}" for runs in parts)
+
+
 def to_target(runs: list[dict]) -> float:
     return median(run["seconds"] if run["reached"] else inf for run in runs)
 
@@ -171,7 +180,7 @@ def main() -> None:
         if not (file := folder / f"{part.__name__}.json").exists():
             file.write_text(json.dumps(part()))
         costs[part.__name__] = json.loads(file.read_text())
-    for header, *rows in (goal_table(races, costs), race_table(races)):
+    for header, *rows in (goal_table(races, costs), race_table(races), time_table(races)):
         for cells in (header, ["---"] * len(header), *rows):
             print(f"| {' | '.join(cells)} |")
         print()

@@ -3,8 +3,9 @@
 An entrant is a command. It starts in a folder holding train.jsonl, val.jsonl and seed.txt, and
 reads OPENAI_BASE_URL, ARENA_TARGET, ARENA_SLOTS, ARENA_SECONDS and ARENA_SEED. Where the rows have
 no answers, ARENA_METRIC names the metric. It writes result.json: `{"prompt": ..., "score": ...}`,
-with its own count of task calls as "evals" if it keeps one, and as "leaders" the time and the text
-of each prompt that it would have returned. The clock runs from its first request to that file.
+with its own count of task calls as "evals" if it keeps one, as "leaders" the time and the text of
+each prompt that it would have returned, and any other figures as "breakdown". The clock runs from
+its first request to that file.
 """
 
 import argparse
@@ -71,6 +72,7 @@ def race(command: str, world: World, seed: int, seconds: float) -> dict:
         "seconds": elapsed,
         "startup": stats.first_request - launched,
         "own_count": result.get("evals"),
+        "breakdown": result.get("breakdown", {}),
         "reached": result["score"] >= world.setting.target - 1e-9,
         "claimed": result["score"],
         "truth": world.truth(result["prompt"]),

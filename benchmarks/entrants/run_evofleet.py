@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import time
 from pathlib import Path
 
 import evofleet
@@ -23,7 +24,23 @@ result = evofleet.optimize(
     preset=parser.parse_args().preset,
     on_event=(events := []).append,
 )
-texts = {e.candidate: e.text for e in events if e.kind in ("seed", "mutation_accepted")}
+arrivals = [e for e in events if e.kind in ("seed", "mutation_accepted")]
+texts = {e.candidate: e.text for e in arrivals}
 leaders = [(event.time, texts[event.best]) for event in events if event.kind == "archive_update"]
 best = {"prompt": result.best.text, "score": result.best.val.score, "evals": result.spend.evals}
-Path("result.json").write_text(json.dumps(best | {"leaders": leaders}))
+calls = [e for e in events if e.kind == "evaluation_end" and not e.cached]
+parents = {e.candidate: e.parents[0] for e in events if e.kind == "mutation_accepted" and e.parents}
+lineage = [result.best.id]
+while lineage[-1] in parents:
+    lineage.append(parents[lineage[-1]])
+born = next(e.time for e in arrivals if e.candidate == result.best.id)
+found = next(e.time for e in events if e.kind == "stop")
+breakdown = {
+    "Task calls on train": sum(call.row.startswith("train:") for call in calls),
+    "Task calls on val": sum(call.row.startswith("val:") for call in calls),
+    "Generations to the best": len(lineage) - 1,
+    "Seconds until it is written": born - events[0].time,
+    "Seconds to screen and verify it": found - born,
+    "Seconds to end the run": time.time() - found,
+}
+Path("result.json").write_text(json.dumps(best | {"leaders": leaders, "breakdown": breakdown}))

@@ -21,7 +21,7 @@ from benchmarks.contest import ENTRANTS, figures
 Goal = tuple[str, float, str, float]  # a measure, its figure, and the bound that it must keep
 
 _TUNED = [name for name in ENTRANTS if name.startswith("GEPA, tuned")]
-_COLOURS = ("#2f5fd0", "#5fb0e8", "#9b6bd6", "#c9761a", "#e3b04b", "#8a8f99", "#12734a")
+_COLOURS = ("#2f5fd0", "#5fb0e8", "#9b6bd6", "#d0508f", "#c9761a", "#e3b04b", "#8a8f99", "#12734a")
 _PLOTTED = {"routing": 600, "noisy": 300, "wide": 1200, "notes": 300}  # seconds
 
 
@@ -123,6 +123,12 @@ def _truths(races: dict) -> Iterator[Goal]:
         for at in range(int(middle(own, "seconds")) + 1)
     )
     yield "Least lead in true quality over tuned GEPA, while running", min(leads), "at least", 0
+    lead = min(
+        middle(runs, "truth") - truth_at(races[name][world], middle(runs, "seconds"))
+        for world, runs in races["evofleet, 40 s"].items()
+        for name in _TUNED
+    )
+    yield "The same at the end of a time limit of 40 s", lead, "at least", 0
     lead = min(middle(own, "truth") - middle(theirs, "truth") for own, theirs in pairs)
     yield "The same once both have stopped", lead, "at least", 0
 

@@ -31,10 +31,12 @@ ENTRANTS = {
     "evofleet, no merging": Entrant(
         "evofleet", "", ("routing", "notes"), 3, changes={"parents": 1}
     ),
+    "evofleet, 40 s": Entrant("evofleet", "", _ALL, 3, seconds=40),
     "GEPA, tuned": Entrant("gepa", f"{_BEST} 12", _ALL, 36),
     "GEPA, tuned, 1x3": Entrant("gepa", f"{_BEST} 16 --pxn 1 3 --keep-best", _ALL, 36),
     "GEPA, defaults": Entrant("gepa", "", _ROUTING, 9),
-    "TurboGEPA": Entrant("turbo_gepa", "--speed-bias 0", _ROUTING, 3, SEEDS[:5], 300),
+    # Given a target, it stops once a running mean of as few as two rows passes it.
+    "TurboGEPA": Entrant("turbo_gepa", "--speed-bias 0 --no-target", _ROUTING, 2, SEEDS[:5], 300),
 }
 
 

@@ -29,16 +29,17 @@ def next_up(
         ahead = estimate[member] > estimate[ledger.best]
         if member.status != "queued" or not (ahead or _is_owed_val(ledger, member)):
             continue
+        could_win = ahead and place < TOP
+        due = _is_owed_val(ledger, member) or (
+            could_win and (search_over or _val_is_due(ledger, estimate[member]))
+        )
+        # What was held back pays for one candidate: the leader, once all else is known.
+        is_last = (ahead or is_variant(ledger, member)) and search_over and not ledger.jobs
+        if not (due or is_last):
+            continue
         rows = ledger.spec.sizes.val - member.prefix["val"]
-        if budget.lacks(rows, "search") in (None, "max_seconds"):
-            could_win = ahead and place < TOP
-            go = _is_owed_val(ledger, member) or (
-                could_win and (search_over or _val_is_due(ledger, estimate[member]))
-            )
-        else:
-            # What was held back pays for one candidate: the leader, once all else is known.
-            go = (ahead or is_variant(ledger, member)) and search_over and not ledger.jobs
-        if go and not budget.lacks(rows, "verify"):
+        can_spare = budget.lacks(rows, "search") in (None, "max_seconds")
+        if (due if can_spare else is_last) and not budget.lacks(rows, "verify"):
             return member
     return None
 

@@ -1,6 +1,7 @@
 """evofleet inside other people's Celery apps."""
 
 import copy
+import gc
 import shutil
 import subprocess
 import sys
@@ -127,6 +128,9 @@ def test_a_strict_host_on_gevent_with_beat_a_chord_and_a_burst(services, serve, 
     doomed = (start("doomed", prompt="Other.") | host["name_of"].s()).delay()
     with pytest.raises(evofleet.RunFailed, match="API key"):
         doomed.get(timeout=60)
+
+    del both, doomed
+    gc.collect()  # a result unsubscribes as it goes, which needs its Redis
 
     provider.script = None
     serve().world.write(services.folder)

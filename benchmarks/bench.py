@@ -97,7 +97,7 @@ def _times(races: dict) -> Iterator[Goal]:
         next((at for at, truth in own["curve"] if truth >= theirs["truth"]), inf)
         for own, theirs in zip(ours, turbo, strict=False)
     )
-    sooner = middle(turbo, "seconds") / level
+    sooner = ENTRANTS["TurboGEPA"].seconds / level
     yield "Times sooner than TurboGEPA, at the true quality that it returns", sooner, "at least", 1
 
 

@@ -36,7 +36,7 @@ ENTRANTS = {
     "GEPA, tuned, 1x3": Entrant("gepa", f"{_BEST} 16 --pxn 1 3 --keep-best", _ALL, 36),
     "GEPA, defaults": Entrant("gepa", "", _ROUTING, 9),
     # Given a target, it stops once a running mean of as few as two rows passes it.
-    "TurboGEPA": Entrant("turbo_gepa", "--speed-bias 0 --no-target", _ROUTING, 2, SEEDS[:5], 300),
+    "TurboGEPA": Entrant("turbo_gepa", "--speed-bias 0 --no-target", _ROUTING, 2, SEEDS[:5], 180),
 }
 
 

@@ -27,7 +27,7 @@ from benchmarks.worlds import world_of
 from evofleet.testing import Provider, World
 
 ROOT = Path(__file__).resolve().parent.parent
-_GRACE_SECONDS = 120
+_GRACE_SECONDS = 900  # past its limit, TurboGEPA goes on to score the rows that it skipped
 _COLUMNS = ("seconds", "startup", "task", "reflection", "claimed", "truth", "slots_used")
 
 

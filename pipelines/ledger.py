@@ -44,6 +44,7 @@ class Ledger:
         self.failures: list[facts.Outcome] = []
         self.timed = 0
         self.call_seconds = 0.0
+        self.slowest_call = 0.0
         self.hard: tuple[str, ...] = ()
         self.takes_temperature: bool | None = None  # until the probe
         self.finalists: list[Member] | None = None  # until a staged run turns to temperatures
@@ -216,6 +217,7 @@ class Ledger:
         if fact.seconds is not None:
             self.timed += 1
             self.call_seconds += fact.seconds
+            self.slowest_call = max(self.slowest_call, fact.seconds)
 
     def _judge(self, fact: facts.Judged) -> None:
         member = self.members[fact.candidate]

@@ -15,6 +15,7 @@ from evofleet.schedulers.workload import Workload
 
 _MARGIN = 1.5  # children are often longer, and so dearer and slower, than the average so far
 _TAIL = 3  # mean latencies that the last call of a batch takes
+_LONGEST_TAIL = 0.2  # of the time limit, so that one hung call cannot end the search
 _HANDOVER = 6  # seconds
 
 
@@ -48,9 +49,11 @@ class Budget:
         cost = books.cost + self._cost_of(ahead) + (workload.proposals + reflections) * a_reflection
         if limits.max_cost and cost > self.share * limits.max_cost:
             return "max_cost"
-        return None if self.has_time_for(ahead) else "max_seconds"
+        # The search leaves room for a straggler. The last verification takes its chance.
+        straggler = self.ledger.slowest_call if purpose == "search" else 0
+        return None if self.has_time_for(ahead, straggler) else "max_seconds"
 
-    def has_time_for(self, evals: float) -> bool:
+    def has_time_for(self, evals: float, straggler: float = 0) -> bool:
         limit, ledger = self.ledger.spec.limits.max_seconds, self.ledger
         if limit is None:
             return True
@@ -59,7 +62,8 @@ class Budget:
         if evals and ledger.timed:
             latency = ledger.call_seconds / ledger.timed
             at_once = 1 if ledger.spec.evaluating.serial else open_calls(ledger.spec, self.books)
-            needed += latency * (_MARGIN * evals / at_once + _TAIL)
+            tail = max(_TAIL * latency, min(straggler, _LONGEST_TAIL * limit))
+            needed += _MARGIN * latency * evals / at_once + tail
         return self.books.seconds + needed < self.share * limit
 
     @property

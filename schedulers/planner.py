@@ -53,7 +53,7 @@ class _Planner:
             return verdict
         if self.workload.full:
             return None
-        owed = self._opening() or next(self.admit.shards(), None)
+        owed = self._opening() or self._closing() or next(self.admit.shards(), None)
         move = owed or self._from_queues() or self._proposal()
         return move if move or ledger.jobs else self._conclude()
 
@@ -150,6 +150,19 @@ class _Planner:
         owed = sum(self.sizes.val - seed.prefix["val"] for seed in ledger.seeds)
         needed = owed + (2 + len(ledger.jobs)) * child_evals(self.sizes)
         return None if unsent or self.stage_budget.lacks(needed, "search") else self._proposal()
+
+    def _closing(self) -> Admitted | None:
+        """Once time has ended the search, one leader's val rows go ahead of all other work.
+
+        Rung by rung, and side by side, none of the leaders might be finished.
+        """
+        timed = self.ledger.spec.limits.max_seconds and self._is_last_stage
+        if not timed or self.over != Stop("max_seconds"):
+            return None
+        for member in queues.to_finish(self.ledger, self.budget, self.leaders, self.estimate):
+            if rows := self.workload.chunk(member, unfinished(member, "val", self.sizes.val)):
+                return self.admit.scoring("verify", member, rows, gated=False)
+        return None
 
     def _proposal(self) -> Admitted | None:
         ledger = self.ledger

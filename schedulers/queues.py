@@ -1,6 +1,8 @@
 """The islands' queues: who leaves them for a val rung, and who is dropped from them."""
 
 from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
 
 from evofleet.pipelines.facts import Judged
 from evofleet.pipelines.ledger import Ledger
@@ -42,6 +44,24 @@ def next_up(
         if (due if can_spare else is_last) and not budget.lacks(rows, "verify"):
             return member
     return None
+
+
+def to_finish(
+    ledger: Ledger, budget: Budget, leaders: list[Member], estimate: dict[Member, float]
+) -> Iterator[Member]:
+    """Those already sent val rows ahead of their rung, then the best that can be finished."""
+    if ledger.baseline is None or ledger.best is None or "verify" in ledger.starved:
+        return
+    for job in ledger.jobs.values():
+        begun = job.candidate if job.purpose == "verify" and job.rung is None else None
+        if begun and ledger.members[begun].status != "pruned":
+            yield ledger.members[begun]
+    screened = (m for m in leaders if m.parent and m.rung and m.status != "archived")
+    ahead = (member for member in screened if estimate[member] > estimate[ledger.best])
+    for member in islice(ahead, TOP):
+        if not budget.lacks(ledger.spec.sizes.val - member.prefix["val"], "verify"):
+            yield member
+            return
 
 
 def overflow(ledger: Ledger, leaders: list[Member]) -> Judged | None:

@@ -24,11 +24,15 @@ class Run:
         self.add(facts.Started(spec=spec, hard=hard))
         self.add(facts.Entered(entry=first))
         while not self.ledger.halted:
-            if decision := decide(self.ledger, Books(evals=self.evals)):
+            if decision := decide(self.ledger, self.books):
                 self.add(decision)
             else:
                 self.finish(self.rng.choice(list(self.ledger.jobs.values())))
-        self.result = result_of("run", "finished", self.ledger, Books(evals=self.evals))
+        self.result = result_of("run", "finished", self.ledger, self.books)
+
+    @property
+    def books(self):
+        return Books(evals=self.evals)
 
     def add(self, fact):
         self.log.append(fact)

@@ -1,0 +1,56 @@
+"""A run that its time limit ends still returns what it found."""
+
+import pytest
+
+from evofleet.pipelines.spend import Books
+from evofleet.schedulers.budget import Budget
+from evofleet.schedulers.workload import Workload
+from tests.policies.builders import spec
+from tests.policies.runs import Run
+
+_SLOTS = 32
+
+
+class Timed(Run):
+    """Every call takes a second, and the slots are always full."""
+
+    @property
+    def books(self):
+        return Books(evals=self.evals, seconds=self.evals / _SLOTS)
+
+    def add(self, fact):
+        super().add(fact.model_copy(update={"seconds": 1.0}) if fact.kind == "scored" else fact)
+
+
+def limited(seconds, test=0):
+    return spec(200, 400, test, limits={"max_seconds": seconds, "concurrency": _SLOTS, "target": 1})
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_once_time_is_short_val_rows_go_to_one_leader_until_it_is_finished(seed):
+    run = Timed(limited(70), 0.06, seed, start=0.2)
+    assert run.result.stop_reason == "max_seconds"
+    assert run.result.best.val.n == 400
+    assert run.result.best.val.score > run.result.seed.val.score
+    jobs = [fact.job for fact in run.facts("admitted")]
+    closing = [job.candidate for job in jobs if job.purpose == "verify" and job.rung is None]
+    assert closing == sorted(closing, key=closing.index)
+    assert run.result.best.id in closing
+
+
+def test_the_last_leader_leaves_time_for_test():
+    result = Timed(limited(90, test=100), 0.06, start=0.2).result
+    assert result.best.id != result.seed.id
+    assert result.best.test.n == result.seed.test.n == 100
+
+
+@pytest.mark.parametrize(
+    ("slowest", "left", "searches"), [(1, 30, True), (12, 30, False), (900, 35, True)]
+)
+def test_the_search_leaves_room_for_a_straggler_but_not_for_a_hung_call(slowest, left, searches):
+    ledger = Timed(limited(70), 0, start=0.2).ledger
+    ledger.jobs.clear()
+    ledger.slowest_call, books = slowest, Books(seconds=70 - left)
+    budget = Budget(ledger, books, Workload(ledger, books))
+    assert budget.lacks(0, "search") == (None if searches else "max_seconds")
+    assert budget.lacks(400, "verify") is None

@@ -23,6 +23,7 @@ class Admission:
     ledger: Ledger
     workload: Workload
     budget: Budget
+    closing: bool  # time has ended the search, so a prune would leave none for another leader
 
     def proposal(self, order: Order, rng: Random) -> Admitted:
         ledger = self.ledger
@@ -127,7 +128,7 @@ class Admission:
     def _bar(self, member: Member) -> Bar | None:
         """Where no other could be verified in its place, it need only match the best so far."""
         ledger, rival, strategy = self.ledger, member.parent, member.entry.strategy
-        if rival is None:
+        if rival is None or (self.closing and 0 < member.rung < ledger.spec.sizes.last_rung):
             return None
         if member.rung and ledger.best and strategy not in (MERGE, COMPRESSION):
             both = 2 * ledger.spec.sizes.val - member.prefix["val"]

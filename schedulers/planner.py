@@ -37,7 +37,10 @@ class _Planner:
         self.ledger, self.sizes = ledger, ledger.spec.sizes
         self.workload = Workload(ledger, books)
         self.budget = Budget(ledger, books, self.workload)
-        self.admit = Admission(ledger, self.workload, self.budget)
+
+    @cached_property
+    def admit(self) -> Admission:
+        return Admission(self.ledger, self.workload, self.budget, self.closing)
 
     def search(self) -> Decision | None:
         ledger, measured = self.ledger, self.ledger.baseline is not None
@@ -53,7 +56,7 @@ class _Planner:
             return verdict
         if self.workload.full:
             return None
-        owed = self._opening() or self._closing() or next(self.admit.shards(), None)
+        owed = self._opening() or self._last_leader() or next(self.admit.shards(), None)
         move = owed or self._from_queues() or self._proposal()
         return move if move or ledger.jobs else self._conclude()
 
@@ -103,6 +106,12 @@ class _Planner:
         )
 
     @cached_property
+    def closing(self) -> bool:
+        """Whether time has ended the search."""
+        timed = self.ledger.spec.limits.max_seconds and self.ledger.baseline
+        return bool(timed) and self._is_last_stage and self.over == Stop("max_seconds")
+
+    @cached_property
     def stage_budget(self) -> Budget:
         """What the search may use, leaving enough for temperatures and for a last compression."""
         share = 1 if self._is_last_stage else stages.TEXT_SHARE
@@ -115,7 +124,7 @@ class _Planner:
 
     @cached_property
     def standings(self) -> dict[Member, cohorts.Standing]:
-        return cohorts.standings(self.ledger, bool(self.over))
+        return {} if self.closing else cohorts.standings(self.ledger, bool(self.over))
 
     @cached_property
     def leaders(self) -> list[Member]:
@@ -151,13 +160,9 @@ class _Planner:
         needed = owed + (2 + len(ledger.jobs)) * child_evals(self.sizes)
         return None if unsent or self.stage_budget.lacks(needed, "search") else self._proposal()
 
-    def _closing(self) -> Admitted | None:
-        """Once time has ended the search, one leader's val rows go ahead of all other work.
-
-        Rung by rung, and side by side, none of the leaders might be finished.
-        """
-        timed = self.ledger.spec.limits.max_seconds and self._is_last_stage
-        if not timed or self.over != Stop("max_seconds"):
+    def _last_leader(self) -> Admitted | None:
+        """Its val rows go ahead of all other work. Side by side, no leader might be finished."""
+        if not self.closing:
             return None
         for member in queues.to_finish(self.ledger, self.budget, self.leaders, self.estimate):
             if rows := self.workload.chunk(member, unfinished(member, "val", self.sizes.val)):

@@ -1,7 +1,6 @@
 """The islands' queues: who leaves them for a val rung, and who is dropped from them."""
 
 from collections import Counter
-from collections.abc import Iterator
 from itertools import islice
 
 from evofleet.pipelines.facts import Judged
@@ -48,20 +47,16 @@ def next_up(
 
 def to_finish(
     ledger: Ledger, budget: Budget, leaders: list[Member], estimate: dict[Member, float]
-) -> Iterator[Member]:
-    """Those already sent val rows ahead of their rung, then the best that can be finished."""
-    if ledger.baseline is None or ledger.best is None or "verify" in ledger.starved:
-        return
-    for job in ledger.jobs.values():
-        begun = job.candidate if job.purpose == "verify" and job.rung is None else None
-        if begun and ledger.members[begun].status != "pruned":
-            yield ledger.members[begun]
+) -> list[Member]:
+    """Of the leaders ahead of the best: those begun, then the first that can be finished."""
+    if ledger.best is None or "verify" in ledger.starved:
+        return []
     screened = (m for m in leaders if m.parent and m.rung and m.status != "archived")
-    ahead = (member for member in screened if estimate[member] > estimate[ledger.best])
-    for member in islice(ahead, TOP):
-        if not budget.lacks(ledger.spec.sizes.val - member.prefix["val"], "verify"):
-            yield member
-            return
+    ahead = [member for member in screened if estimate[member] > estimate[ledger.best]]
+    jobs, val = ledger.jobs.values(), ledger.spec.sizes.val
+    begun = {job.candidate for job in jobs if job.purpose == "verify" and job.rung is None}
+    fits = (member for member in ahead if not budget.lacks(val - member.prefix["val"], "verify"))
+    return [*(member for member in ahead if member.id in begun), *islice(fits, 1)]
 
 
 def overflow(ledger: Ledger, leaders: list[Member]) -> Judged | None:

@@ -2,6 +2,7 @@
 
 import pytest
 
+from evofleet.pipelines import facts
 from evofleet.pipelines.spend import Books
 from evofleet.schedulers.budget import Budget
 from evofleet.schedulers.workload import Workload
@@ -22,8 +23,13 @@ class Timed(Run):
         super().add(fact.model_copy(update={"seconds": 1.0}) if fact.kind == "scored" else fact)
 
 
-def limited(seconds, test=0):
-    return spec(200, 400, test, limits={"max_seconds": seconds, "concurrency": _SLOTS, "target": 1})
+def limited(seconds, test=0, **options):
+    limits = {"max_seconds": seconds, "concurrency": _SLOTS, "target": 1}
+    return spec(200, 400, test, limits=limits, **options)
+
+
+def is_closing(job):
+    return job.purpose == "verify" and job.rung is None
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -32,10 +38,31 @@ def test_once_time_is_short_val_rows_go_to_one_leader_until_it_is_finished(seed)
     assert run.result.stop_reason == "max_seconds"
     assert run.result.best.val.n == 400
     assert run.result.best.val.score > run.result.seed.val.score
-    jobs = [fact.job for fact in run.facts("admitted")]
-    closing = [job.candidate for job in jobs if job.purpose == "verify" and job.rung is None]
+    closing = [fact.job.candidate for fact in run.facts("admitted") if is_closing(fact.job)]
     assert closing == sorted(closing, key=closing.index)
     assert run.result.best.id in closing
+
+
+@pytest.mark.parametrize("options", [{}, {"keep": 1}, {"gate": "halving"}], ids=str)
+def test_the_last_leader_is_not_pruned_on_its_first_few_rows(options):
+    for seed in range(6):
+        run = Timed(limited(70, **options), lambda _, rng: rng.gauss(0.02, 0.04), seed, start=0.2)
+        first = next(fact.job for fact in run.facts("admitted") if is_closing(fact.job))
+        assert run.ledger.members[first.candidate].status != "pruned"
+
+
+def test_a_last_leader_whose_job_is_set_aside_makes_way_for_the_next():
+    class Poisoned(Timed):
+        def finish(self, job):
+            if is_closing(job) and not self.ledger.dead:
+                self.add(facts.SetAside(job=job.id, step="evaluate_shard", error="it kills"))
+            else:
+                super().finish(job)
+
+    run = Poisoned(limited(70), 0.06, start=0.2)
+    dead = next(fact.job for fact in run.facts("admitted") if is_closing(fact.job))
+    assert len(run.ledger.members[dead.candidate].outcomes) < 200
+    assert run.result.best.id not in (run.result.seed.id, dead.candidate)
 
 
 def test_the_last_leader_leaves_time_for_test():

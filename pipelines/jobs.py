@@ -67,6 +67,11 @@ class Job(Record):
     holdback: Holdback = Holdback()
 
     @property
+    def looks_ahead(self) -> bool:
+        """Whether it scores a candidate on val without waiting for its rungs' verdicts."""
+        return self.purpose == "verify" and self.rung is None
+
+    @property
     def first_step(self) -> Step:
         if self.proposal:
             return "mutate"

@@ -53,8 +53,8 @@ def to_finish(
         return []
     screened = (m for m in leaders if m.parent and m.rung and m.status != "archived")
     ahead = [member for member in screened if estimate[member] > estimate[ledger.best]]
-    jobs, val = ledger.jobs.values(), ledger.spec.sizes.val
-    begun = {job.candidate for job in jobs if job.purpose == "verify" and job.rung is None}
+    begun = {job.candidate for job in ledger.jobs.values() if job.looks_ahead}
+    val = ledger.spec.sizes.val
     fits = (member for member in ahead if not budget.lacks(val - member.prefix["val"], "verify"))
     return [*(member for member in ahead if member.id in begun), *islice(fits, 1)]
 

@@ -30,10 +30,9 @@ class Workload:
         for job in ledger.dead.values():
             self._covered[job.candidate or ""].update(job.rows)
         # Its other rows would most likely kill workers too.
-        own = (
-            job for job in ledger.dead.values() if job.rung is not None or job.purpose == "verify"
-        )
-        self.shelved = {job.candidate for job in own}
+        self.shelved = {
+            job.candidate for job in ledger.dead.values() if job.rung is not None or job.looks_ahead
+        }
 
     @property
     def full(self) -> bool:

@@ -28,17 +28,13 @@ def limited(seconds, test=0, **options):
     return spec(200, 400, test, limits=limits, **options)
 
 
-def is_closing(job):
-    return job.purpose == "verify" and job.rung is None
-
-
 @pytest.mark.parametrize("seed", range(8))
 def test_once_time_is_short_val_rows_go_to_one_leader_until_it_is_finished(seed):
     run = Timed(limited(70), 0.06, seed, start=0.2)
     assert run.result.stop_reason == "max_seconds"
     assert run.result.best.val.n == 400
     assert run.result.best.val.score > run.result.seed.val.score
-    closing = [fact.job.candidate for fact in run.facts("admitted") if is_closing(fact.job)]
+    closing = [fact.job.candidate for fact in run.facts("admitted") if fact.job.looks_ahead]
     assert closing == sorted(closing, key=closing.index)
     assert run.result.best.id in closing
 
@@ -47,20 +43,20 @@ def test_once_time_is_short_val_rows_go_to_one_leader_until_it_is_finished(seed)
 def test_the_last_leader_is_not_pruned_on_its_first_few_rows(options):
     for seed in range(6):
         run = Timed(limited(70, **options), lambda _, rng: rng.gauss(0.02, 0.04), seed, start=0.2)
-        first = next(fact.job for fact in run.facts("admitted") if is_closing(fact.job))
+        first = next(fact.job for fact in run.facts("admitted") if fact.job.looks_ahead)
         assert run.ledger.members[first.candidate].status != "pruned"
 
 
 def test_a_last_leader_whose_job_is_set_aside_makes_way_for_the_next():
     class Poisoned(Timed):
         def finish(self, job):
-            if is_closing(job) and not self.ledger.dead:
+            if job.looks_ahead and not self.ledger.dead:
                 self.add(facts.SetAside(job=job.id, step="evaluate_shard", error="it kills"))
             else:
                 super().finish(job)
 
     run = Poisoned(limited(70), 0.06, start=0.2)
-    dead = next(fact.job for fact in run.facts("admitted") if is_closing(fact.job))
+    dead = next(fact.job for fact in run.facts("admitted") if fact.job.looks_ahead)
     assert len(run.ledger.members[dead.candidate].outcomes) < 200
     assert run.result.best.id not in (run.result.seed.id, dead.candidate)
 

@@ -21,6 +21,7 @@ from evofleet.infra.store.codec import FORMAT, NewerFormat
 from evofleet.infra.store.connection import RunStore
 from evofleet.infra.store.view import RunView
 from evofleet.pipelines.errors import BadInput, BadOption
+from evofleet.pipelines.records import FIRST_FORMAT
 
 What = Literal["best", "frontier", "results", "run"]
 _MARK = "evofleet run"
@@ -100,7 +101,8 @@ async def _whole(reading: Reading, file: IO[bytes]) -> None:
     if reading.state == "running":
         raise unsettled
     with gzip.GzipFile("", "wb", 6, file) as packed:
-        packed.write(msgpack.packb([_MARK, FORMAT, run.name]))
+        # This is the format of the pages. Each record in them carries its own.
+        packed.write(msgpack.packb([_MARK, FIRST_FORMAT, run.name]))
         try:
             async for page in portable.pages(run, islands):
                 packed.write(msgpack.packb(page))

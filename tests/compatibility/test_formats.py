@@ -1,10 +1,12 @@
 """A run that was stored in a released format still opens whole, and goes on.
 
 In `formats/`, N.msgpack holds every key of one run and the result that it gave, and N.evofleet is
-its export. Never edit one: add files for a new format.
+its export. Those of format 1 are older than 0.1.0, and lack some of its fields; `1.finished.*` are
+their like from 0.1.0 itself. Never edit one: add files for a new format.
 """
 
 import asyncio
+import gzip
 from dataclasses import replace
 
 import msgpack
@@ -12,7 +14,7 @@ import pytest
 
 import evofleet
 from evofleet.client.reading import read_run
-from tests.compatibility.stored import FORMATS, covers, restore
+from tests.compatibility.stored import FORMATS, covers, load, restore
 from tests.support import TINY
 
 WORLD = replace(TINY, topics=12, lessons=1, harm=0.5)
@@ -29,9 +31,11 @@ OPTIONS = {
 }
 
 
-@pytest.mark.parametrize("version", [1])
-def test_a_stored_run_gives_the_same_result_and_resumes(run, serve, database, version):
-    stored = msgpack.unpackb((FORMATS / f"{version}.msgpack").read_bytes())
+@pytest.mark.parametrize("file", ["1.msgpack", "1.finished.msgpack.gz"])
+def test_a_stored_run_gives_the_same_result_and_resumes(run, serve, database, file):
+    stored = load(file)
+    for key in database.scan_iter("evofleet:{stored}:*"):  # the runs share a name
+        database.delete(key)
     restore(database, stored["keys"])
     before = asyncio.run(read_run(run.url, "stored")).result()
     assert covers(before.model_dump(mode="json"), stored["result"])
@@ -50,8 +54,16 @@ def test_an_exported_run_gives_the_same_result(redis_url, version):
 
 
 def test_an_exported_run_resumes(run, serve):
-    before = evofleet.Run.from_file(FORMATS / "1.evofleet", name="reopened", redis=run.url).result()
+    exported = FORMATS / "1.finished.evofleet"
+    before = evofleet.Run.from_file(exported, name="reopened", redis=run.url).result()
     provider = serve(WORLD)
     after = run(provider, **OPTIONS | {"name": "reopened"}, test=provider.world.test, max_evals=260)
     assert before.spend.evals < before.spend.evals + provider.stats.task == after.spend.evals <= 260
     assert after.best.val.score >= before.best.val.score
+
+
+def test_an_export_that_uses_nothing_new_is_one_that_the_release_reads(redis_url, tmp_path):
+    handle = evofleet.Run.from_file(FORMATS / "1.evofleet", name="returned", redis=redis_url)
+    handle.export(tmp_path / "run")
+    with gzip.open(tmp_path / "run") as file:
+        assert next(msgpack.Unpacker(file)) == ["evofleet run", 1, "returned"]

@@ -1,8 +1,9 @@
 """Runs that 0.1.0 stored show the same values as they did then, and go on to a finish.
 
-Commit 2abf9c8 wrote every file in `formats/`, with simulated models. Never edit one.
+Commit 2abf9c8 wrote these files in `formats/`, with simulated models. Never edit one.
 
-- `1.msgpack` and `1.evofleet` are the keys and the export of a finished run.
+- `1.finished.msgpack.gz` and `1.finished.evofleet` are the keys and the export of a run with the
+  world and options of `test_formats.py`, which spent its budget of 170 evaluations.
 - `1.killed.msgpack.gz` is a run of two islands with test rows and 260 evaluations to spend. Its
   worker and scheduler got SIGKILL at a moment with queued candidates, a job that waited, and a
   leased job with four open calls. It holds the run's keys and the sets that list the run, but no
@@ -39,9 +40,9 @@ KILLED = b"evofleet:{killed}:"
 
 def put(services, name):
     if name == "exported":
-        command(services.url, "import", FORMATS / "1.evofleet", "--name", name)
+        command(services.url, "import", FORMATS / "1.finished.evofleet", "--name", name)
     elif name == "stored":
-        restore(services.database, load("1.msgpack")["keys"])
+        restore(services.database, load("1.finished.msgpack.gz")["keys"])
     else:
         restore(services.database, killed_an_hour_ago())
 

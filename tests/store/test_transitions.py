@@ -12,7 +12,7 @@ from evofleet.client.launch import launch
 from evofleet.client.plan import plan_run
 from evofleet.infra.address import Address
 from evofleet.infra.store import runs, waiters
-from evofleet.infra.store.codec import NewerFormat
+from evofleet.infra.store.codec import FORMAT, NewerFormat
 from evofleet.infra.store.connection import RunStore, Store
 from evofleet.infra.store.leases import Lease, Suspect
 from evofleet.infra.store.meter import Call, LeaseLost, Meter, OverBudget, Turnstiles
@@ -196,7 +196,7 @@ async def test_abandoned_calls_free_their_slots_and_stay_counted(bench):
 @on_a_bench
 async def test_a_job_in_a_newer_format_is_left_for_another_worker(bench):
     await bench.lease.advance("promote")
-    await bench.run.store.redis.hset(bench.run.key("jobs"), "1", msgpack.packb([2, {}]))
+    await bench.run.store.redis.hset(bench.run.key("jobs"), "1", msgpack.packb([FORMAT + 1, {}]))
     with pytest.raises(NewerFormat):
         await Lease.claim(bench.run, 1, "promote")
     assert "left work for a newer one" in (await bench.view()).ledger.warnings[0]
@@ -209,7 +209,7 @@ async def test_values_carry_their_format_and_a_newer_one_is_refused(bench):
     redis = bench.run.store.redis
     version, spec = msgpack.unpackb(await redis.hget(bench.run.key("meta"), "spec"))
     assert (version, spec["limits"]["max_evals"]) == (1, 10)
-    await redis.xadd(bench.run.key("log"), {"fact": msgpack.packb([2, {}])})
+    await redis.xadd(bench.run.key("log"), {"fact": msgpack.packb([FORMAT + 1, {}])})
     with pytest.raises(NewerFormat, match="upgrade evofleet"):
         await bench.view()
 

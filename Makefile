@@ -19,11 +19,11 @@ test-celery-5.6: setup
 	@scripts/ensure-rabbitmq.sh
 	$(BIN)/pip install --quiet --upgrade --no-deps --target .venv/celery-5.6 \
 		'celery==5.6.*' 'kombu==5.6.*' 'redis==6.4.*'
-	PYTHONPATH=$(CURDIR)/.venv/celery-5.6 $(BIN)/pytest -n 2 --dist loadgroup tests/operations
+	PYTHONPATH=$(CURDIR)/.venv/celery-5.6 $(BIN)/pytest -n 2 --dist loadgroup tests/e2e/operations
 
 # About ten minutes. SEED picks another storm.
 chaos: setup
-	$(BIN)/python -m tests.chaos --seed $(or $(SEED),1)
+	$(BIN)/python -m tests.e2e.chaos --seed $(or $(SEED),1)
 
 # About two hours, mostly of waiting. Needs uv, for TurboGEPA. It goes on from what build/bench holds.
 bench: setup

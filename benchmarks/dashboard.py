@@ -15,12 +15,12 @@ from tests.support import wait_for
 def store_large_run(database) -> None:
     run = planned_run(5000)
     with database.pipeline(transaction=False) as writes:
-        for number, fact in enumerate(run.log):
-            writes.xadd("evofleet:{large}:log", {"fact": pack(fact)}, f"{10**12 + 20 * number}-0")
+        for number, entry in enumerate(run.log):
+            writes.xadd("evofleet:{large}:log", {"fact": pack(entry)}, f"{10**12 + 20 * number}-0")
         meta = {"birth": "1", "state": "finished", "spec": pack(run.spec), "evals": run.evals}
         writes.hset("evofleet:{large}:meta", mapping=meta).zadd("evofleet:runs", {"large": 0})
         writes.execute()
-    print(f"{len(run.ledger.members):,} candidates and {run.evals:,} evaluations")
+    print(f"{len(run.state.population.by_id):,} candidates and {run.evals:,} evaluations")
 
 
 def main() -> None:

@@ -20,8 +20,8 @@ from unittest.mock import patch
 from benchmarks.race import ROOT, entrant, race
 from evofleet.schedulers.planner import decide
 from evofleet.testing import SETTINGS, Provider, World
-from tests.policies.builders import spec
-from tests.policies.runs import Run
+from tests.unit.policies.builders import spec
+from tests.unit.policies.runs import Run
 
 _INSTANT = replace(SETTINGS["instant"], val=5000, target=0, slots=256)
 _ENDLESS = {"patience": 10**6, "low_epochs": 10**6}
@@ -87,22 +87,22 @@ def planned_run(size: int) -> Run:
 def _planned(size: int) -> dict:
     times = []
 
-    def timed(*state):
+    def timed(*so_far):
         began = time.process_time()
-        decision = decide(*state)
+        decision = decide(*so_far)
         times.append(1000 * (time.process_time() - began))
         return decision
 
     began = time.process_time()
-    with patch("tests.policies.runs.decide", timed):
+    with patch("tests.unit.policies.runs.decide", timed):
         run = planned_run(size)
     cpu, last = time.process_time() - began, quantiles(times[-len(times) // 10 :], n=100)
     tracemalloc.start()
-    ledger = type(run.ledger)(run.log)
+    state = type(run.state)(run.log)
     held = tracemalloc.get_traced_memory()[0] / 1e6
     tracemalloc.stop()
     figures = {"cpu": cpu, "megabytes": held, "median_ms": last[49], "p99_ms": last[98]}
-    return figures | {"candidates": len(ledger.members)}
+    return figures | {"candidates": len(state.population.by_id)}
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ import httpx
 
 import evofleet
 from evofleet.client.data.rows import Columns, read_rows
-from evofleet.pipelines.metrics import grade, labels_of
+from evofleet.pipelines.scoring.metrics import grade, labels_of
 
 
 def replay(result: evofleet.Result, args: argparse.Namespace) -> float:

@@ -14,31 +14,31 @@ from random import Random
 from types import SimpleNamespace
 from unittest.mock import patch
 
-from evofleet.client.plan import plan_run
+from evofleet.client.build.plan import plan_run
 from evofleet.infra.models.gateway import Answer
+from evofleet.infra.store.call_accounting import Call, LeaseLost, OverBudget
 from evofleet.infra.store.codec import pack
-from evofleet.infra.store.contents import result_field
-from evofleet.infra.store.meter import Call, LeaseLost, OverBudget
-from evofleet.pipelines import facts
-from evofleet.pipelines.jobs import STEPS
-from evofleet.pipelines.ledger import Ledger
-from evofleet.pipelines.report import result_of, status_of
-from evofleet.pipelines.results import Result, Status
-from evofleet.pipelines.spend import Books, Reply
+from evofleet.infra.store.reads import result_field
+from evofleet.pipelines.reporting.build_result import result_of, status_of
+from evofleet.pipelines.reporting.schemas.result import Result, Status
+from evofleet.pipelines.state import log_entries
+from evofleet.pipelines.state.jobs import STEPS
+from evofleet.pipelines.state.run_state import RunState
+from evofleet.pipelines.state.usage import Reply, UsageCounters
 from evofleet.schedulers.planner import decide
 from evofleet.testing import Request, World
 from evofleet.testing.provider import simulate
-from evofleet.workers.runtime import PERFORM
-from evofleet.workers.trust import OwnRun
-from evofleet.workers.work import Work
+from evofleet.workers.context import TaskContext
+from evofleet.workers.process.task_runner import PERFORM
+from evofleet.workers.user_code.allowlist import OwnRun
 
 _HOP = 0.01  # seconds from one step of a chain to the next
 
 
 def run_virtually(world: World, options: dict) -> tuple[Result, Status]:
     with (
-        patch("evofleet.workers.preflight.in_thread", _at_once),
-        patch("evofleet.workers.user_calls.in_thread", _at_once),
+        patch("evofleet.workers.tasks.preflight.in_thread", _at_once),
+        patch("evofleet.workers.user_code.call.in_thread", _at_once),
         asyncio.Runner(loop_factory=_VirtualLoop) as runner,
     ):
         return runner.run(_Run(world, plan_run(options)).steer())
@@ -72,7 +72,7 @@ class _Run:
 
     def __init__(self, world, plan):
         self.world, self.plan, self.rng = world, plan, Random(plan.spec.search.random_seed)
-        self.ledger, self.counts, self.cache = Ledger(), Counter(), {}
+        self.state, self.counts, self.cache = RunState(), Counter(), {}
         self.hashes, self.said = defaultdict(dict), set()
         self.changed, self.slots = asyncio.Event(), asyncio.Semaphore(plan.spec.limits.concurrency)
         self.routes = self
@@ -80,19 +80,19 @@ class _Run:
         self.hashes["rows"] = {row.id: pack(row) for row in plan.rows}
         self.log(plan.started)
         for seed in plan.seeds:
-            self.log(facts.Entered(entry=seed))
+            self.log(log_entries.Entered(entry=seed))
 
     async def steer(self):
         tasks = []
-        while not self.ledger.halted:
-            if decision := decide(self.ledger, self.books):
+        while not self.state.lifecycle.halted:
+            if decision := decide(self.state, self.usage):
                 self.log(decision)
-                if isinstance(decision, facts.Admitted):
+                if isinstance(decision, log_entries.Admitted):
                     tasks.append(asyncio.create_task(self.chain(decision.job)))
             else:
                 self.changed.clear()
                 await self.changed.wait()
-        ending = ("virtual", self.ledger.halted.state, self.ledger, self.books)
+        ending = ("virtual", self.state.lifecycle.halted.state, self.state, self.usage)
         reports = result_of(*ending), status_of(*ending)
         await asyncio.gather(*tasks)
         return reports
@@ -100,22 +100,24 @@ class _Run:
     async def chain(self, job):
         for step in STEPS[STEPS.index(job.first_step) :]:
             await asyncio.sleep(_HOP)
-            if job.id not in self.ledger.jobs:
+            if job.id not in self.state.jobs.open:
                 return
-            lease = _Lease(self, self.ledger.jobs[job.id])
+            lease = _Lease(self, self.state.jobs.open[job.id])
             with suppress(LeaseLost):
-                if await PERFORM[step](Work(lease, lease, self, OwnRun(self.plan.code.objects))):
+                if await PERFORM[step](
+                    TaskContext(lease, lease, self, OwnRun(self.plan.code.objects))
+                ):
                     continue
             return
 
     @property
-    def books(self):
-        return Books(seconds=asyncio.get_running_loop().time(), **self.counts)
+    def usage(self):
+        return UsageCounters(seconds=asyncio.get_running_loop().time(), **self.counts)
 
-    def log(self, fact):
-        if isinstance(fact, facts.Entered):
-            self.hashes["entries"][fact.entry.id] = pack(fact.entry)
-        self.ledger.apply(fact)
+    def log(self, entry):
+        if isinstance(entry, log_entries.Entered):
+            self.hashes["entries"][entry.entry.id] = pack(entry.entry)
+        self.state.apply(entry)
         self.changed.set()
 
     def key(self, name):
@@ -125,10 +127,10 @@ class _Run:
         return [self.hashes[key].get(field) for field in fields]
 
     async def zrevrange(self, key, start, stop):
-        archive, island = self.ledger.archive, int(key.partition(":")[2])
-        local = [member for member in archive.members if island in member.islands]
-        local.sort(key=lambda member: -archive.quality(member, self.ledger.scale))
-        return [member.id.encode() for member in local[start : stop + 1]]
+        archive, island = self.state.archive, int(key.partition(":")[2])
+        local = [candidate for candidate in archive.candidates if island in candidate.islands]
+        local.sort(key=lambda candidate: -archive.quality(candidate))
+        return [candidate.id.encode() for candidate in local[start : stop + 1]]
 
     async def of(self, model):
         return SimpleNamespace(keyless=False, transport="direct")
@@ -165,27 +167,29 @@ class _Lease:
 
     spec = property(lambda self: self.run.plan.spec)
     candidate = property(lambda self: self.job.candidate)
-    held = property(lambda self: self.job.id in self.run.ledger.jobs)
+    held = property(lambda self: self.job.id in self.run.state.jobs.open)
 
-    def log(self, fact):
+    def log(self, entry):
         if self.held:
-            self.run.log(fact)
+            self.run.log(entry)
 
     async def advance(self, step):
         if step is None:
-            self.log(facts.Closed(job=self.job.id))
+            self.log(log_entries.Closed(job=self.job.id))
         return self.held
 
     async def enter(self, children, bill):
         self.log(bill)
         for child in children:
-            if isinstance(child, facts.Refused):
+            if isinstance(child, log_entries.Refused):
                 self.log(child)
-            elif child.id in self.run.ledger.members:
-                self.log(facts.Refused(job=self.job.id, reason="duplicate", detail="tried before"))
+            elif child.id in self.run.state.population.by_id:
+                self.log(
+                    log_entries.Refused(job=self.job.id, reason="duplicate", detail="tried before")
+                )
             else:
-                self.log(facts.Entered(entry=child, job=self.job.id))
-        has_child = self.held and self.run.ledger.jobs[self.job.id].candidate
+                self.log(log_entries.Entered(entry=child, job=self.job.id))
+        has_child = self.held and self.run.state.jobs.open[self.job.id].candidate
         return await self.advance("evaluate_shard" if has_child else None)
 
     async def record(self, scored, trace, *, hit):
@@ -194,21 +198,21 @@ class _Lease:
             hashes["scores"][field], hashes["traces"][field] = pack(scored.outcome), pack(trace)
             self.run.log(scored)
 
-    async def judge(self, judged, quality, islands):
-        member = self.run.ledger.members[judged.candidate]
-        if member.rung == judged.rung and member.status in ("queued", "measuring"):
-            self.log(judged)
+    async def judge(self, decided, quality, islands):
+        candidate = self.run.state.population.by_id[decided.candidate]
+        if candidate.rung == decided.rung and candidate.status in ("queued", "measuring"):
+            self.log(decided)
 
     async def migrate(self, move):
         self.log(move)
 
     async def starve(self, limit):
-        self.log(facts.Starved(job=self.job.id, limit=limit))
+        self.log(log_entries.BudgetExhausted(job=self.job.id, limit=limit))
 
     async def probed(self, *, takes_temperature):
-        self.log(facts.Probed(takes_temperature=takes_temperature))
+        self.log(log_entries.Probed(takes_temperature=takes_temperature))
 
     async def warn(self, topic, text):
         if topic not in self.run.said:
             self.run.said.add(topic)
-            self.log(facts.Warned(text=text))
+            self.log(log_entries.Warned(text=text))

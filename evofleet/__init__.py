@@ -13,12 +13,19 @@ if TYPE_CHECKING:
     from evofleet.api import Options, aoptimize, optimize, submit, verify
     from evofleet.handle import Run
     from evofleet.host import install
-    from evofleet.pipelines.answers import answer_of
-    from evofleet.pipelines.events import Event
-    from evofleet.pipelines.objectives import maximize_metric
-    from evofleet.pipelines.results import Gain, Prompt, Result, Score, Spend, Status
-    from evofleet.pipelines.reviews import Report, Verification
-    from evofleet.pipelines.states import OptState
+    from evofleet.pipelines.reporting.schemas.events import Event
+    from evofleet.pipelines.reporting.schemas.report import Report, Verification
+    from evofleet.pipelines.reporting.schemas.result import (
+        Gain,
+        Prompt,
+        Result,
+        Score,
+        Spend,
+        Status,
+    )
+    from evofleet.pipelines.scoring.answer_extraction import answer_of
+    from evofleet.pipelines.scoring.objectives import maximize_metric
+    from evofleet.pipelines.scoring.opt_state import OptState
     from evofleet.pipelines.strategies.plugin import Brief, Strategy
     from evofleet.pipelines.strategies.protocol import Case, NoChild, Sibling
 
@@ -58,12 +65,12 @@ _HOMES = {
     "api": ("Options", "aoptimize", "optimize", "submit", "verify"),
     "handle": ("Run",),
     "host": ("install",),
-    "pipelines.events": ("Event",),
-    "pipelines.answers": ("answer_of",),
-    "pipelines.objectives": ("maximize_metric",),
-    "pipelines.results": ("Gain", "Prompt", "Result", "Score", "Spend", "Status"),
-    "pipelines.reviews": ("Report", "Verification"),
-    "pipelines.states": ("OptState",),
+    "pipelines.reporting.schemas.events": ("Event",),
+    "pipelines.scoring.answer_extraction": ("answer_of",),
+    "pipelines.scoring.objectives": ("maximize_metric",),
+    "pipelines.reporting.schemas.result": ("Gain", "Prompt", "Result", "Score", "Spend", "Status"),
+    "pipelines.reporting.schemas.report": ("Report", "Verification"),
+    "pipelines.scoring.opt_state": ("OptState",),
     "pipelines.strategies.plugin": ("Brief", "Strategy"),
     "pipelines.strategies.protocol": ("Case", "NoChild", "Sibling"),
 }

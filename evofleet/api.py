@@ -5,16 +5,16 @@ import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal, Unpack
 
-from evofleet.client import control
 from evofleet.client.blocking import run_blocking
-from evofleet.client.plan import plan_run
-from evofleet.client.session import Listener, Session
-from evofleet.client.settings import validated
-from evofleet.client.verifying import Question, verification
+from evofleet.client.build.plan import plan_run
+from evofleet.client.options.settings import validated
+from evofleet.client.runs import control
+from evofleet.client.runs.session import Listener, Session
+from evofleet.client.verify import Question, verification
 from evofleet.handle import NewLimits, Run
-from evofleet.pipelines.results import Result, Status
-from evofleet.pipelines.reviews import Verification
-from evofleet.pipelines.spec import Preset, Transport
+from evofleet.pipelines.config.spec import Preset, Transport
+from evofleet.pipelines.reporting.schemas.report import Verification
+from evofleet.pipelines.reporting.schemas.result import Result, Status
 from evofleet.pipelines.strategies.plugin import Strategy
 
 Rows = str | os.PathLike[str] | Iterable[Any]

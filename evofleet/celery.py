@@ -1,9 +1,9 @@
 """The app for `celery -A evofleet`: a worker on any pool, `inspect`, Flower."""
 
-from evofleet.client.settings import fleet_url
+from evofleet.client.options.settings import fleet_url
 from evofleet.host import install
-from evofleet.infra.address import Address
 from evofleet.infra.broker import OwnApp
+from evofleet.infra.redis_url import Address
 
 if not (_url := fleet_url(None)):
     raise SystemExit("Set EVOFLEET_REDIS_URL to the fleet's Redis.")

@@ -5,8 +5,8 @@ from typing import Any, Unpack
 
 from evofleet.api import Options, optimize
 from evofleet.infra import user_code
-from evofleet.pipelines.results import Result, Status
-from evofleet.workers.evaluators.programs import rows_of, with_instructions
+from evofleet.pipelines.reporting.schemas.result import Result, Status
+from evofleet.workers.evaluation.kinds.dspy_program import rows_of, with_instructions
 
 __all__ = ["Optimizer"]
 

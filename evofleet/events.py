@@ -1,6 +1,6 @@
 """The classes of a run's events. docs/events.md describes each."""
 
-from evofleet.pipelines.events import (
+from evofleet.pipelines.reporting.schemas.events import (
     ArchiveUpdate,
     EvaluationEnd,
     EvaluationStart,

@@ -8,16 +8,17 @@ from itertools import chain
 from pathlib import Path
 from typing import Self, TypedDict, Unpack, get_args
 
-from evofleet.client import control, reviewing
+from evofleet.client import report
 from evofleet.client.blocking import iterate_blocking, run_blocking
-from evofleet.client.exporting import What, export, import_run
-from evofleet.client.reading import read_events, read_run, watch_run
+from evofleet.client.export_run import What, export, import_run
+from evofleet.client.options.settings import fleet_url
+from evofleet.client.runs import control
+from evofleet.client.runs.reader import read_events, read_run, watch_run
 from evofleet.client.saving import saving
-from evofleet.client.settings import fleet_url
 from evofleet.pipelines.errors import BadOption
-from evofleet.pipelines.events import Event
-from evofleet.pipelines.results import Result, Status
-from evofleet.pipelines.reviews import Report
+from evofleet.pipelines.reporting.schemas.events import Event
+from evofleet.pipelines.reporting.schemas.report import Report
+from evofleet.pipelines.reporting.schemas.result import Result, Status
 
 
 class NewLimits(TypedDict, total=False):
@@ -77,7 +78,7 @@ class Run:
 
     def report(self) -> Report:
         """What changed, where it still fails, what it cost, and how the search went."""
-        return run_blocking(reviewing.report(self._redis, self.name))
+        return run_blocking(report.report(self._redis, self.name))
 
     def export(self, path: str | os.PathLike[str], what: What = "run") -> None:
         """Writes the whole `run`, its `best` text, its `frontier` as JSON or `results` as CSV."""

@@ -10,21 +10,21 @@ from celery.canvas import Signature
 from celery.exceptions import Ignore
 from kombu.utils import json
 
-from evofleet.client.launch import launch
-from evofleet.client.plan import Plan, plan_run
-from evofleet.client.reading import Reading, read
-from evofleet.client.settings import fleet_url
-from evofleet.client.sites import Site
-from evofleet.infra.address import Address
-from evofleet.infra.store import waiters
+from evofleet.client.build.plan import Plan, plan_run
+from evofleet.client.options.settings import fleet_url
+from evofleet.client.runs.backend import Backend
+from evofleet.client.runs.launch import launch
+from evofleet.client.runs.reader import RunReader, read
+from evofleet.infra.redis_url import Address
+from evofleet.infra.store import parked_chains
 from evofleet.infra.store.connection import RunStore, Store
-from evofleet.infra.store.view import RunView
-from evofleet.pipelines.canvas import sent_to
+from evofleet.infra.store.log_reader import RunView
+from evofleet.pipelines.chain import sent_to
 from evofleet.pipelines.errors import BadInput, BadOption, RunFailed, StackError
 from evofleet.pipelines.queue_names import CONTROL
-from evofleet.workers.crew import Crew
-from evofleet.workers.tasks import add_tasks
-from evofleet.workers.trust import Allowlist
+from evofleet.workers.process.lifecycle import WorkerLifecycle
+from evofleet.workers.process.register import add_tasks
+from evofleet.workers.user_code.allowlist import Allowlist
 
 log = logging.getLogger(__name__)
 
@@ -52,7 +52,7 @@ def install(
     if not (url := fleet_url(redis)):
         raise BadOption("redis", "is required, or EVOFLEET_REDIS_URL: runs are kept in a Redis")
     trust = Allowlist.of(allow_modules, allow_endpoints, allow_commands)
-    guest = Guest(app, Crew(Address(url), trust))
+    guest = Guest(app, WorkerLifecycle(Address(url), trust))
     app.evofleet = guest  # type: ignore[attr-defined]
     return guest.task
 
@@ -61,9 +61,9 @@ class Guest:
     """`optimize` starts a run, and has Celery replace it with `collect` and the rest of its chain.
     That replacement is parked in Redis, and a scheduler sends it when the run has ended."""
 
-    def __init__(self, app: Celery, crew: Crew) -> None:
-        self._app, self._crew, self.address = app, crew, crew.address
-        add_tasks(app, crew)
+    def __init__(self, app: Celery, lifecycle: WorkerLifecycle) -> None:
+        self._app, self._crew, self.address = app, lifecycle, lifecycle.address
+        add_tasks(app, lifecycle)
 
         # Plain functions, because Celery makes them methods of the task.
         def optimize(task: "Task[Any, Any]", *given: object, **options: object) -> object:
@@ -109,16 +109,16 @@ class Guest:
         if task.request.is_eager or task.request.called_directly:
             raise BadInput(f"{OPTIMIZE} needs a worker. To run in place, call evofleet.optimize")
         try:
-            waiter = waiters.Waiter(ticket=str(task.request.id), signature=json.dumps(rest))
+            waiter = parked_chains.Waiter(ticket=str(task.request.id), signature=json.dumps(rest))
         except TypeError as error:
             raise BadInput(f"what follows {OPTIMIZE} must have JSON arguments: {error}") from error
         self._crew.loop.run(self._launch(task.request.evofleet_plan, waiter))  # type: ignore[attr-defined]
         raise Ignore
 
-    async def _launch(self, plan: Plan, waiter: waiters.Waiter) -> None:
+    async def _launch(self, plan: Plan, waiter: parked_chains.Waiter) -> None:
         async with Store.open(self.address, patient=True) as store:
             await launch(RunStore(store, plan.name), plan, alone=False, attended=False)
-            await waiters.park(RunStore(store, plan.name), waiter)
+            await parked_chains.park(RunStore(store, plan.name), waiter)
 
     def _collect(self, run: str, ticket: str) -> object:
         try:
@@ -128,17 +128,17 @@ class Guest:
             log.warning("the result of %s is left for another try: %s", run, error)
         raise Ignore
 
-    async def _take(self, run: str, ticket: str) -> Reading | None:
+    async def _take(self, run: str, ticket: str) -> RunReader | None:
         async with Store.open(self.address, patient=True) as store:
-            if not await waiters.take(store, ticket):
+            if not await parked_chains.take(store, ticket):
                 return None
             try:
-                reading = await read(Site(store, None), RunView(RunStore(store, run)))
+                reading = await read(Backend(store, None), RunView(RunStore(store, run)))
             except BadInput as error:
                 raise RunFailed(run, "it was deleted") from error
             if reading.has_ended:
                 return reading
-            await waiters.park_again(RunStore(store, run), ticket)  # it was resumed meanwhile
+            await parked_chains.park_again(RunStore(store, run), ticket)  # it was resumed meanwhile
             return None
 
     def _revoked(self, request: Any, **_: object) -> None:
@@ -150,6 +150,6 @@ class Guest:
 
         async def forget() -> None:
             async with Store.open(self.address, patient=True) as store:
-                await waiters.done(store, ticket)
+                await parked_chains.done(store, ticket)
 
         self._crew.loop.run(forget())

@@ -3,10 +3,10 @@
 import re
 from typing import Any
 
-from evofleet.client.reading import event_order
-from evofleet.infra.secrets import redact
-from evofleet.pipelines import events
+from evofleet.client.runs.reader import event_order
+from evofleet.infra.redaction import redact
 from evofleet.pipelines.errors import BadInput
+from evofleet.pipelines.reporting.schemas import events
 
 __all__ = ["Logger"]
 

@@ -6,7 +6,7 @@ from celery import Celery
 from kombu import Connection
 from redis.exceptions import NoPermissionError
 
-from evofleet.infra.address import Address
+from evofleet.infra.redis_url import Address
 from evofleet.infra.store.connection import Store
 from evofleet.pipelines.queue_names import CONTROL, QUEUES
 

@@ -1,7 +1,7 @@
 """evofleet's three Celery queues: one for each role, and one for the steps that call no model."""
 
-from evofleet.pipelines.jobs import Step
-from evofleet.pipelines.spec import Role
+from evofleet.pipelines.config.spec import Role
+from evofleet.pipelines.state.jobs import Step
 
 CONTROL = "evofleet"
 ROLE_QUEUES: dict[Role, str] = {"mutate": "evofleet.mutate", "evaluate": "evofleet.evaluate"}

@@ -15,17 +15,17 @@ from pathlib import Path
 import psutil
 import redis
 
-from evofleet.infra.address import Address
-from evofleet.infra.embedded.programs import redis_server
-from evofleet.infra.store import processes
+from evofleet.infra.embedded.executables import redis_server
+from evofleet.infra.redis_url import Address
+from evofleet.infra.store import heartbeats
 from evofleet.infra.store.connection import Store
 from evofleet.infra.store.overview import overview
 from tests.support import ROOT, wait_for
 
 BIN = Path(sys.executable).parent
-COMMAND = [sys.executable, "-S", str(ROOT / "tests/anything/command.py")]
+COMMAND = [sys.executable, "-S", str(ROOT / "tests/integration/anything/command.py")]
 ALLOWED = {
-    "EVOFLEET_ALLOW_MODULES": "tests.scorers, tests.anything.evaluators",
+    "EVOFLEET_ALLOW_MODULES": "tests.scorers, tests.integration.anything.evaluators",
     "EVOFLEET_ALLOW_ENDPOINTS": "127.0.0.1",
     "EVOFLEET_ALLOW_COMMANDS": shlex.join(COMMAND),
 }
@@ -84,7 +84,9 @@ class Services:
         return self.env["EVOFLEET_REDIS_URL"]
 
     def alive(self, kind):
-        return [p for p in read(self.url, processes.listed) if (p.kind, p.state) == (kind, "alive")]
+        return [
+            p for p in read(self.url, heartbeats.listed) if (p.kind, p.state) == (kind, "alive")
+        ]
 
     def await_workers(self, count=1):
         def ready():

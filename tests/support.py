@@ -10,13 +10,13 @@ from uuid import uuid4
 import redis
 
 import evofleet
-from evofleet.infra.address import Address
-from evofleet.infra.store import contents
-from evofleet.infra.store.codec import unpack_fact
+from evofleet.infra.redis_url import Address
+from evofleet.infra.store import reads
+from evofleet.infra.store.codec import unpack_entry
 from evofleet.infra.store.connection import RunStore, Store
-from evofleet.infra.store.view import RunView
-from evofleet.pipelines.examples import first_rows
-from evofleet.pipelines.option_names import EVALUATORS
+from evofleet.infra.store.log_reader import RunView
+from evofleet.pipelines.config.option_groups import EVALUATORS
+from evofleet.pipelines.data.examples import first_rows
 from evofleet.testing import SEED_PROMPT, Response, Setting
 
 ROOT = Path(__file__).parent.parent
@@ -71,7 +71,7 @@ def reflecting(reply):
 def log_of(url, name):
     with redis.Redis.from_url(url) as client:
         return [
-            unpack_fact(entry[b"fact"]) for _, entry in client.xrange(f"evofleet:{{{name}}}:log")
+            unpack_entry(entry[b"fact"]) for _, entry in client.xrange(f"evofleet:{{{name}}}:log")
         ]
 
 
@@ -116,7 +116,7 @@ class Runner:
     def traces(self, candidate, split, size):
         async def read():
             async with Store.open(Address(self.url)) as store:
-                return await contents.traces(RunStore(store, self.last), candidate, rows)
+                return await reads.traces(RunStore(store, self.last), candidate, rows)
 
         rows = first_rows(split, size)
         return list(asyncio.run(read()).values())
@@ -126,5 +126,5 @@ class Runner:
         return view_of(self.url, self.last)
 
     @property
-    def ledger(self):
-        return self.view.ledger
+    def state(self):
+        return self.view.state

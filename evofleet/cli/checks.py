@@ -14,9 +14,9 @@ from evofleet.cli.outcome import FAILED, print_json
 from evofleet.cli.reports import warn
 from evofleet.cli.terminal import err, out, say
 from evofleet.client.blocking import iterate_blocking, run_blocking
+from evofleet.client.build.problem import read_task
 from evofleet.client.doctor import examine
-from evofleet.client.task import read_task
-from evofleet.client.trial import Trial, dry_run
+from evofleet.client.dry_run import Trial, dry_run
 from evofleet.pipelines.errors import BadInput
 from evofleet.pipelines.text import clip, count
 

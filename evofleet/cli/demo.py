@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from evofleet.cli.optimize import follow
 from evofleet.cli.terminal import err, say
-from evofleet.client.plan import fresh_name, plan_run
+from evofleet.client.build.plan import fresh_name, plan_run
 from evofleet.testing import SEED_PROMPT, Provider, Setting, World
 
 _SETTING = Setting(topics=8, train=60, val=40, test=50, task_seconds=0.1, reflection_seconds=0.5)

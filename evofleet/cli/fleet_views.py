@@ -7,8 +7,15 @@ from itertools import chain
 from rich.console import Group, RenderableType
 
 from evofleet.cli.terminal import new_table, plain
-from evofleet.pipelines.fleet import CacheState, ModelLimit, ModelLimits, Overview, Roster, RunWork
 from evofleet.pipelines.queue_names import ROLE_QUEUES
+from evofleet.pipelines.reporting.schemas.fleet import (
+    CacheState,
+    ModelLimit,
+    ModelLimits,
+    Overview,
+    Roster,
+    RunWork,
+)
 from evofleet.pipelines.text import count
 
 _OLDEST = 10  # jobs to list

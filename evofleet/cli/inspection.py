@@ -13,14 +13,15 @@ from evofleet.cli.outcome import naming_flags, print_json
 from evofleet.cli.reports import warn
 from evofleet.cli.terminal import out
 from evofleet.client.blocking import iterate_blocking
-from evofleet.client.settings import validated
-from evofleet.client.sites import Site, open_site
+from evofleet.client.options.settings import validated
+from evofleet.client.runs.backend import Backend, open_backend
 from evofleet.infra.models.options import checked_endpoint
 from evofleet.infra.store import cache as replies
-from evofleet.infra.store import limiter, processes
+from evofleet.infra.store import heartbeats, limiter
 from evofleet.infra.store.overview import overview, troubles
 from evofleet.pipelines.errors import BadInput
-from evofleet.pipelines.fleet import (
+from evofleet.pipelines.records import Record
+from evofleet.pipelines.reporting.schemas.fleet import (
     CacheState,
     ModelLimit,
     ModelLimits,
@@ -28,7 +29,6 @@ from evofleet.pipelines.fleet import (
     Retention,
     Roster,
 )
-from evofleet.pipelines.records import Record
 
 R = TypeVar("R", bound=Record)
 
@@ -36,19 +36,19 @@ _PIPE_WIDTH = 200  # so that a script finds each row on one line
 
 
 def queues(redis: str | None, as_json: bool, watch: bool) -> None:
-    async def read(site: Site) -> Overview:
-        return await overview(site.store, is_fleet=site.stack is None)
+    async def read(backend: Backend) -> Overview:
+        return await overview(backend.store, is_fleet=backend.stack is None)
 
     _show(redis, read, fleet_views.overview_view, as_json, watch)
 
 
 def workers(redis: str | None, as_json: bool, watch: bool) -> None:
-    async def read(site: Site) -> Roster:
-        listed = await processes.listed(site.store)
+    async def read(backend: Backend) -> Roster:
+        listed = await heartbeats.listed(backend.store)
         return Roster(
             workers=[process for process in listed if process.kind == "worker"],
             schedulers=[process for process in listed if process.kind == "scheduler"],
-            warnings=[] if site.stack else await troubles(site.store),
+            warnings=[] if backend.stack else await troubles(backend.store),
         )
 
     _show(redis, read, fleet_views.roster_view, as_json, watch)
@@ -71,14 +71,16 @@ def limit(
     except ValueError as error:
         raise BadInput(f"--api-base: {error}") from error
 
-    async def change(site: Site) -> ModelLimits:
+    async def change(backend: Backend) -> ModelLimits:
         if model and changes:
-            known = {(each.model, each.endpoint): each for each in await limiter.limits(site.store)}
+            known = {
+                (each.model, each.endpoint): each for each in await limiter.limits(backend.store)
+            }
             before = known.get((model, endpoint), ModelLimit(model=model, endpoint=endpoint))
-            await limiter.set_limit(site.store, before.model_copy(update=changes))
-            if all(lane.model != model for lane in await limiter.lanes(site.store)):
+            await limiter.set_limit(backend.store, before.model_copy(update=changes))
+            if all(lane.model != model for lane in await limiter.lanes(backend.store)):
                 warn([f"The fleet has not called {model} in the last hour. Check its spelling."])
-        found = await limiter.limits(site.store)
+        found = await limiter.limits(backend.store)
         return ModelLimits(limits=[each for each in found if model in (None, each.model)])
 
     _show(redis, change, fleet_views.limits_view, as_json)
@@ -89,30 +91,30 @@ def cache(redis: str | None, kept: Mapping[str, float | None], clear: bool, as_j
     with naming_flags():
         validated(Retention, changes)
 
-    async def change(site: Site) -> CacheState:
+    async def change(backend: Backend) -> CacheState:
         if clear:
-            await replies.trim(site.store, Retention(max_mb=0))
+            await replies.trim(backend.store, Retention(max_mb=0))
         if changes:
-            before = await replies.retention(site.store)
-            await replies.retain(site.store, before.model_copy(update=changes))
-        return await replies.state(site.store)
+            before = await replies.retention(backend.store)
+            await replies.retain(backend.store, before.model_copy(update=changes))
+        return await replies.state(backend.store)
 
     _show(redis, change, fleet_views.cache_view, as_json)
 
 
 def _show(
     redis: str | None,
-    read: Callable[[Site], Awaitable[R]],
+    read: Callable[[Backend], Awaitable[R]],
     view: Callable[[R], RenderableType],
     as_json: bool,
     watch: bool = False,
 ) -> None:
     async def readings() -> AsyncGenerator[R]:
-        async with open_site(redis) as site:
-            yield await read(site)
+        async with open_backend(redis) as backend:
+            yield await read(backend)
             while watch:
                 await asyncio.sleep(1)
-                yield await read(site)
+                yield await read(backend)
 
     if not out.is_terminal:
         out.width = _PIPE_WIDTH

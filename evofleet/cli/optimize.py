@@ -12,10 +12,10 @@ from evofleet.cli.outcome import FAILED, INTERRUPTED, print_json
 from evofleet.cli.progress import Progress
 from evofleet.cli.reports import print_result, warn
 from evofleet.cli.terminal import err, out, say
-from evofleet.client import control
 from evofleet.client.blocking import run_blocking
-from evofleet.client.plan import Plan, plan_run
-from evofleet.client.session import Listener, Session
+from evofleet.client.build.plan import Plan, plan_run
+from evofleet.client.runs import control
+from evofleet.client.runs.session import Listener, Session
 from evofleet.mlflow import Logger
 from evofleet.pipelines.errors import RunFailed
 

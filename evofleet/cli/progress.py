@@ -7,7 +7,7 @@ from rich.live import Live
 
 from evofleet.cli.terminal import err, say
 from evofleet.cli.views import status_view
-from evofleet.pipelines.results import Status
+from evofleet.pipelines.reporting.schemas.result import Status
 
 _LINE_EVERY = 10  # seconds, where the best score stands still
 

@@ -10,12 +10,12 @@ from evofleet.cli.progress import Progress
 from evofleet.cli.terminal import err, out, say
 from evofleet.cli.views import runs_view, show_result, spend_line, status_view
 from evofleet.client.blocking import iterate_blocking, run_blocking
-from evofleet.client.reading import Reading, list_runs, read_run, watch_run
+from evofleet.client.runs.reader import RunReader, list_runs, read_run, watch_run
 from evofleet.handle import Run
 from evofleet.mlflow import Logger
 from evofleet.pipelines.errors import BadInput
-from evofleet.pipelines.results import Result, Status
-from evofleet.pipelines.wording import headline
+from evofleet.pipelines.reporting.formatting import headline
+from evofleet.pipelines.reporting.schemas.result import Result, Status
 
 
 def runs(redis: str | None, limit: int, as_json: bool) -> None:
@@ -72,7 +72,7 @@ def events(
         print_json(event.model_dump(mode="json"))
 
 
-def print_result(reading: Reading, as_json: bool, already_said: Collection[str] = ()) -> None:
+def print_result(reading: RunReader, as_json: bool, already_said: Collection[str] = ()) -> None:
     result, status = reading.result(), reading.status()
     if as_json:
         print_json(result.model_dump(mode="json") if result else _without_scores(status))

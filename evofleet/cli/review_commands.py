@@ -7,7 +7,7 @@ import typer
 
 from evofleet.cli.outcome import exits
 from evofleet.cli.parameters import Json, Redis, Run, with_flags
-from evofleet.pipelines.option_names import VERIFYING
+from evofleet.pipelines.config.option_groups import VERIFYING
 
 app = typer.Typer()
 _PANEL = "Check and share"

@@ -2,8 +2,8 @@
 
 from evofleet.cli.terminal import new_table, out, plain, say
 from evofleet.cli.views import show_scores, spend_line
-from evofleet.pipelines import wording
-from evofleet.pipelines.reviews import Changes, Edit, Report, Verification
+from evofleet.pipelines.reporting import formatting
+from evofleet.pipelines.reporting.schemas.report import Changes, Edit, Report, Verification
 from evofleet.pipelines.text import clip, count
 
 _SIGNS = {"kept": ("  ", "dim"), "added": ("+ ", "green"), "removed": ("- ", "red")}
@@ -12,22 +12,24 @@ _LISTED, _CELL = 5, 100
 
 def show_report(report: Report) -> None:
     result = report.result
-    say(out, wording.headline(result), "bold")
+    say(out, formatting.headline(result), "bold")
     show_scores(result)
     _show_diff(report.diff)
     _show_changes(report.changes, f"{result.gain.on} row")
     spend = new_table("role", "calls", "tokens", "cost")
     for role in report.spend:
-        spend.add_row(role.role, f"{role.calls:,}", f"{role.tokens:,}", wording.dollars(role.cost))
+        spend.add_row(
+            role.role, f"{role.calls:,}", f"{role.tokens:,}", formatting.dollars(role.cost)
+        )
     out.print("", spend, "", sep="\n")
-    say(out, wording.pace_text(report))
+    say(out, formatting.pace_text(report))
     yields = new_table("strategy", "proposals", "passed the screen", "archived", "gain on val")
     for each in report.yields:
         counts = (each.proposals, each.screened, each.archived)
         yields.add_row(plain(each.strategy), *(f"{n:,}" for n in counts), f"{each.gain:+.3f}")
     health = new_table("health", "", "figure", "wanted", "", words=5)
     for check in report.health:
-        health.add_row(check.name, *wording.health_cells(check), plain(check.detail, "dim"))
+        health.add_row(check.name, *formatting.health_cells(check), plain(check.detail, "dim"))
     out.print("", yields, "", health, sep="\n")
 
 
@@ -38,12 +40,12 @@ def show_verification(verified: Verification) -> None:
     scores = new_table("", "id", verified.metric, words=2)
     for name, side in (("baseline", verified.baseline), ("candidate", verified.candidate)):
         if side:
-            scores.add_row(name, side.id, wording.score_text(side.score))
+            scores.add_row(name, side.id, formatting.score_text(side.score))
     out.print(scores, "", sep="\n")
     if gain := verified.gain:
         say(
             out,
-            wording.gain_text(gain, "these rows"),
+            formatting.gain_text(gain, "these rows"),
             "bold green" if gain.shown else "bold yellow",
         )
     _show_changes(verified.changes, "row", compared=verified.baseline is not None)

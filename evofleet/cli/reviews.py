@@ -17,14 +17,15 @@ from evofleet.cli.options import given_options
 from evofleet.cli.outcome import FAILED, naming_flags, print_json
 from evofleet.cli.reports import warn
 from evofleet.cli.terminal import err, out, say
-from evofleet.client import exporting, reviewing
+from evofleet.client import export_run
 from evofleet.client.blocking import run_blocking
 from evofleet.client.data.files import read_text
+from evofleet.client.options.settings import validated
+from evofleet.client.report import report as report_of
 from evofleet.client.saving import saving
-from evofleet.client.settings import validated
-from evofleet.client.verifying import Question, verification
+from evofleet.client.verify import Question, verification
 from evofleet.pipelines.errors import BadInput, BadOption
-from evofleet.pipelines.ledger import Ledger
+from evofleet.pipelines.state.run_state import RunState
 
 
 def dashboard(redis: str | None, listen: str, hosts: list[str]) -> None:
@@ -40,7 +41,7 @@ def dashboard(redis: str | None, listen: str, hosts: list[str]) -> None:
 
 
 def report(redis: str | None, run: str, html: Path | None, as_json: bool) -> None:
-    found = run_blocking(reviewing.report(redis, run))
+    found = run_blocking(report_of(redis, run))
     if html:
         from evofleet.dashboard.page import page_of
 
@@ -63,9 +64,11 @@ def verify(
     )
     scoring = bar.add_task("Scoring", total=None)
 
-    def advance(ledger: Ledger) -> None:
-        done = ledger.successes + len(ledger.failures)
-        bar.update(scoring, completed=done, total=len(ledger.seeds) * ledger.spec.sizes.val)
+    def advance(state: RunState) -> None:
+        done = state.evaluations.successes + len(state.evaluations.failures)
+        bar.update(
+            scoring, completed=done, total=len(state.population.seeds) * state.spec.sizes.val
+        )
 
     with given_options(None, flags) as options, bar:
         if asked["prompt"] and files["prompt"]:
@@ -93,19 +96,19 @@ def _prompt_in(path: Path) -> object:
         raise BadInput(f"{path}: it is no JSON object of components ({error})") from error
 
 
-def export(redis: str | None, run: str, what: exporting.What, path: Path | None) -> None:
+def export(redis: str | None, run: str, what: export_run.What, path: Path | None) -> None:
     if path:
         with saving(path) as file:
-            warn(run_blocking(exporting.export(redis, run, what, file)))
+            warn(run_blocking(export_run.export(redis, run, what, file)))
     elif not out.is_terminal:
-        warn(run_blocking(exporting.export(redis, run, what, sys.stdout.buffer)))
+        warn(run_blocking(export_run.export(redis, run, what, sys.stdout.buffer)))
     elif what == "run":
         raise BadInput("a whole run is no text for a terminal. Give --output")
     else:
-        warn(run_blocking(exporting.export(redis, run, what, held := io.BytesIO())))
+        warn(run_blocking(export_run.export(redis, run, what, held := io.BytesIO())))
         say(out, held.getvalue().decode("utf-8-sig").replace("\r\n", "\n").rstrip("\n"))
 
 
 def import_(redis: str | None, file: Path, name: str | None) -> None:
     with naming_flags():
-        say(out, run_blocking(exporting.import_run(redis, file, name)))
+        say(out, run_blocking(export_run.import_run(redis, file, name)))

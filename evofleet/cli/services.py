@@ -11,17 +11,17 @@ from celery import Celery
 from celery.app.utils import find_app
 
 from evofleet.cli.listening import listener_at
-from evofleet.infra.address import Address
 from evofleet.infra.broker import OwnApp, may_broadcast
-from evofleet.infra.logs import log_to_stderr
+from evofleet.infra.observability.logs import log_to_stderr
+from evofleet.infra.redis_url import Address
 from evofleet.infra.store.connection import ping
+from evofleet.pipelines.config.spec import Role
 from evofleet.pipelines.errors import BadInput
-from evofleet.pipelines.spec import Role
-from evofleet.schedulers import service
-from evofleet.workers.app import serve
-from evofleet.workers.crew import Crew
-from evofleet.workers.supervisor import supervise
-from evofleet.workers.trust import Allowlist as Allowlist
+from evofleet.schedulers.service import main
+from evofleet.workers.process.app import serve
+from evofleet.workers.process.lifecycle import WorkerLifecycle
+from evofleet.workers.process.supervisor import supervise
+from evofleet.workers.user_code.allowlist import Allowlist as Allowlist
 
 log = logging.getLogger(__name__)
 
@@ -44,8 +44,8 @@ def worker(
     allowed = (", ".join(names) or "none" for names in (trust.modules, trust.endpoints))
     setup = "starting %d x %d slots for %s; allowed modules: %s; allowed endpoints: %s"
     log.info(setup, processes, slots, role or "both roles", *allowed)
-    crew = Crew(address, trust, listener=listener)
-    work = partial(serve, crew, address, slots, [role] if role else [], broadcasts=broadcasts)
+    lifecycle = WorkerLifecycle(address, trust, listener=listener)
+    work = partial(serve, lifecycle, address, slots, [role] if role else [], broadcasts=broadcasts)
     if processes == 1:
         work()
     else:
@@ -63,7 +63,7 @@ def scheduler(redis: str | None, host: str | None, listen: str | None) -> None:
     listener = listener_at(listen) if listen else None
     asyncio.run(ping(address, wait=True))
     log.info("the scheduler is waiting for runs")
-    asyncio.run(service.serve(address, app, listener=listener))
+    asyncio.run(main.serve(address, app, listener=listener))
 
 
 def _host_app(name: str) -> tuple[Celery, Address]:

@@ -6,8 +6,8 @@ from evofleet.cli.outcome import naming_flags, print_json
 from evofleet.cli.reports import warn
 from evofleet.cli.terminal import out, say
 from evofleet.handle import Run as Run
-from evofleet.pipelines.results import Status
-from evofleet.pipelines.wording import headline
+from evofleet.pipelines.reporting.formatting import headline
+from evofleet.pipelines.reporting.schemas.result import Status
 
 
 def tell(status: Status, as_json: bool) -> None:

@@ -10,9 +10,15 @@ from rich.table import Table
 from rich.text import Text
 
 from evofleet.cli.terminal import new_table, out, plain, say
-from evofleet.pipelines.results import Prompt, Result, Spend, Status, StrategyRecord
+from evofleet.pipelines.reporting.formatting import headline, score_text, verdict
+from evofleet.pipelines.reporting.schemas.result import (
+    Prompt,
+    Result,
+    Spend,
+    Status,
+    StrategyRecord,
+)
 from evofleet.pipelines.text import count
-from evofleet.pipelines.wording import headline, score_text, verdict
 
 
 def status_view(status: Status) -> RenderableType:

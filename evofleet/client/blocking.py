@@ -8,7 +8,7 @@ from contextlib import suppress
 from contextvars import copy_context
 from typing import Any, TypeVar
 
-from evofleet.infra.loops import BackgroundLoop
+from evofleet.infra.event_loop import BackgroundLoop
 
 T = TypeVar("T")
 

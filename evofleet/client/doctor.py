@@ -4,17 +4,17 @@ import os
 from collections.abc import AsyncGenerator, Iterator, Mapping
 from typing import Any
 
-from evofleet.client.measuring import measured, plan_measuring
-from evofleet.client.models import default_model
-from evofleet.client.settings import Settings, fleet_url, read_settings
-from evofleet.client.sites import Site, open_site
-from evofleet.client.task import read_task
-from evofleet.infra.secrets import redact
-from evofleet.infra.store import processes
+from evofleet.client.build.models import default_model
+from evofleet.client.build.problem import read_task
+from evofleet.client.options.settings import Settings, fleet_url, read_settings
+from evofleet.client.runs.backend import Backend, open_backend
+from evofleet.client.score_only_run import measured, plan_measuring
+from evofleet.infra.redaction import redact
+from evofleet.infra.store import heartbeats
 from evofleet.infra.store.overview import troubles
+from evofleet.pipelines.config.spec import PYTHON, REPLY_LIMITS, Limits
 from evofleet.pipelines.errors import EvofleetError
 from evofleet.pipelines.records import Record
-from evofleet.pipelines.spec import PYTHON, REPLY_LIMITS, Limits
 from evofleet.pipelines.text import count
 
 _REPLY_TOKENS = 16  # the least that every provider allows
@@ -32,8 +32,8 @@ async def examine(options: Mapping[str, Any]) -> AsyncGenerator[Check]:
     settings = read_settings(options)
     redis, models = fleet_url(settings.redis), _models(settings)
     try:
-        async with open_site(redis) as site:
-            checks = await _stack(site)
+        async with open_backend(redis) as backend:
+            checks = await _stack(backend)
     except EvofleetError as error:
         checks = [Check(name="Redis", ok=False, detail=str(error))]
     for check in (*checks, *([] if redis else _environment(models))):
@@ -47,12 +47,12 @@ async def examine(options: Mapping[str, Any]) -> AsyncGenerator[Check]:
         yield await _call(model | {"redis": redis, "transport": settings.transport})
 
 
-async def _stack(site: Site) -> list[Check]:
-    if site.stack:
-        return [Check(name="Redis", ok=True, detail=f"private, in {site.stack.home.folder}")]
-    alive = [p.kind for p in await processes.listed(site.store) if p.state == "alive"]
+async def _stack(backend: Backend) -> list[Check]:
+    if backend.stack:
+        return [Check(name="Redis", ok=True, detail=f"private, in {backend.stack.home.folder}")]
+    alive = [p.kind for p in await heartbeats.listed(backend.store) if p.state == "alive"]
     found = ", ".join(count(alive.count(kind), kind) for kind in ("worker", "scheduler"))
-    problems = await troubles(site.store)
+    problems = await troubles(backend.store)
     return [
         Check(name="Redis", ok=True, detail="it answers"),
         Check(name="The fleet", ok=not problems, detail=" ".join([f"{found}.", *problems])),
@@ -96,11 +96,11 @@ async def _call(model: dict[str, Any]) -> Check:
         task = read_task(usual | model, whole=True)
         plan = plan_measuring(task, task.seeds, task.data.splits["train"], Limits())
         async with measured(plan) as view:
-            ledger, books = view.ledger, view.books
+            state, usage = view.state, view.usage
     except EvofleetError as error:
         return Check(name=name, ok=False, detail=str(error))
-    if failures := ledger.failures:
+    if failures := state.evaluations.failures:
         return Check(name=name, ok=False, detail=failures[0].error)
-    price = "It has no known price, which max_cost needs." if books.unpriced else ""
-    detail = f"a worker got its reply in {ledger.call_seconds:.1f} s. {price}"
+    price = "It has no known price, which max_cost needs." if usage.unpriced else ""
+    detail = f"a worker got its reply in {state.evaluations.call_seconds:.1f} s. {price}"
     return Check(name=name, ok=True, detail=detail.strip())

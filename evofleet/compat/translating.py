@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
+from evofleet.pipelines.data.messages import Message
 from evofleet.pipelines.errors import BadOption
-from evofleet.pipelines.templates import Message
 
 
 def refuse(given: Mapping[str, object], harmless: Mapping[str, tuple[object, ...]]) -> None:

@@ -5,8 +5,8 @@ from importlib.resources import files
 from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
 
-from evofleet.pipelines import wording
-from evofleet.pipelines.reviews import Report
+from evofleet.pipelines.reporting import formatting
+from evofleet.pipelines.reporting.schemas.report import Report
 
 
 def page_of(report: Report) -> str:
@@ -29,6 +29,6 @@ def page_of(report: Report) -> str:
         low=low,
         high=high,
         percent=lambda value: f"{100 * (value - low) / (high - low):.1f}%",
-        wording=wording,
+        formatting=formatting,
         style=Markup((folder / "static" / "style.css").read_text("utf-8")),
     )

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from evofleet.client.reading import Reading
-from evofleet.client.reviewing import changes, member_of, row_changes
-from evofleet.pipelines import scorecards, wording
-from evofleet.pipelines.diffs import diff, whole_text
-from evofleet.pipelines.members import Member
+from evofleet.client.report import changes, member_of, row_changes
+from evofleet.client.runs.reader import RunReader
+from evofleet.pipelines.reporting import formatting, scorecards
+from evofleet.pipelines.reporting.diffs import diff, whole_text
+from evofleet.pipelines.state.candidate_state import CandidateState
 from evofleet.pipelines.strategies import MERGE
 
 _RELATIVES = 50
@@ -17,63 +17,63 @@ _HEADLINES: Any = {
 }
 
 
-def run_payload(reading: Reading) -> dict[str, Any]:
+def run_payload(reading: RunReader) -> dict[str, Any]:
     """It holds no candidate's text, so that it stays small."""
-    ledger, history = reading.view.ledger, reading.view.history
-    status, result, archive = reading.status(), reading.result(), ledger.archive
-    places = {id: place for place, id in enumerate(ledger.members)}
+    state, timeline = reading.view.state, reading.view.timeline
+    status, result, archive = reading.status(), reading.result(), state.archive
+    places = {id: place for place, id in enumerate(state.population.by_id)}
     return {
         "status": status,
-        "headline": wording.headline(status),
-        "verdict": result and wording.verdict(result),
+        "headline": formatting.headline(status),
+        "verdict": result and formatting.verdict(result),
         "result": result and result.model_dump(mode="json", include=_HEADLINES),
         "warnings": list(dict.fromkeys([*status.warnings, *(result.warnings if result else ())])),
-        "moments": [moment._asdict() for moment in history.moments],
+        "moments": [moment._asdict() for moment in timeline.moments],
         "candidates": [
             {
-                "id": member.id,
-                "parent": places[member.parent.id] if member.parent else None,
-                "mate": places[member.entry.parents[1]] if member.entry.strategy == MERGE else None,
-                "island": member.entry.island,
-                "depth": member.depth,
-                "strategy": member.entry.strategy,
-                "status": member.status,
-                "length": member.entry.candidate.length,
-                "score": archive.quality(member, ledger.scale)
-                if member.status == "archived"
+                "id": candidate.id,
+                "parent": places[candidate.parent.id] if candidate.parent else None,
+                "mate": places[candidate.record.parents[1]]
+                if candidate.strategy == MERGE
                 else None,
+                "island": candidate.island,
+                "depth": candidate.depth,
+                "strategy": candidate.strategy,
+                "status": candidate.status,
+                "length": candidate.content.length,
+                "score": archive.quality(candidate) if candidate.status == "archived" else None,
             }
-            for member in ledger.members.values()
+            for candidate in state.population.by_id.values()
         ],
-        "migrations": [(places[move.candidate], move.target) for move in history.migrations],
-        "frontier": [places[member.id] for member in archive.length_frontier(ledger.scale)],
-        "grid": [(cell, places[member.id]) for cell, member in archive.grid(ledger.scale).items()],
+        "migrations": [(places[move.candidate], move.target) for move in timeline.migrations],
+        "frontier": [places[candidate.id] for candidate in archive.length_frontier()],
+        "grid": [(cell, places[candidate.id]) for cell, candidate in archive.grid().items()],
     }
 
 
-async def candidate_payload(reading: Reading, id: str) -> dict[str, Any]:
-    run, ledger = reading.view.run, reading.view.ledger
-    member = member_of(ledger, id)
-    parent, candidate = member.parent, member.entry.candidate
-    seed = [member, *member.lineage()][-1]
-    children = [child for child in member.children if isinstance(child, Member)]
+async def candidate_payload(reading: RunReader, id: str) -> dict[str, Any]:
+    run, state = reading.view.run, reading.view.state
+    candidate = member_of(state, id)
+    parent, content = candidate.parent, candidate.content
+    seed = [candidate, *candidate.lineage()][-1]
+    children = [child for child in candidate.children if isinstance(child, CandidateState)]
     return {
-        **_mention(member),
-        "is_best": member is ledger.best,
-        "island": member.entry.island,
-        "depth": member.depth,
-        "length": candidate.length,
-        "verdict": member.verdict,
-        "val": scorecards.val_score(ledger, member),
-        "text": whole_text(candidate),
-        "parents": [_mention(ledger.members[id]) for id in member.entry.parents],
+        **_mention(candidate),
+        "is_best": candidate is state.best,
+        "island": candidate.island,
+        "depth": candidate.depth,
+        "length": content.length,
+        "verdict": candidate.verdict,
+        "val": scorecards.val_score(state, candidate),
+        "text": whole_text(content),
+        "parents": [_mention(state.population.by_id[id]) for id in candidate.record.parents],
         "children": list(map(_mention, children[:_RELATIVES])),
-        "from_parent": parent and diff(parent.entry.candidate, candidate),
-        "from_seed": parent and diff(seed.entry.candidate, candidate),
-        "shown": await row_changes(run, None, parent, member.shown) if parent else [],
-        "changes": await changes(run, ledger, parent, member, list(member.outcomes)),
+        "from_parent": parent and diff(parent.content, content),
+        "from_seed": parent and diff(seed.content, content),
+        "shown": await row_changes(run, None, parent, candidate.reflected_on) if parent else [],
+        "changes": await changes(run, state, parent, candidate, list(candidate.outcomes)),
     }
 
 
-def _mention(member: Member) -> dict[str, Any]:
-    return {"id": member.id, "strategy": member.entry.strategy, "status": member.status}
+def _mention(candidate: CandidateState) -> dict[str, Any]:
+    return {"id": candidate.id, "strategy": candidate.strategy, "status": candidate.status}

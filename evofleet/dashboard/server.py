@@ -11,17 +11,17 @@ from aiohttp import web
 from pydantic_core import to_json
 from redis import RedisError
 
-from evofleet.client import control
-from evofleet.client.reading import Reading
-from evofleet.client.settings import RUN_NAME
-from evofleet.client.sites import Site, open_site
+from evofleet.client.options.settings import RUN_NAME
+from evofleet.client.runs import control
+from evofleet.client.runs.backend import Backend, open_backend
+from evofleet.client.runs.reader import RunReader
 from evofleet.dashboard import payloads
 from evofleet.dashboard.guard import Guard
-from evofleet.infra.secrets import redact
-from evofleet.infra.store import processes, runs
+from evofleet.infra.redaction import redact
+from evofleet.infra.store import heartbeats, runs
 from evofleet.infra.store.connection import RunStore
+from evofleet.infra.store.log_reader import Replaced, RunView
 from evofleet.infra.store.overview import overview
-from evofleet.infra.store.view import Replaced, RunView
 from evofleet.pipelines.errors import BadInput, EvofleetError
 
 _STATIC = Path(__file__).with_name("static")
@@ -41,16 +41,18 @@ async def serve(
     redis: str | None, listener: socket.socket, guard: Guard, ready: Callable[[], object]
 ) -> None:
     """Until it is cancelled."""
-    async with open_site(redis) as site:
-        runner = web.AppRunner(_app(_Api(redis, site), guard), access_log=None, shutdown_timeout=1)
+    async with open_backend(redis) as backend:
+        runner = web.AppRunner(
+            _app(_Api(redis, backend), guard), access_log=None, shutdown_timeout=1
+        )
         await runner.setup()
         try:
             await web.SockSite(runner, listener).start()
             ready()
             while True:
                 await asyncio.sleep(1)
-                if site.stack:
-                    site.stack.check()
+                if backend.stack:
+                    backend.stack.check()
         finally:
             await runner.cleanup()
 
@@ -94,9 +96,9 @@ def _json(value: object, status: int = 200) -> web.Response:
 
 
 class _Api:
-    def __init__(self, redis: str | None, site: Site) -> None:
-        self._redis, self._site = redis, site
-        self._readings: dict[str, tuple[Reading, asyncio.Lock]] = {}  # the last used comes last
+    def __init__(self, redis: str | None, backend: Backend) -> None:
+        self._redis, self._site = redis, backend
+        self._readings: dict[str, tuple[RunReader, asyncio.Lock]] = {}  # the last used comes last
 
     async def runs(self, _: web.Request) -> web.Response:
         statuses = []
@@ -110,7 +112,7 @@ class _Api:
         store, is_fleet = self._site.store, self._site.stack is None
         found = await overview(store, is_fleet=is_fleet)
         return _json(
-            dict(found) | {"processes": await processes.listed(store), "is_fleet": is_fleet}
+            dict(found) | {"processes": await heartbeats.listed(store), "is_fleet": is_fleet}
         )
 
     async def run(self, request: web.Request) -> web.Response:
@@ -130,9 +132,9 @@ class _Api:
         )
 
     @asynccontextmanager
-    async def _reading(self, name: str) -> AsyncIterator[Reading]:
+    async def _reading(self, name: str) -> AsyncIterator[RunReader]:
         """Up to date. It is kept, so that only the new end of the log is read."""
-        fresh = Reading(self._site, RunView(RunStore(self._site.store, name))), asyncio.Lock()
+        fresh = RunReader(self._site, RunView(RunStore(self._site.store, name))), asyncio.Lock()
         reading, lock = self._readings[name] = self._readings.pop(name, fresh)
         if len(self._readings) > _REMEMBERED:
             del self._readings[next(iter(self._readings))]

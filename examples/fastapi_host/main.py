@@ -9,13 +9,13 @@ from workers import optimize, summarize
 app = FastAPI()
 
 
-class Order(BaseModel):
+class ProposalRequest(BaseModel):
     prompt: str
     train: list[dict]
 
 
 @app.post("/runs/{name}", status_code=202)
-def start(name: str, order: Order):
+def start(name: str, order: ProposalRequest):
     run = optimize.s(
         **order.model_dump(),
         name=name,

@@ -12,12 +12,12 @@ from typing import BinaryIO
 
 import platformdirs
 
-from evofleet.infra.address import Address
-from evofleet.infra.embedded import lifeline
-from evofleet.infra.embedded.home import Home
+from evofleet.infra.embedded import parent_pipe
+from evofleet.infra.embedded.executables import python_module, redis_server
 from evofleet.infra.embedded.locks import is_locked, try_lock
-from evofleet.infra.embedded.programs import python_module, redis_server
-from evofleet.infra.secrets import redact
+from evofleet.infra.embedded.paths import Home
+from evofleet.infra.redaction import redact
+from evofleet.infra.redis_url import Address
 from evofleet.infra.store.connection import Store, ping
 from evofleet.pipelines.errors import BadInput, StackError
 
@@ -78,7 +78,7 @@ class Stack:
         # The children import what this process can, the user's own modules included.
         path = os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path)
         self._warden = subprocess.Popen(
-            python_module("evofleet.infra.embedded.warden"),
+            python_module("evofleet.infra.embedded.watchdog"),
             env=os.environ | {"PYTHONPATH": path},
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
@@ -86,7 +86,7 @@ class Stack:
             pass_fds=[lock.fileno() for lock in self._locks],
             start_new_session=True,
         )
-        lifeline.send(self._warden, self._orders)
+        parent_pipe.send(self._warden, self._orders)
 
     def _stop_warden(self) -> None:
         """By a word and not by closing the pipe, which a fork of ours may hold open."""

@@ -5,7 +5,7 @@ from email.utils import parsedate_to_datetime
 from random import Random
 from typing import Literal
 
-from evofleet.infra.secrets import redact
+from evofleet.infra.redaction import redact
 from evofleet.pipelines.text import clip, well_formed
 
 Kind = Literal["transient", "unreachable", "rejected", "filtered", "too_long", "fatal"]

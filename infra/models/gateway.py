@@ -10,11 +10,11 @@ from evofleet.infra.models.failures import CallFailed, backoff
 from evofleet.infra.models.health import Health
 from evofleet.infra.models.request import Request
 from evofleet.infra.models.route import Route
-from evofleet.infra.models.routes import Routes
-from evofleet.infra.store.meter import Call, Meter, Signal
-from evofleet.pipelines.spec import Model
-from evofleet.pipelines.spend import Reply
-from evofleet.pipelines.templates import text_of
+from evofleet.infra.models.routing import Routes
+from evofleet.infra.store.call_accounting import Call, Meter, Signal
+from evofleet.pipelines.config.spec import Model
+from evofleet.pipelines.data.messages import text_of
+from evofleet.pipelines.state.usage import Reply
 
 _FIRST_CONTACT_RETRIES = 2  # an endpoint that has never answered is more likely a typo than down
 _SHORTEST_COOLING, _LONGEST_COOLING = 1, 60  # seconds that a 429 shuts its slot for

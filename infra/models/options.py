@@ -8,9 +8,9 @@ from urllib.parse import urlsplit
 import msgpack
 from pydantic import AfterValidator, JsonValue
 
-from evofleet.infra.secrets import redact
+from evofleet.infra.redaction import redact
+from evofleet.pipelines.config.spec import REPLY_LIMITS, Model, Spec
 from evofleet.pipelines.errors import BadInput
-from evofleet.pipelines.spec import REPLY_LIMITS, Model, Spec
 
 # Without a limit on its reply a call has no ceiling, so a run with a cost limit sets one.
 _REPLY_TOKENS = {"task": 4096, "reflection": 8192, "judge": 4096}

@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from evofleet.pipelines.spec import Price
+from evofleet.pipelines.config.spec import Price
 
 Listing = Mapping[str, Any]
 _TIER = re.compile(r"input_cost_per_token(_above_(\d+)k_tokens)")

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from evofleet.infra.store.meter import Kind
+from evofleet.infra.store.call_accounting import Kind
+from evofleet.pipelines.config.spec import REPLY_LIMITS, Model, Price
+from evofleet.pipelines.data.messages import Message, images_in, text_of
 from evofleet.pipelines.records import digest
-from evofleet.pipelines.spec import REPLY_LIMITS, Model, Price
-from evofleet.pipelines.templates import Message, images_in, text_of
 
 _TEMPLATE_TOKENS, _TOKENS_A_MESSAGE = 128, 16  # what a provider adds around the messages
 _USUAL_REPLY, _USUAL_IMAGE, _MOST_FOR_AN_IMAGE = 512, 1000, 50_000  # tokens

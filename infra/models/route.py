@@ -6,11 +6,11 @@ from functools import cached_property
 from typing import Literal
 
 from evofleet.infra.models.request import Request
-from evofleet.infra.secrets import redact
+from evofleet.infra.redaction import redact
 from evofleet.infra.store.limiter import Lane
+from evofleet.pipelines.config.spec import Model, Price
 from evofleet.pipelines.errors import BadInput
-from evofleet.pipelines.spec import Model, Price
-from evofleet.pipelines.spend import Reply
+from evofleet.pipelines.state.usage import Reply
 
 
 @dataclass(frozen=True)

@@ -2,14 +2,14 @@
 
 from evofleet.infra.store.codec import pack, unpack
 from evofleet.infra.store.connection import Store
-from evofleet.pipelines.fleet import CacheState, Retention
-from evofleet.pipelines.spend import Reply
+from evofleet.pipelines.reporting.schemas.fleet import CacheState, Retention
+from evofleet.pipelines.state.usage import Reply
 
 _BATCH = 1000  # evictions in one script, which holds up all else
 
 
 async def get(store: Store, cache_key: str) -> Reply | None:
-    packed = await store.convoy("HGET", store.key("cache"), cache_key)
+    packed = await store.auto_pipeline("HGET", store.key("cache"), cache_key)
     return unpack(Reply, packed) if packed else None
 
 

@@ -11,8 +11,8 @@ import msgpack
 from pydantic import TypeAdapter
 
 from evofleet.pipelines.errors import StackError
-from evofleet.pipelines.facts import Fact
 from evofleet.pipelines.records import FIRST_FORMAT, Record, Since, markers_of, parts_of
+from evofleet.pipelines.state.log_entries import LogEntry
 
 FORMAT = 2  # the newest that this release reads
 R = TypeVar("R", bound=Record)
@@ -36,13 +36,13 @@ def unpack(kind: type[R], packed: bytes) -> R:
     return kind.model_validate(_payload(packed))
 
 
-def unpack_fact(packed: bytes) -> Fact:
+def unpack_entry(packed: bytes) -> LogEntry:
     return _facts().validate_python(_payload(packed))
 
 
 @cache
-def _facts() -> TypeAdapter[Fact]:
-    return TypeAdapter(Fact)
+def _facts() -> TypeAdapter[LogEntry]:
+    return TypeAdapter(LogEntry)
 
 
 def _payload(packed: bytes) -> Any:

@@ -18,9 +18,9 @@ from redis.asyncio.sentinel import Sentinel, SentinelConnectionPool
 from redis.backoff import ExponentialBackoff, NoBackoff
 from redis.exceptions import NoScriptError
 
-from evofleet.infra.address import Address
-from evofleet.infra.secrets import redact
-from evofleet.infra.store.convoy import Command, Convoy
+from evofleet.infra.redaction import redact
+from evofleet.infra.redis_url import Address
+from evofleet.infra.store.auto_pipeline import AutoPipeline, Command
 from evofleet.pipelines.errors import StackError
 
 log = logging.getLogger(__name__)
@@ -90,7 +90,7 @@ class Store:
         self.redis = client
         self.prefix, self._patient = address.prefix, patient
         self._script = cache(lambda *names: self.redis.register_script(_source(*names)))
-        self.convoy = Convoy(self._send)
+        self.auto_pipeline = AutoPipeline(self._send)
 
     @classmethod
     @asynccontextmanager
@@ -103,7 +103,7 @@ class Store:
         except RedisError as error:
             raise StackError(_explained(error)) from error
         finally:
-            store.convoy.stop()
+            store.auto_pipeline.stop()
             await store.redis.aclose()
 
     def key(self, name: str) -> str:
@@ -115,7 +115,7 @@ class Store:
         lua = self._script("base", *parts)
         while True:
             try:
-                return await self.convoy(
+                return await self.auto_pipeline(
                     "EVALSHA", lua.sha, 1 + len(keys), self.prefix, *keys, *args
                 )
             except NoScriptError:

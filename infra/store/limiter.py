@@ -5,11 +5,11 @@ import math
 from dataclasses import dataclass
 from functools import cached_property
 
-from evofleet.infra.models.pacing import Pace, Sample, adapt
+from evofleet.infra.store.adaptive_concurrency import Pace, Sample, adapt
 from evofleet.infra.store.codec import pack, unpack
 from evofleet.infra.store.connection import Store
-from evofleet.pipelines.fleet import LaneState, ModelLimit
 from evofleet.pipelines.records import digest
+from evofleet.pipelines.reporting.schemas.fleet import LaneState, ModelLimit
 
 log = logging.getLogger(__name__)
 

@@ -2,12 +2,12 @@
 
 from collections import Counter
 
-from evofleet.infra.store import cache, limiter, processes, runs
+from evofleet.infra.store import cache, heartbeats, limiter, runs
 from evofleet.infra.store.codec import unpack
 from evofleet.infra.store.connection import FULL, RunStore, Store
 from evofleet.infra.store.money import dollars
-from evofleet.pipelines.facts import SetAside
-from evofleet.pipelines.fleet import (
+from evofleet.pipelines.config.spec import Spec
+from evofleet.pipelines.reporting.schemas.fleet import (
     DeadJob,
     IslandQueue,
     OpenJob,
@@ -16,14 +16,14 @@ from evofleet.pipelines.fleet import (
     absences,
     queues_of,
 )
-from evofleet.pipelines.spec import Spec
+from evofleet.pipelines.state.log_entries import DeadLettered
 
 _HASHES = ("meta", "steps", "admitted", "holders", "resends", "stalls", "dead")
 _COSTS = (b"eval_cost", b"reflection_cost", b"judgement_cost")
 
 
 async def overview(store: Store, *, is_fleet: bool = True) -> Overview:
-    listed, now = await processes.listed(store), await store.now()
+    listed, now = await heartbeats.listed(store), await store.now()
     if not is_fleet:  # a private stack's processes end without a farewell
         listed = [process for process in listed if process.state != "silent"]
     work = [await _work(RunStore(store, name), now) for name in await runs.with_work(store)]
@@ -38,7 +38,7 @@ async def overview(store: Store, *, is_fleet: bool = True) -> Overview:
 
 async def troubles(store: Store) -> list[str]:
     """Why a fleet gets no work done, if it does not."""
-    return [*([FULL] if await store.is_full() else []), *absences(await processes.listed(store))]
+    return [*([FULL] if await store.is_full() else []), *absences(await heartbeats.listed(store))]
 
 
 async def _work(run: RunStore, now: float) -> RunWork | None:
@@ -61,7 +61,9 @@ async def _work(run: RunStore, now: float) -> RunWork | None:
         for job, step in steps.items()
         if job in admitted and job not in dead  # the first: it may have closed meanwhile
     ]
-    set_aside = sorted((unpack(SetAside, fact) for fact in dead.values()), key=lambda f: f.job)
+    set_aside = sorted(
+        (unpack(DeadLettered, entry) for entry in dead.values()), key=lambda f: f.job
+    )
     return RunWork(
         run=run.name,
         status=meta[b"state"].decode(),
@@ -70,7 +72,7 @@ async def _work(run: RunStore, now: float) -> RunWork | None:
         cost=None if b"unpriced" in meta else dollars(sum(int(meta.get(c, 0)) for c in _COSTS)),
         islands=await _island_queues(run, spec.search.islands),
         jobs=sorted(jobs, key=lambda job: job.job),
-        dead=[DeadJob(job=fact.job, step=fact.step, error=fact.error) for fact in set_aside],
+        dead=[DeadJob(job=entry.job, step=entry.step, error=entry.error) for entry in set_aside],
     )
 
 

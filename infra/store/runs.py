@@ -6,11 +6,11 @@ from uuid import uuid4
 
 from evofleet.infra.store.codec import pack, unpack
 from evofleet.infra.store.connection import Argument, RunStore, Store
-from evofleet.pipelines.candidates import Entry
-from evofleet.pipelines.examples import Example
-from evofleet.pipelines.facts import Entered, Halted, Retried, Started
-from evofleet.pipelines.identity import Identity
-from evofleet.pipelines.spec import Spec
+from evofleet.pipelines.config.fingerprint import Identity
+from evofleet.pipelines.config.spec import Spec
+from evofleet.pipelines.data.candidates import CandidateRecord
+from evofleet.pipelines.data.examples import Example
+from evofleet.pipelines.state.log_entries import Entered, Halted, Retried, Started
 
 _ALL, _ACTIVE, _TROUBLED, _WAKE = "runs", "active", "troubled", "wake"
 
@@ -48,7 +48,7 @@ async def create(
     run: RunStore,
     started: Started,
     identity: Identity,
-    seeds: Sequence[Entry],
+    seeds: Sequence[CandidateRecord],
     rows: Sequence[Example],
     replacing: Head | None = None,
 ) -> bool:

@@ -3,13 +3,13 @@
 from typing import NamedTuple
 
 from evofleet.pipelines.strategies.compression import Compression
-from evofleet.pipelines.strategies.edits import Clarity, Format
+from evofleet.pipelines.strategies.few_shot import FewShot
 from evofleet.pipelines.strategies.induction import Induction
 from evofleet.pipelines.strategies.merge import Merge
 from evofleet.pipelines.strategies.protocol import Proposer
 from evofleet.pipelines.strategies.reflection import Reflection, Thinking
+from evofleet.pipelines.strategies.rule_edits import Clarity, Format
 from evofleet.pipelines.strategies.temperature import Temperature
-from evofleet.pipelines.strategies.worked_examples import WorkedExamples
 
 
 class Builtin(NamedTuple):
@@ -28,7 +28,7 @@ NAMED = {
     JUDGED: Builtin(Reflection(), True, 0.06),  # its cases come with diagnoses
     INDUCTION: Builtin(Induction(), True, 0.02),
     "thinking": Builtin(Thinking(), True, 0.02),
-    "examples": Builtin(WorkedExamples(), False, 0.012),
+    "examples": Builtin(FewShot(), False, 0.012),
     "format": Builtin(Format(), False, 0.01),
     "clarity": Builtin(Clarity(), False, 0.005),
 }

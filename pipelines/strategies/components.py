@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from evofleet.pipelines.candidates import Candidate
-from evofleet.pipelines.examples import as_text
+from evofleet.pipelines.data.candidates import Candidate
+from evofleet.pipelines.data.examples import as_text
 from evofleet.pipelines.strategies.protocol import Case, FullBrief
 
 

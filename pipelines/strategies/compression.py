@@ -1,7 +1,7 @@
 """Make a shorter variant of a leader."""
 
-from evofleet.pipelines.candidates import Candidate
-from evofleet.pipelines.strategies import requests
+from evofleet.pipelines.data.candidates import Candidate
+from evofleet.pipelines.strategies import prompts
 from evofleet.pipelines.strategies.protocol import Ask, FullBrief, NoChild
 
 _OPENING = "The prompt below works well, and each of its words is paid for in every request."
@@ -21,8 +21,8 @@ class Compression:
         in_examples = parent.length - len(parent.text)
         if brief.spec.reflection_model and len(parent.text) > in_examples:
             aim = min(int(_AIM * len(parent.text)), _CHARACTERS_A_TOKEN * limit)
-            sections = [_OPENING, requests.current(brief), _ADVICE.format(aim)]
-            texts = await requests.rewrite(brief, ask, lambda room: sections)
+            sections = [_OPENING, prompts.current(brief), _ADVICE.format(aim)]
+            texts = await prompts.rewrite(brief, ask, lambda room: sections)
             variants = [parent.with_text(text) for text in texts]
         else:
             variants = [_thinned(parent, brief, int(_AIM * len(parent.examples)))]

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from functools import partial
 
-from evofleet.pipelines.examples import Example
-from evofleet.pipelines.strategies import requests
+from evofleet.pipelines.data.examples import Example
+from evofleet.pipelines.strategies import prompts
 from evofleet.pipelines.strategies.protocol import Ask, FullBrief, NoChild
 from evofleet.pipelines.text import clip, quoted
 
@@ -23,7 +23,7 @@ class Induction:
         pairs = [row for row in brief.spares if row.answer]
         if not pairs:
             raise NoChild("none of the train rows at hand has an answer")
-        return await requests.rewrite(brief, ask, partial(_sections, pairs))
+        return await prompts.rewrite(brief, ask, partial(_sections, pairs))
 
 
 def _sections(pairs: list[Example], room: int) -> Iterator[str]:

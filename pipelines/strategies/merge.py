@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import chain, zip_longest
 
-from evofleet.pipelines.candidates import Candidate
-from evofleet.pipelines.strategies import requests
+from evofleet.pipelines.data.candidates import Candidate
+from evofleet.pipelines.strategies import prompts
 from evofleet.pipelines.strategies.protocol import Ask, FullBrief
 from evofleet.pipelines.text import quoted
 
@@ -26,14 +26,14 @@ class Merge:
         child = parent.with_examples(pooled)
         if parent.text == mate.text or brief.spec.reflection_model is None:
             return [child]
-        texts = await requests.rewrite(brief, ask, partial(_sections, brief))
+        texts = await prompts.rewrite(brief, ask, partial(_sections, brief))
         return [child.with_text(text) for text in texts]
 
 
 def _sections(brief: FullBrief, room: int) -> Iterator[str]:
     yield _OPENING
-    yield requests.current(brief)
+    yield prompts.current(brief)
     yield f"# The other prompt\n{quoted('other', brief.mates[0].text)}"
     yield "# Cases where the current prompt did worst"
-    yield from requests.cases(brief.cases, room)
+    yield from prompts.cases(brief.cases, room)
     yield f"# Your task\n\n{_ADVICE}"

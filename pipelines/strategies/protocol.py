@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from random import Random
 from typing import Any, Protocol
 
-from evofleet.pipelines.candidates import Candidate
-from evofleet.pipelines.examples import Example
-from evofleet.pipelines.spec import Spec
+from evofleet.pipelines.config.spec import Spec
+from evofleet.pipelines.data.candidates import Candidate
+from evofleet.pipelines.data.examples import Example
 
 # Puts one request to the reflection model, within the run's budget, and returns its whole reply.
 Ask = Callable[[str], Awaitable[str]]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
-from evofleet.pipelines.strategies import requests
+from evofleet.pipelines.strategies import prompts
 from evofleet.pipelines.strategies.protocol import Ask, FullBrief, Sibling
 from evofleet.pipelines.text import clip, quoted
 
@@ -36,7 +36,7 @@ _BROKEN_INPUT = 120  # characters
 class Reflection:
     async def propose(self, brief: FullBrief, ask: Ask) -> list[str]:
         advice = _ADVICE_FOR_ANY_TEXT if brief.spec.scoring.is_evaluator else _ADVICE
-        return await requests.rewrite(brief, ask, partial(_sections, brief, advice))
+        return await prompts.rewrite(brief, ask, partial(_sections, brief, advice))
 
 
 class Thinking:
@@ -46,20 +46,20 @@ class Thinking:
         sections = partial(_sections, brief, f"{_ADVICE}\n\n{_THINKING_ADVICE}")
         return [
             text if "<think>" in text and "<answer>" in text else f"{text}\n\n{_THINKING_RULE}"
-            for text in await requests.rewrite(brief, ask, sections)
+            for text in await prompts.rewrite(brief, ask, sections)
         ]
 
 
 def _sections(brief: FullBrief, advice: str, room: int) -> Iterator[str]:
-    roomy = room == requests.ROOM
+    roomy = room == prompts.ROOM
     yield _OPENING[brief.spec.scoring.is_evaluator]
-    yield requests.current(brief)
+    yield prompts.current(brief)
     for mate in brief.mates if roomy else ():
         other = quoted("other", mate.text)
         yield f"# Another prompt that does well; take from it what helps\n{other}"
     yield "# How the current prompt did, worst cases first"
     borrowed = brief.borrowed if roomy else ()
-    for place, case in enumerate(requests.cases([*brief.cases, *borrowed], room)):
+    for place, case in enumerate(prompts.cases([*brief.cases, *borrowed], room)):
         if place == len(brief.cases):
             yield "# Where close variants of it failed; it has not been tried on these"
         yield case

@@ -1,6 +1,6 @@
 """Try the same text at other temperatures."""
 
-from evofleet.pipelines.candidates import Candidate
+from evofleet.pipelines.data.candidates import Candidate
 from evofleet.pipelines.strategies.protocol import Ask, FullBrief
 
 _STEP, _ANCHORS = 0.3, (0.0, 0.5, 1.0)

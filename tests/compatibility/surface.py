@@ -32,13 +32,13 @@ import evofleet
 from evofleet.cli.app import app
 from evofleet.cli.outcome import exits
 from evofleet.client.doctor import Check
-from evofleet.client.trial import Trial
+from evofleet.client.dry_run import Trial
 from evofleet.dashboard.server import _Api, _app
-from evofleet.infra.logs import _Json
-from evofleet.infra.metrics import exposition
-from evofleet.infra.monitor import serve as serve_probes
-from evofleet.pipelines.fleet import CacheState, ModelLimits, Overview, Roster
+from evofleet.infra.observability.http import serve as serve_probes
+from evofleet.infra.observability.logs import _Json
+from evofleet.infra.observability.prometheus import exposition
 from evofleet.pipelines.queue_names import QUEUES, STEP_QUEUES
+from evofleet.pipelines.reporting.schemas.fleet import CacheState, ModelLimits, Overview, Roster
 from evofleet.testing.__main__ import serve as serve_world
 from tests.compatibility.schemas import fields_of
 

@@ -13,7 +13,7 @@ import msgpack
 import pytest
 
 import evofleet
-from evofleet.client.reading import read_run
+from evofleet.client.runs.reader import read_run
 from tests.compatibility.stored import FORMATS, covers, load, restore
 from tests.support import TINY
 

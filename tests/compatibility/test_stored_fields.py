@@ -5,21 +5,22 @@ from typing import Annotated, Literal, Union, get_args, get_origin
 
 import pytest
 
-from evofleet.infra.models.pacing import Pace
-from evofleet.infra.store.codec import pack, unpack, unpack_fact
-from evofleet.infra.store.waiters import Waiter
-from evofleet.pipelines.examples import Example
-from evofleet.pipelines.facts import Fact, Trace
-from evofleet.pipelines.fleet import Heartbeat, ModelLimit, Retention
-from evofleet.pipelines.identity import Identity
+from evofleet.infra.store.adaptive_concurrency import Pace
+from evofleet.infra.store.codec import pack, unpack, unpack_entry
+from evofleet.infra.store.parked_chains import Waiter
+from evofleet.pipelines.config.fingerprint import Identity
+from evofleet.pipelines.config.spec import Spec
+from evofleet.pipelines.data.examples import Example
+from evofleet.pipelines.data.outcomes import Trace
 from evofleet.pipelines.records import Record, Since, markers_of
-from evofleet.pipelines.spec import Spec
-from evofleet.pipelines.spend import Reply
+from evofleet.pipelines.reporting.schemas.fleet import Heartbeat, ModelLimit, Retention
+from evofleet.pipelines.state.log_entries import LogEntry
+from evofleet.pipelines.state.usage import Reply
 from tests.compatibility.stored import FORMATS, load
 
 # Specs, jobs, candidates and outcomes have keys of their own too, but the log holds them all.
 ROOTS = {
-    "log": Fact,
+    "log": LogEntry,
     "identity": Identity,
     "row": Example,
     "trace": Trace,
@@ -109,4 +110,4 @@ def test_a_released_value_is_written_back_as_it_was(file, run):
     _, meta = keys[b"evofleet:{%s}:meta" % run]
     assert pack(unpack(Spec, meta[b"spec"])) == meta[b"spec"]
     for _, entry in log:
-        assert pack(unpack_fact(entry[b"fact"])) == entry[b"fact"]
+        assert pack(unpack_entry(entry[b"fact"])) == entry[b"fact"]

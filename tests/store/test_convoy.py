@@ -1,6 +1,6 @@
 import asyncio
 
-from evofleet.infra.store.convoy import Convoy
+from evofleet.infra.store.auto_pipeline import AutoPipeline
 
 
 def test_callers_share_a_trip_and_keep_their_own_results_errors_and_cancellations():
@@ -12,11 +12,11 @@ def test_callers_share_a_trip_and_keep_their_own_results_errors_and_cancellation
         return [ValueError(n) if n == 2 else 10 * n for n in trips[-1]]
 
     async def main():
-        convoy = Convoy(send)
-        calls = [asyncio.create_task(convoy(number)) for number in range(4)]
+        auto_pipeline = AutoPipeline(send)
+        calls = [asyncio.create_task(auto_pipeline(number)) for number in range(4)]
         await asyncio.sleep(0)
         calls[0].cancel()
-        return await asyncio.gather(*calls, return_exceptions=True), await convoy(5)
+        return await asyncio.gather(*calls, return_exceptions=True), await auto_pipeline(5)
 
     (cancelled, one, two, three), later = asyncio.run(main())
     assert (type(cancelled), one, type(two), three) == (asyncio.CancelledError, 10, ValueError, 30)

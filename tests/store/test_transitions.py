@@ -8,19 +8,20 @@ import msgpack
 import pytest
 
 from evofleet import BadInput
-from evofleet.client.launch import launch
-from evofleet.client.plan import plan_run
-from evofleet.infra.address import Address
-from evofleet.infra.store import runs, waiters
+from evofleet.client.build.plan import plan_run
+from evofleet.client.runs.launch import launch
+from evofleet.infra.redis_url import Address
+from evofleet.infra.store import parked_chains, runs
+from evofleet.infra.store.call_accounting import Call, LeaseLost, Meter, OverBudget, Turnstiles
 from evofleet.infra.store.codec import FORMAT, NewerFormat
 from evofleet.infra.store.connection import RunStore, Store
-from evofleet.infra.store.leases import Lease, Suspect
-from evofleet.infra.store.meter import Call, LeaseLost, Meter, OverBudget, Turnstiles
-from evofleet.infra.store.ownership import Deposed, Overdue, Ownership
-from evofleet.infra.store.view import Replaced, RunView
-from evofleet.pipelines import facts
-from evofleet.pipelines.jobs import Job
-from evofleet.pipelines.spend import Reply
+from evofleet.infra.store.log_reader import Replaced, RunView
+from evofleet.infra.store.scheduler_writes import Overdue, Ownership, OwnershipLost
+from evofleet.infra.store.worker_writes import Lease, Suspect
+from evofleet.pipelines.data.outcomes import Outcome, Trace
+from evofleet.pipelines.state import log_entries
+from evofleet.pipelines.state.jobs import Job
+from evofleet.pipelines.state.usage import Reply
 
 ROWS = [{"input": f"row {n}", "answer": str(n)} for n in range(4)]
 OPTIONS = {"prompt": "Seed.", "train": ROWS, "task_model": "openai/task", "name": "run"}
@@ -36,7 +37,7 @@ class Bench:
         self.owner = Ownership(self.run)
         await self.owner.keep()
         job = Job(id=1, purpose="seed", island=0, round=0, rows=("train:0",), candidate=self.seed)
-        self.admitted = facts.Admitted(job=job)
+        self.admitted = log_entries.Admitted(job=job)
         await self.owner.admit(self.admitted)
         self.lease = await Lease.claim(self.run, 1, "evaluate_shard")
         self.meter = Meter(self.lease, Turnstiles())
@@ -51,10 +52,10 @@ class Bench:
         await self.run.store.redis.zadd(self.run.key("leases"), {"1": 0})
 
     async def record(self, score):
-        scored = facts.Scored(
-            candidate=self.seed, row="train:0", outcome=facts.Outcome(score=score)
+        scored = log_entries.Scored(
+            candidate=self.seed, row="train:0", outcome=Outcome(score=score)
         )
-        await self.lease.record(scored, facts.Trace(), hit=False)
+        await self.lease.record(scored, Trace(), hit=False)
 
 
 def on_a_bench(test):
@@ -71,7 +72,7 @@ def on_a_bench(test):
 @on_a_bench
 async def test_a_repeated_admission_opens_one_job(bench):
     await bench.owner.admit(bench.admitted)
-    assert (await bench.view()).ledger.admitted_rows["seed"] == 1
+    assert (await bench.view()).state.jobs.admitted_rows["seed"] == 1
 
 
 @on_a_bench
@@ -94,8 +95,12 @@ async def test_a_lapsed_holder_may_keep_a_result_and_do_nothing_else(bench):
     assert not await bench.lease.advance(None)
     await bench.lease.fail("too late")
     await bench.record(1)
-    ledger = (await bench.view()).ledger
-    assert (ledger.halted, ledger.successes, list(ledger.jobs)) == (None, 1, [1])
+    state = (await bench.view()).state
+    assert (state.lifecycle.halted, state.evaluations.successes, list(state.jobs.open)) == (
+        None,
+        1,
+        [1],
+    )
 
 
 @on_a_bench
@@ -111,8 +116,10 @@ async def test_the_first_result_and_the_first_verdict_win(bench):
     await bench.record(1)
     await bench.record(0)
     for verdict in ("promoted", "pruned"):
-        await bench.lease.judge(facts.Judged(candidate=bench.seed, rung=0, verdict=verdict), 0, [0])
-    seed = (await bench.view()).ledger.members[bench.seed]
+        await bench.lease.judge(
+            log_entries.Decided(candidate=bench.seed, rung=0, verdict=verdict), 0, [0]
+        )
+    seed = (await bench.view()).state.population.by_id[bench.seed]
     assert (seed.total, seed.scored, seed.status) == (1, 1, "queued")
     assert await bench.run.store.redis.zrange(bench.run.key("queue:0"), 0, -1) == [seed.id.encode()]
 
@@ -120,21 +127,21 @@ async def test_the_first_result_and_the_first_verdict_win(bench):
 @on_a_bench
 async def test_a_run_has_one_owner(bench):
     rival = Ownership(bench.run)
-    with pytest.raises(Deposed):
+    with pytest.raises(OwnershipLost):
         await rival.keep()
     await bench.run.store.redis.delete(bench.run.key("owner"))
     await rival.keep()
-    with pytest.raises(Deposed):
+    with pytest.raises(OwnershipLost):
         await bench.owner.admit(bench.admitted)
-    await bench.owner.halt(facts.Halted(state="finished"))
-    assert (await bench.view()).ledger.halted is None
+    await bench.owner.halt(log_entries.Halted(state="finished"))
+    assert (await bench.view()).state.lifecycle.halted is None
 
 
 @on_a_bench
 async def test_racing_calls_stop_at_the_budget(bench):
     racers = [Meter(bench.lease, Turnstiles()).reserve(Call("eval")) for _ in range(40)]
     answers = await asyncio.gather(*racers, return_exceptions=True)
-    assert answers.count(None) == (await bench.view()).books.evals == 10
+    assert answers.count(None) == (await bench.view()).usage.evals == 10
 
 
 @on_a_bench
@@ -145,8 +152,8 @@ async def test_a_refused_call_is_refunded_and_a_lost_one_stays_counted(bench):
             await bench.meter.reserve(call)
         for _ in range(2):
             await bench.meter.failed(call, maybe_billed=maybe_billed)
-    books = (await bench.view()).books
-    assert (books.evals, books.held_cost, books.unsettled, books.open_calls) == (1, 0.6, 1, 0)
+    usage = (await bench.view()).usage
+    assert (usage.evals, usage.held_cost, usage.unsettled, usage.open_calls) == (1, 0.6, 1, 0)
     with pytest.raises(OverBudget, match="max_cost"):
         await bench.meter.reserve(Call("eval", ceiling=0.6))
 
@@ -160,18 +167,22 @@ async def test_two_who_want_the_same_call_make_it_once(bench):
     for _ in range(2):
         await bench.meter.answered(first, reply)
     assert await second == reply
-    books = (await bench.view()).books
-    assert (books.evals, books.tokens, books.cost) == (1, 5, 0.25)
+    usage = (await bench.view()).usage
+    assert (usage.evals, usage.tokens, usage.cost) == (1, 5, 0.25)
 
 
 @on_a_bench
 async def test_a_replaced_run_takes_no_result_of_the_old_one(bench):
     old, again = await bench.view(), bench.plan.started.model_copy(update={"notes": ("again",)})
-    await runs.halt(bench.run, facts.Halted(state="interrupted"))
+    await runs.halt(bench.run, log_entries.Halted(state="interrupted"))
     await launch(bench.run, replace(bench.plan, started=again), alone=True)
     await bench.record(1)
-    ledger = (await bench.view()).ledger
-    assert (ledger.notes, ledger.successes, ledger.jobs) == (("again",), 0, {})
+    state = (await bench.view()).state
+    assert (state.lifecycle.notes, state.evaluations.successes, state.jobs.open) == (
+        ("again",),
+        0,
+        {},
+    )
     with pytest.raises(Replaced):
         await old.refresh()
 
@@ -188,8 +199,8 @@ async def test_a_live_run_on_a_fleet_is_followed_and_never_replaced(bench):
 async def test_abandoned_calls_free_their_slots_and_stay_counted(bench):
     await bench.meter.reserve(Call("eval", "key"))
     await bench.meter.abandon()
-    books = (await bench.view()).books
-    assert (books.evals, books.open_calls) == (1, 0)
+    usage = (await bench.view()).usage
+    assert (usage.evals, usage.open_calls) == (1, 0)
     assert not await bench.run.store.redis.exists(bench.run.store.key("flight:key"))
 
 
@@ -199,7 +210,7 @@ async def test_a_job_in_a_newer_format_is_left_for_another_worker(bench):
     await bench.run.store.redis.hset(bench.run.key("jobs"), "1", msgpack.packb([FORMAT + 1, {}]))
     with pytest.raises(NewerFormat):
         await Lease.claim(bench.run, 1, "promote")
-    assert "left work for a newer one" in (await bench.view()).ledger.warnings[0]
+    assert "left work for a newer one" in (await bench.view()).state.lifecycle.warnings[0]
     await bench.expire_lease()
     assert await bench.owner.keep() == [Overdue(1, "promote", stalls=0, resends=1)]
 
@@ -230,36 +241,36 @@ async def test_a_job_that_stalled_twice_runs_only_as_the_one_suspect(bench):
 
 @on_a_bench
 async def test_open_calls_are_awaited_through_a_pause_and_a_resume_but_not_a_cancel(bench):
-    await runs.halt(bench.run, facts.Halted(state="paused"))
+    await runs.halt(bench.run, log_entries.Halted(state="paused"))
     assert await bench.meter.renew()
     await runs.resume(bench.run, await runs.head(bench.run), bench.plan.started)
     assert await bench.meter.renew()
-    await runs.halt(bench.run, facts.Halted(state="cancelled"))
+    await runs.halt(bench.run, log_entries.Halted(state="cancelled"))
     assert not await bench.meter.renew()
 
 
 @on_a_bench
 async def test_a_parked_chain_falls_due_at_the_end_and_goes_on_once(bench):
-    store, kept = bench.run.store, waiters.Waiter(ticket="kept", signature="{}")
-    for waiter in (kept, waiters.Waiter(ticket="revoked", signature="{}")):
-        await waiters.park(bench.run, waiter)
-    await waiters.done(store, "revoked")
-    await runs.halt(bench.run, facts.Halted(state="paused"))
-    assert await waiters.due(store) == []
-    await runs.halt(bench.run, facts.Halted(state="cancelled"))
-    assert await waiters.due(store) == [kept]
-    assert [await waiters.take(store, "kept") for _ in range(2)] == [True, False]
-    await waiters.done(store, "kept")
+    store, kept = bench.run.store, parked_chains.Waiter(ticket="kept", signature="{}")
+    for waiter in (kept, parked_chains.Waiter(ticket="revoked", signature="{}")):
+        await parked_chains.park(bench.run, waiter)
+    await parked_chains.done(store, "revoked")
+    await runs.halt(bench.run, log_entries.Halted(state="paused"))
+    assert await parked_chains.due(store) == []
+    await runs.halt(bench.run, log_entries.Halted(state="cancelled"))
+    assert await parked_chains.due(store) == [kept]
+    assert [await parked_chains.take(store, "kept") for _ in range(2)] == [True, False]
+    await parked_chains.done(store, "kept")
     assert await store.redis.keys(store.key("*waiters*")) == []
 
 
 @on_a_bench
 async def test_a_limit_that_is_raised_during_test_reopens_the_search(bench):
-    await bench.owner.select(facts.Selected(candidate=bench.seed, reason="max_evals"), b"1")
+    await bench.owner.select(log_entries.Selected(candidate=bench.seed, reason="max_evals"), b"1")
     for max_evals, reopened in ((10, False), (20, True)):
         started = plan_run(OPTIONS | {"max_evals": max_evals}).started
         await runs.resume(bench.run, await runs.head(bench.run), started)
-        assert ((await bench.view()).ledger.selected is None) is reopened
+        assert ((await bench.view()).state.lifecycle.selected is None) is reopened
 
 
 @on_a_bench
@@ -276,14 +287,14 @@ async def test_a_reader_starts_again_where_a_failover_took_the_end_of_the_log(be
     await bench.run.store.redis.xdel(bench.run.key("log"), view.position)
     await bench.record(1)
     await view.refresh()
-    assert (view.ledger.jobs, view.ledger.successes) == ({}, 1)
+    assert (view.state.jobs.open, view.state.evaluations.successes) == ({}, 1)
 
 
 @on_a_bench
 async def test_late_writes_bring_no_key_of_a_deleted_run_back(bench):
     call = Call("eval", "key")
     await bench.meter.reserve(call)
-    await runs.halt(bench.run, facts.Halted(state="cancelled"))
+    await runs.halt(bench.run, log_entries.Halted(state="cancelled"))
     assert await runs.delete(bench.run, await runs.head(bench.run), abandoned=False)
     await bench.meter.renew()
     await bench.meter.answered(call, Reply(text="late"))

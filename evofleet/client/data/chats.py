@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from evofleet.client.data.files import read_bytes
+from evofleet.pipelines.data.messages import Message, message
 from evofleet.pipelines.errors import BadInput
-from evofleet.pipelines.templates import Message, message
 
 _LARGEST_IMAGE = 8 * 2**20  # bytes
 _SIGNATURES = {b"\x89PNG": "png", b"\xff\xd8\xff": "jpeg", b"GIF8": "gif", b"RIFF": "webp"}

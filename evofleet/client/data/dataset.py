@@ -8,12 +8,12 @@ from itertools import chain, combinations
 from random import Random
 from typing import Self
 
-from evofleet.client.data.names import CONTEXT, Columns
+from evofleet.client.data.columns import CONTEXT, Columns
 from evofleet.client.data.rows import Row, read_rows
-from evofleet.client.settings import Settings
+from evofleet.client.options.settings import Settings
+from evofleet.pipelines.data.examples import VALUE, Example, Split, row_id
+from evofleet.pipelines.data.messages import placeholders
 from evofleet.pipelines.errors import BadInput, BadOption
-from evofleet.pipelines.examples import VALUE, Example, Split, row_id
-from evofleet.pipelines.templates import placeholders
 from evofleet.pipelines.text import count, fold
 
 _MOST_SPLIT_OFF = 300  # every finalist is scored on all of val

@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import Any
 
 from evofleet.client.data import chats
+from evofleet.client.data.columns import Columns
 from evofleet.client.data.files import LARGEST_FILE, LONGEST_ROW, MOST_ROWS
-from evofleet.client.data.names import Columns
 from evofleet.client.data.sources import TOO_MUCH, values_in
 from evofleet.client.data.values import NotJson, check_depth, json_of, text_in
+from evofleet.pipelines.data.examples import OBJECT, VALUE, Split, as_text
+from evofleet.pipelines.data.messages import Message, message, text_of
 from evofleet.pipelines.errors import BadInput
-from evofleet.pipelines.examples import OBJECT, VALUE, Split, as_text
-from evofleet.pipelines.templates import Message, message, text_of
 from evofleet.pipelines.text import clip, fold
 
 _HARD = {"hard": ("true", "yes", "y", "x", "1", "1.0"), "difficulty": ("hard",)}

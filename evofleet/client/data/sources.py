@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from evofleet.client.data.delimited import read_delimited
+from evofleet.client.data.columns import Columns
+from evofleet.client.data.csv_reader import read_delimited
 from evofleet.client.data.files import LARGEST_FILE, MOST_ROWS, read_bytes
 from evofleet.client.data.json_rows import read_json
-from evofleet.client.data.names import Columns
+from evofleet.pipelines.data.examples import Split
 from evofleet.pipelines.errors import BadInput, BadOption
-from evofleet.pipelines.examples import Split
 
 TOO_MUCH = f"a set holds at most {MOST_ROWS:,} rows and {LARGEST_FILE >> 20} MB"
 
@@ -28,7 +28,7 @@ def _in_file(path: Path, columns: Columns) -> Iterator[tuple[str, object]]:
         case ".csv" | ".tsv" | ".tab" | ".txt":
             return read_delimited(path, columns)
         case ".xlsx" | ".xlsm":
-            from evofleet.client.data.workbooks import read_workbook  # openpyxl is slow to import
+            from evofleet.client.data.excel import read_workbook  # openpyxl is slow to import
 
             return read_workbook(path, columns)
         case ".parquet" | ".pq":

@@ -9,8 +9,8 @@ from typing import Any
 from uuid import UUID
 
 from evofleet.client.data.files import LONGEST_ROW
+from evofleet.pipelines.data.examples import as_text
 from evofleet.pipelines.errors import BadInput
-from evofleet.pipelines.examples import as_text
 from evofleet.pipelines.text import well_formed
 
 _DEEPEST = 32

@@ -9,7 +9,7 @@ from evofleet.compat.gepa.strategies import add_options
 from evofleet.compat.translating import reflector
 from evofleet.pipelines.errors import BadOption
 from evofleet.pipelines.records import digest
-from evofleet.pipelines.results import Result
+from evofleet.pipelines.reporting.schemas.result import Result
 
 ENGINE: dict[str, object] = {
     **dict.fromkeys(("run_dir", "max_metric_calls", "max_reflection_cost")),

@@ -5,7 +5,7 @@ from typing import Any
 
 from evofleet.compat.gepa import engine
 from evofleet.compat.translating import Configuration
-from evofleet.pipelines.states import OptState
+from evofleet.pipelines.scoring.opt_state import OptState
 
 __all__ = [
     "EngineConfig",

@@ -7,7 +7,7 @@ from typing import Any
 from evofleet.compat.translating import Configuration
 from evofleet.compat.turbo_gepa.results import EvalResult
 from evofleet.pipelines.errors import BadOption
-from evofleet.pipelines.objectives import WeightedSum
+from evofleet.pipelines.scoring.objectives import WeightedSum
 
 _OPTIONS = {
     "eval_concurrency": "concurrency",

@@ -9,7 +9,7 @@ from evofleet.client.blocking import run_blocking
 from evofleet.compat.translating import refuse
 from evofleet.compat.turbo_gepa.config import Config, options_of, without_convergence
 from evofleet.compat.turbo_gepa.results import Candidate, result_keys
-from evofleet.pipelines.numbers import is_numeric_answer
+from evofleet.pipelines.scoring.number_extraction import is_numeric_answer
 
 _HARMLESS: dict[str, tuple[object, ...]] = {
     "auto_config": (True,),

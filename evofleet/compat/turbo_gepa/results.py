@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from evofleet.pipelines.results import Prompt, Result
+from evofleet.pipelines.reporting.schemas.result import Prompt, Result
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,62 @@
+"""A run's three models."""
+
+import os
+from typing import Literal
+
+from evofleet.client.build.code import Code
+from evofleet.client.options.settings import Settings
+from evofleet.pipelines.errors import BadOption
+from evofleet.pipelines.scoring.llm_judge import TEMPLATES
+from evofleet.pipelines.config.spec import PYTHON
+from evofleet.pipelines.config.spec import Model
+from evofleet.pipelines.strategies import costs_no_call
+
+
+def default_model() -> str | None:
+    """OPENAI_MODEL is the server's own name for it, which may hold a slash."""
+    name = os.environ.get("OPENAI_MODEL", "").strip()
+    if not os.environ.get("OPENAI_BASE_URL"):  # none of OpenAI's does
+        name = name.removeprefix("openai/")
+    return f"openai/{name}" if name else None
+
+
+def with_default_models(settings: Settings) -> tuple[Settings, list[str]]:
+    """OPENAI_MODEL takes each role that the run has a use for and names no model for."""
+    if not (model := default_model()):
+        return settings, []
+    chosen = settings.strategies
+    by_rule = chosen and all(isinstance(s, str) and costs_no_call(s.lower()) for s in chosen)
+    needed = {"task_model": not settings.evaluators, "reflection_model": not by_rule}
+    roles = [role for role, wanted in needed.items() if wanted and getattr(settings, role) is None]
+    notes = [f"The {role.replace('_', ' ')} is {model}, from OPENAI_MODEL." for role in roles]
+    return settings.model_copy(update=dict.fromkeys(roles, model)), notes
+
+
+def model_of(
+    settings: Settings, role: Literal["task", "reflection", "judge"], code: Code
+) -> Model | None:
+    option, given = f"{role}_model", getattr(settings, f"{role}_model")
+    own = {part: getattr(settings, f"{role}_{part}") for part in ("api_base", "params", "price")}
+    if given is None:
+        if unused := next((part for part, value in own.items() if value), None):
+            raise BadOption(f"{role}_{unused}", f"there is no {role} model for it to apply to")
+        return None
+    own |= {"timeout": settings.timeout, "retries": settings.retries}
+    if isinstance(given, str) and not given.startswith(PYTHON):
+        own["api_base"] = own["api_base"] or settings.api_base
+        return Model(name=given, transport=settings.transport, **own)
+    if own["api_base"]:
+        raise BadOption(f"{role}_api_base", "has no effect on a model that is a function")
+    function = given.removeprefix(PYTHON) if isinstance(given, str) else given
+    return Model(name=PYTHON + code.add_function(option, function, "messages"), **own)
+
+
+def judge_model(settings: Settings, judge: str | None, code: Code) -> Model | None:
+    own = model_of(settings, "judge", code)
+    if not (settings.rubric or judge in TEMPLATES):
+        if own:
+            raise BadOption("judge_model", "has no effect without a rubric or a judge's template")
+        return None
+    if model := own or model_of(settings, "reflection", code):
+        return model
+    raise BadOption("judge_model", "is required, as there is no reflection model to judge with")

@@ -1,0 +1,159 @@
+"""Everything about a run that can be settled, and found wrong, before a process starts."""
+
+import secrets
+import time
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+from evofleet.client.build.code import Code
+from evofleet.client.build.code import Loader
+from evofleet.client.data.dataset import Dataset
+from evofleet.client.build.models import judge_model
+from evofleet.client.build.models import model_of
+from evofleet.client.build.seeds import check_can_induce
+from evofleet.client.build.seeds import seed_entries
+from evofleet.client.options.settings import Settings
+from evofleet.client.build.strategies import choose_strategies
+from evofleet.client.build.strategies import judge_name
+from evofleet.client.build.problem import Task
+from evofleet.client.build.problem import read_task
+from evofleet.infra import user_code
+from evofleet.infra.models.options import with_ceilings
+from evofleet.pipelines.data.candidates import Candidate
+from evofleet.pipelines.data.candidates import CandidateRecord
+from evofleet.pipelines.errors import BadOption
+from evofleet.pipelines.data.examples import Example
+from evofleet.pipelines.state.log_entries import Started
+from evofleet.pipelines.config.fingerprint import Identity
+from evofleet.pipelines.config.spec import Judging
+from evofleet.pipelines.config.spec import Ladder
+from evofleet.pipelines.config.spec import Limits
+from evofleet.pipelines.config.spec import Proposing
+from evofleet.pipelines.config.spec import Rules
+from evofleet.pipelines.config.spec import Search
+from evofleet.pipelines.config.spec import Sizes
+from evofleet.pipelines.config.spec import Spec
+from evofleet.pipelines.config.spec import Stopping
+from evofleet.pipelines.data.messages import placeholders
+from evofleet.pipelines.text import clip, count
+from evofleet.schedulers.proposal import temperature_stage
+from evofleet.schedulers.limits.rung_sizes import child_evals
+from evofleet.schedulers.limits.rung_sizes import default_evals
+from evofleet.schedulers.limits.rung_sizes import least_evals
+from evofleet.schedulers.limits.rung_sizes import size_rungs
+
+
+@dataclass(frozen=True)
+class Plan:
+    name: str
+    started: Started
+    identity: Identity
+    seeds: list[CandidateRecord]
+    rows: list[Example]
+    code: Code
+    redis: str | None = field(repr=False)
+
+    @property
+    def spec(self) -> Spec:
+        return self.started.spec
+
+
+def plan_run(options: Mapping[str, object], load: Loader = user_code.load) -> Plan:
+    return plan_search(read_task(options, load))
+
+
+def plan_search(task: Task) -> Plan:
+    settings, code, data = task.settings, task.code, task.data
+    if not settings.prompt:
+        check_can_induce(settings, data)
+    strategies, plugins = choose_strategies(settings, data, code)
+    judge, ladder = judge_name(settings, code), settings.group(Ladder)
+    sizes = _sizes(data, ladder)
+    spec = task.spec(
+        reflection_model=model_of(settings, "reflection", code),
+        judge_model=judge_model(settings, judge, code),
+        sizes=sizes,
+        plugins=plugins,
+        limits=_limits(settings, sizes, task.seeds, task.evaluating.samples),
+        search=settings.group(Search),
+        proposing=settings.group(Proposing, strategies=strategies),
+        ladder=ladder,
+        stopping=settings.group(Stopping),
+        judging=settings.group(Judging, judge=judge),
+        rules=_rules(settings, [seed.text for seed in task.seeds], code),
+    )
+    notes, hard = (*task.notes, *code.notes, *_decided(settings, spec)), data.hard_rows()
+    started = Started(spec=spec, notes=notes, warnings=tuple(data.overlaps()), hard=hard)
+    entries = seed_entries(task.seeds, settings.islands, sizes, hard)
+    return plan_of(task, settings.name or fresh_name("run"), started, entries, data.examples())
+
+
+def plan_of(
+    task: Task, name: str, started: Started, seeds: list[CandidateRecord], rows: list[Example]
+) -> Plan:
+    identity = Identity.of(started.spec, seeds, rows, task.fingerprint)
+    started = started.model_copy(update={"spec": with_ceilings(started.spec)})
+    return Plan(name, started, identity, seeds, rows, task.code, task.redis)
+
+
+def fresh_name(stem: str) -> str:
+    return f"{stem}-{time.strftime('%m%d-%H%M')}-{secrets.token_hex(3)}"
+
+
+def _decided(settings: Settings, spec: Spec) -> Iterator[str]:
+    if not settings.prompt:
+        source = "the objective" if settings.evaluators else "train"
+        yield f"No prompt was given, so one is written from {source}. The gain is over having none."
+    if settings.reflection_model is None and spec.proposing.strategies == ("examples",):
+        yield "There is no reflection model, so only worked examples are tried."
+    if spec.limits.max_evals != settings.max_evals:
+        yield f"No budget was given, so max_evals is {spec.limits.max_evals:,}."
+
+
+def _sizes(data: Dataset, ladder: Ladder) -> Sizes:
+    train, val, test = map(len, data.splits.values())
+    sizes = size_rungs(train, val, test, ladder)
+    if len(ladder.rung_tolerances) not in (0, len(sizes.rungs)):
+        rungs = f"{count(len(sizes.rungs), 'val rung')}, of {', '.join(map(str, sizes.rungs))} rows"
+        raise BadOption("rung_tolerances", f"needs one for each rung, and the run has {rungs}")
+    return sizes
+
+
+def _limits(settings: Settings, sizes: Sizes, seeds: list[Candidate], samples: int) -> Limits:
+    probes = settings.staged or any(seed.temperature is not None for seed in seeds)
+    least = least_evals(sizes, len(seeds)) + probes
+    if settings.staged:
+        least = temperature_stage.least_evals(least, sizes)
+    if settings.compress_every:
+        least += (1 + settings.staged) * child_evals(sizes)
+    least *= samples
+    if settings.max_evals and settings.max_evals < least:
+        child = (
+            "one child in each stage" if settings.staged or settings.compress_every else "one child"
+        )
+        raise BadOption(
+            "max_evals",
+            f"{settings.max_evals:,} cannot pay for the seed and {child}, which take {least:,} "
+            f"with {sizes.val:,} val and {sizes.test:,} test rows",
+        )
+    budgets = (settings.max_evals, settings.max_cost, settings.max_seconds, settings.max_rounds)
+    if any(budgets):
+        return settings.group(Limits)
+    return settings.group(Limits, max_evals=samples * default_evals(sizes, len(seeds)))
+
+
+def _rules(settings: Settings, prompts: list[str], code: Code) -> Rules:
+    for passage in settings.protect:
+        if not any(passage in prompt for prompt in prompts):
+            raise BadOption("protect", f"{clip(passage, 80)!r} is not in the prompt")
+    longest, max_length = max(map(len, prompts)), settings.max_length
+    if "max_length" not in settings.model_fields_set:
+        max_length = max(max_length, 2 * longest)
+    elif longest > max_length:
+        raise BadOption("max_length", f"the prompt itself has {longest:,} characters")
+    validators = [code.add_function("validators", given, "text") for given in settings.validators]
+    keeps = settings.keep_placeholders
+    if settings.evaluators and "keep_placeholders" not in settings.model_fields_set:
+        keeps = any(map(placeholders, prompts))  # or a child's f-string would have to stay
+    changes = {"max_length": max_length, "validators": validators, "keep_placeholders": keeps}
+    return settings.group(Rules, **changes)

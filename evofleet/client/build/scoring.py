@@ -1,0 +1,132 @@
+"""Choosing how a run scores its candidates."""
+
+import json
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from evofleet.client.build.code import Code
+from evofleet.client.data.dataset import Dataset
+from evofleet.client.data.files import read_text
+from evofleet.client.build.evaluators import evaluator_fields
+from evofleet.client.options.settings import Settings
+from evofleet.pipelines.errors import BadInput, BadOption
+from evofleet.pipelines.scoring.metrics import METRICS
+from evofleet.pipelines.scoring.metrics import flaw_of
+from evofleet.pipelines.scoring.metrics import labels_of
+from evofleet.pipelines.scoring.metrics import pick_metric
+from evofleet.pipelines.scoring.objectives import WeightedSum
+from evofleet.pipelines.config.spec import SCORE
+from evofleet.pipelines.config.spec import Scoring
+from evofleet.pipelines.scoring.json_metrics import validator
+from evofleet.pipelines.text import clip
+
+_MOST_LABELS = 1000
+_ALWAYS_THERE = (SCORE, "tokens", "cost", "length")
+
+
+def is_builtin(settings: Settings) -> bool:
+    metric = settings.metric
+    if settings.evaluators:
+        return False
+    if isinstance(metric, str) and ":" not in metric:
+        if metric.lower() not in METRICS:
+            allowed = f"{', '.join(METRICS)} or module:function"
+            raise BadOption("metric", f"must be {allowed}, not {metric!r}")
+        return True
+    return metric is None and settings.rubric is None
+
+
+def needs_answers(settings: Settings) -> bool:
+    return is_builtin(settings) and settings.json_schema is None
+
+
+def choose_scoring(settings: Settings, data: Dataset, code: Code) -> tuple[Scoring, list[str]]:
+    """The scoring, and a note where it was picked from the answers."""
+    notes: list[str] = []
+    fields: dict[str, Any]
+    if is_builtin(settings):
+        fields, notes = _builtin(settings, data)
+    elif settings.rubric:
+        fields = {"kind": "rubric", "name": "rubric", "rubric": settings.rubric}
+    elif settings.evaluators:
+        fields = evaluator_fields(settings, code)
+    else:
+        name = code.add_function("metric", settings.metric, "output", "row")
+        fields = {"kind": "metric", "name": name}
+    try:
+        scoring = Scoring(**fields, **_ranking(settings, code), timeout=settings.metric_timeout)
+    except ValidationError:
+        raise BadOption("scoring_fn", "each weight must be a finite number") from None
+    unknown = [name for name in scoring.weights if name not in _ALWAYS_THERE]
+    if unknown and scoring.kind in ("builtin", "rubric"):
+        known = ", ".join(_ALWAYS_THERE)
+        raise BadOption("scoring_fn", f"{scoring.name} gives only {known}, and no {unknown[0]!r}")
+    check_target(scoring, settings.target)
+    return scoring, notes
+
+
+def check_target(scoring: Scoring, target: float | None) -> None:
+    if scoring.bounded and not 0 <= (target or 0) <= 1:
+        raise BadOption("target", f"must be from 0 to 1, as the scores of {scoring.name} are")
+
+
+def _ranking(settings: Settings, code: Code) -> dict[str, Any]:
+    match given := settings.scoring_fn:
+        case None:
+            return {}
+        case WeightedSum():
+            return {"weights": given.weights}
+        case str() if ":" not in given:
+            return {"weights": _weights(given)}
+    return {"function": code.add_function("scoring_fn", given, "objectives")}
+
+
+def _weights(text: str) -> dict[str, object]:
+    """Reads `accuracy,tokens=-0.001`."""
+    terms = (term.partition("=") for term in text.split(",") if term.strip())
+    weights: dict[str, object] = {name.strip(): w.strip() if has else 1 for name, has, w in terms}
+    if not weights:
+        raise BadOption("scoring_fn", "names no objective")
+    return weights
+
+
+def _schema(settings: Settings) -> str:
+    from jsonschema import SchemaError
+
+    given = settings.json_schema
+    if given is None or str(settings.metric or "schema").lower() != "schema":
+        raise BadOption("json_schema", "and the metric schema go together, and with no other")
+    try:
+        loaded = given if isinstance(given, Mapping) else json.loads(read_text(Path(given)))
+        text = json.dumps(loaded, sort_keys=True)
+        validator(text).check_schema(loaded)
+    except SchemaError as error:
+        raise BadOption("json_schema", f"is no schema: {clip(error.message, 200)}") from error
+    except (ValueError, TypeError, RecursionError) as error:
+        raise BadOption("json_schema", f"must be a dict or a JSON file: {error}") from error
+    if re.search(r'"\$ref": "[^#]', text):
+        raise BadOption("json_schema", "may refer only to its own parts, as in #/$defs/name")
+    return text
+
+
+def _builtin(settings: Settings, data: Dataset) -> tuple[dict[str, Any], list[str]]:
+    if settings.json_schema is not None or str(settings.metric).lower() == "schema":
+        return {"kind": "builtin", "name": "schema", "json_schema": _schema(settings)}, []
+    answers, notes = [row.answer or "" for row in data], []
+    if isinstance(settings.metric, str):
+        name = settings.metric.lower()
+    else:
+        name, reason = pick_metric(answers)
+        notes.append(f"The metric is {name}, because {reason}.")
+    for row in data:
+        if flaw := flaw_of(name, row.answer or ""):
+            answer = clip(row.answer or "", 80)
+            raise BadInput(f"{row.where}: the metric is {name}, but {answer!r} {flaw}")
+    labels = labels_of(answers) if name == "label" else ()
+    if len(labels) > _MOST_LABELS:
+        raise BadOption("metric", f"label takes {_MOST_LABELS:,} labels, not {len(labels):,}")
+    return {"kind": "builtin", "name": name, "labels": labels}, notes

@@ -1,0 +1,86 @@
+"""The candidates that a run starts from."""
+
+from evofleet.client.data.dataset import Dataset
+from evofleet.client.options.settings import Seed
+from evofleet.client.options.settings import Settings
+from evofleet.pipelines.data.candidates import PROMPT
+from evofleet.pipelines.data.candidates import TEMPERATURE
+from evofleet.pipelines.data.candidates import Candidate
+from evofleet.pipelines.data.candidates import CandidateRecord
+from evofleet.pipelines.errors import BadOption
+from evofleet.pipelines.state.rungs import minibatch_rows
+from evofleet.pipelines.config.spec import Sizes
+from evofleet.pipelines.text import well_formed
+
+_LONGEST_PROMPT = 10**6
+
+
+def seed_candidates(settings: Settings, inherited: list[Candidate]) -> list[Candidate]:
+    """Without a prompt, the seed is no instruction at all: a gain needs a baseline.
+
+    The first prompts are the texts of those `inherited`, which bring their examples and parameters.
+    """
+    given = settings.prompt or (Seed(),)
+    seeds = [_candidate(seed, settings) for seed in given]
+    seeds[: len(inherited)] = inherited
+    if len({(seed.components is None, *sorted(seed.components or ())) for seed in given}) > 1:
+        raise BadOption("prompt", "each seed must have the same components")
+    if settings.staged or any(seed.temperature is not None for seed in seeds):
+        if settings.task_model is None:
+            raise BadOption("temperature", "there is no task model for it to apply to")
+        if TEMPERATURE in settings.task_params:
+            raise BadOption("task_params", "fixes the temperature, which this run is to explore")
+    return list({seed.id: seed for seed in seeds}.values())
+
+
+def _candidate(seed: Seed, settings: Settings) -> Candidate:
+    texts = seed.components or {PROMPT: seed.text}
+    if settings.prompt and not seed.components and not seed.text.strip():
+        raise BadOption("prompt", "is empty")
+    if sum(map(len, texts.values())) > _LONGEST_PROMPT:
+        raise BadOption("prompt", f"is longer than {_LONGEST_PROMPT:,} characters")
+    if len(texts) > 1 and not settings.evaluators:
+        raise BadOption("prompt", "has several components, so an evaluator must put them to use")
+    candidate = Candidate(components={well_formed(k): well_formed(v) for k, v in texts.items()})
+    own = seed.temperature
+    return candidate.with_temperature(settings.temperature if own is None else own)
+
+
+def component_names(settings: Settings) -> tuple[str, ...]:
+    """Empty where the candidate is a plain text."""
+    named = settings.prompt and settings.evaluators and settings.prompt[0].components
+    if settings.adapter is not None and not named:
+        raise BadOption("prompt", "must be a dict of the components that the adapter takes")
+    if settings.mutate != "one" and len(named or ()) < 2:
+        raise BadOption("mutate", "has no effect without several components")
+    return tuple(map(well_formed, named or ()))
+
+
+def check_can_induce(settings: Settings, data: Dataset) -> None:
+    if settings.evaluators:
+        if not settings.objective:
+            raise BadOption("prompt", "is required, unless an objective says what to write")
+        return
+    has_answers = any(row.answer for row in data.splits["train"])
+    if not (settings.reflection_model and settings.task_model and has_answers):
+        raise BadOption(
+            "prompt",
+            "is required, unless a reflection model can write one for a task model from the "
+            "train rows' answers",
+        )
+
+
+def seed_entries(
+    seeds: list[Candidate], islands: int, sizes: Sizes, hard: tuple[str, ...]
+) -> list[CandidateRecord]:
+    """They are dealt out over the islands, and again until each island has one."""
+    return [
+        CandidateRecord(
+            id=seed.id,
+            candidate=seed,
+            island=place % islands,
+            shared_with=tuple(range(place + len(seeds), islands, len(seeds))),
+            screen=minibatch_rows(0, sizes, hard=hard),
+        )
+        for place, seed in enumerate(seeds)
+    ]

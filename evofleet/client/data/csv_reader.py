@@ -1,0 +1,92 @@
+"""CSV and TSV. Every cell stays the text that was typed."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+
+from evofleet.client.data.columns import Columns
+from evofleet.client.data.files import LONGEST_ROW, read_text
+from evofleet.client.data.header_detection import (
+    HEAD,
+    Line,
+    filled,
+    header_place,
+    likeness,
+    rows_of,
+)
+from evofleet.pipelines.errors import BadInput
+
+_SEPARATORS = ",;\t|"
+_DECLARED = re.compile(r'"?sep=(.)"?\n', re.IGNORECASE)  # as Excel reads it
+_SAMPLE = 2**18  # characters
+
+
+def read_delimited(path: Path, columns: Columns) -> Iterator[tuple[str, object]]:
+    text = read_text(path).rstrip("\x1a")
+    csv.field_size_limit(max(csv.field_size_limit(), LONGEST_ROW))
+    if declared := _DECLARED.match(text):
+        text, separator = text[declared.end() - 1 :], declared[1]
+    else:
+        separator = _separator(path, text[:_SAMPLE], columns)
+    head = _head(path, text[:_SAMPLE], separator)
+    header = [cell for cell in head[header_place(head, columns)][1] if cell] if head else []
+    # Spaces after a separator are layout if the header has them too. Else they may be indentation.
+    is_spaced = re.search(f'"? *{re.escape(separator)} +"?'.join(map(re.escape, header)), text)
+    return rows_of(_lines(path, text, separator, is_spaced=bool(is_spaced and header[1:])), columns)
+
+
+def _head(path: Path, sample: str, separator: str) -> list[Line]:
+    head: list[Line] = []
+    with suppress(BadInput):  # it is the wrong separator, or the sample ends inside a cell
+        head.extend(islice(filled(_lines(path, sample, separator, is_spaced=True)), HEAD))
+    return head
+
+
+def _separator(path: Path, sample: str, columns: Columns) -> str:
+    """The one that gives the best header, and then the most rows as wide as that."""
+
+    def merit(separator: str) -> tuple[int, ...]:
+        if not (head := _head(path, sample, separator)):
+            return ()
+        header, *rows = (cells for _, cells in head[header_place(head, columns) :])
+        named, width = likeness(header, columns)
+        return named, width > 1, sum(len(cells) == len(header) for cells in rows), width
+
+    usual = "\t" if path.suffix.lower() in (".tsv", ".tab") else ","
+    return max(usual + _SEPARATORS, key=merit)
+
+
+def _lines(path: Path, text: str, separator: str, *, is_spaced: bool) -> Iterator[Line]:
+    # Most programs that write tabs quote nothing, so there a quotation mark can be plain text.
+    quote = None if separator == "\t" and not _is_quoted(text) else '"'
+    reader = csv.reader(
+        io.StringIO(text),
+        delimiter=separator,
+        quotechar=quote,
+        skipinitialspace=is_spaced,
+        strict=True,
+    )
+    line = 1
+    try:
+        for cells in reader:
+            yield f"{path}:{line}", cells
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise BadInput(
+            f"{path}:{line}: cannot read the row ({error}). A quoted cell must be closed, have "
+            f'each " inside it doubled, and hold at most {LONGEST_ROW:,} characters'
+        ) from error
+
+
+def _is_quoted(text: str) -> bool:
+    """Not where two stray marks would join lines that are each a whole row."""
+    try:
+        rows = list(csv.reader(io.StringIO(text), delimiter="\t", strict=True))
+    except csv.Error:
+        return False
+    joins = any("\t" in cell and "\n" in cell for row in rows for cell in row)
+    return not joins or len({line.count("\t") for line in text.split("\n") if "\t" in line}) > 1

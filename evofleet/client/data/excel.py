@@ -1,0 +1,88 @@
+"""Excel workbooks. A cell is read as the text that it shows."""
+
+import io
+import re
+import warnings
+from collections.abc import Iterator
+from datetime import date, datetime, time
+from decimal import ROUND_HALF_UP, Decimal, localcontext
+from itertools import islice
+from pathlib import Path
+from typing import Any
+from zipfile import ZipFile
+
+import openpyxl
+
+from evofleet.client.data.columns import Columns
+from evofleet.client.data.files import LARGEST_FILE, read_bytes
+from evofleet.client.data.header_detection import HEAD, Line, filled, likeness, rows_of
+from evofleet.pipelines.errors import BadInput
+
+_LARGEST_UNPACKED = 4 * LARGEST_FILE
+_LAST_ROW = 2**20  # Excel's
+_NUMBER_FORMAT = re.compile(r"(?P<commas>#,##)?(?P<digits>0+)(?:\.(?P<places>0+))?(?P<percent>%?)")
+
+
+def read_workbook(path: Path, columns: Columns) -> Iterator[tuple[str, object]]:
+    """Its one visible sheet that has the run's columns."""
+    data = io.BytesIO(read_bytes(path))
+    try:
+        if sum(part.file_size for part in ZipFile(data).infolist()) > _LARGEST_UNPACKED:
+            raise BadInput(f"{path}: it unpacks to more than {_LARGEST_UNPACKED >> 20} MB")
+        with warnings.catch_warnings(action="ignore"):  # of styles, which do not matter here
+            book = openpyxl.load_workbook(data, read_only=True, data_only=True)
+        sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
+        if sheet := _choose(path, sheets, columns):
+            yield from rows_of(_lines(path, sheet), columns)
+    except BadInput:
+        raise
+    except Exception as error:  # a damaged file brings errors of zipfile, XML and openpyxl alike
+        problem = "it is no .xlsx workbook, or is damaged or locked by a password"
+        raise BadInput(f"{path}: {problem} ({error})") from error
+
+
+def _choose(path: Path, sheets: list[Any], columns: Columns) -> Any:
+    named = {
+        sheet: max(likeness(cells, columns)[0] for _, cells in head)
+        for sheet in sheets
+        if (head := list(islice(filled(_lines(path, sheet, strict=False)), HEAD)))
+    }
+    best = [sheet for sheet, found in named.items() if found == max(named.values())]
+    if len(best) > 1:
+        titles = " and ".join(repr(sheet.title) for sheet in best[:2])
+        raise BadInput(f"{path}: both the sheets {titles} could hold the rows. Save one alone")
+    return best[0] if best else None
+
+
+def _lines(path: Path, sheet: Any, *, strict: bool = True) -> Iterator[Line]:
+    sheet.reset_dimensions()  # some programs state them wrongly
+    for number, cells in enumerate(islice(sheet.iter_rows(), _LAST_ROW), 1):
+        where = f"{path}, sheet {sheet.title}, row {number}"
+        if strict and (error := next((c.value for c in cells if c.data_type == "e"), None)):
+            raise BadInput(f"{where}: a cell shows the error {error}")
+        yield where, [_shown(cell) for cell in cells]
+
+
+def _shown(cell: Any) -> str:
+    match value := cell.value:
+        case None:
+            return ""
+        case bool():
+            return str(value).upper()
+        case int() | float():
+            return _number(value, cell.number_format or "")
+        case datetime() if value.time() == time():
+            return value.date().isoformat()
+        case date() | time():
+            return value.isoformat()
+    return str(value)
+
+
+def _number(value: float, form: str) -> str:
+    if not (parts := _NUMBER_FORMAT.fullmatch(form)):
+        return f"{value:.15g}"
+    places = len(parts["places"] or "")
+    width = len(parts["digits"]) + (places and places + 1) + (value < 0)
+    form = f"0{width}{',' if parts['commas'] else ''}.{places}{parts['percent'] or 'f'}"
+    with localcontext(rounding=ROUND_HALF_UP):  # as Excel rounds
+        return format(Decimal(f"{value:.15g}"), form)

@@ -1,0 +1,147 @@
+"""Taking a run's results out, and a whole run out and in again."""
+
+import csv
+import gzip
+import io
+import json
+import re
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, Any, Literal
+
+import msgpack
+
+from evofleet.client.options.settings import RUN_NAME, read_settings
+from evofleet.client.report import result_in
+from evofleet.client.runs.backend import open_backend
+from evofleet.client.runs.reader import RunReader, open_run, read
+from evofleet.infra.store import reads
+from evofleet.infra.store.codec import FORMAT, NewerFormat
+from evofleet.infra.store.connection import RunStore
+from evofleet.infra.store.export import Changed, pages, restore
+from evofleet.infra.store.log_reader import RunView
+from evofleet.pipelines.errors import BadInput, BadOption
+from evofleet.pipelines.records import FIRST_FORMAT
+
+What = Literal["best", "frontier", "results", "run"]
+_MARK = "evofleet run"
+_LARGEST_PAGE, _LARGEST_RUN = 2**28, 2**32  # bytes, unpacked
+_COLUMNS = "candidate strategy parent is_best row input expected output score feedback"
+_FORMULA = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r]")
+_NUMBER = re.compile(r"[-+]?[0-9]+(\.[0-9]+)?")
+_BATCH = 500
+_BAD_DATA = (ValueError, TypeError, LookupError, AttributeError)
+
+
+async def export(redis: str | None, name: str, what: What, file: IO[bytes]) -> list[str]:
+    """Returns what its user should know."""
+    async with open_run(redis, name) as (backend, run):
+        reading = await read(backend, RunView(run))
+        if what == "run":
+            await _whole(reading, file)
+        elif what == "results":
+            await _results(reading, file)
+        elif what == "frontier":
+            file.write(_json([prompt.model_dump() for prompt in result_in(reading).frontier]))
+        else:
+            result = result_in(reading)
+            best = result.best
+            file.write(
+                _json(best.components) if len(best.components) > 1 else f"{best.text}\n".encode()
+            )
+            if best.examples or best.params != result.seed.params:
+                return [
+                    "This is its text alone. Its scores also need its worked examples or "
+                    f"parameters, which `evofleet result {name}` shows."
+                ]
+    return []
+
+
+async def import_run(redis: str | None, path: Path, name: str | None) -> str:
+    """Returns its name."""
+    name = read_settings({"name": name}).name
+    try:
+        with _opened(path) as file:
+            values = _values(file)
+            mark, version, own = next(values)
+            if mark != _MARK or not RUN_NAME.fullmatch(own):
+                raise ValueError("it does not start as one")
+            if version > FORMAT:
+                raise NewerFormat(version)
+            async with open_backend(redis) as backend:
+                restored = await restore(RunStore(backend.store, name or own), values)
+    except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
+        raise BadInput(f"{path}: cannot read it: {error.strerror}") from error
+    except (OSError, EOFError, zlib.error, msgpack.UnpackException, *_BAD_DATA) as error:
+        problem = "it is no file from `evofleet export --what run`, or is damaged"
+        raise BadInput(f"{path}: {problem} ({str(error)[:200] or type(error).__name__})") from error
+    if not restored:
+        raise BadOption("name", f"a run named {name or own!r} exists. Give this one another")
+    return str(name or own)
+
+
+def _opened(path: Path) -> gzip.GzipFile:
+    return gzip.open(path.expanduser())
+
+
+def _values(file: Any) -> Iterator[Any]:
+    unpacker = msgpack.Unpacker(file, max_buffer_size=_LARGEST_PAGE)
+    for value in unpacker:
+        if unpacker.tell() > _LARGEST_RUN:
+            raise ValueError(f"it unpacks to more than {_LARGEST_RUN >> 30} GB")
+        if value is None:
+            return
+        yield value
+    raise EOFError("it ends too soon")
+
+
+async def _whole(reading: RunReader, file: IO[bytes]) -> None:
+    run, islands = reading.view.run, reading.view.state.spec.search.islands
+    unsettled = BadInput(f"the run {run.name!r} is still at work. Pause it, and let its calls end")
+    if reading.state == "running":
+        raise unsettled
+    with gzip.GzipFile("", "wb", 6, file) as packed:
+        # This is the format of the pages. Each record in them carries its own.
+        packed.write(msgpack.packb([_MARK, FIRST_FORMAT, run.name]))
+        try:
+            async for page in pages(run, islands):
+                packed.write(msgpack.packb(page))
+        except Changed:
+            raise unsettled from None
+        packed.write(msgpack.packb(None))
+
+
+async def _results(reading: RunReader, file: IO[bytes]) -> None:
+    """With a byte order mark, without which Excel misreads UTF-8."""
+    run, state = reading.view.run, reading.view.state
+    text = io.TextIOWrapper(file, "utf-8-sig", newline="")
+    table, best = csv.writer(text), state.best
+    table.writerow(_COLUMNS.split())
+    for candidate in state.population.by_id.values():
+        rows = sorted(candidate.outcomes, key=lambda row: (row.partition(":")[0], len(row), row))
+        who = (
+            candidate.id,
+            candidate.strategy,
+            candidate.parent and candidate.parent.id,
+            candidate is best,
+        )
+        for batch in (rows[start : start + _BATCH] for start in range(0, len(rows), _BATCH)):
+            traces = await reads.traces(run, candidate.id, batch)
+            for example in await reads.examples(run, batch):
+                outcome, trace = candidate.outcomes[example.id], traces[example.id]
+                result = (trace.output, outcome.score, trace.told(outcome))
+                table.writerow(
+                    map(_inert, (*who, example.id, example.input, example.answer, *result))
+                )
+    text.detach()
+
+
+def _inert(cell: object) -> object:
+    """A spreadsheet shows what follows an apostrophe as text."""
+    is_formula = isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell)
+    return f"'{cell}" if is_formula else cell
+
+
+def _json(value: object) -> bytes:
+    return f"{json.dumps(value, indent=2, ensure_ascii=False)}\n".encode()

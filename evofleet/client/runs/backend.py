@@ -1,0 +1,58 @@
+"""Where a run takes place: on a fleet, or on the private stack. Only the processes differ."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import cloudpickle
+
+from evofleet.infra.embedded.stack import Stack
+from evofleet.infra.redis_url import Address
+from evofleet.infra.store.connection import Store, ping
+from evofleet.pipelines.errors import BadOption
+
+if TYPE_CHECKING:
+    from evofleet.client.build.plan import Plan
+
+
+@dataclass(frozen=True)
+class Backend:
+    store: Store
+    stack: Stack | None  # None on a fleet
+
+
+@asynccontextmanager
+async def open_backend(redis: str | None, plan: "Plan | None" = None) -> AsyncIterator[Backend]:
+    """Without a `plan` it is for reading, and the private stack starts Redis alone."""
+    if redis:
+        if plan:
+            plan.code.check_importable()
+        await ping(Address(redis))
+        async with Store.open(Address(redis)) as store:
+            yield Backend(store, None)
+        return
+    stack = Stack()
+    running = stack.running(plan.name, _services(stack, plan)) if plan else stack.running()
+    async with running, Store.open(stack.address) as store:
+        yield Backend(store, stack)
+
+
+def _services(stack: Stack, plan: "Plan") -> dict[str, bytes]:
+    addresses = (stack.address, stack.broker(plan.name))
+    objects = plan.code.objects | plan.code.extras
+    for name, loaded in objects.items():
+        try:
+            cloudpickle.dumps(loaded)
+        except Exception as error:  # pickling runs the user's own classes
+            raise BadOption(
+                plan.code.options[name],
+                f"it runs in a worker process, and cannot be sent there ({error}). Create "
+                "clients, locks and connections inside the function, or put it in a module",
+            ) from error
+    models = [*plan.spec.models("mutate"), *plan.spec.models("evaluate")]
+    worker = (*addresses, plan.name, objects, models)
+    return {
+        "evofleet.workers.process.embedded": cloudpickle.dumps(worker),
+        "evofleet.schedulers.service.embedded": cloudpickle.dumps((*addresses, plan.name)),
+    }

@@ -1,0 +1,117 @@
+"""What a run's user can do to it from afar."""
+
+from collections.abc import Mapping
+from typing import Literal
+
+from evofleet.client.build.plan import Plan
+from evofleet.client.build.scoring import check_target
+from evofleet.client.options.settings import validated
+from evofleet.client.runs.backend import Backend, open_backend
+from evofleet.client.runs.launch import launch
+from evofleet.client.runs.reader import RunReader, open_run, read, read_run
+from evofleet.infra.models.options import with_ceilings
+from evofleet.infra.store import runs
+from evofleet.infra.store.connection import RunStore
+from evofleet.infra.store.log_reader import RunView
+from evofleet.pipelines.config.spec import Limits
+from evofleet.pipelines.errors import BadInput, BadOption
+from evofleet.pipelines.reporting.schemas.result import Status
+from evofleet.pipelines.state.log_entries import Halted, Started
+
+
+async def submit(plan: Plan) -> Status:
+    if plan.redis is None:
+        raise BadOption(
+            "redis",
+            "is required, or EVOFLEET_REDIS_URL: a submitted run needs a fleet that stays up. "
+            "`optimize` runs without one",
+        )
+    async with open_backend(plan.redis, plan) as backend:
+        run = RunStore(backend.store, plan.name)
+        remarks = await launch(run, plan, alone=False, attended=False)
+        reading = await read(backend, RunView(run))
+        reading.remarks = remarks
+        return reading.status()
+
+
+async def halt(redis: str | None, name: str, state: Literal["paused", "cancelled"]) -> Status:
+    async with open_run(redis, name) as (backend, run):
+        await runs.halt(run, Halted(state=state))
+        reading = await read(backend, RunView(run))
+    if reading.state != state:
+        raise BadInput(f"the run {name!r} cannot be {state}: it is {reading.state}")
+    return reading.status()
+
+
+async def resume(redis: str | None, name: str, limits: Mapping[str, object]) -> Status:
+    """A limit that is None stays as it is, and one that is 0 is removed."""
+    changes = {option: value for option, value in limits.items() if value is not None}
+    async with open_run(redis, name) as (backend, run):
+        known, reading = await _head(run), await read(backend, RunView(run))
+        _check_served(backend, name)
+        started = _restarted(reading, changes)
+        if started.spec == known.spec and known.state == "finished":
+            raise BadInput(f"the run {name!r} has finished. Give it a higher limit to go on")
+        if started.spec != known.spec or known.state != "running":
+            await runs.resume(run, known, started)
+        await reading.refresh()
+        return reading.status()
+
+
+async def retry(redis: str | None, name: str) -> Status:
+    """Has its dead work sent again, and resumes it if that had made it fail."""
+    async with open_run(redis, name) as (backend, run):
+        known = await _head(run)
+        _check_served(backend, name)
+        if not await runs.retry(run):
+            raise BadInput(f"the run {name!r} has no dead work")
+    if known.state == "failed":
+        return await resume(redis, name, {})
+    return (await read_run(redis, name)).status()
+
+
+async def delete(redis: str | None, name: str) -> None:
+    async with open_run(redis, name) as (backend, run):
+        known, stack = await _head(run), backend.stack
+        if stack and stack.serves(name):
+            raise BadInput(f"a command is running {name!r}. Stop that, or cancel the run, first")
+        if not await runs.delete(run, known, abandoned=stack is not None):
+            raise BadInput(f"the run {name!r} is running. Cancel it first")
+        if stack:
+            await stack.forget(name)
+
+
+async def _head(run: RunStore) -> runs.Head:
+    if known := await runs.head(run):
+        return known
+    raise BadInput(f"there is no run named {run.name!r}")
+
+
+def _check_served(backend: Backend, name: str) -> None:
+    if backend.stack and not backend.stack.serves(name):
+        raise BadInput(
+            f"no command is running {name!r}, and without a fleet nothing else can. "
+            f"Run its `evofleet optimize` again, with --name {name}"
+        )
+
+
+def _restarted(reading: RunReader, changes: Mapping[str, object]) -> Started:
+    state, usage = reading.view.state, reading.view.usage
+    for option in changes.keys() - Limits.model_fields.keys():
+        raise BadOption(option, f"is not one of {', '.join(Limits.model_fields)}")
+    wanted = dict(state.spec.limits) | {option: new or None for option, new in changes.items()}
+    limits = validated(Limits, wanted)
+    if changes.get("max_cost") and usage.unpriced:
+        raise BadOption("max_cost", "cannot be kept, as the run has made calls without a price")
+    spent = {"max_evals": usage.evals, "max_cost": usage.cost, "max_seconds": usage.seconds}
+    for option, used in spent.items():
+        if changes.get(option) and getattr(limits, option) < used:
+            raise BadOption(option, f"counts the whole run, which has used {used:,g} already")
+    check_target(state.spec.scoring, limits.target)
+    return Started(
+        spec=with_ceilings(state.spec.model_copy(update={"limits": limits})),
+        notes=tuple(
+            note for note in state.lifecycle.notes if not any(name in note for name in changes)
+        ),
+        hard=state.lifecycle.hard_rows,
+    )

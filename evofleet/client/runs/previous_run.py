@@ -1,0 +1,155 @@
+"""What a verification or a new run takes over from an earlier run."""
+
+import json
+import shlex
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from evofleet.client.data.columns import Columns
+from evofleet.client.data.dataset import Dataset
+from evofleet.client.report import result_in
+from evofleet.client.runs.reader import open_run, read
+from evofleet.infra.store import reads, runs
+from evofleet.infra.store.log_reader import RunView
+from evofleet.pipelines.config.option_groups import EVALUATORS
+from evofleet.pipelines.config.spec import PYTHON, Model, Spec
+from evofleet.pipelines.data.candidates import Candidate
+from evofleet.pipelines.data.examples import OBJECT, VALUE, Example, Split, first_rows
+from evofleet.pipelines.errors import BadOption
+from evofleet.pipelines.reporting.schemas.result import Result
+from evofleet.pipelines.scoring.objectives import WeightedSum
+from evofleet.pipelines.state.run_state import RunState
+from evofleet.pipelines.text import fold
+from evofleet.workers.user_code.allowlist import GENERATION_PARAMS
+
+_INHERITED = 8  # candidates; each is scored on all of val
+_SCORERS = {"metric", "rubric", "json_schema", *EVALUATORS}
+_UNCHOSEN = Columns(None, None, needs_input=True, needs_answer=False)
+
+
+@dataclass(frozen=True)
+class PreviousRun:
+    state: RunState
+    result: Result
+    split: Split  # the one that selected nothing, if it has that
+    rows: list[Example]
+    imported: bool
+    seen: frozenset[str]  # the inputs of its train and val, folded
+
+    def frontier(self) -> list[Candidate]:
+        ids = dict.fromkeys(prompt.id for prompt in (self.result.best, *self.result.frontier))
+        found = [self.state.population.by_id[id].content for id in ids]
+        return [candidate for candidate in found if candidate.text][:_INHERITED]
+
+    def seed_of(self, candidate: Candidate) -> object:
+        """As the option `prompt` takes it."""
+        return candidate.components if self.state.spec.components else candidate.text
+
+    def data(self) -> dict[str, Any]:
+        """The options that read its own rows again."""
+        first = self.rows[0]
+        if OBJECT in first.columns:
+            raise BadOption(
+                "data", "is required, as the run's examples were objects, and not stored"
+            )
+        columns = {"input_column": first.input_slot, "answer_column": first.answer_column}
+        return {"train": list(map(_as_given, self.rows))} | (
+            columns if self.state.spec.task_model else {}
+        )
+
+    def options(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        """Those that score as it did, where `given` does not say otherwise."""
+        spec, first = self.state.spec, self.rows[0]
+        own = _beside(dict(_scoring(spec)), given.keys() & _SCORERS)
+        if spec.task_model and not given.keys() & set(EVALUATORS):
+            own |= _model("task", spec.task_model, given) | {"context_columns": spec.context}
+            for role, name in (("input", first.input_slot), ("answer", first.answer_column)):
+                found = [fold(each) for each in _UNCHOSEN.find(role, first.columns)]
+                own[f"{role}_column"] = None if found == [fold(name or "")] else name
+        if spec.judge_model and "rubric" in own:
+            own |= _model("judge", spec.judge_model, given)
+        own = {name: value for name, value in own.items() if value and name not in given}
+        for name, value in own.items():
+            _check_safe(name, value, self.imported)
+        return own
+
+
+async def read_earlier(redis: str | None, name: str) -> PreviousRun:
+    async with open_run(redis, name) as (backend, run):
+        reading = await read(backend, view := RunView(run))
+        sizes = view.state.spec.sizes
+        split: Split = "test" if sizes.test else "val"
+        rows = await reads.examples(run, first_rows(split, sizes.test or sizes.val))
+        searched = (*first_rows("train", sizes.train), *first_rows("val", sizes.val))
+        seen = frozenset(fold(row.input) for row in await reads.examples(run, searched))
+        imported = await runs.was_imported(run)
+        return PreviousRun(view.state, result_in(reading), split, rows, imported, seen - {""})
+
+
+def placed(candidate: Candidate, data: Dataset) -> Candidate:
+    """With its worked examples under the ids that they have among the new train rows."""
+    ids = {fold(row.input): f"train:{place}" for place, row in enumerate(data.splits["train"])}
+    held_out = {fold(row.input) for split in ("val", "test") for row in data.splits[split]}
+    return candidate.with_examples(
+        [
+            example.model_copy(update={"id": ids.get(input, "earlier:0")})
+            for example in candidate.examples
+            if (input := fold(example.input)) not in held_out
+        ]
+    )
+
+
+def _beside(own: dict[str, Any], scorers: set[str]) -> dict[str, Any]:
+    """What still applies beside the scorers that were given. Above all, isolation does."""
+    if all(own.get(name) for name in scorers):  # given again, or replaced by their like
+        return own | ({"json_schema": None} if "metric" in scorers else {})
+    in_python = scorers & set(EVALUATORS) - {"command"}
+    return {name: own[name] for name in ("isolate", "memory_mb") if in_python and own["isolate"]}
+
+
+def _scoring(spec: Spec) -> Iterator[tuple[str, object]]:
+    scoring = spec.scoring
+    own = {"builtin": "metric", "program": "metric", "rubric": None, "command": None}
+    if option := own.get(scoring.kind, scoring.kind):
+        yield option, scoring.name
+    yield from (
+        ("rubric", scoring.rubric),
+        ("command", scoring.command),
+        ("program", scoring.program),
+    )
+    yield "json_schema", scoring.json_schema and json.loads(scoring.json_schema)
+    yield "scoring_fn", not scoring.is_plain and (scoring.function or WeightedSum(scoring.weights))
+    yield "metric_timeout", scoring.timeout
+    yield from spec.evaluating.model_dump(exclude={"samples"}).items()
+
+
+def _model(role: str, model: Model, given: Mapping[str, Any]) -> dict[str, Any]:
+    """Another model keeps the parameters, and neither the endpoint nor the price."""
+    own: dict[str, Any] = {f"{role}_params": model.params}
+    if f"{role}_model" not in given:
+        price = model.price and (model.price.input, model.price.output)
+        own |= {f"{role}_model": model.name, f"{role}_price": price}
+        own[f"{role}_api_base"] = None if "api_base" in given else model.api_base
+    return own
+
+
+def _check_safe(option: str, value: Any, imported: bool) -> None:
+    """A file from someone else must not choose what code runs here, or where a key goes."""
+    named = value if isinstance(value, str) and option != "rubric" else ""
+    is_code = named.startswith(PYTHON) if option.endswith("_model") else ":" in named
+    unusual = option.endswith("_params") and value.keys() - GENERATION_PARAMS
+    unusual = unusual or (option.endswith("_model") and not named.startswith("openai/"))
+    if imported and (is_code or unusual or option == "command" or "://" in named):
+        had = shlex.join(value) if option == "command" else value
+        raise BadOption(option, f"must be given again, as the run was imported. It had {had}")
+    if is_code and not option.endswith("_api_base") and ("__main__:" in named or "<" in named):
+        raise BadOption(option, f"must be given again, as {named} cannot be imported")
+
+
+def _as_given(example: Example) -> object:
+    columns = example.columns
+    if example.chat:
+        name = next(name for name, value in columns.items() if value == example.input)
+        columns[name] = json.loads(example.chat)
+    return columns.get(VALUE, columns)

@@ -1,0 +1,170 @@
+"""Runs as their users see them."""
+
+import asyncio
+import re
+import time
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+
+from evofleet.client.options.settings import RUN_NAME
+from evofleet.client.runs.backend import Backend, open_backend
+from evofleet.infra.store import runs
+from evofleet.infra.store.connection import RunStore
+from evofleet.infra.store.log_reader import RunView
+from evofleet.infra.store.overview import troubles
+from evofleet.pipelines.errors import BadInput, RunFailed
+from evofleet.pipelines.reporting.build_result import result_of, status_of
+from evofleet.pipelines.reporting.schemas.events import Event
+from evofleet.pipelines.reporting.schemas.result import Result, State, Status
+
+_SILENCE = 45  # seconds; a worker's first start can take half of that
+_POLL, _FLEET_POLL = 0.1, 2
+_LAST_CALLS = 2
+
+
+@dataclass
+class RunReader:
+    backend: Backend
+    view: RunView
+    remarks: list[str] = field(default_factory=list)
+    abandoned: bool = False  # its command is gone, without having been able to say so
+    _troubles: list[str] = field(default_factory=list)  # the fleet's
+    _suspected: list[str] | None = None
+    _fleet_read: float = -_FLEET_POLL
+
+    @property
+    def state(self) -> State:
+        state: State = (
+            self.view.state.lifecycle.halted.state
+            if self.view.state.lifecycle.halted
+            else "running"
+        )
+        return "interrupted" if self.abandoned and state in ("running", "paused") else state
+
+    @property
+    def has_ended(self) -> bool:
+        return self.state not in ("running", "paused")
+
+    async def refresh(self) -> None:
+        stack = self.backend.stack
+        self.abandoned = stack is not None and not stack.serves(self.view.run.name)
+        await self.view.refresh()
+        if not stack and time.monotonic() - self._fleet_read >= _FLEET_POLL:
+            found, before = await troubles(self.backend.store), self._suspected
+            # After an outage of Redis, every process looks silent for a moment.
+            self._troubles = [each for each in found if before is None or each in before]
+            self._suspected, self._fleet_read = found, time.monotonic()
+
+    async def changes(self) -> AsyncGenerator[None]:
+        """Yields now, and after each refresh until the run has ended."""
+        while not self.has_ended:
+            yield
+            await asyncio.sleep(_POLL)
+            if self.backend.stack:
+                self.backend.stack.check()
+            await self.refresh()
+        await self.view.await_open_calls(_LAST_CALLS)
+        yield
+
+    def status(self) -> Status:
+        status = status_of(self.view.run.name, self.state, self.view.state, self.view.usage)
+        notes, warnings = [*self.remarks, *status.notes], [*status.warnings, *self.holdups()]
+        return status.model_copy(update={"notes": notes, "warnings": warnings})
+
+    def result(self) -> Result | None:
+        return result_of(self.view.run.name, self.state, self.view.state, self.view.usage)
+
+    def final_result(self) -> Result:
+        """Of a run that has ended. Raises unless it finished."""
+        name, state = self.view.run.name, self.view.state
+        if self.state != "finished":
+            raise RunFailed(
+                name,
+                (state.lifecycle.halted and state.lifecycle.halted.error) or f"it was {self.state}",
+            )
+        if result := self.result():
+            return result
+        raise RunFailed(name, f"no val row got a reply: {state.evaluations.failures[0].error}")
+
+    def holdups(self) -> Iterator[str]:
+        if self.state != "running":
+            return
+        if self._troubles:
+            yield from self._troubles
+        elif self.view.unscheduled > _SILENCE:
+            yield "No scheduler is steering this run. Their logs say why."
+        elif self.view.unworked > _SILENCE:
+            yield "No worker is serving this run: they are busy with others, or stuck."
+
+
+@asynccontextmanager
+async def open_run(redis: str | None, name: str) -> AsyncIterator[tuple[Backend, RunStore]]:
+    if not RUN_NAME.fullmatch(name):
+        raise BadInput(f"there is no run named {name!r}")
+    async with open_backend(redis) as backend:
+        yield backend, RunStore(backend.store, name)
+
+
+async def read(backend: Backend, view: RunView) -> RunReader:
+    reading = RunReader(backend, view)
+    await reading.refresh()
+    return reading
+
+
+async def read_run(redis: str | None, name: str) -> RunReader:
+    async with open_run(redis, name) as (backend, run):
+        return await read(backend, RunView(run))
+
+
+async def list_runs(redis: str | None, limit: int) -> list[Status]:
+    async with open_backend(redis) as backend:
+        views = (
+            RunView(RunStore(backend.store, n)) for n in await runs.newest(backend.store, limit)
+        )
+        return [(await read(backend, view)).status() for view in views]
+
+
+async def watch_run(redis: str | None, name: str) -> AsyncGenerator[RunReader]:
+    """The same reading, refreshed, until the run has ended."""
+    async with open_run(redis, name) as (backend, run):
+        reading = await read(backend, RunView(run))
+        async for _ in reading.changes():
+            yield reading
+
+
+async def read_events(
+    redis: str | None, name: str, *, follow: bool, after: str | None
+) -> AsyncGenerator[list[Event]]:
+    """In batches."""
+    events: list[Event] = []
+    async with open_run(redis, name) as (backend, run):
+        view = RunView(run, once_each(events.append, after))
+        while not await view.turn_page():  # so that a long log is never held whole
+            yield events[:]
+            events.clear()
+        if not follow:
+            yield events
+            return
+        async for _ in (await read(backend, view)).changes():
+            yield events[:]
+            events.clear()
+
+
+def once_each(take: Callable[[Event], object], after: str | None = None) -> Callable[[Event], None]:
+    """A reader starts again from the first fact when Redis has lost its last ones."""
+    last = event_order(after or "0-0-0")
+
+    def pass_on(event: Event) -> None:
+        nonlocal last
+        if (order := event_order(event.id)) > last:
+            last = order
+            take(event)
+
+    return pass_on
+
+
+def event_order(id: str) -> tuple[int, ...]:
+    if not re.fullmatch(r"[0-9]{1,20}(-[0-9]{1,20}){2}", id):
+        raise BadInput(f"after must be the id of an event, not {id!r}")
+    return tuple(map(int, id.split("-")))

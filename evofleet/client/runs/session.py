@@ -1,0 +1,76 @@
+"""One command's time with a run: start it, follow it to its end, and stop it if interrupted."""
+
+import asyncio
+import time
+from collections.abc import Callable, Sequence
+
+from evofleet.client.build.plan import Plan
+from evofleet.client.runs.backend import open_backend
+from evofleet.client.runs.launch import launch
+from evofleet.client.runs.reader import RunReader, once_each, read
+from evofleet.infra.store import runs
+from evofleet.infra.store.connection import RunStore
+from evofleet.infra.store.log_reader import Replaced, RunView
+from evofleet.pipelines.errors import BadInput
+from evofleet.pipelines.reporting.schemas.events import Event
+from evofleet.pipelines.reporting.schemas.result import Result, Status
+from evofleet.pipelines.state.log_entries import Halted
+
+Listener = Callable[[Event], object]
+_REPORT_EVERY = 0.25
+_DRAIN_AT_INTERRUPT = 5  # seconds
+
+
+class Session:
+    def __init__(
+        self,
+        plan: Plan,
+        progress: Callable[[Status], object] | None = None,
+        on_event: Listener | Sequence[Listener] = (),
+    ) -> None:
+        self._plan, self._progress = plan, progress
+        self._listeners = [on_event] if callable(on_event) else list(on_event)
+        self.reading: RunReader | None = None  # it outlives a failure or an interruption
+
+    async def run(self) -> Result:
+        async with open_backend(self._plan.redis, self._plan) as backend:
+            listener = once_each(self._tell) if self._listeners else None
+            view = RunView(RunStore(backend.store, self._plan.name), listener)
+            remarks = await launch(view.run, self._plan, alone=backend.stack is not None)
+            try:
+                self.reading = reading = await read(backend, view)
+                reading.remarks = remarks
+                await self._follow(reading)
+            except Replaced:
+                raise
+            except BaseException as error:
+                await asyncio.shield(runs.halt(view.run, Halted(state="interrupted")))
+                await view.refresh()  # a second interruption reports these books
+                if isinstance(error, asyncio.CancelledError) and self.reading:
+                    remarks.append(f"Stopping: open calls get {_DRAIN_AT_INTERRUPT} s to end.")
+                    self._report(self.reading)
+                await view.await_open_calls(_DRAIN_AT_INTERRUPT)
+                raise
+        self._report(reading)
+        if (halted := view.state.lifecycle.halted) and halted.bad_input:
+            raise BadInput(halted.error)
+        return reading.final_result()
+
+    async def _follow(self, reading: RunReader) -> None:
+        reported = 0.0
+        async for _ in reading.changes():
+            if time.monotonic() - reported >= _REPORT_EVERY:
+                self._report(reading)
+                reported = time.monotonic()
+
+    def _tell(self, event: Event) -> None:
+        for listener in self._listeners:
+            try:
+                listener(event)
+            except Exception:
+                self._listeners = []  # it stops the run, and must not fail again as that happens
+                raise
+
+    def _report(self, reading: RunReader) -> None:
+        if self._progress:
+            self._progress(reading.status())

@@ -1,0 +1,68 @@
+"""Scoring given candidates on given rows, outside the cache: a run without a search."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import replace
+
+from evofleet.client.build.models import judge_model
+from evofleet.client.build.plan import Plan, fresh_name, plan_of
+from evofleet.client.build.problem import Task
+from evofleet.client.data.rows import Row
+from evofleet.client.runs.backend import open_backend
+from evofleet.client.runs.launch import launch
+from evofleet.client.runs.reader import read
+from evofleet.infra.store import runs
+from evofleet.infra.store.connection import RunStore
+from evofleet.infra.store.log_reader import RunView
+from evofleet.pipelines.config.spec import Limits, Sizes
+from evofleet.pipelines.data.candidates import Candidate, CandidateRecord
+from evofleet.pipelines.errors import BadInput, EvofleetError, StackError
+from evofleet.pipelines.state.log_entries import Halted, Started
+from evofleet.pipelines.state.run_state import RunState
+
+
+def plan_measuring(
+    task: Task, candidates: Sequence[Candidate], rows: list[Row], limits: Limits
+) -> Plan:
+    spec = task.spec(
+        reflection_model=None,
+        judge_model=judge_model(task.settings, None, task.code) if task.settings.rubric else None,
+        sizes=Sizes(train=0, test=0, screen=0, rungs=(len(rows),)),
+        limits=limits,
+        measuring=True,
+    )
+    seeds = {c.id: CandidateRecord(id=c.id, candidate=c, island=0, screen=()) for c in candidates}
+    examples = replace(task.data, splits={"val": rows}).examples()
+    return plan_of(task, fresh_name("measuring"), Started(spec=spec), [*seeds.values()], examples)
+
+
+@asynccontextmanager
+async def measured(
+    plan: Plan, progress: Callable[[RunState], object] | None = None
+) -> AsyncIterator[RunView]:
+    """The finished run, which is deleted afterwards."""
+    async with open_backend(plan.redis, plan) as backend:
+        run = RunStore(backend.store, plan.name)
+        await launch(run, plan, alone=backend.stack is not None)
+        try:
+            reading = await read(backend, view := RunView(run))
+            async for _ in reading.changes():
+                if holdup := next(reading.holdups(), None):
+                    raise StackError(holdup)
+                if progress:
+                    progress(view.state)
+            if (halted := view.state.lifecycle.halted) and halted.state != "finished":
+                kind = BadInput if halted.bad_input else EvofleetError
+                raise kind(halted.error or f"it was {halted.state}")
+            yield view
+        finally:
+            await asyncio.shield(_remove(run))
+    if backend.stack:
+        backend.stack.home.run_log(plan.name).unlink(missing_ok=True)
+
+
+async def _remove(run: RunStore) -> None:
+    await runs.halt(run, Halted(state="cancelled"))
+    if known := await runs.head(run):
+        await runs.delete(run, known, abandoned=True)

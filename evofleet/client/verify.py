@@ -1,0 +1,208 @@
+"""An independent score for a candidate, and a paired comparison with another."""
+
+import asyncio
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
+
+from pydantic import Field
+
+from evofleet.client.build.problem import Task, read_task
+from evofleet.client.options.settings import fleet_url
+from evofleet.client.report import changes, member_of
+from evofleet.client.runs.previous_run import PreviousRun, read_earlier
+from evofleet.client.score_only_run import measured, plan_measuring
+from evofleet.infra.store.log_reader import RunView
+from evofleet.pipelines.config.option_groups import EVALUATORS, VERIFYING
+from evofleet.pipelines.config.spec import Limits, Text
+from evofleet.pipelines.data.candidates import TEMPERATURE, Candidate
+from evofleet.pipelines.errors import BadOption
+from evofleet.pipelines.records import Record
+from evofleet.pipelines.reporting.build_result import gain_on, spend_of
+from evofleet.pipelines.reporting.result_warnings import of_failures
+from evofleet.pipelines.reporting.schemas.report import Verification, Verified
+from evofleet.pipelines.reporting.schemas.result import Gain, Score
+from evofleet.pipelines.reporting.scorecards import val_rows, val_score
+from evofleet.pipelines.scoring.metrics import labels_of
+from evofleet.pipelines.state.candidate_state import CandidateState, answered
+from evofleet.pipelines.state.run_state import RunState
+from evofleet.pipelines.stats.score_range import ROUNDING
+from evofleet.pipelines.text import fold
+
+
+class Question(Record):
+    run: Text | None = None
+    prompt: Any = None
+    candidate: Text | None = None
+    baseline: Any = None
+    against: Text | None = None
+    data: Any = None
+    repeats: int = Field(1, ge=1, le=1000, strict=True)
+    min_score: float | None = None
+    min_gain: float | None = None
+
+
+async def verification(
+    question: Question,
+    options: dict[str, Any],
+    progress: Callable[[RunState], object] | None = None,
+) -> Verification:
+    given = {name: value for name, value in options.items() if value is not None}
+    _check(question, given)
+    earlier = (
+        await read_earlier(fleet_url(given.get("redis")), question.run) if question.run else None
+    )
+    task, pair = await asyncio.to_thread(_prepared, question, given, earlier)
+    rows, limits = (
+        task.data.splits["val" if task.one_problem else "train"],
+        task.settings.group(Limits),
+    )
+    needed = len({each.id for each in pair}) * len(rows) * task.evaluating.samples
+    if limits.max_evals and limits.max_evals < needed:
+        raise BadOption("max_evals", f"{limits.max_evals:,} cannot pay for the {needed:,} it takes")
+    async with measured(plan_measuring(task, pair, rows, limits), progress) as view:
+        verified = await _verdict(question, earlier, view, pair)
+    is_other = question.data is not None
+    if earlier and is_other and (seen := sum(fold(row.input) in earlier.seen for row in rows)):
+        share = f"{seen:,} of the {len(rows):,} rows"
+        verified.warnings.append(f"{share} were in the run's train or val, so they flatter it.")
+    return verified
+
+
+def _check(question: Question, given: dict[str, Any]) -> None:
+    for option in given.keys() - set(VERIFYING):
+        raise BadOption(option, "has no effect on a verification")
+    for text, id in (("prompt", "candidate"), ("baseline", "against")):
+        if getattr(question, id) and (getattr(question, text) is not None or not question.run):
+            raise BadOption(
+                id, f"is the id of one of a run's candidates: give the run, and no {text}"
+            )
+    if not question.run:
+        if question.prompt is None:
+            raise BadOption("prompt", "is required, unless a run is named")
+        if question.data is None and not given.keys() & set(EVALUATORS):
+            raise BadOption("data", "is required, unless a run is named")
+        if question.min_gain is not None and question.baseline is None:
+            raise BadOption("min_gain", "needs a baseline, or a run")
+
+
+def _prepared(
+    question: Question, given: dict[str, Any], earlier: PreviousRun | None
+) -> tuple[Task, list[Candidate]]:
+    """The candidate, and then any baseline."""
+    options = {"train": question.data, "samples": question.repeats} | given
+    sides: list[Any] = [question.prompt, question.baseline]
+    if earlier:
+        result, state = earlier.result, earlier.state
+        ids = (question.candidate or result.best.id, question.against or result.seed.id)
+        own = [member_of(state, id).content for id in ids]
+        if state.lifecycle.takes_temperature is False or TEMPERATURE in given.get(
+            "task_params", {}
+        ):
+            own = [candidate.with_temperature(None) for candidate in own]
+        sides = [mine if text is None else text for text, mine in zip(sides, own, strict=True)]
+        options = earlier.options(given) | options
+        if question.data is None and not state.spec.one_problem:
+            options |= earlier.data()
+    sides = [side for side in sides if side is not None]
+    # A run's seed may be the empty text, which no user may give.
+    texts = [
+        earlier.seed_of(side) or "-" if earlier and isinstance(side, Candidate) else side
+        for side in sides
+    ]
+    try:
+        task = read_task(options | {"prompt": texts}, whole=True)
+    except BadOption as error:
+        raise BadOption("data", error.problem) if error.option == "train" else error from None
+    if earlier and task.scoring.labels:  # the new rows may lack a label that a reply can name
+        labels = labels_of([*task.scoring.labels, *earlier.state.spec.scoring.labels])
+        task = replace(task, scoring=task.scoring.model_copy(update={"labels": labels}))
+    read = (task.seeds[0], task.seeds[-1])
+    return task, [s if isinstance(s, Candidate) else r for s, r in zip(sides, read, strict=False)]
+
+
+async def _verdict(
+    question: Question, earlier: PreviousRun | None, view: RunView, pair: list[Candidate]
+) -> Verification:
+    state, spec = view.state, view.state.spec
+    state.known_deterministic = bool(earlier and _is_reproduced(earlier.state, state))
+    own, *others = (state.population.by_id[candidate.id] for candidate in pair)
+    base, score, gain = next(iter(others), None), val_score(state, own), None
+    selected = earlier and question.data is None and earlier.split == "val" and not spec.one_problem
+    if base and (rows := answered(val_rows(own)[: base.prefix["val"]], own, base)):
+        picks = earlier.result.gain.comparisons if earlier and selected else 1
+        gain = gain_on(state, base, own, rows, "val" if selected else "test", picks)
+    warnings = [*state.lifecycle.warnings, *of_failures(state)]
+    warnings += ["The budget ran out before all rows were scored."] if state.jobs.exhausted else []
+    if selected:
+        warnings.append("These rows selected the run's best, so they flatter it. Give other data.")
+    failures = list(_failures(question, state, score, gain))
+    return Verification(
+        metric=spec.scoring.title,
+        model=spec.task_model.name if spec.task_model else None,
+        data=_source(question, earlier, spec.one_problem),
+        repeats=question.repeats,
+        coverage=score.n / spec.sizes.val if score else 0,
+        candidate=_verified(state, own),
+        baseline=_verified(state, base) if base else None,
+        gain=gain,
+        changes=await changes(view.run, state, base, own, state.archive.rows),
+        spend=spend_of(view.usage),
+        passed=not failures,
+        failures=failures,
+        warnings=warnings,
+    )
+
+
+def _is_reproduced(before: RunState, now: RunState) -> bool:
+    """Whether an evaluator that never varied in the run gave each candidate its score again."""
+    known = before.population.by_id
+    pairs = ((candidate, known.get(id)) for id, candidate in now.population.by_id.items())
+    return before.is_deterministic and all(
+        old and len({each.score for m in (new, old) for each in m.outcomes.values()}) == 1
+        for new, old in pairs
+    )
+
+
+def _failures(
+    question: Question, state: RunState, score: Score | None, gain: Gain | None
+) -> Iterator[str]:
+    """A row without a reply cannot help to clear a bar: it counts as the worst that it could be."""
+    if score is None or score.failed == score.n:
+        yield "No row got a score."
+        return
+    rows, score_range = state.spec.sizes.val, state.score_range
+    has_bar = question.min_score is not None or question.min_gain is not None
+    if (
+        has_bar
+        and not state.spec.scoring.bounded
+        and (state.evaluations.failures or state.jobs.exhausted)
+    ):
+        yield "Some rows got no score, and nothing says how low the scores of your own code can be."
+        return
+    least_score = (score.score * score.n + score_range.low * score.missing) / rows
+    least_gain = (
+        (gain.mean * gain.n - score_range.span * (rows - gain.n)) / rows
+        if gain
+        else -score_range.span
+    )
+    for name, least, bar, whole in (
+        ("score", least_score, question.min_score, not score.missing),
+        ("gain", least_gain, question.min_gain, gain and gain.n == rows),
+    ):
+        if bar is not None and least < bar - ROUNDING:
+            gaps = "" if whole else ", with each row that is missing at its worst,"
+            yield f"The {name}{gaps} is {least:.3f}, below min_{name} {bar:g}."
+
+
+def _verified(state: RunState, candidate: CandidateState) -> Verified:
+    return Verified(id=candidate.id, text=candidate.content.text, score=val_score(state, candidate))
+
+
+def _source(question: Question, earlier: PreviousRun | None, one_problem: bool) -> str:
+    if isinstance(question.data, str | os.PathLike):
+        return str(question.data)
+    if one_problem or question.data is not None or earlier is None:
+        return "the one problem" if one_problem else "the given rows"
+    return f"the run's {earlier.split} rows"

@@ -1,0 +1,52 @@
+"""Choosing a model's transport."""
+
+import gc
+from importlib import import_module
+
+from evofleet.infra.event_loop import in_thread
+from evofleet.infra.models.route import Route
+from evofleet.infra.models.transports import openai_http
+from evofleet.pipelines.config.spec import Model
+from evofleet.pipelines.errors import BadInput
+
+
+def goes_direct(model: Model) -> bool:
+    if model.transport == "litellm":
+        return False
+    obstacle = openai_http.obstacle(model)
+    if obstacle and model.transport == "direct":
+        raise BadInput(f"{model.name} cannot use the direct transport, as {obstacle}")
+    return not obstacle and (model.transport == "direct" or not openai_http.is_openais_own(model))
+
+
+def load_litellm() -> None:
+    """Its import makes a million objects that live for good, and is slow to collect among."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        import_module("evofleet.infra.models.transports.via_litellm")
+    finally:
+        if collecting:
+            gc.enable()
+
+
+class Routes:
+    """One event loop's, as are their connections."""
+
+    def __init__(self) -> None:
+        self._known: dict[object, Route] = {}
+        self._pool = openai_http.Pool()
+
+    async def of(self, model: Model) -> Route:
+        key = (model.name, model.api_base, model.transport, *model.params)
+        if key not in self._known:
+            self._known[key] = await self._find(model)
+        return self._known[key]
+
+    async def _find(self, model: Model) -> Route:
+        if goes_direct(model):
+            return openai_http.route_of(model, self._pool)
+        await in_thread(load_litellm)  # leases must be renewed meanwhile
+        from evofleet.infra.models.transports import via_litellm
+
+        return via_litellm.route_of(model)

@@ -1,0 +1,122 @@
+"""All that evofleet asks of litellm: one attempt at a call, a model's route, and its price."""
+
+import logging
+import os
+import re
+import time
+from collections.abc import Iterator
+from functools import cache, partial
+
+# On import, litellm would otherwise fetch files from the network and load any .env it finds.
+os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
+os.environ.setdefault("LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS", "True")
+os.environ.setdefault("LITELLM_MODE", "PRODUCTION")
+
+import httpx
+import litellm
+from litellm import exceptions
+
+from evofleet.infra.models.failures import CallFailed, detail_of, of_ending, of_status, retry_after
+from evofleet.infra.models.prices import highest_price
+from evofleet.infra.models.request import Request
+from evofleet.infra.models.route import Route
+from evofleet.pipelines.config.spec import Model, Price
+from evofleet.pipelines.errors import BadInput
+from evofleet.pipelines.state.usage import Reply
+from evofleet.pipelines.text import well_formed
+
+litellm.suppress_debug_info = True
+_litellm_log = logging.getLogger("LiteLLM")  # at a host's level of INFO it would log every call
+_litellm_log.setLevel(_litellm_log.level or logging.WARNING)
+
+_NO_TIMEOUT = 10**8  # the gateway keeps the deadline; a constant lets litellm reuse its clients
+_ERROR_PREFIX = re.compile(r"\A(?:(?:litellm\.)?\w+(?:Error|Exception)\s*[:-]\s*)+")
+
+
+def route_of(model: Model) -> Route:
+    try:
+        name, provider, key, _ = litellm.get_llm_provider(model.name, api_base=model.api_base)
+    except exceptions.BadRequestError as error:
+        raise BadInput(
+            f"the model {model.name!r} names no provider that litellm knows. Write provider/model: "
+            f"openai/{model.name} for any OpenAI-compatible endpoint"
+        ) from error
+    variables = (f"{provider.upper()}_BASE_URL", f"{provider.upper()}_API_BASE")
+    endpoint = model.api_base or " ".join(filter(None, map(os.environ.get, variables)))
+    has_key = bool(
+        os.environ.get(f"{provider.upper()}_API_KEY") or (key and key in os.environ.values())
+    )
+    name = f"{provider}/{name}"
+    route = Route(
+        "litellm", name, endpoint, has_key, lambda r: _send(r, route), partial(_listed_price, name)
+    )
+    return route
+
+
+@cache
+def _listed_price(name: str) -> Price | None:
+    try:
+        return highest_price(litellm.get_model_info(name))
+    except exceptions.ModelNotMappedError:
+        return None
+
+
+async def _send(request: Request, route: Route) -> Reply:
+    model = request.model
+    try:
+        response = await litellm.acompletion(
+            model=model.name,
+            messages=request.messages,
+            api_base=model.api_base,
+            api_key="none" if route.keyless else None,
+            max_retries=0,
+            timeout=_NO_TIMEOUT,
+            **model.params,
+        )
+    except Exception as error:  # litellm's errors have no common base
+        raise _failure(error) from error
+    if failure := of_ending(response.choices[0].finish_reason if response.choices else "error"):
+        raise failure
+    choice, usage = response.choices[0], response.usage
+    # Some servers count reasoning only in the total.
+    unlisted = max(0, usage.total_tokens - usage.prompt_tokens - usage.completion_tokens)
+    cost = None
+    if model.price and usage.total_tokens:
+        cost = model.price.of(usage.prompt_tokens, usage.completion_tokens + unlisted)
+    elif (listed := route.listed_price()) and usage.total_tokens:
+        cost = response._hidden_params.get("response_cost")
+        cost = cost and cost + listed.of(0, unlisted)
+    return Reply(
+        text=well_formed(choice.message.content or ""),
+        cut_off=choice.finish_reason == "length",
+        tokens=usage.total_tokens,
+        cost=cost,
+    )
+
+
+def _failure(error: Exception) -> CallFailed:
+    detail = detail_of(_ERROR_PREFIX.sub("", str(error)))
+    causes = list(_causes(error))
+    if any(isinstance(cause, httpx.ConnectError | httpx.ConnectTimeout) for cause in causes):
+        return CallFailed("unreachable", f"cannot connect: {detail_of(causes[-1]) or detail}")
+    if isinstance(error, exceptions.ContextWindowExceededError):
+        return CallFailed("too_long", f"the request is too long: {detail}")
+    if isinstance(error, exceptions.ContentPolicyViolationError):
+        return CallFailed("filtered", f"the provider's content filter stopped it: {detail}")
+    if isinstance(error, exceptions.UnsupportedParamsError):
+        return CallFailed("fatal", f"a parameter is not supported: {detail}")
+    response = next((c.response for c in causes if isinstance(c, httpx.HTTPStatusError)), None)
+    if response is not None:
+        wait = retry_after(response.headers.get("retry-after"), time.time())
+        return of_status(response.status_code, detail, wait)
+    if (status := getattr(error, "status_code", 500)) < 500 and status != 408:
+        return of_status(status, detail)
+    return CallFailed("transient", f"no usable reply: {detail}", maybe_billed=True)
+
+
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    seen = set()
+    while error is not None and id(error) not in seen:
+        seen.add(id(error))
+        yield error
+        error = error.__cause__ or error.__context__

@@ -1,0 +1,52 @@
+"""A process's signs of life: a heartbeat in Redis, and HTTP for probes and Prometheus."""
+
+import asyncio
+import logging
+import socket
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from importlib.metadata import version
+from typing import Any
+
+from redis import RedisError
+
+from evofleet.infra.store import heartbeats
+from evofleet.infra.store.connection import Store
+from evofleet.pipelines.reporting.schemas.fleet import SILENT_AFTER, Heartbeat
+
+log = logging.getLogger(__name__)
+
+_PERIOD = 1  # seconds
+_FAREWELL = 2
+
+
+class HeartbeatSender:
+    def __init__(self, store: Store, describe: Callable[[], dict[str, Any]]) -> None:
+        self._store, self._describe, self._last = store, describe, -float("inf")
+
+    def is_heard(self) -> bool:
+        return time.monotonic() - self._last < SILENT_AFTER
+
+    async def keep(self, listener: socket.socket | None = None) -> None:
+        """Until it is cancelled, when it says farewell."""
+        if listener:
+            from evofleet.infra.observability.http import serve  # aiohttp takes a while to import
+
+            await serve(listener, self._store, self.is_heard)
+        constant = {"id": heartbeats.process_id(), "version": version("evofleet")}
+        try:
+            while True:
+                try:
+                    await heartbeats.beat(self._store, Heartbeat(**constant | self._describe()))
+                    if self._last > 0 and not self.is_heard():
+                        log.warning("back in touch with Redis, so work goes on")
+                    self._last = time.monotonic()
+                except RedisError as error:
+                    log.warning("cannot send a heartbeat: %s", error)
+                except Exception:  # else a process that works would look dead from now on
+                    log.exception("cannot make a heartbeat")
+                await asyncio.sleep(_PERIOD)
+        finally:
+            with suppress(RedisError, TimeoutError):  # then it is listed as silent for a while
+                await asyncio.wait_for(heartbeats.leave(self._store), _FAREWELL)

@@ -1,0 +1,46 @@
+"""What a run's stored scores depend on, and so what a resume may not change."""
+
+from collections.abc import Sequence
+from typing import Self, get_args
+
+from evofleet.pipelines.config.spec import Spec
+from evofleet.pipelines.data.candidates import CandidateRecord
+from evofleet.pipelines.data.examples import Example, Split, split_of
+from evofleet.pipelines.records import Record, digest
+
+
+class Identity(Record):
+    parts: dict[str, str]  # a hash for each, by the name that a user knows it under
+
+    @classmethod
+    def of(
+        cls, spec: Spec, seeds: Sequence[CandidateRecord], rows: Sequence[Example], code: str
+    ) -> Self:
+        """`code` is a fingerprint of the user's functions that make a score."""
+        model, search, scoring = spec.task_model, spec.search, spec.scoring
+        judge = spec.judge_model if scoring.kind == "rubric" else None
+        parts: dict[str, object] = {
+            "the prompt": [seed.id for seed in seeds],
+            "the task model": model and model.name,
+            "the task model's parameters": model and model.params,
+            "the metric": (scoring.kind, scoring.title, scoring.rubric + scoring.json_schema, code),
+            "samples": spec.evaluating.samples,
+            "the context columns": spec.context,
+            "the rubric's judge": judge and (judge.name, judge.params),
+            "random_seed": search.random_seed,
+            "islands": search.islands,
+            "parents": search.parents,
+            "mutations": search.mutations,
+            "the ladder": (spec.ladder.ladder, spec.ladder.screen, spec.ladder.rungs),
+        }
+        for split in get_args(Split):
+            # Sorted, so that another random seed is not also reported as other data.
+            parts[f"the {split} rows"] = sorted(
+                digest(row.row, row.chat or row.input, row.answer)
+                for row in rows
+                if split_of(row.id) == split
+            )
+        return cls(parts={name: digest(value) for name, value in parts.items()})
+
+    def changes(self, other: "Identity") -> list[str]:
+        return [name for name, value in self.parts.items() if other.parts.get(name) != value]

@@ -1,0 +1,112 @@
+"""The figures of a report that go beyond its result: spend, pace, yield and health."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import pairwise
+
+from evofleet.pipelines.reporting.schemas.report import Health, RoleSpend, Yield
+from evofleet.pipelines.reporting.schemas.result import Result
+from evofleet.pipelines.state.run_state import RunState
+from evofleet.pipelines.state.timeline import Timeline
+from evofleet.pipelines.state.usage import UsageCounters
+from evofleet.pipelines.stats.score_range import ROUNDING
+from evofleet.pipelines.strategies import COMPRESSION
+
+_CHECKS = {
+    "pruning": "Pruned at the first rung",
+    "cache": "Cache hits after warm-up",
+    "hypervolume": "Hypervolume rising",
+    "compression": "A compressed variant kept",
+    "parallelism": "Faster than in series",
+}
+
+
+def spend_by_role(usage: UsageCounters) -> list[RoleSpend]:
+    task_tokens = usage.tokens - usage.reflection_tokens - usage.judgement_tokens
+    used = {
+        "task": (usage.evals, task_tokens, usage.eval_cost),
+        "reflection": (usage.reflections, usage.reflection_tokens, usage.reflection_cost),
+        "judge": (usage.judgements, usage.judgement_tokens, usage.judgement_cost),
+    }
+    return [
+        RoleSpend(
+            role=role, calls=calls, tokens=tokens, cost=cost or (None if usage.unpriced else 0)
+        )
+        for role, (calls, tokens, cost) in used.items()
+        if calls
+    ]
+
+
+def pace(result: Result, state: RunState, timeline: Timeline) -> dict[str, float | None]:
+    target = state.spec.limits.target
+    times = {moment.candidate: moment.seconds for moment in timeline.moments}
+    to_best = times.get(result.best.id, timeline.seconds)
+    reached = (
+        m.seconds for m in timeline.moments if target is not None and m.best >= target - ROUNDING
+    )
+    gain = result.best.val.score - result.seed.val.score
+    return {
+        "seconds_to_target": next(reached, to_best if result.stop_reason == "target" else None),
+        "seconds_to_best": to_best,
+        "gain_per_second": gain / to_best if to_best else None,
+    }
+
+
+def yields(result: Result, state: RunState) -> list[Yield]:
+    """A rise in the best score goes to the strategies of the record holder's new ancestors."""
+    gains, credited = defaultdict[str, float](float), set(state.population.seeds)
+    ranked = [(m, state.archive.quality(m)) for m in state.archive.candidates if not m.is_seed]
+    records = [(state.population.by_id[result.seed.id], result.seed.val.score)]
+    for candidate, quality in ranked:
+        records += [(candidate, quality)] if quality > records[-1][1] else []
+    for (_, before), (candidate, after) in pairwise(records):
+        line = [each for each in (candidate, *candidate.lineage()) if each not in credited] or [
+            candidate
+        ]
+        credited.update(line)
+        for each in line:
+            gains[each.strategy] += (after - before) / len(line)
+    return [
+        Yield(
+            strategy=each.name,
+            gain=gains[each.name],
+            **each.model_dump(exclude={"name", "children"}),
+        )
+        for each in result.strategies
+    ]
+
+
+def health(
+    result: Result, state: RunState, timeline: Timeline, usage: UsageCounters
+) -> Iterator[Health]:
+    decided = len(state.progress.finishers[0])
+    share = state.progress.minibatch_prune_rate
+    yield _at_least("pruning", share, 0.6, f"of {decided:,} children")
+    cacheable = state.spec.task_model and timeline.warm_rows
+    hits = timeline.warm_hits / timeline.warm_rows if cacheable else None
+    cache = _at_least("cache", hits, 0.2, "a run asks nothing twice, so hits come from other runs")
+    yield cache if timeline.hits else cache.model_copy(update={"ok": None})
+    longest, lowest = state.spec.rules.max_length, state.score_range.low
+    first, last = (
+        e.hypervolume(lowest, longest)
+        for e in (timeline.first or state.snapshot(), state.snapshot())
+    )
+    yield _above("hypervolume", last - first, 0, f"from {first:.3f} to {last:.3f}")
+    saved, detail = None, "compress_every is not set"
+    if state.spec.proposing.compress_every:
+        shorter = [m for m in state.archive.candidates if m.strategy == COMPRESSION]
+        saved, detail = len(shorter), "shorter variants in the archive"
+    yield _above("compression", saved, 0, detail)
+    series = usage.call_millis / 1000
+    speedup = series / usage.seconds if series and usage.seconds else None
+    yield _above("parallelism", speedup, 10, f"{series:,.0f} s of calls in {usage.seconds:,.0f} s")
+
+
+def _at_least(id: str, figure: float | None, bar: float, detail: str) -> Health:
+    ok = None if figure is None else figure >= bar
+    return Health(id=id, name=_CHECKS[id], figure=figure, bar=bar, ok=ok, detail=detail)
+
+
+def _above(id: str, figure: float | None, bar: float, detail: str) -> Health:
+    ok = None if figure is None else figure > bar
+    return Health(id=id, name=_CHECKS[id], figure=figure, bar=bar, ok=ok, detail=detail)

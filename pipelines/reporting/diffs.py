@@ -1,0 +1,38 @@
+"""How one candidate differs from another, sentence by sentence."""
+
+import re
+from difflib import SequenceMatcher
+
+from evofleet.pipelines.data.candidates import Candidate
+from evofleet.pipelines.reporting.schemas.report import Edit
+
+_BOUNDARY = re.compile(r"(?<=[.!?] )|(?<=\n)")
+_MOST_PARTS = 2000  # matching takes quadratic time at worst
+
+
+def diff(before: Candidate, after: Candidate) -> list[Edit]:
+    old, new = _parts(before), _parts(after)
+    # Only a line's indentation counts: a sentence is the same at the end of a text and within it.
+    matcher = SequenceMatcher(None, [p.rstrip() for p in old], [p.rstrip() for p in new])
+    edits = []
+    for kind, old_from, old_to, new_from, new_to in matcher.get_opcodes():
+        gone, come = "".join(old[old_from:old_to]), "".join(new[new_from:new_to])
+        if kind == "equal":
+            edits.append(Edit(kind="kept", text=come))
+        else:
+            edits += [Edit(kind="removed", text=gone), Edit(kind="added", text=come)]
+    return [edit for edit in edits if edit.text]
+
+
+def whole_text(candidate: Candidate) -> str:
+    """With all else that its scores depend on."""
+    examples = [f"[example] {each.input} -> {each.answer}" for each in candidate.examples]
+    params = [f"[{name}] {value}" for name, value in candidate.params.items()]
+    return "\n".join([candidate.text, *examples, *params])
+
+
+def _parts(candidate: Candidate) -> list[str]:
+    parts = list(filter(None, _BOUNDARY.split(whole_text(candidate))))
+    return (
+        parts if len(parts) <= _MOST_PARTS else [*parts[:_MOST_PARTS], "".join(parts[_MOST_PARTS:])]
+    )

@@ -1,0 +1,78 @@
+"""What the reader of a result should know before relying on it."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from evofleet.pipelines.state.candidate_state import CandidateState
+from evofleet.pipelines.state.run_state import RunState
+from evofleet.pipelines.strategies import COMPRESSION, TEMPERATURE
+from evofleet.pipelines.text import clip, count
+
+_FAULTS = {
+    "scorer": "could not be scored, and count as the lowest score",
+    "provider": "were refused or not answered by the provider, and are left out of scores",
+}
+
+
+def caveats(state: RunState, best: CandidateState, tested: int) -> Iterator[str]:
+    yield from _of_the_best(state, best)
+    if state.spec.one_problem and state.spec.sizes.val == 1 and not state.is_deterministic:
+        yield "The evaluator gave one text different scores. Set samples, so that luck cannot win."
+    yield from of_failures(state)
+    childless = (
+        r
+        for r in state.proposals.refusals
+        if r.reason == "invalid" and r.job in state.proposals.childless
+    )
+    invalid = Counter({r.job: r.detail for r in childless}.values())
+    proposed = state.proposals.by_island.total()
+    if invalid.total() > proposed / 2:
+        yield (
+            f"{invalid.total()} of {count(proposed, 'proposal')} gave no usable "
+            f"prompt. The commonest reason: {invalid.most_common(1)[0][0]}"
+        )
+    if state.lifecycle.halted and state.lifecycle.halted.state == "finished":
+        yield from _of_the_ending(state, tested)
+
+
+def of_failures(state: RunState) -> Iterator[str]:
+    for fault, effect in _FAULTS.items():
+        if errors := [
+            outcome.error for outcome in state.evaluations.failures if outcome.fault == fault
+        ]:
+            first = clip(errors[0].strip().splitlines()[-1], 300)
+            yield f"{len(errors):,} of the evaluations {effect}. The first: {first}"
+
+
+def _of_the_ending(state: RunState, tested: int) -> Iterator[str]:
+    spec, tried = state.spec, state.proposals.strategies
+    if tested < spec.sizes.test:
+        yield f"The budget covered {tested} of the {spec.sizes.test} test rows."
+    if (
+        spec.search.staged
+        and state.lifecycle.takes_temperature
+        and not tried[TEMPERATURE].proposals
+    ):
+        yield "The run ended before any other temperature was tried."
+    if spec.proposing.compress_every and not tried[COMPRESSION].proposals:
+        yield "The run ended before any shorter variant was tried."
+
+
+def _of_the_best(state: RunState, best: CandidateState) -> Iterator[str]:
+    if (measured := best.prefix["val"]) < (val := state.spec.sizes.val):
+        yield (
+            f"The best prompt was scored on only {measured:,} of the {val:,} val rows, as "
+            "speed_bias allows. Its scoring stopped because it looked good, so the score flatters."
+        )
+    if best.record.leaks:
+        rows = count(len(best.record.quoted), "training row")
+        yield (
+            f"The best prompt quotes {rows} with answers. "
+            "Set refuse_leaks to rule such prompts out."
+        )
+    tagged = ["<answer>" in candidate.content.text for candidate in (best, *state.population.seeds)]
+    if tagged[0] and not any(tagged[1:]):
+        yield (
+            "The best prompt has the model put its answer between <answer> tags. "
+            "evofleet.answer_of(reply) takes it out."
+        )

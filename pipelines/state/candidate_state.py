@@ -1,0 +1,130 @@
+"""All that a run knows of one candidate."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+from evofleet.pipelines.data.candidates import Candidate, CandidateRecord
+from evofleet.pipelines.data.examples import Split, row_id, split_of
+from evofleet.pipelines.data.outcomes import Outcome
+from evofleet.pipelines.state.diversity_grid import Cell, cell_of
+from evofleet.pipelines.state.log_entries import Decided, Refused
+from evofleet.pipelines.stats.paired import compare
+from evofleet.pipelines.stats.score_range import ScoreRange
+
+Status = Literal["queued", "measuring", "pruned", "archived"]
+
+
+@dataclass(eq=False)
+class CandidateState:
+    """One candidate's lineage, outcomes and place on the ladder."""
+
+    record: CandidateRecord
+    parent: "CandidateState | None"
+    islands: set[int]
+    depth: int = 0
+    round: int = 0
+    reflected_on: tuple[str, ...] = ()  # its parent's train rows that its strategy read
+    rung: int = 0
+    status: Status = "measuring"
+    verdict: Decided | None = None  # the latest
+    minibatch_gain: float | None = None  # over its parent
+    outcomes: dict[str, Outcome] = field(default_factory=dict)
+    train_rows: list[str] = field(default_factory=list)
+    prefix: Counter[Split] = field(default_factory=Counter)  # rows finished without a gap
+    children: list["CandidateState | tuple[str, Refused]"] = field(default_factory=list)
+    proposals: Counter[str] = field(default_factory=Counter)  # by strategy
+    # Running sums over train and val. Test is left out: it selects nothing.
+    total: float = 0
+    scored: int = 0
+    failed: int = 0
+    lead: float = 0  # over its parent, on the rows that both have a score for
+    paired: int = 0
+    unanswered: set[str] = field(default_factory=set)  # rows that the provider gave no reply for
+
+    @property
+    def id(self) -> str:
+        return self.record.id
+
+    @property
+    def content(self) -> Candidate:
+        """Its text, few-shot examples and parameters."""
+        return self.record.candidate
+
+    @property
+    def strategy(self) -> str:
+        return self.record.strategy
+
+    @property
+    def island(self) -> int:
+        """The island that it started on."""
+        return self.record.island
+
+    @property
+    def minibatch(self) -> tuple[str, ...]:
+        """The train rows of its first rung."""
+        return self.record.screen
+
+    @property
+    def is_seed(self) -> bool:
+        return self.parent is None
+
+    @cached_property
+    def cell(self) -> Cell:
+        return cell_of(self.content)
+
+    def add(self, row: str, outcome: Outcome) -> None:
+        """Record its outcome on one row, and update the running sums."""
+        self.outcomes[row] = outcome
+        if outcome.fault == "provider":
+            self.unanswered.add(row)
+        split = split_of(row)
+        while row_id(split, self.prefix[split]) in self.outcomes:
+            self.prefix[split] += 1
+        if split == "test":
+            return
+        if split == "train":
+            self.train_rows.append(row)
+        if outcome.score is None:
+            self.failed += 1
+        else:
+            self.total += outcome.score
+            self.scored += 1
+            for each in (self, *self.children):
+                if isinstance(each, CandidateState):
+                    each.add_to_lead(row)
+
+    def add_to_lead(self, row: str) -> None:
+        """Count `row` into the lead over its parent, if both now have a score on it."""
+        if self.parent and row in self.outcomes:
+            pair = compare(self.outcomes, self.parent.outcomes, (row,), failure_score=None)
+            self.lead += pair.total
+            self.paired += pair.count
+
+    def mean(self, score_range: ScoreRange, train_offset: float) -> float:
+        """Return its mean over train and val so far, with each failure as the lowest score."""
+        total = self.total + self.failed * score_range.low + train_offset * len(self.train_rows)
+        rows = self.scored + self.failed
+        return total / rows if rows else score_range.low
+
+    def lineage(self) -> Iterator["CandidateState"]:
+        """Yield its parent, that one's parent, and so on up to a seed."""
+        candidate = self.parent
+        while candidate:
+            yield candidate
+            candidate = candidate.parent
+
+    def missing(self, rows: Iterable[str]) -> list[str]:
+        """Return those of `rows` that it has no outcome for."""
+        return [row for row in rows if row not in self.outcomes]
+
+    def unfinished(self, split: Split, size: int) -> Iterator[str]:
+        """Yield a split's first `size` rows less its finished prefix, so large sets stay linear."""
+        return (row_id(split, position) for position in range(self.prefix[split], size))
+
+
+def answered(rows: Iterable[str], *candidates: CandidateState) -> list[str]:
+    """Return `rows` less those that the provider failed on for any of `candidates`."""
+    return [row for row in rows if not any(row in each.unanswered for each in candidates)]

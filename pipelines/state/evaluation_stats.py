@@ -1,0 +1,63 @@
+"""Running counts of a run's evaluations: their scores, failures, latency and price."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from evofleet.pipelines.data.examples import split_of
+from evofleet.pipelines.data.outcomes import Outcome
+from evofleet.pipelines.state.log_entries import Scored
+from evofleet.pipelines.state.usage import Usage
+from evofleet.pipelines.stats.score_range import ScoreRange
+
+
+@dataclass
+class RowStats:
+    """The scores that all candidates got on one row."""
+
+    scored: int = 0
+    total: float = 0
+
+
+class EvaluationStats:
+    """The view of a run that sums up its evaluations."""
+
+    def __init__(self) -> None:
+        self.successes = 0
+        self.failures: list[Outcome] = []
+        self.usage = Usage()  # of the successes, cached or not
+        self.train_rows = defaultdict[str, RowStats](RowStats)
+        self.score_range = ScoreRange()  # of train and val
+        self.timed = 0  # those that made a call
+        self.call_seconds = 0.0
+        self.slowest_call = 0.0
+        self._seen: tuple[float, ...] = ()  # the lowest and the highest score
+
+    @property
+    def count(self) -> int:
+        return self.successes + len(self.failures)
+
+    @property
+    def extremes(self) -> tuple[float, float]:
+        """How low and how high a score can be, as far as the whole run has shown."""
+        if not self._seen or self._seen[0] == self._seen[1]:
+            return self.score_range.low, self.score_range.high
+        return self._seen[0], self._seen[1]
+
+    def add(self, scored: Scored) -> None:
+        if scored.seconds is not None:
+            self.timed += 1
+            self.call_seconds += scored.seconds
+            self.slowest_call = max(self.slowest_call, scored.seconds)
+        score, objectives = scored.outcome.score, scored.outcome.objectives
+        if score is None:
+            self.failures.append(scored.outcome)
+            return
+        self.successes += 1
+        self.usage.add(1, objectives.get("tokens", 0), objectives.get("cost", 0))
+        seen, split = (*self._seen, score), split_of(scored.row)
+        self._seen = min(seen), max(seen)
+        if split != "test":
+            self.score_range = self.score_range.including(score)
+        if split == "train":
+            self.train_rows[scored.row].scored += 1
+            self.train_rows[scored.row].total += score

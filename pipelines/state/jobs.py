@@ -1,0 +1,78 @@
+"""A job: the work of one Celery chain. It lives in Redis; its messages carry only its number."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from evofleet.pipelines.records import Record
+
+Purpose = Literal["seed", "search", "verify", "test"]
+Step = Literal["mutate", "evaluate_shard", "promote", "migrate"]
+STEPS: tuple[Step, ...] = ("mutate", "evaluate_shard", "promote", "migrate")
+
+
+class Attempt(Record):
+    """An earlier child of a parent, as reflection is told of it."""
+
+    strategy: str
+    change: str
+    fate: str
+    scores: tuple[float, float] | None = None  # its own and its parent's, on its screen
+    broke: tuple[str, ...] = ()  # train rows where it did worse than its parent
+
+
+class Proposal(Record):
+    """All that a strategy reads, fixed at admission so that a repeated job asks the same thing."""
+
+    strategy: str
+    parents: tuple[str, ...]
+    traces: tuple[str, ...]  # train rows that the first parent was scored on, worst first
+    failures: int  # how many of those fell short of the highest score
+    spares: tuple[str, ...]  # train rows outside the screen, to learn from or to show
+    history: tuple[Attempt, ...]
+    # Train rows that the first parent has not met, each with the relative that failed on it.
+    borrowed: dict[str, str] = Field(default_factory=dict)
+    children: int = 1  # how many are wanted
+    components: tuple[str, ...] = ()  # those to rewrite, where the candidate has named ones
+    taken: tuple[str, ...] = ()  # those that a merge copies from the second parent
+
+
+class Threshold(Record):
+    """What a candidate must do on a rung, row by row against a rival."""
+
+    against: str
+    lead: float | None = 0  # the least mean difference; None lets anything pass
+    slack: float = 0  # lowers that by slack * the spread of the scores / sqrt(rows)
+
+
+class ReservedBudget(Record):
+    """The part of the budget that a job must leave for the work that ends the run."""
+
+    evals: int = 0
+    cost: float = 0
+
+
+class Job(Record):
+    id: int
+    purpose: Purpose
+    island: int
+    round: int
+    rows: tuple[str, ...]
+    candidate: str | None = None  # None until a proposal has a child
+    proposal: Proposal | None = None
+    rung: int | None = None  # the rung to judge; None where the scores only serve a comparison
+    bar: Threshold | None = None  # a seed has none
+    probe: float | None = None  # a temperature to try on the task model, in place of rows
+    drops_temperature: bool = False  # the task model was found to reject one
+    holdback: ReservedBudget = ReservedBudget()
+
+    @property
+    def is_prefetch(self) -> bool:
+        """Whether it scores a candidate on val without waiting for its rungs' verdicts."""
+        return self.purpose == "verify" and self.rung is None
+
+    @property
+    def first_step(self) -> Step:
+        if self.proposal:
+            return "mutate"
+        return "evaluate_shard" if self.rows or self.probe is not None else "promote"

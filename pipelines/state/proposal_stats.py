@@ -1,0 +1,61 @@
+"""Running counts of a run's proposals: by island, by strategy and by round."""
+
+from bisect import insort
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+
+from evofleet.pipelines.state.candidate_state import CandidateState
+from evofleet.pipelines.state.jobs import Job, Proposal
+from evofleet.pipelines.state.log_entries import Billed, Decided, Refused
+from evofleet.pipelines.state.usage import Usage
+
+
+@dataclass
+class StrategyStats:
+    """What one strategy's proposals cost, and what they gained."""
+
+    proposals: int = 0
+    rows: int = 0  # of its children's minibatches
+    usage: Usage = field(default_factory=Usage)  # of its own calls
+    gains: list[float] = field(default_factory=list)  # of its children, on their minibatches
+
+
+class ProposalStats:
+    """The view of a run that holds what it has proposed."""
+
+    def __init__(self) -> None:
+        self.by_island = Counter[int]()
+        self.strategies = defaultdict[str, StrategyStats](StrategyStats)
+        self.rounds = defaultdict[tuple[int, int], list[CandidateState]](list)  # by island, round
+        self.last_parent: dict[int, str] = {}  # by island
+        self.last_round = Counter[tuple[int, str]]()  # by island and strategy
+        self.combined: set[tuple[str, frozenset[str]]] = set()  # a strategy, and its parents
+        self.reflected_on = Counter[str]()  # how often a strategy has read each train row
+        self.refusals: list[Refused] = []
+        self.closed: list[int] = []  # job ids, in order
+        self.childless: set[int] = set()  # among those
+
+    def admit(self, job: Job, proposal: Proposal) -> None:
+        self.by_island[job.island] += 1
+        self.strategies[proposal.strategy].proposals += 1
+        self.last_parent[job.island] = proposal.parents[0]
+        self.last_round[job.island, proposal.strategy] = job.round
+        self.combined.add((proposal.strategy, frozenset(proposal.parents)))
+        self.reflected_on.update((*proposal.traces, *proposal.borrowed))
+
+    def bill(self, job: Job, bill: Billed) -> None:
+        if job.proposal:
+            self.strategies[job.proposal.strategy].usage.add(bill.calls, bill.tokens, bill.cost)
+
+    def enter(self, child: CandidateState) -> None:
+        self.strategies[child.strategy].rows += len(child.minibatch)
+        self.rounds[child.island, child.round].append(child)
+
+    def decide(self, child: CandidateState, decided: Decided) -> None:
+        if decided.rung == 0 and decided.gain is not None:
+            self.strategies[child.strategy].gains.append(decided.gain)
+
+    def close(self, job: Job) -> None:
+        insort(self.closed, job.id)
+        if job.candidate is None:
+            self.childless.add(job.id)

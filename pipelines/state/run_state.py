@@ -1,0 +1,166 @@
+"""A run's log, folded into the views that the scheduler decides on and that reports describe."""
+
+from collections.abc import Iterable
+from typing import assert_never
+
+from evofleet.pipelines.config.spec import Spec
+from evofleet.pipelines.data.examples import first_rows
+from evofleet.pipelines.state import log_entries
+from evofleet.pipelines.state.archive import ELITES, Archive
+from evofleet.pipelines.state.candidate_state import CandidateState
+from evofleet.pipelines.state.evaluation_stats import EvaluationStats
+from evofleet.pipelines.state.job_board import JobBoard
+from evofleet.pipelines.state.jobs import Job
+from evofleet.pipelines.state.lifecycle import Lifecycle
+from evofleet.pipelines.state.population import Population
+from evofleet.pipelines.state.progress import Point, Progress, Snapshot
+from evofleet.pipelines.state.proposal_stats import ProposalStats
+from evofleet.pipelines.stats.score_range import ScoreRange
+
+
+class RunState:
+    """Hands each log entry to the views that it concerns. They record, and decide nothing."""
+
+    spec: Spec
+
+    def __init__(self, log: Iterable[log_entries.LogEntry] = ()) -> None:
+        self.lifecycle = Lifecycle()
+        self.population = Population()
+        self.archive = Archive()
+        self.jobs = JobBoard()
+        self.proposals = ProposalStats()
+        self.evaluations = EvaluationStats()
+        self.progress = Progress()
+        self.known_deterministic = False  # a score-only run cannot tell, so its reader says
+        self._frontier: tuple[Point, ...] | None = None  # until the archive changes
+        self.extend(log)
+
+    @property
+    def score_range(self) -> ScoreRange:
+        return self.evaluations.score_range
+
+    @property
+    def baseline(self) -> CandidateState | None:
+        """The best seed, once every seed is fully measured."""
+        seeds = self.population.seeds
+        if any(seed.status != "archived" for seed in seeds):
+            return None
+        return max(seeds, key=self.archive.quality)
+
+    @property
+    def best(self) -> CandidateState | None:
+        """The selected candidate or, while the search goes on, the best of the archive."""
+        selected = self.lifecycle.selected
+        return self.population.by_id[selected.candidate] if selected else self.archive.best
+
+    @property
+    def is_deterministic(self) -> bool:
+        """Whether a single problem got the same score from a candidate each time."""
+        if self.spec.measuring:
+            return self.known_deterministic
+        once = self.spec.one_problem and self.spec.sizes.val == 1
+        return once and all(
+            len({outcome.score for outcome in candidate.outcomes.values()}) == 1
+            for candidate in self.archive.candidates
+        )
+
+    def snapshot(self) -> Snapshot:
+        """Return the run's frontier and effort at this moment."""
+        if self._frontier is None:
+            shortest = self.archive.part(self.archive.elites).length_frontier()
+            self._frontier = tuple(
+                Point(each.content.length, self.archive.quality(each)) for each in shortest
+            )
+        return Snapshot(self._frontier, self.evaluations.count, len(self.progress.cells))
+
+    def extend(self, log: Iterable[log_entries.LogEntry]) -> None:
+        for entry in log:
+            self.apply(entry)
+
+    def apply(self, entry: log_entries.LogEntry) -> None:  # noqa: C901  (one case a kind of entry)
+        jobs, lifecycle = self.jobs, self.lifecycle
+        match entry:
+            case log_entries.Scored():
+                self._score(entry)
+            case log_entries.Started():
+                self._start(entry)
+            case log_entries.Entered():
+                self._enter(entry)
+            case log_entries.Refused():
+                self.proposals.refusals.append(entry)
+                self.population.refuse(jobs.open[entry.job], entry)
+            case log_entries.Billed():
+                self.proposals.bill(jobs.open[entry.job], entry)
+            case log_entries.Admitted():
+                self._admit(entry.job)
+            case log_entries.Decided():
+                self._decide(entry)
+            case log_entries.Migrated():
+                self.population.by_id[entry.candidate].islands.add(entry.target)
+            case log_entries.BudgetExhausted():
+                jobs.exhausted[jobs.open[entry.job].purpose] = entry.limit
+            case log_entries.Closed():
+                self._close(jobs.open.pop(entry.job))
+            case log_entries.DeadLettered():
+                jobs.dead[entry.job] = jobs.open.pop(entry.job)
+                lifecycle.warnings.append(f"Job {entry.job} was dead-lettered: {entry.error}")
+            case log_entries.Retried():
+                jobs.open[entry.job] = jobs.dead.pop(entry.job)
+            case log_entries.Probed():
+                lifecycle.takes_temperature = entry.takes_temperature
+            case log_entries.Staged():
+                lifecycle.finalists = [self.population.by_id[id] for id in entry.finalists]
+            case log_entries.Warned():
+                lifecycle.warnings.append(entry.text)
+            case log_entries.Selected():
+                lifecycle.selected = entry
+                jobs.drop_all()
+            case log_entries.Halted():
+                lifecycle.halted = entry
+                if entry.state == "finished":
+                    jobs.drop_all()
+            case _:
+                assert_never(entry)
+
+    def _start(self, started: log_entries.Started) -> None:
+        self.spec = spec = started.spec
+        if self.lifecycle.start(started):
+            self.progress.restart(spec.sizes.last_rung, self.jobs.next_id)
+        self.archive.rows = first_rows("val", spec.sizes.val)
+        self.archive.room = ELITES * spec.search.islands
+        self.jobs.exhausted.clear()
+
+    def _enter(self, entered: log_entries.Entered) -> None:
+        job = None if entered.job is None else self.jobs.open[entered.job]
+        candidate = self.population.enter(entered.entry, job)
+        if job:
+            self.proposals.enter(candidate)
+            self.jobs.assign(job, candidate.id)
+
+    def _admit(self, job: Job) -> None:
+        self.jobs.admit(job)
+        self.population.admit(job)
+        if job.proposal:
+            self.proposals.admit(job, job.proposal)
+
+    def _close(self, job: Job) -> None:
+        if job.proposal:
+            self.proposals.close(job)
+            if self.archive.best:
+                self.progress.snapshots.append(self.snapshot())
+
+    def _score(self, scored: log_entries.Scored) -> None:
+        self.population.by_id[scored.candidate].add(scored.row, scored.outcome)
+        self.evaluations.add(scored)
+        if self.archive.score_range is not self.score_range:
+            self.archive.score_range, self._frontier = self.score_range, None
+
+    def _decide(self, decided: log_entries.Decided) -> None:
+        candidate = self.population.decide(decided)
+        self.proposals.decide(candidate, decided)
+        self.progress.decide(candidate, decided)
+        advanced = decided.verdict != "pruned"
+        if decided.verdict == "archived":
+            advanced, self._frontier = self.archive.add(candidate), None
+        if advanced:
+            self.progress.last_advance[decided.rung] = self.jobs.next_id

@@ -1,0 +1,37 @@
+"""Which rows each rung of the ladder holds.
+
+Rung 0, the screen, is a batch of train rows: it weeds out bad children and gives the good ones
+the traces for their own reflection. The rungs above it are growing prefixes of val.
+"""
+
+from collections.abc import Collection, Sequence
+from itertools import chain, islice
+
+from evofleet.pipelines.config.spec import Sizes
+from evofleet.pipelines.data.candidates import CandidateRecord
+from evofleet.pipelines.data.examples import first_rows, row_id
+
+
+def rung_rows(record: CandidateRecord, rung: int, sizes: Sizes) -> tuple[str, ...]:
+    return record.screen if rung == 0 else first_rows("val", sizes.rungs[rung - 1])
+
+
+def minibatch_rows(
+    batch: int,
+    sizes: Sizes,
+    *,
+    size: int | None = None,
+    hard: Sequence[str] = (),
+    without: Collection[str] = (),
+) -> tuple[str, ...]:
+    """The `batch`-th window on train, which wraps around. It skips `without` unless that is all.
+
+    The `hard` rows take turns in a quarter of its places.
+    """
+    places = min(len(hard), sizes.screen // 4)
+    tagged = [hard[(batch * places + i) % len(hard)] for i in range(places)]
+    start = batch * (sizes.screen - places)
+    window = (row_id("train", (start + i) % sizes.train) for i in range(sizes.train))
+    rows = chain(tagged, (row for row in window if row not in tagged))
+    kept = tuple(islice((row for row in rows if row not in without), size or sizes.screen))
+    return kept or minibatch_rows(batch, sizes)

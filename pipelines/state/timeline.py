@@ -1,0 +1,67 @@
+"""A run against the clock, which its ledger leaves out."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from evofleet.pipelines.state import log_entries
+from evofleet.pipelines.state.progress import Snapshot
+from evofleet.pipelines.state.run_state import RunState
+
+
+class Moment(NamedTuple):
+    """When a candidate entered the archive."""
+
+    seconds: float
+    evals: int
+    cost: float
+    candidate: str
+    score: float
+    best: float
+
+
+@dataclass
+class Timeline:
+    seconds: float = 0  # from the first job, without the times that the run stood still
+    cost: float = 0
+    moments: list[Moment] = field(default_factory=list)
+    first: Snapshot | None = None  # the run when its seeds were measured
+    hits: int = 0
+    warm_rows: int = 0  # these two count from then
+    warm_hits: int = 0
+    migrations: list[log_entries.Migrated] = field(default_factory=list)
+    _last: float | None = None
+
+    def apply(self, time: float, entry: log_entries.LogEntry, state: RunState) -> None:
+        """After the ledger has applied it."""
+        if self._last is not None and not isinstance(entry, log_entries.Started):
+            self.seconds += time - self._last
+        is_idle = (
+            isinstance(entry, log_entries.Started)
+            or state.lifecycle.halted
+            or state.jobs.next_id == 1
+        )
+        self._last = None if is_idle else time
+        match entry:
+            case log_entries.Scored():
+                self._count(entry, state)
+            case log_entries.Billed():
+                self.cost += entry.cost
+            case log_entries.Migrated():
+                self.migrations.append(entry)
+            case log_entries.Decided(verdict="archived") if best := state.archive.best:
+                pair = (state.population.by_id[entry.candidate], best)
+                own, top = (state.archive.quality(candidate) for candidate in pair)
+                evals = state.evaluations.timed * state.spec.evaluating.samples
+                self.moments.append(
+                    Moment(self.seconds, evals, self.cost, entry.candidate, own, top)
+                )
+                if self.first is None and state.baseline:
+                    self.first = state.snapshot()
+
+    def _count(self, entry: log_entries.Scored, state: RunState) -> None:
+        self.hits += entry.cached
+        if self.first:
+            self.warm_rows += 1
+            self.warm_hits += entry.cached
+        if not entry.cached:
+            self.cost += entry.outcome.objectives.get("cost", 0) * state.spec.evaluating.samples

@@ -1,0 +1,63 @@
+"""What a run has used so far."""
+
+from dataclasses import dataclass
+
+from evofleet.pipelines.records import Record
+
+
+class Reply(Record):
+    """A model's answer, as the cache holds it."""
+
+    text: str
+    cut_off: bool = False
+    tokens: int = 0
+    cost: float | None = None
+
+
+@dataclass
+class Usage:
+    """A running sum of calls, and of their tokens and dollars."""
+
+    calls: int = 0
+    tokens: float = 0
+    cost: float = 0
+
+    def add(self, calls: int, tokens: float, cost: float) -> None:
+        self.calls += calls
+        self.tokens += tokens
+        self.cost += cost
+
+
+@dataclass(frozen=True)
+class UsageCounters:
+    """The counters that Redis keeps. A call is counted from the moment that it is reserved."""
+
+    evals: int = 0
+    reflections: int = 0
+    judgements: int = 0
+    cache_hits: int = 0
+    tokens: int = 0
+    reflection_tokens: int = 0  # these two are among `tokens`
+    judgement_tokens: int = 0
+    seconds: float = 0
+    call_millis: int = 0  # of all answered calls, added up
+    eval_cost: float = 0
+    reflection_cost: float = 0
+    judgement_cost: float = 0
+    held_cost: float = 0  # the most that calls without a reply may yet be billed
+    unpriced: int = 0  # replies whose cost is unknown
+    unsettled: int = 0  # calls without a reply: open, timed out, or lost with their worker
+    open_evals: int = 0
+    open_reflections: int = 0
+    open_judgements: int = 0
+    waiting: int = 0  # open jobs that no worker holds
+    neighbours: int = 0  # other runs under way
+    capacity: int = 0  # the open calls that the limiter lets the task model have; 0 until known
+
+    @property
+    def cost(self) -> float:
+        return self.eval_cost + self.reflection_cost + self.judgement_cost
+
+    @property
+    def open_calls(self) -> int:
+        return self.open_evals + self.open_reflections + self.open_judgements

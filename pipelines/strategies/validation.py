@@ -1,0 +1,42 @@
+"""The checks that a child passes before anything is spent on it."""
+
+from collections.abc import Sequence
+
+from evofleet.pipelines.config.spec import Rules
+from evofleet.pipelines.data.candidates import Candidate
+from evofleet.pipelines.data.examples import Example
+from evofleet.pipelines.data.messages import PLACEHOLDER
+from evofleet.pipelines.text import clip, fold
+
+_SHORTEST_QUOTE, _LONGEST_QUOTE = 16, 120  # characters of a row that identify it
+_LEAK_ROWS, _LEAK_CHARACTERS = 3, 200  # either amount is quoting at length
+
+
+def objection(child: Candidate, parent: Candidate, leaks: bool, rules: Rules) -> str | None:
+    """Why `child` may not run, if it may not."""
+    if child.length > rules.max_length:
+        return f"it has {child.length:,} characters, past the limit of {rules.max_length:,}"
+    for name, text in parent.components.items() if rules.keep_placeholders else ():
+        if lost := _slots(text) - _slots(child.components[name]):
+            return f"it lost the placeholder {', '.join(sorted(lost))}"
+    for passage in rules.protect:
+        if passage in parent.text and passage not in child.text:
+            return f"it changed the protected passage {clip(passage, 80)!r}"
+    if leaks and rules.refuse_leaks:
+        return "it quotes training rows with their answers"
+    return None
+
+
+def quotes(text: str, row: Example) -> bool:
+    """Whether `text` holds this row's input and its answer."""
+    quote, answer, folded = fold(row.input)[:_LONGEST_QUOTE], fold(row.answer or ""), fold(text)
+    return len(quote) >= _SHORTEST_QUOTE and quote in folded and answer.rpartition(" ")[2] in folded
+
+
+def is_leak(quoted: Sequence[Example]) -> bool:
+    return len(quoted) >= _LEAK_ROWS or sum(len(row.input) for row in quoted) >= _LEAK_CHARACTERS
+
+
+def _slots(text: str) -> set[str]:
+    """Placeholders as written but for spacing: `{name}` is not `{{ name }}` to Jinja."""
+    return {match[0].replace(" ", "") for match in PLACEHOLDER.finditer(text)}

@@ -1,0 +1,75 @@
+"""Cuts among those that passed the gate: a round's best improvements, or a cohort's top share."""
+
+from math import ceil
+from typing import Literal
+
+from evofleet.pipelines.data.examples import first_rows
+from evofleet.pipelines.state.candidate_state import CandidateState
+from evofleet.pipelines.state.run_state import RunState
+from evofleet.schedulers.allocation.ladder.validation_queue import is_variant
+
+Standing = Literal["kept", "waiting", "cut"]
+
+_VAL_COHORT = 10
+
+
+def standings(state: RunState, search_over: bool) -> dict[CandidateState, Standing]:
+    """Of the queued children that a cut applies to."""
+    if state.spec.search.keep is None and state.spec.ladder.gate != "halving":
+        return {}
+    return {
+        candidate: _in_round(state, candidate, search_over)
+        if candidate.rung == 1
+        else _on_val(state, candidate)
+        for candidate in state.population.queued.values()
+        if candidate.verdict
+        and candidate.verdict.gain is not None
+        and not is_variant(state, candidate)
+    }
+
+
+def _in_round(state: RunState, candidate: CandidateState, search_over: bool) -> Standing:
+    """The cohort is its round, ranked by each child's gain over its own parent."""
+    search, ladder, island = state.spec.search, state.spec.ladder, candidate.island
+    cohort = [
+        m for m in state.proposals.rounds[island, candidate.round] if not is_variant(state, m)
+    ]
+    unproposed = (
+        state.proposals.by_island[island] < candidate.round * search.width and not search_over
+    )
+    unborn = any(
+        (job.island, job.round, job.candidate) == (island, candidate.round, None)
+        for job in state.jobs.open.values()
+    )
+    unjudged = state.jobs.open and any(child.verdict is None for child in cohort)
+    if unproposed or unborn or unjudged:
+        return "waiting"
+    quota = search.keep or len(cohort)
+    if ladder.gate == "halving":
+        quota = min(quota, _top(ladder.halving_share, len(cohort)))
+    gains = {child: child.minibatch_gain for child in cohort if child.minibatch_gain is not None}
+    improves = search.keep is None or gains[candidate] > 0
+    best = sorted(gains, key=lambda child: -gains[child])[:quota]
+    return "kept" if improves and candidate in best else "cut"
+
+
+def _on_val(state: RunState, candidate: CandidateState) -> Standing:
+    """Few reach val together, so the cohort is the rung's latest finishers, and none waits."""
+    ladder, finishers = state.spec.ladder, state.progress.finishers[candidate.rung - 1]
+    if ladder.gate != "halving":
+        return "kept"
+    place = next(i for i in reversed(range(len(finishers))) if finishers[i].candidate is candidate)
+    rows = first_rows("val", state.spec.sizes.rungs[candidate.rung - 2])
+    totals = [
+        sum(state.score_range.values(each.candidate.outcomes, rows))
+        for each in finishers[max(0, place + 1 - _VAL_COHORT) : place + 1]
+        if not each.candidate.missing(rows)
+    ]
+    if candidate.missing(rows):
+        return "waiting" if state.jobs.open else "kept"
+    better = sum(total > totals[-1] for total in totals)
+    return "kept" if better < _top(ladder.halving_share, len(totals)) else "cut"
+
+
+def _top(share: float, size: int) -> int:
+    return ceil(round(share * size, 6))

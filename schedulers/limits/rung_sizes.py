@@ -1,0 +1,54 @@
+"""How large the rungs are, and the least that a run can cost."""
+
+from math import ceil, sqrt
+from typing import NamedTuple
+
+from evofleet.pipelines.config.spec import Ladder, Preset, Sizes
+
+
+class Shape(NamedTuple):
+    screen: int  # the smallest
+    smallest_rung: int
+    growth: int
+    tolerance: float
+
+
+PRESETS: dict[Preset, Shape] = {
+    "conservative": Shape(18, 20, 2, 0.5),
+    "balanced": Shape(12, 12, 3, 0.25),
+    "aggressive": Shape(8, 10, 5, 0),
+    "none": Shape(12, 10**9, 2, 0),  # nothing is pruned, and every child meets all of val
+}
+_USUAL_TRAIN = 100  # rows. A larger set holds more kinds of case, and gets a larger screen
+
+
+def size_rungs(train: int, val: int, test: int, ladder: Ladder) -> Sizes:
+    """The screen takes at most half of train. Each val rung is a multiple of the last.
+
+    A given rung is a share of val up to 1, and a count of rows above that.
+    """
+    shape = PRESETS[ladder.ladder]
+    if ladder.rungs:
+        wanted = [ceil(round(r * val, 6)) if r <= 1 else int(r) for r in ladder.rungs]
+    else:
+        parts = (val // shape.growth**k for k in range(1, 20))
+        wanted = [size for size in parts if size >= shape.smallest_rung]
+    usual = int(shape.screen * min(max(1, sqrt(train / _USUAL_TRAIN)), 2))
+    screen = min(train, ladder.screen or min(usual, ceil(train / 2)))
+    rungs = sorted({val, *(max(1, min(size, val)) for size in wanted)})
+    return Sizes(train=train, test=test, screen=screen, rungs=tuple(rungs))
+
+
+def least_evals(sizes: Sizes, seeds: int) -> int:
+    """The seeds and one child in full, the parent on that child's screen, and test for two."""
+    return (seeds + 1) * (sizes.screen + sizes.val) + sizes.screen + 2 * sizes.test
+
+
+def child_evals(sizes: Sizes) -> int:
+    """One more child in full, and its parent on its screen."""
+    return 2 * sizes.screen + sizes.val
+
+
+def default_evals(sizes: Sizes, seeds: int) -> int:
+    """The ceiling for a run that was given no budget of any kind."""
+    return max(20_000, 10 * least_evals(sizes, seeds))

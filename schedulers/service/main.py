@@ -1,0 +1,128 @@
+"""The scheduler service. It holds nothing that Redis does not, so any number may run or die."""
+
+import asyncio
+import logging
+import signal
+import socket
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import Any
+
+from celery import Celery
+from kombu.utils import json
+from redis import RedisError
+
+from evofleet.infra.observability import logs
+from evofleet.infra.observability.heartbeat import HeartbeatSender
+from evofleet.infra.redis_url import Address
+from evofleet.infra.store import cache, limiter, parked_chains
+from evofleet.infra.store.codec import NewerFormat
+from evofleet.infra.store.connection import RunStore, Store
+from evofleet.infra.store.runs import ActiveRuns
+from evofleet.infra.store.scheduler_writes import OwnershipLost
+from evofleet.pipelines.errors import BadInput, RunFailed
+from evofleet.schedulers.service.dispatch import Dispatch
+from evofleet.schedulers.service.run_loop import RunLoop
+
+log = logging.getLogger(__name__)
+
+_PERIOD = 1  # seconds
+_HANDOVER = 2
+_AFTER_TROUBLE = 10  # in which another scheduler may take the run, and do better
+
+
+async def serve(
+    address: Address, app: Celery, *, only: str | None = None, listener: socket.socket | None = None
+) -> None:
+    """Until SIGTERM, steers every run that has no other owner, or `only` the one of that name."""
+    stop = asyncio.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    async with Store.open(address, patient=True) as store:
+        await _Service(store, Dispatch(app), only).run(stop, listener)
+
+
+class _Stopped(Exception):
+    """Ends the task group, which cancels its tasks."""
+
+
+class _Service:
+    def __init__(self, store: Store, dispatch: Dispatch, only: str | None) -> None:
+        self._store, self._dispatch, self._only = store, dispatch, only
+        self._active, self._helms = ActiveRuns(store), dict[str, RunLoop]()
+        self._group = asyncio.TaskGroup()
+
+    async def run(self, stop: asyncio.Event, listener: socket.socket | None) -> None:
+        try:
+            async with self._group as group:
+                group.create_task(HeartbeatSender(self._store, self._describe).keep(listener))
+                group.create_task(_repeat(self._adopt_runs, 0))
+                for chore in (self._dispatch.look, self._continue_chains, self._tidy):
+                    group.create_task(_repeat(chore, _PERIOD))
+                await stop.wait()
+                raise _Stopped
+        except* _Stopped:
+            log.info("the scheduler has stopped")
+
+    def _describe(self) -> dict[str, Any]:
+        owned = sum(helm.owner.taken for helm in self._helms.values())
+        broker = {"app": self._dispatch.app.main, "depths": self._dispatch.depths}
+        return {"kind": "scheduler", "only": self._only, "busy": owned} | broker
+
+    async def _adopt_runs(self) -> None:
+        for name in await self._active.names():
+            if self._only in (None, name) and name not in self._helms:
+                self._helms[name] = RunLoop(RunStore(self._store, name), self._dispatch)
+                self._group.create_task(self._steer(name))
+        await self._active.wait(_PERIOD)
+
+    async def _steer(self, name: str) -> None:
+        logs.subject.set({"run": name})
+        try:
+            if not await _steered_well(self._helms[name]):
+                await asyncio.sleep(_AFTER_TROUBLE)
+        finally:
+            del self._helms[name]
+
+    async def _continue_chains(self) -> None:
+        for waiter in await parked_chains.due(self._store):
+            try:
+                await self._dispatch.send(
+                    self._dispatch.app.signature(json.loads(waiter.signature))
+                )
+            except Exception:  # it runs the host's code, and must not hold up the others
+                log.exception("cannot continue the chain of the task %s", waiter.ticket)
+
+    async def _tidy(self) -> None:
+        await cache.trim(self._store, await cache.retention(self._store))
+        await limiter.forget_idle(self._store)
+
+
+async def _steered_well(helm: RunLoop) -> bool:
+    """One run's trouble must not stop the others."""
+    try:
+        await helm.steer()
+    except (OwnershipLost, BadInput, RunFailed):  # the last two: it was deleted
+        log.debug("the run is not ours to schedule")
+    except RedisError as error:
+        log.warning("the run is left for another try: %s", error)
+    except NewerFormat as error:
+        log.warning("the run is left for a newer scheduler: %s", error)
+        return False
+    except Exception:
+        log.exception("cannot schedule the run")
+        return False
+    finally:
+        with suppress(RedisError, TimeoutError):  # then the claim lapses by itself
+            await asyncio.wait_for(helm.owner.give_up(), _HANDOVER)
+    return True
+
+
+async def _repeat(chore: Callable[[], Awaitable[None]], seconds: float) -> None:
+    while True:
+        try:
+            await chore()
+        except (RedisError, NewerFormat) as error:
+            log.warning("cannot use Redis, and will try again: %s", error)
+            await asyncio.sleep(_PERIOD)
+        await asyncio.sleep(seconds)

@@ -1,0 +1,101 @@
+"""One scheduler's time as the owner of one run."""
+
+import asyncio
+import logging
+import time
+import traceback
+
+from evofleet.infra.redaction import redact
+from evofleet.infra.store.connection import RunStore
+from evofleet.infra.store.log_reader import RunView
+from evofleet.infra.store.scheduler_writes import Ownership, OwnershipLost
+from evofleet.pipelines.chain import job_chain
+from evofleet.pipelines.state.jobs import Step
+from evofleet.pipelines.state.log_entries import Admitted, Decided, Halted, Selected, Staged
+from evofleet.schedulers.limits.concurrency import is_crowded
+from evofleet.schedulers.planner import Decision, decide
+from evofleet.schedulers.service import recovery
+from evofleet.schedulers.service.dispatch import Dispatch
+
+log = logging.getLogger(__name__)
+
+_RENEWAL = 1  # seconds
+_LONGEST_WAIT = 0.25  # events wake the scheduler; only the time limit needs a clock
+_SHORTEST_WAIT = 0.02  # so that a flood of results is read in pages
+
+
+class RunLoop:
+    def __init__(self, run: RunStore, dispatch: Dispatch) -> None:
+        self._run, self._dispatch = run, dispatch
+        self.owner, self._view = Ownership(run), RunView(run)
+
+    async def steer(self) -> None:
+        """Until the run halts. Raises `Deposed` where it is not ours, or no longer."""
+        view = self._view
+        await self._recover()
+        log.info("scheduling the run")
+        renewed = time.monotonic()
+        while True:
+            # A page at a time, so that a long log does not cost us the run.
+            if await view.turn_page():
+                if halted := view.state.lifecycle.halted:
+                    _tell(halted)
+                    return
+                if decision := self._decide():
+                    await self._apply(decision)
+                else:
+                    crowded = is_crowded(view.state.spec, view.usage)
+                    await asyncio.gather(
+                        view.wait(_LONGEST_WAIT, or_a_claim=crowded),
+                        asyncio.sleep(0 if crowded else _SHORTEST_WAIT),
+                    )
+            if time.monotonic() - renewed >= _RENEWAL:
+                await self._recover()
+                renewed = time.monotonic()
+
+    def _decide(self) -> Decision | None:
+        try:
+            return decide(self._view.state, self._view.usage)
+        except Exception:  # it would recur on every try, so the run's user must hear of it
+            log.exception("cannot decide")
+            error = f"the scheduler crashed:\n{redact(traceback.format_exc())}"
+            return Halted(state="failed", error=error)
+
+    async def _apply(self, decision: Decision) -> None:
+        match decision:
+            case Admitted(job=job):
+                await self.owner.admit(decision)
+                log.debug("the owner %s admitted job %d", self.owner.token, job.id)
+                await self._send(job.id, job.first_step)
+            case Decided():
+                island = self._view.state.population.by_id[decision.candidate].island
+                await self.owner.judge(decision, island)
+            case Staged():
+                await self.owner.stage(decision, self._view.position)
+            case Selected():
+                await self.owner.select(decision, self._view.position)
+            case Halted():
+                await self.owner.halt(decision)
+                _tell(decision)
+                raise OwnershipLost
+
+    async def _recover(self) -> None:
+        """Keeps the run, and sends again whatever outlived its lease."""
+        for due in await self.owner.keep():
+            idle = self._dispatch.queues_are_empty
+            if dead := recovery.set_aside(due.job, due.step, due.stalls):
+                log.error("job %d is set aside: %s", dead.job, dead.error)
+                await self.owner.set_aside(dead)
+            elif recovery.is_worth_sending(due.resends, queues_are_empty=idle):
+                log.info("job %d is overdue in %s, and is sent again", due.job, due.step)
+                await self._send(due.job, due.step)
+
+    async def _send(self, job: int, step: Step) -> None:
+        await self._dispatch.send(job_chain(self._dispatch.app, self._run.name, job, step))
+
+
+def _tell(halted: Halted) -> None:
+    if halted.error:
+        log.warning("the run has failed: %s", halted.error.splitlines()[0])  # `status` has it all
+    else:
+        log.info("the run is %s", halted.state)

@@ -1,0 +1,108 @@
+"""Scoring a prompt afresh."""
+
+import asyncio
+
+import pytest
+
+import evofleet
+from evofleet.client.runs.previous_run import read_earlier
+from evofleet.testing import SEED_PROMPT, Response
+from tests.integration.review.conftest import WORLD
+from tests.support import ONCE, recording
+
+pytestmark = pytest.mark.xdist_group("review")
+
+
+def rules(provider):
+    """A prompt that gets every row right."""
+    rows = provider.world.train + provider.world.val + provider.world.test
+    known = {row["input"].split("about ")[1].split(".")[0]: row["answer"] for row in rows}
+    return " ".join(f"Tickets about {topic} go to queue {n}." for topic, n in known.items())
+
+
+def test_a_runs_best_meets_its_seed_outside_the_cache_and_leaves_no_run(finished, run, database):
+    calls, runs = finished.provider.stats.task, database.zcard("evofleet:runs")
+    verified = evofleet.verify(finished.name, repeats=2, redis=run.url)
+    assert finished.provider.stats.task - calls == verified.spend.evals == 2 * 2 * 20
+    assert (verified.candidate.id, verified.coverage) == (finished.result.best.id, 1)
+    assert (verified.gain.shown, verified.passed, verified.warnings) == (True, True, [])
+    assert database.zcard("evofleet:runs") == runs
+
+
+def test_another_candidate_model_and_data(finished, run, serve, cli, tmp_path):
+    provider, seed = serve(WORLD), finished.result.seed
+    requests = recording(provider)
+    provider.world.write(tmp_path)
+    other = ["--task-model", "openai/large", "--api-base", provider.url, "--json"]
+    sides = ["--candidate", seed.id[:8], "--against", finished.result.best.id]
+    verified = cli("verify", finished.name, *sides, "--data", f"{tmp_path}/val.jsonl", *other)
+    assert {request.body["model"] for request in requests} == {"large"}
+    assert (verified["candidate"]["text"], verified["gain"]["n"]) == (seed.text, 24)
+    assert verified["gain"]["high"] < 0
+
+
+@pytest.mark.parametrize(
+    ("bar", "status"), [("--min-score 1", 0), ("--min-gain 1", 0), ("--min-score 1.01", 1)]
+)
+def test_the_bars_set_the_exit_status(serve, cli, tmp_path, monkeypatch, bar, status):
+    provider = serve()
+    provider.world.write(tmp_path)
+    (tmp_path / "new.txt").write_text(rules(provider))
+    monkeypatch.chdir(tmp_path)
+    files = "--prompt-file new.txt --baseline-file seed.txt --data test.jsonl"
+    given = f"verify {files} --task-model openai/task --api-base {provider.url} {bar}"
+    assert ("Failed: The score" in cli(*given.split(), status=status).stdout) == bool(status)
+
+
+def test_rows_without_a_reply_cannot_help_to_clear_a_bar(run, serve):
+    provider = serve()
+    rows = provider.world.test
+    lost = rows[0]["input"]
+    provider.script = lambda request: Response("no", status=400) if lost in request.texts else None
+    model = {"task_model": "openai/task", "api_base": provider.url, "redis": run.url}
+    verified = evofleet.verify(prompt=rules(provider), data=rows, min_score=0.95, **model)
+    assert (verified.candidate.score.score, verified.coverage) == (1, 0.9)
+    assert "missing at its worst" in verified.failures[0]
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ({}, "prompt: is required"),
+        ({"prompt": SEED_PROMPT}, "data: is required"),
+        ({"prompt": SEED_PROMPT, "data": "x.csv", "min_gain": 0}, "needs a baseline"),
+        ({"run": ..., "islands": 2}, "no effect on a verification"),
+        ({"run": ..., "candidate": "zz"}, "none of the run's candidates"),
+        ({"run": ..., "max_evals": 39}, "cannot pay for the 40"),
+    ],
+)
+def test_a_bad_question_costs_nothing(finished, run, given, message):
+    calls, named = finished.provider.stats.task, {"run": finished.name} if "run" in given else {}
+    with pytest.raises(evofleet.BadInput, match=message):
+        evofleet.verify(**given | named, redis=run.url)
+    assert finished.provider.stats.task == calls
+
+
+def test_an_outage_cannot_clear_a_bar_on_an_open_scale(run):
+    given = {"evaluator": "tests.integration.anything.evaluators:fails_on_odd", "redis": run.url}
+    verified = evofleet.verify(prompt="x", data=[0, 1, 3], min_score=-2, **given)
+    assert (verified.candidate.score.score, verified.passed) == (-1, False)
+
+
+def test_it_keeps_the_runs_column_and_says_which_rows_flatter(run, serve):
+    provider = serve()
+    rows = [{"text": r["input"], "output": r["answer"], "label": "0"} for r in provider.world.val]
+    result = run(provider, prompt=rules(provider), train=rows, val=rows, answer_column="output")
+    verified = evofleet.verify(result.run, data=rows, redis=run.url)
+    assert verified.candidate.score.score == 1
+    assert verified.warnings[0].startswith("12 of the 12 rows were in the run's train or val")
+
+
+def test_an_exact_evaluator_stays_exact_and_isolated(run, serve):
+    name = "tests.integration.anything.evaluators:length"
+    result = run(
+        serve(), evaluator=name, task_model=None, train=None, val=None, isolate=True, **ONCE
+    )
+    assert asyncio.run(read_earlier(run.url, result.run)).options({"evaluator": name})["isolate"]
+    gain = evofleet.verify(result.run, redis=run.url).gain
+    assert gain.low == gain.mean == result.gain.mean

@@ -1,0 +1,81 @@
+"""A run that its time limit ends still returns what it found."""
+
+import pytest
+
+from evofleet.pipelines.state import log_entries
+from evofleet.pipelines.state.usage import UsageCounters
+from evofleet.schedulers.limits.budget import Budget
+from evofleet.schedulers.limits.in_flight import InFlight
+from tests.unit.policies.builders import spec
+from tests.unit.policies.runs import Run
+
+_SLOTS = 32
+
+
+class Timed(Run):
+    """Every call takes a second, and the slots are always full."""
+
+    @property
+    def usage(self):
+        return UsageCounters(evals=self.evals, seconds=self.evals / _SLOTS)
+
+    def add(self, fact):
+        super().add(fact.model_copy(update={"seconds": 1.0}) if fact.kind == "scored" else fact)
+
+
+def limited(seconds, test=0, **options):
+    limits = {"max_seconds": seconds, "concurrency": _SLOTS, "target": 1}
+    return spec(200, 400, test, limits=limits, **options)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_once_time_is_short_val_rows_go_to_one_leader_until_it_is_finished(seed):
+    run = Timed(limited(70), 0.06, seed, start=0.2)
+    assert run.result.stop_reason == "max_seconds"
+    assert run.result.best.val.n == 400
+    assert run.result.best.val.score > run.result.seed.val.score
+    closing = [fact.job.candidate for fact in run.facts("admitted") if fact.job.is_prefetch]
+    assert closing == sorted(closing, key=closing.index)
+    assert run.result.best.id in closing
+
+
+@pytest.mark.parametrize("options", [{}, {"keep": 1}, {"gate": "halving"}], ids=str)
+def test_the_last_leader_is_not_pruned_on_its_first_few_rows(options):
+    for seed in range(6):
+        run = Timed(limited(70, **options), lambda _, rng: rng.gauss(0.02, 0.04), seed, start=0.2)
+        first = next(fact.job for fact in run.facts("admitted") if fact.job.is_prefetch)
+        assert run.state.population.by_id[first.candidate].status != "pruned"
+
+
+def test_a_last_leader_whose_job_is_set_aside_makes_way_for_the_next():
+    class Poisoned(Timed):
+        def finish(self, job):
+            if job.is_prefetch and not self.state.jobs.dead:
+                self.add(
+                    log_entries.DeadLettered(job=job.id, step="evaluate_shard", error="it kills")
+                )
+            else:
+                super().finish(job)
+
+    run = Poisoned(limited(70), 0.06, start=0.2)
+    dead = next(fact.job for fact in run.facts("admitted") if fact.job.is_prefetch)
+    assert len(run.state.population.by_id[dead.candidate].outcomes) < 200
+    assert run.result.best.id not in (run.result.seed.id, dead.candidate)
+
+
+def test_the_last_leader_leaves_time_for_test():
+    result = Timed(limited(90, test=100), 0.06, start=0.2).result
+    assert result.best.id != result.seed.id
+    assert result.best.test.n == result.seed.test.n == 100
+
+
+@pytest.mark.parametrize(
+    ("slowest", "left", "searches"), [(1, 30, True), (12, 30, False), (900, 35, True)]
+)
+def test_the_search_leaves_room_for_a_straggler_but_not_for_a_hung_call(slowest, left, searches):
+    state = Timed(limited(70), 0, start=0.2).state
+    state.jobs.open.clear()
+    state.evaluations.slowest_call, usage = slowest, UsageCounters(seconds=70 - left)
+    budget = Budget(state, usage, InFlight(state, usage))
+    assert budget.lacks(0, "search") == (None if searches else "max_seconds")
+    assert budget.lacks(400, "verify") is None

@@ -1,0 +1,80 @@
+"""What a step has to work with."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, get_args
+
+from evofleet.infra.models.gateway import Answer, Gateway
+from evofleet.infra.models.request import Request
+from evofleet.infra.models.route import Route
+from evofleet.infra.store.call_accounting import Kind, Meter, OverBudget
+from evofleet.infra.store.worker_writes import Lease
+from evofleet.pipelines.config.spec import Model, Role
+from evofleet.pipelines.data.candidates import Candidate
+from evofleet.pipelines.data.messages import Message, images_in, message
+from evofleet.pipelines.scoring.objectives import Unusable
+from evofleet.pipelines.text import clip
+from evofleet.workers.user_code.allowlist import Trust
+from evofleet.workers.user_code.call import call_user, reason_of
+from evofleet.workers.user_code.function_models import route_to
+
+_ROLES = {"eval": "task", "reflection": "reflection", "judgement": "judge"}
+
+
+@dataclass(frozen=True)
+class TaskContext:
+    lease: Lease
+    meter: Meter
+    gateway: Gateway
+    trust: Trust
+    roles: Sequence[Role] = get_args(Role)
+
+    def request(
+        self, kind: Kind, model: Model, messages: list[Message], sample: str = ""
+    ) -> Request:
+        capped = self.lease.spec.limits.max_cost is not None
+        # Nothing shows that a function is the one which another run had.
+        if model.function or self.lease.spec.measuring:
+            sample = f"{self.lease.birth.decode()}/{sample}"
+        return Request(kind, model, messages, capped, sample)
+
+    async def ask(self, kind: Kind, model: Model | None, text: str, sample: str = "") -> Answer:
+        assert model is not None
+        return await self.send(self.request(kind, model, [message("user", text)], sample))
+
+    async def send(self, request: Request) -> Answer:
+        route = await self.route(request.model)
+        for url in images_in(request.messages) if route.transport == "litellm" else ():
+            self.trust.check_image(url)
+        return await self.gateway.ask(request, route, self.meter)
+
+    async def route(self, model: Model) -> Route:
+        if model.function:
+            return route_to(self.trust.load(model.function), model)
+        return await self.gateway.routes.of(model)
+
+    def as_given(self, candidate: Candidate) -> Any:
+        """In the form that the user gave the seed."""
+        return dict(candidate.components) if self.lease.spec.components else candidate.text
+
+    async def call(self, name: str, *arguments: object) -> object:
+        """The result of the user's function of this name."""
+        seconds = self.lease.spec.scoring.timeout
+        return await call_user(self.trust.load(name), *arguments, seconds=seconds)
+
+    async def warn_of(self, name: str, failure: Unusable) -> str:
+        """Tells the user once that this code of theirs fails. Returns the reason, in one line."""
+        reason = reason_of(failure)
+        await self.lease.warn(f"failure of {name}", f"{name} failed: {reason}")
+        return f"{name} failed: {clip(reason.splitlines()[-1], 300)}"
+
+    async def starve(self, refusal: OverBudget) -> None:
+        limit = self.lease.spec.limits.max_cost
+        if refusal.limit == "max_cost" and limit and refusal.ceiling > limit / 10:
+            role = _ROLES[refusal.kind]
+            await self.lease.warn(
+                f"ceiling of {role}",
+                f"One {role} call may cost up to ${refusal.ceiling:.4g}, more than max_cost had "
+                f"left for it. A lower max_tokens for the {role} model lets the run use more.",
+            )
+        await self.lease.starve(refusal.limit)

@@ -1,0 +1,110 @@
+"""Evaluators in a process of their own: a function of the user's, or a command."""
+
+import asyncio
+import json
+import math
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from tempfile import TemporaryFile
+from typing import IO, Any
+
+import cloudpickle
+
+from evofleet.infra.embedded.executables import python_module
+from evofleet.pipelines.errors import NoScore
+from evofleet.pipelines.scoring.objectives import Unusable
+from evofleet.pipelines.text import clip
+from evofleet.workers.evaluation.subprocess import limits_main
+from evofleet.workers.user_code.stdout_capture import Printed
+
+_MOST_OUTPUT = 16 * 2**20  # bytes
+_FIRST_POLL, _SLOWEST_POLL = 0.005, 0.05
+
+
+@dataclass(frozen=True)
+class Confinement:
+    seconds: float
+    memory_mb: int | None
+    printed: Printed
+
+    async def call(self, function: Callable[[], object]) -> object:
+        orders = pickle.dumps(sys.path) + cloudpickle.dumps(function)
+        match await self._run(
+            python_module("evofleet.workers.evaluation.subprocess.call_main"), orders
+        ):
+            case {"value": value}:
+                return value
+            case {"no_score": reason}:
+                raise NoScore(reason)
+            case {"error": error} | error:
+                raise Unusable(error)
+
+    async def command(self, command: Sequence[str], question: object) -> object:
+        match await self._run(command, json.dumps(question).encode() + b"\n"):
+            case {"score": score, **rest}:
+                return score, rest.get("info", rest or None)
+            case {"no_score": reason}:
+                raise NoScore(reason)
+            case answer:
+                return answer
+
+    async def _run(self, command: Sequence[str], given: bytes) -> Any:
+        """Files stand in for pipes, which a process that it leaves behind could hold open."""
+        limits = (str(math.ceil(self.seconds) + 1), str((self.memory_mb or 0) << 20))
+        with TemporaryFile() as stdin, TemporaryFile() as stdout, TemporaryFile() as stderr:
+            stdin.write(given)
+            stdin.seek(0)
+            process = subprocess.Popen(  # noqa: ASYNC220  (it only starts the process)
+                [sys.executable, "-I", "-S", limits_main.__file__, *limits, *command],
+                stdin=stdin,
+                stdout=stdout,
+                stderr=stderr,
+                start_new_session=True,
+            )
+            try:
+                await self._wait(process, stdout, stderr)
+            finally:
+                # With the group already gone, macOS says that we lack permission.
+                with suppress(ProcessLookupError, PermissionError):
+                    os.killpg(process.pid, signal.SIGKILL)
+                process.wait()
+                self.printed.add(complaints := _text(stderr))
+            return self._answer(process.returncode, _text(stdout), complaints)
+
+    async def _wait(self, process: "subprocess.Popen[bytes]", *files: IO[bytes]) -> None:
+        deadline, pause = time.monotonic() + self.seconds, _FIRST_POLL
+        while process.poll() is None:
+            if time.monotonic() > deadline:
+                raise Unusable(f"it did not return within metric_timeout ({self.seconds:g} s)")
+            if any(os.fstat(file.fileno()).st_size > _MOST_OUTPUT for file in files):
+                raise Unusable(f"it printed more than {_MOST_OUTPUT >> 20} MB")
+            await asyncio.sleep(pause := min(1.3 * pause, _SLOWEST_POLL))
+
+    def _answer(self, status: int, output: str, complaints: str) -> Any:
+        if status:
+            how = (
+                f"ended with status {status}"
+                if status > 0
+                else f"died: {signal.strsignal(-status)}"
+            )
+            limit = f", with at most {self.memory_mb} MB" if self.memory_mb else ""
+            raise Unusable(f"its process {how}{limit}. {clip(complaints.strip(), 2000)}".strip())
+        earlier, _, last = output.strip().rpartition("\n")
+        for before, text in (("", output), (earlier, last)):
+            with suppress(ValueError, RecursionError):
+                answer = json.loads(text)
+                self.printed.add(before)
+                return answer
+        raise Unusable(f"its output must end in a line of JSON, and not {clip(last, 200)!r}")
+
+
+def _text(file: IO[bytes]) -> str:
+    file.seek(0)
+    return file.read(_MOST_OUTPUT).decode(errors="replace")

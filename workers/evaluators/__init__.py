@@ -1,1 +1,0 @@
-"""The ways to score a candidate without a task model."""

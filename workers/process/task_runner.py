@@ -1,0 +1,121 @@
+"""The lease around every step that a worker process runs."""
+
+import asyncio
+import logging
+import time
+import traceback
+from collections.abc import Callable, Coroutine, Sequence
+from typing import Any
+
+from redis import RedisError
+
+from evofleet.infra.models.failures import CallFailed
+from evofleet.infra.models.gateway import Gateway
+from evofleet.infra.observability import logs
+from evofleet.infra.redaction import redact
+from evofleet.infra.redis_url import Address
+from evofleet.infra.store.call_accounting import LeaseLost, Meter, Turnstiles
+from evofleet.infra.store.codec import NewerFormat
+from evofleet.infra.store.connection import RunStore, Store
+from evofleet.infra.store.worker_writes import Lease, Suspect
+from evofleet.pipelines.chain import task_name
+from evofleet.pipelines.config.spec import Role
+from evofleet.pipelines.errors import BadInput, RunFailed
+from evofleet.pipelines.state.jobs import Step
+from evofleet.workers.context import TaskContext
+from evofleet.workers.tasks.evaluate_shard import evaluate_shard
+from evofleet.workers.tasks.migrate import migrate
+from evofleet.workers.tasks.mutate import mutate
+from evofleet.workers.tasks.promote import promote
+from evofleet.workers.user_code.allowlist import Trust
+
+log = logging.getLogger(__name__)
+
+# Each says whether its chain goes on.
+PERFORM: dict[Step, Callable[[TaskContext], Coroutine[Any, Any, bool]]] = {
+    "mutate": mutate,
+    "evaluate_shard": evaluate_shard,
+    "promote": promote,
+    "migrate": migrate,
+}
+_HEARTBEAT = 1
+_GRACE = 5  # heartbeats for a lost job's open calls: they are paid for, so their replies are kept
+
+
+class Runtime:
+    """One process's. All its calls share one loop, and so their connections."""
+
+    def __init__(self, address: Address, trust: Trust, roles: Sequence[Role]) -> None:
+        self._store, self._trust, self._roles = Store(address, patient=True), trust, roles
+        self._gateway, self._turnstiles = Gateway(), Turnstiles()
+        self._suspects, self._one_suspect = set[tuple[str, int]](), asyncio.Lock()
+
+    def drain(self) -> None:
+        """Open calls end and are recorded. The rest of each job is left to other workers."""
+        self._turnstiles.closed = True
+
+    async def perform(self, step: Step, run: str, job: int) -> bool:
+        logs.subject.set({"run": run, "task": task_name(step), "job": job})
+        try:
+            return await self._claim(RunStore(self._store, run), job, step)
+        except NewerFormat as error:
+            log.warning("the job is left for a newer worker: %s", error)
+        except RedisError as error:
+            log.warning("the job is left until its lease runs out: %s", error)
+        return False
+
+    async def _claim(self, run: RunStore, job: int, step: Step) -> bool:
+        try:
+            return await self._work(await Lease.claim(run, job, step), step)
+        except Suspect:
+            if (run.name, job) in self._suspects:
+                return False
+        # One at a time, or a job that kills its worker would drag its neighbours down with it.
+        self._suspects.add((run.name, job))
+        try:
+            async with self._one_suspect:
+                return await self._work(await Lease.claim(run, job, step, alone=True), step)
+        finally:
+            self._suspects.remove((run.name, job))
+
+    async def _work(self, lease: Lease | None, step: Step) -> bool:
+        if lease is None:
+            return False
+        meter, began = Meter(lease, self._turnstiles), time.monotonic()
+        context = TaskContext(lease, meter, self._gateway, self._trust, self._roles)
+        task = asyncio.create_task(PERFORM[step](context))
+        try:
+            goes_on = await _while_held(task, meter)
+        except LeaseLost:
+            log.info("the job is given up")
+            task.cancel()
+            await meter.abandon()
+            await lease.release()
+        except (BadInput, CallFailed) as error:
+            log.warning("the run fails: %s", redact(str(error)))
+            await lease.fail(redact(str(error)), bad_input=isinstance(error, BadInput))
+        except NewerFormat as error:
+            await lease.decline(error)
+            raise
+        except RedisError:
+            raise
+        except Exception:  # noqa: BLE001  (raised again without the secrets that it may quote)
+            cause = f"{step} crashed:\n{redact(traceback.format_exc())}"
+            await lease.fail(cause)
+            raise RunFailed(lease.run.name, cause) from None
+        else:
+            level = logging.INFO if step in ("mutate", "evaluate_shard") else logging.DEBUG
+            log.log(level, "done in %.2f s", time.monotonic() - began)
+            return goes_on
+        finally:
+            task.cancel()
+        return False
+
+
+async def _while_held(task: asyncio.Task[bool], meter: Meter) -> bool:
+    misses = 0
+    while not (await asyncio.wait([task], timeout=_HEARTBEAT))[0]:
+        misses += not await meter.renew()
+        if misses >= _GRACE:
+            raise LeaseLost
+    return task.result()

@@ -1,0 +1,98 @@
+"""Fetching what a proposal names, for its strategy to read."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import groupby
+from random import Random
+
+from evofleet.infra.event_loop import all_settled
+from evofleet.infra.redaction import redact
+from evofleet.infra.store import reads
+from evofleet.pipelines.data.candidates import CandidateRecord
+from evofleet.pipelines.data.examples import Example
+from evofleet.pipelines.scoring.answer_extraction import after_thinking
+from evofleet.pipelines.scoring.llm_judge import TEMPLATES, diagnosis_request, is_sampled
+from evofleet.pipelines.scoring.objectives import Unusable
+from evofleet.pipelines.state.jobs import Attempt, Proposal
+from evofleet.pipelines.strategies import JUDGED
+from evofleet.pipelines.strategies.protocol import Case, FullBrief, Sibling
+from evofleet.pipelines.text import well_formed
+from evofleet.workers.context import TaskContext
+from evofleet.workers.proposal.reflection_client import Reflector
+
+
+async def brief_for(
+    context: TaskContext, proposal: Proposal, parents: list[CandidateRecord], reflector: Reflector
+) -> FullBrief:
+    return FullBrief(
+        spec=context.lease.spec,
+        parent=parents[0].candidate,
+        mates=[mate.candidate for mate in parents[1:]],
+        cases=await _cases(context, proposal, parents[0], reflector),
+        spares=await reads.examples(context.lease.run, proposal.spares),
+        history=[await _sibling(context, attempt) for attempt in proposal.history],
+        rng=Random(reflector.sample),
+        wanted=proposal.children,
+        borrowed=await _borrowed(context, proposal),
+    )
+
+
+async def _cases(
+    context: TaskContext, proposal: Proposal, parent: CandidateRecord, reflector: Reflector
+) -> list[Case]:
+    """Diagnoses are made here, after the scores and outside them, so they cannot move a verdict."""
+    judging, text = context.lease.spec.judging, parent.candidate.text
+    judge = judging.judge if proposal.strategy == JUDGED else None
+
+    async def diagnosed(place: int, row: Example, case: Case) -> Case:
+        failed = place < proposal.failures
+        if judge is None or not is_sampled(judging, parent.id, row.id, failed=failed):
+            return case
+        output = case.output if context.lease.spec.task_model else text
+        diagnosis = await _diagnosis(context, reflector, judge, text, row, output)
+        return replace(case, diagnosis=diagnosis.strip())
+
+    met = await _met(context, parent.id, proposal.traces)
+    return await all_settled(diagnosed(place, *each) for place, each in enumerate(met))
+
+
+async def _borrowed(context: TaskContext, proposal: Proposal) -> list[Case]:
+    return [
+        case
+        for relative, rows in groupby(proposal.borrowed, proposal.borrowed.__getitem__)
+        for _, case in await _met(context, relative, list(rows))
+    ]
+
+
+async def _met(
+    context: TaskContext, candidate: str, rows: Sequence[str]
+) -> list[tuple[Example, Case]]:
+    run = context.lease.run
+    outcomes = await reads.outcomes(run, candidate, rows)
+    traces = await reads.traces(run, candidate, rows)
+
+    def case(row: Example) -> Case:
+        outcome, trace = outcomes[row.id], traces[row.id]
+        more = {"context": row.others, "info": json.loads(trace.info or "{}")}
+        return Case(row.input, row.answer, trace.output, outcome.score, trace.told(outcome), **more)
+
+    return [(row, case(row)) for row in await reads.examples(run, rows)]
+
+
+async def _diagnosis(
+    context: TaskContext, reflector: Reflector, judge: str, text: str, row: Example, output: str
+) -> str:
+    if judge in TEMPLATES:
+        return after_thinking(await reflector.diagnose(diagnosis_request(judge, text, row, output)))
+    try:
+        diagnosis = await context.call(judge, output, row.columns)
+    except Unusable as failure:
+        await context.warn_of(f"The judge {judge}", failure)
+        return ""
+    return well_formed(redact(str(diagnosis or "")))
+
+
+async def _sibling(context: TaskContext, attempt: Attempt) -> Sibling:
+    broke = [row.input for row in await reads.examples(context.lease.run, attempt.broke)]
+    return Sibling(attempt.strategy, attempt.change, attempt.fate, attempt.scores, broke)

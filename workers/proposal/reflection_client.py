@@ -1,0 +1,58 @@
+"""A proposal's calls to the reflection model and the judge, and the bill for them."""
+
+from itertools import count
+
+from evofleet.infra.models.failures import CallFailed
+from evofleet.pipelines.state.log_entries import Billed
+from evofleet.pipelines.state.usage import Reply
+from evofleet.pipelines.strategies.protocol import NoChild, RequestTooLong
+from evofleet.workers.context import TaskContext
+
+
+class Reflector:
+    def __init__(self, context: TaskContext) -> None:
+        self._work, self._spec = context, context.lease.spec
+        self._replies: list[Reply] = []
+        self._asked = count()
+        # The same for a job that is repeated, so that it finds its replies in the cache.
+        self.sample = f"{self._spec.search.random_seed}/{context.lease.job.id}"
+
+    @property
+    def bill(self) -> Billed:
+        return Billed(
+            job=self._work.lease.job.id,
+            calls=len(self._replies),
+            tokens=sum(reply.tokens for reply in self._replies),
+            cost=sum(reply.cost or 0 for reply in self._replies),
+        )
+
+    async def ask(self, text: str) -> str:
+        if (model := self._spec.reflection_model) is None:
+            raise NoChild("the strategy asks for a reflection model, and the run has none")
+        sample = f"{self.sample}/{next(self._asked)}"
+        try:
+            reply = (await self._work.ask("reflection", model, text, sample)).reply
+        except CallFailed as failure:
+            if failure.kind == "too_long":
+                raise RequestTooLong(str(failure)) from failure
+            # Its requests differ only in their text, so a setting that fails one fails them all.
+            if failure.kind in ("fatal", "rejected"):
+                raise
+            raise NoChild(str(failure)) from failure
+        self._replies.append(reply)
+        if reply.cut_off:
+            raise NoChild("the reply was cut off at the reflection model's max_tokens")
+        return reply.text
+
+    async def diagnose(self, text: str) -> str:
+        """Reflection can do without, so only a fault that every call will meet stops the run."""
+        try:
+            answer = await self._work.ask("judgement", self._spec.judge_model, text)
+        except CallFailed as failure:
+            if failure.kind == "fatal":
+                raise
+            await self._work.lease.warn("diagnosis", f"The judge gave no diagnosis: {failure}")
+            return ""
+        if answer.seconds is not None:  # else a sibling paid for it
+            self._replies.append(answer.reply)
+        return answer.reply.text

@@ -1,0 +1,66 @@
+"""The second step: score one candidate on a chunk of rows, all at once."""
+
+import asyncio
+from contextlib import nullcontext
+
+from evofleet.infra.models.failures import CallFailed
+from evofleet.infra.redaction import redact
+from evofleet.infra.store import reads
+from evofleet.infra.store.call_accounting import LeaseLost, OverBudget
+from evofleet.infra.store.serial_lock import turn
+from evofleet.pipelines.data.examples import Example
+from evofleet.pipelines.data.outcomes import Outcome, Trace
+from evofleet.pipelines.state.log_entries import Scored
+from evofleet.pipelines.text import clip
+from evofleet.workers.context import TaskContext
+from evofleet.workers.evaluation.scorer import Evaluation, Scorer
+from evofleet.workers.tasks.preflight import check_model, preflight
+from evofleet.workers.tasks.temperature_probe import probe
+
+_TRACE_LENGTH = 8000
+
+
+async def evaluate_shard(context: TaskContext) -> bool:
+    lease, job = context.lease, context.lease.job
+    await preflight(context, "evaluate")
+    if job.probe is not None:
+        await probe(context, job.probe)
+    (record,) = await reads.entries(lease.run, lease.candidate)
+    candidate = (
+        record.candidate.with_temperature(None) if job.drops_temperature else record.candidate
+    )
+    scorer = Scorer(context, candidate)
+    if candidate.params and scorer.model:
+        await check_model(context, scorer.model)
+    done = await reads.outcomes(lease.run, record.id, job.rows)
+    examples = await reads.examples(lease.run, [row for row in job.rows if row not in done])
+    serial = lease.spec.evaluating.serial
+    async with turn(lease.run.store, lease.spec.scoring.name) if serial else nullcontext():
+        await asyncio.gather(*(_score(context, scorer, example) for example in examples))
+    return await lease.advance("promote")
+
+
+async def _score(context: TaskContext, scorer: Scorer, example: Example) -> None:
+    """Records the result as it arrives. One row's trouble does not cut the others' calls short."""
+    lease = context.lease
+    try:
+        result = await scorer(example)
+    except LeaseLost:
+        return
+    except OverBudget as refusal:
+        await context.starve(refusal)
+        return
+    except CallFailed as failure:
+        if failure.kind == "fatal":
+            await lease.fail(str(failure))
+            return
+        result = Evaluation(Outcome(fault="provider", error=str(failure)))
+    scored = Scored(
+        candidate=lease.candidate, row=example.id, outcome=result.outcome, seconds=result.seconds
+    )
+    trace = Trace(
+        output=clip(result.output, _TRACE_LENGTH),
+        feedback=clip(result.feedback and redact(result.feedback), _TRACE_LENGTH),
+        info=result.info,
+    )
+    await lease.record(scored, trace, hit=result.cached)

@@ -1,0 +1,18 @@
+"""The last step: when it is due, hand the island's elites to the next island, or to all."""
+
+from itertools import product
+
+from evofleet.infra.store import reads
+from evofleet.pipelines.state.log_entries import Migrated
+from evofleet.workers.context import TaskContext
+
+
+async def migrate(context: TaskContext) -> bool:
+    lease, job, search = context.lease, context.lease.job, context.lease.spec.search
+    steps = range(1, search.islands)[: 1 if search.topology == "ring" else None]
+    if steps and job.round and job.round % search.migrate_every == 0:
+        elites = await reads.elites(lease.run, job.island, search.migrants)
+        for elite, step in product(elites, steps):
+            target = (job.island + step) % search.islands
+            await lease.migrate(Migrated(candidate=elite, source=job.island, target=target))
+    return await lease.advance(None)

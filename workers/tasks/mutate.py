@@ -1,0 +1,60 @@
+"""The first step: have a strategy propose children, and enter those that may run."""
+
+from evofleet.infra.redaction import redact
+from evofleet.infra.store import reads
+from evofleet.infra.store.call_accounting import OverBudget
+from evofleet.pipelines.data.candidates import CandidateRecord
+from evofleet.pipelines.scoring.objectives import Unusable
+from evofleet.pipelines.state.log_entries import Refused
+from evofleet.pipelines.strategies.children import vet
+from evofleet.pipelines.strategies.protocol import NoChild
+from evofleet.pipelines.text import clip, well_formed
+from evofleet.workers.context import TaskContext
+from evofleet.workers.proposal.load_inputs import brief_for
+from evofleet.workers.proposal.reflection_client import Reflector
+from evofleet.workers.proposal.run_strategy import propose
+from evofleet.workers.tasks.preflight import preflight
+
+
+async def mutate(context: TaskContext) -> bool:
+    lease, job, reflector = context.lease, context.lease.job, Reflector(context)
+    proposal = job.proposal
+    assert proposal is not None
+    await preflight(context, "mutate")
+    parents = await reads.entries(lease.run, *proposal.parents)
+    try:
+        brief = await brief_for(context, proposal, parents, reflector)
+        children = await propose(context, proposal, brief, reflector.ask)
+    except NoChild as reason:
+        refusal = Refused(job=job.id, reason="invalid", detail=_detail(reason))
+        return await lease.enter([refusal], reflector.bill)
+    except OverBudget as refusal:
+        await context.starve(refusal)
+        return await lease.advance(None)
+    quotable = [*proposal.traces, *proposal.borrowed, *proposal.spares]
+    quotable += [row for parent in parents for row in parent.quoted]
+    shown = await reads.examples(lease.run, list(dict.fromkeys(quotable)))
+    vetted = (vet(c, job, proposal.strategy, parents, shown, lease.spec.rules) for c in children)
+    return await lease.enter([await _validated(context, child) for child in vetted], reflector.bill)
+
+
+async def _validated(
+    context: TaskContext, child: CandidateRecord | Refused
+) -> CandidateRecord | Refused:
+    """A validator refuses with a reason or with False. One that fails lets nothing through."""
+    if isinstance(child, Refused):
+        return child
+    for name in context.lease.spec.rules.validators:
+        try:
+            verdict = await context.call(name, context.as_given(child.candidate))
+        except Unusable as failure:
+            verdict = await context.warn_of(f"The validator {name}", failure)
+        if verdict if isinstance(verdict, str) else not (verdict is None or verdict):
+            detail = _detail(verdict or f"the validator {name} refused it")
+            job = context.lease.job.id
+            return Refused(job=job, reason="invalid", detail=detail, change=child.change)
+    return child
+
+
+def _detail(reason: object) -> str:
+    return clip(well_formed(redact(str(reason))), 1000)

@@ -1,0 +1,61 @@
+"""The checks that only a worker can make, since it has the keys and the prices."""
+
+from functools import partial
+
+from evofleet.infra.event_loop import in_thread
+from evofleet.infra.store import reads
+from evofleet.pipelines.config.spec import Model, Price, Role
+from evofleet.pipelines.data.examples import row_id
+from evofleet.pipelines.errors import BadInput
+from evofleet.schedulers.limits.rung_sizes import least_evals
+from evofleet.workers.context import TaskContext
+
+
+async def preflight(context: TaskContext, needed: Role) -> None:
+    """Covers all of this worker's roles, so that any fault is found before the first call."""
+    spec = context.lease.spec
+    roles = [needed] if spec.measuring else dict.fromkeys((needed, *context.roles))
+    if spec.scoring.command and "evaluate" in roles:
+        context.trust.check_command(spec.scoring.command)
+    for role in roles:
+        for name in spec.user_code(role):
+            await in_thread(partial(context.trust.load, name))  # an import may take seconds
+        for model in spec.models(role):
+            await check_model(context, model)
+    if spec.task_model and "cost" in spec.scoring.weights and spec.scoring.kind != "metric":
+        await _price(context, spec.task_model)
+    if spec.limits.max_cost and context.lease.job.purpose == "seed":
+        least = await _least_cost(context)
+        if least > spec.limits.max_cost:
+            raise BadInput(
+                f"max_cost is ${spec.limits.max_cost:g}, but the seed and one child need room for "
+                f"${least:.4g}. Raise it, or lower the models' max_tokens"
+            )
+
+
+async def check_model(context: TaskContext, model: Model) -> None:
+    route = await context.route(model)
+    context.trust.check(model, route)
+    if route.keyless and not route.endpoint:
+        raise BadInput(f"{model.name} needs OPENAI_API_KEY, or an endpoint of your own as api_base")
+
+
+async def _price(context: TaskContext, model: Model) -> Price:
+    return (await context.route(model)).price(model)
+
+
+async def _least_cost(context: TaskContext) -> float:
+    """The evaluations at their cheapest, and room for the one call with the highest ceiling."""
+    spec, run = context.lease.spec, context.lease.run
+    ceilings, evaluations = [0.0], 0.0
+    for other in filter(None, (spec.reflection_model, spec.judge_model)):
+        ceilings.append(
+            context.request("reflection", other, []).ceiling(await _price(context, other))
+        )
+    if model := spec.task_model:
+        (seed,) = await reads.entries(run, context.lease.candidate)
+        (example,) = await reads.examples(run, [row_id("train", 0)])
+        request = context.request("eval", model, seed.candidate.request(example))
+        ceilings.append(request.ceiling(price := await _price(context, model)))
+        evaluations = least_evals(spec.sizes, 1) * request.floor(price)
+    return evaluations + max(ceilings)

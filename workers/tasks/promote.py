@@ -1,0 +1,58 @@
+"""The third step: apply the gate. Every chunk's chain passes here, so the last in is the fan-in."""
+
+from statistics import fmean
+
+from evofleet.infra.store import reads
+from evofleet.infra.store.worker_writes import Lease
+from evofleet.pipelines.data.candidates import CandidateRecord
+from evofleet.pipelines.data.outcomes import Outcome
+from evofleet.pipelines.state.rungs import rung_rows
+from evofleet.pipelines.stats.score_range import ScoreRange
+from evofleet.pipelines.text import clip
+from evofleet.schedulers.allocation.ladder import gate
+from evofleet.workers.context import TaskContext
+
+
+async def promote(context: TaskContext) -> bool:
+    lease = context.lease
+    if lease.job.rung is not None:
+        await _judge(lease, lease.job.rung)
+    return await lease.advance("migrate")
+
+
+async def _judge(lease: Lease, rung: int) -> None:
+    run, job, spec = lease.run, lease.job, lease.spec
+    (record,) = await reads.entries(run, lease.candidate)
+    rows = rung_rows(record, rung, spec.sizes)
+    # Reading a large rung after each chunk would take quadratic time. Where this puts off a
+    # verdict that is due, the scheduler asks for it with a job that has no rows.
+    if job.rows and not await reads.outcomes(run, record.id, rows[-1:]):
+        return
+    outcomes = await reads.outcomes(run, record.id, rows)
+    theirs = await reads.outcomes(run, job.bar.against, rows) if job.bar else {}
+    decided = gate.verdict(record.id, rung, rows, outcomes, job.bar, theirs, spec)
+    if decided is None:
+        return
+    scores = [outcome.score for outcome in outcomes.values() if outcome.score is not None]
+    quality = fmean(ScoreRange().including(min(scores, default=0)).values(outcomes, outcomes))
+    users_own = not record.parents and record.candidate.text
+    if users_own and decided.verdict == "archived" and scores and not any(scores):
+        await _warn_of_zero(lease, record, outcomes)
+    await lease.judge(decided, quality, record.islands)
+
+
+async def _warn_of_zero(lease: Lease, seed: CandidateRecord, outcomes: dict[str, Outcome]) -> None:
+    """It is more often a wrong metric or column than a hopeless prompt."""
+    row = next(row for row, outcome in outcomes.items() if outcome.score is not None)
+    (example,) = await reads.examples(lease.run, [row])
+    trace = (await reads.traces(lease.run, seed.id, [row]))[row]
+    shown = {
+        "input": example.input,
+        "output": trace.output if lease.spec.task_model else None,
+        "expected": example.answer,
+        "feedback": trace.feedback or None,
+    }
+    case = ", ".join(f"{k} {clip(text, 200)!r}" for k, text in shown.items() if text is not None)
+    metric = lease.spec.scoring.name
+    text = f"The seed scores 0 on val with the metric {metric}. One row: {case}."
+    await lease.warn("zero", text)

@@ -1,0 +1,31 @@
+"""One small call that finds out whether the task model takes a temperature."""
+
+from evofleet.infra.models.failures import CallFailed
+from evofleet.infra.store.call_accounting import OverBudget
+from evofleet.pipelines.config.spec import REPLY_LIMITS
+from evofleet.pipelines.data.candidates import TEMPERATURE
+from evofleet.workers.context import TaskContext
+
+_REPLY_TOKENS = 16  # the least that every provider allows
+
+
+async def probe(context: TaskContext, temperature: float) -> None:
+    lease, model = context.lease, context.lease.spec.task_model
+    assert model is not None
+    limit = next((name for name in REPLY_LIMITS if name in model.params), REPLY_LIMITS[0])
+    params = model.params | {TEMPERATURE: temperature, limit: _REPLY_TOKENS}
+    try:
+        await context.ask("eval", model.model_copy(update={"params": params}), "Reply with OK.")
+    except OverBudget as refusal:
+        await context.starve(refusal)
+        return
+    except CallFailed as failure:
+        if TEMPERATURE in str(failure).lower():
+            text = f"The task model rejects a temperature, so the run goes on without: {failure}"
+            await lease.warn("temperature", text)
+            await lease.probed(takes_temperature=False)
+            return
+        if failure.kind == "fatal":
+            raise
+        # Any other trouble is the probe's own, or will show on the first rows.
+    await lease.probed(takes_temperature=True)

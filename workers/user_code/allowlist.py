@@ -1,0 +1,160 @@
+"""What a worker lets a run make it do. A run comes from anyone who can write to Redis."""
+
+import os
+import shlex
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Protocol, Self
+from urllib.parse import urlsplit
+
+from evofleet.infra import user_code
+from evofleet.infra.models.options import checked_endpoint, checked_params
+from evofleet.pipelines.config.spec import Model
+from evofleet.pipelines.errors import BadInput
+
+if TYPE_CHECKING:
+    from evofleet.infra.models.route import Route
+
+# litellm has hundreds of other parameters, and some name hosts, regions, proxies or files.
+GENERATION_PARAMS = {
+    *("temperature", "top_p", "top_k", "min_p", "seed", "stop", "logit_bias"),
+    *("max_tokens", "max_completion_tokens", "logprobs", "top_logprobs"),
+    *("frequency_penalty", "presence_penalty", "repetition_penalty"),
+    *("reasoning_effort", "thinking", "verbosity", "response_format", "safety_settings"),
+    *("tools", "tool_choice", "parallel_tool_calls"),
+    *("user", "service_tier", "prompt_cache_key", "drop_params", "extra_body"),
+}
+
+
+class Trust(Protocol):
+    def load(self, name: str) -> Any: ...
+
+    def extra(self, name: str) -> Mapping[str, Any]: ...
+
+    def check(self, model: Model, route: "Route") -> None: ...
+
+    def check_command(self, command: Sequence[str]) -> None: ...
+
+    def check_image(self, url: str) -> None: ...
+
+
+@dataclass(frozen=True)
+class Allowlist:
+    """A fleet's worker imports from these modules, and sends its API keys to these places."""
+
+    modules: tuple[str, ...] = ()
+    endpoints: tuple[str, ...] = ()
+    commands: tuple[tuple[str, ...], ...] = ()
+
+    @classmethod
+    def of(
+        cls,
+        modules: Iterable[str] | None,
+        endpoints: Iterable[str] | None,
+        commands: Iterable[str] | None = None,
+    ) -> Self:
+        """What is None comes from the environment."""
+        if commands is None:
+            commands = os.environ.get("EVOFLEET_ALLOW_COMMANDS", "")
+        lines = commands.splitlines() if isinstance(commands, str) else commands
+        try:
+            allowed = tuple(tuple(shlex.split(line)) for line in lines)
+        except ValueError as error:
+            raise BadInput(f"an allowed command cannot be read: {error}") from error
+        return cls(_names(modules, "MODULES"), _names(endpoints, "ENDPOINTS"), allowed)
+
+    def extra(self, name: str) -> Mapping[str, Any]:
+        """No object travels to a fleet."""
+        return {}
+
+    def check_command(self, command: Sequence[str]) -> None:
+        if tuple(command) not in self.commands:
+            line = shlex.quote(shlex.join(command))
+            raise BadInput(
+                f"this worker may not run it. Its operator can give --allow-command {line}"
+            )
+
+    def check_image(self, url: str) -> None:
+        """For some providers, litellm fetches an image itself."""
+        try:
+            if not url.startswith("data:"):
+                self._check_endpoint(checked_endpoint(url.partition("?")[0]))
+        except ValueError as error:
+            raise BadInput(f"an image: {error}") from error
+
+    def load(self, name: str) -> Any:
+        module, _, attribute = name.partition(":")
+        if self._allows(module) and attribute.isidentifier():
+            loaded = user_code.load(name)
+            # What an allowed module merely imported, as `from os import system`, is not its own.
+            if self._allows(getattr(loaded, "__module__", None) or ""):
+                return loaded
+        raise BadInput(
+            f"this worker may not load {name}. It needs a top-level name of a module that "
+            "its operator allowed, with --allow-module"
+        )
+
+    def check(self, model: Model, route: "Route") -> None:
+        """The submitter's own checks are made again, as it may have skipped them."""
+        if route.transport == "function":  # `load` has allowed it
+            return
+        try:
+            checked_params(model.params)
+            if model.api_base:
+                self._check_endpoint(checked_endpoint(model.api_base))
+        except ValueError as error:
+            raise BadInput(f"{model.name}: {error}") from error
+        if unknown := sorted(model.params.keys() - GENERATION_PARAMS):
+            raise BadInput(f"a fleet passes the parameter {unknown[0]} only inside extra_body")
+        if "://" in model.name:
+            raise BadInput(f"a fleet takes no URL in the name of a model, as in {model.name}")
+        # For want of a provider's own key, litellm may send it the one for OpenAI.
+        chosen = model.api_base or route.endpoint or route.has_key or route.provider == "openai"
+        if not chosen and route.provider not in self.endpoints:
+            raise BadInput(
+                f"this worker has no {route.provider.upper()}_API_KEY for {model.name}. If it "
+                f"signs in another way, its operator can give --allow-endpoint {route.provider}"
+            )
+
+    def _check_endpoint(self, url: str) -> None:
+        parts = urlsplit(url)
+        names = (parts.hostname, parts.netloc.lower(), f"{parts.scheme}://{parts.netloc.lower()}")
+        for allowed in (entry.lower().rstrip("/") for entry in self.endpoints):
+            if allowed in names or allowed == url.lower():
+                return
+        raise ValueError(
+            f"this worker may not call {url}. Its operator can give --allow-endpoint {parts.netloc}"
+        )
+
+    def _allows(self, module: str) -> bool:
+        return any(f"{module}.".startswith(f"{allowed}.") for allowed in self.modules)
+
+
+def _names(given: Iterable[str] | None, kind: str) -> tuple[str, ...]:
+    if given is None:
+        given = os.environ.get(f"EVOFLEET_ALLOW_{kind}", "")
+    return tuple((given if isinstance(given, str) else ",".join(given)).replace(",", " ").split())
+
+
+@dataclass(frozen=True)
+class OwnRun:
+    """The embedded worker serves only the command that started it, which hands it the code."""
+
+    code: Mapping[str, object]
+
+    def load(self, name: str) -> Any:
+        if name not in self.code:
+            raise BadInput(f"this worker was not given {name}")
+        return self.code[name]
+
+    def check(self, model: Model, route: "Route") -> None:
+        """The user chose it, and the keys are the user's own."""
+
+    def check_command(self, command: Sequence[str]) -> None:
+        """The user chose it."""
+
+    def check_image(self, url: str) -> None:
+        """The user chose it."""
+
+    def extra(self, name: str) -> Any:
+        return self.code.get(name, {})

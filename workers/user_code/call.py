@@ -1,0 +1,71 @@
+"""Calling the user's code, which may raise, hang or return anything."""
+
+import asyncio
+import inspect
+import traceback
+from collections.abc import Awaitable
+from pathlib import Path
+
+from evofleet.infra import event_loop
+from evofleet.infra.event_loop import BackgroundLoop, as_error, in_thread
+from evofleet.infra.redaction import redact
+from evofleet.infra.user_code import UserFunction
+from evofleet.pipelines.scoring.objectives import Unusable
+from evofleet.pipelines.text import clip, well_formed
+from evofleet.workers.user_code.stdout_capture import Printed, capture
+
+_HERE = Path(__file__).parent.parent
+_USERS_LOOP = BackgroundLoop()
+
+
+async def call_user(
+    function: UserFunction,
+    *arguments: object,
+    seconds: float | None,
+    printed: Printed | None = None,
+) -> object:
+    """Its result. Raises `Unusable`, with the traceback, where it raises or takes too long."""
+
+    def call() -> object:
+        if printed:
+            capture(printed)
+        return function(*arguments)
+
+    deadline = asyncio.timeout(seconds)
+    try:
+        async with deadline:
+            value = await in_thread(call)
+            return await _on_users_loop(value, printed) if inspect.isawaitable(value) else value
+    except Exception as error:
+        if deadline.expired():
+            raise Unusable(f"it did not return within metric_timeout ({seconds:g} s)") from None
+        raise Unusable(_users_traceback(error)) from error
+
+
+def reason_of(failure: BaseException) -> str:
+    """Fit to be stored."""
+    return clip(well_formed(redact(str(failure))), 4000)
+
+
+def _is_ours(file: str) -> bool:
+    return Path(file).is_relative_to(_HERE) or file == event_loop.__file__
+
+
+def _users_traceback(error: BaseException) -> str:
+    summary = traceback.TracebackException.from_exception(error)
+    summary.stack[:] = [frame for frame in summary.stack if not _is_ours(frame.filename)]
+    return "".join(summary.format()).strip()
+
+
+async def _on_users_loop(awaitable: Awaitable[object], printed: Printed | None) -> object:
+    """Apart from ours, since a coroutine that blocks would stop every deadline and lease."""
+
+    async def run() -> object:
+        if printed:
+            capture(printed)
+        try:
+            return await awaitable
+        except SystemExit as error:
+            raise as_error(error) from None
+
+    return await asyncio.wrap_future(_USERS_LOOP.submit(run()))

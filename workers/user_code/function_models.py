@@ -1,0 +1,36 @@
+"""A model that is a function of the user's."""
+
+import reprlib
+from collections.abc import Callable
+
+from evofleet.infra.models.failures import CallFailed
+from evofleet.infra.models.request import Request
+from evofleet.infra.models.route import Route
+from evofleet.pipelines.config.spec import Model
+from evofleet.pipelines.scoring.objectives import Unusable
+from evofleet.pipelines.state.usage import Reply
+from evofleet.pipelines.text import well_formed
+from evofleet.workers.user_code.call import call_user, reason_of
+
+_TOKEN = 4  # characters, as a function reports no usage
+
+
+def route_to(function: Callable[..., object], model: Model) -> Route:
+    """An exception is taken for a passing fault, as most come from the network."""
+
+    async def send(request: Request) -> Reply:
+        def call() -> object:
+            return function([dict(m) for m in request.messages], **request.model.params)
+
+        try:
+            text = await call_user(call, seconds=None)  # the gateway keeps the deadline
+        except Unusable as failure:
+            raise CallFailed("transient", reason_of(failure), maybe_billed=True) from None
+        if not isinstance(text, str):
+            problem = f"it returned {reprlib.repr(text)}, and a model must return text"
+            raise CallFailed("fatal", problem, maybe_billed=True)
+        read, written = request.size // _TOKEN, len(text) // _TOKEN + 1
+        cost = model.price and model.price.of(read, written)
+        return Reply(text=well_formed(text), tokens=read + written, cost=cost)
+
+    return Route("function", model.name, "", True, send)

@@ -11,14 +11,14 @@ from typing import Any
 
 from redis import RedisError
 
+from evofleet.infra import durations
 from evofleet.infra.store import heartbeats
 from evofleet.infra.store.connection import Store
-from evofleet.pipelines.reporting.schemas.fleet import SILENT_AFTER, Heartbeat
+from evofleet.pipelines.reporting.schemas.fleet import Heartbeat
 
 log = logging.getLogger(__name__)
 
-_PERIOD = 1  # seconds
-_FAREWELL = 2
+_FAREWELL = 2  # seconds
 
 
 class HeartbeatSender:
@@ -26,7 +26,7 @@ class HeartbeatSender:
         self._store, self._describe, self._last = store, describe, -float("inf")
 
     def is_heard(self) -> bool:
-        return time.monotonic() - self._last < SILENT_AFTER
+        return time.monotonic() - self._last < durations.SILENT_AFTER
 
     async def keep(self, listener: socket.socket | None = None) -> None:
         """Until it is cancelled, when it says farewell."""
@@ -46,7 +46,7 @@ class HeartbeatSender:
                     log.warning("cannot send a heartbeat: %s", error)
                 except Exception:  # else a process that works would look dead from now on
                     log.exception("cannot make a heartbeat")
-                await asyncio.sleep(_PERIOD)
+                await asyncio.sleep(durations.RENEWAL)
         finally:
             with suppress(RedisError, TimeoutError):  # then it is listed as silent for a while
                 await asyncio.wait_for(heartbeats.leave(self._store), _FAREWELL)

@@ -18,6 +18,7 @@ from redis.asyncio.sentinel import Sentinel, SentinelConnectionPool
 from redis.backoff import ExponentialBackoff, NoBackoff
 from redis.exceptions import NoScriptError
 
+from evofleet.infra import durations
 from evofleet.infra.redaction import redact
 from evofleet.infra.redis_url import Address
 from evofleet.infra.store.auto_pipeline import AutoPipeline, Command
@@ -37,6 +38,9 @@ _SHORT_RETRIES = 25  # about 20 s
 _QUIET_RETRIES = 6  # about two seconds
 _REMINDER = 30  # seconds between warnings of the same trouble
 _INCLUDE = re.compile(r"^-- @include (\w+)\n", re.MULTILINE)
+_DURATIONS = "local LEASE, OWNERSHIP, RESPITE = {}, {}, {}\n".format(
+    *map(durations.millis, (durations.LEASE, durations.OWNERSHIP, durations.RESPITE))
+)
 _ONCE = Retry(NoBackoff(), 0)
 _warned: dict[str, float] = {}
 
@@ -89,7 +93,9 @@ class Store:
         client.tries = Retry(_Backoff(cap=1, base=0.02), retries)
         self.redis = client
         self.prefix, self._patient = address.prefix, patient
-        self._script = cache(lambda *names: self.redis.register_script(_source(*names)))
+        self._script = cache(
+            lambda *names: self.redis.register_script(_DURATIONS + _source(*names))
+        )
         self.auto_pipeline = AutoPipeline(self._send)
 
     @classmethod

@@ -3,9 +3,10 @@
 import os
 import socket
 
+from evofleet.infra.durations import SILENT_AFTER
 from evofleet.infra.store.codec import pack, unpack
 from evofleet.infra.store.connection import Store
-from evofleet.pipelines.reporting.schemas.fleet import SILENT_AFTER, Heartbeat, Process
+from evofleet.pipelines.reporting.schemas.fleet import Heartbeat, Process
 
 _MEMORY = 300_000  # ms that a silent process is still listed
 

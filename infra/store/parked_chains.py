@@ -2,11 +2,12 @@
 
 from uuid import uuid4
 
+from evofleet.infra import durations
 from evofleet.infra.store.codec import pack, unpack
 from evofleet.infra.store.connection import RunStore, Store
 from evofleet.pipelines.records import Record
 
-_RESEND, _PATIENCE = 10_000, 60_000  # ms
+_RESEND, _PATIENCE = map(durations.millis, (durations.CHAIN_RESEND, durations.CHAIN_LEASE))
 
 
 class Waiter(Record):

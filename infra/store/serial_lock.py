@@ -7,21 +7,22 @@ from contextlib import asynccontextmanager
 
 from redis.asyncio.lock import Lock
 
+from evofleet.infra import durations
 from evofleet.infra.store.connection import Store
 
-_LEASE, _RENEWAL, _POLL = 8, 1, 0.05  # seconds
+_POLL = 0.05  # seconds
 
 
 @asynccontextmanager
 async def turn(store: Store, name: str) -> AsyncIterator[None]:
     """Raises a `RedisError` where the turn lapses, as when this process was frozen."""
-    lock = Lock(store.redis, store.key(f"turn:{name}"), _LEASE, thread_local=False)
+    lock = Lock(store.redis, store.key(f"turn:{name}"), durations.LEASE, thread_local=False)
     while not await lock.acquire(blocking=False):  # noqa: ASYNC110  (the holder may be elsewhere)
         await asyncio.sleep(random.uniform(0, _POLL))
 
     async def renew() -> None:
         while True:
-            await asyncio.sleep(_RENEWAL)
+            await asyncio.sleep(durations.RENEWAL)
             await lock.reacquire()
 
     renewing = asyncio.create_task(renew())

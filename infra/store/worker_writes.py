@@ -6,6 +6,7 @@ from itertools import chain
 from typing import Any, Self
 from uuid import uuid4
 
+from evofleet.infra import durations
 from evofleet.infra.store import runs
 from evofleet.infra.store.codec import NewerFormat, pack, unpack
 from evofleet.infra.store.connection import Argument, RunStore
@@ -18,7 +19,6 @@ from evofleet.pipelines.state import log_entries
 from evofleet.pipelines.state.jobs import Job, Step
 
 _SUSPECT_FROM = 2  # stalls
-_DECLINED_FOR = 2000  # ms
 
 
 class Suspect(Exception):
@@ -139,4 +139,4 @@ async def _decline(run: RunStore, job: int, token: str, error: NewerFormat) -> N
         text=f"The worker {process_id()} left work for a newer one: {error}"
     )
     await run.call("note", job, token, "newer format", pack(warned))
-    await run.call("release", job, token, _DECLINED_FOR)
+    await run.call("release", job, token, durations.millis(durations.AFTER_DECLINE))

@@ -12,6 +12,7 @@ from celery import Celery
 from kombu.utils import json
 from redis import RedisError
 
+from evofleet.infra import durations
 from evofleet.infra.observability import logs
 from evofleet.infra.observability.heartbeat import HeartbeatSender
 from evofleet.infra.redis_url import Address
@@ -26,9 +27,7 @@ from evofleet.schedulers.service.run_loop import RunLoop
 
 log = logging.getLogger(__name__)
 
-_PERIOD = 1  # seconds
-_HANDOVER = 2
-_AFTER_TROUBLE = 10  # in which another scheduler may take the run, and do better
+_HANDOVER = 2  # seconds
 
 
 async def serve(
@@ -58,7 +57,7 @@ class _Service:
                 group.create_task(HeartbeatSender(self._store, self._describe).keep(listener))
                 group.create_task(_repeat(self._adopt_runs, 0))
                 for chore in (self._dispatch.look, self._continue_chains, self._tidy):
-                    group.create_task(_repeat(chore, _PERIOD))
+                    group.create_task(_repeat(chore, durations.SCHEDULER_POLL))
                 await stop.wait()
                 raise _Stopped
         except* _Stopped:
@@ -74,13 +73,13 @@ class _Service:
             if self._only in (None, name) and name not in self._helms:
                 self._helms[name] = RunLoop(RunStore(self._store, name), self._dispatch)
                 self._group.create_task(self._steer(name))
-        await self._active.wait(_PERIOD)
+        await self._active.wait(durations.SCHEDULER_POLL)
 
     async def _steer(self, name: str) -> None:
         logs.subject.set({"run": name})
         try:
             if not await _steered_well(self._helms[name]):
-                await asyncio.sleep(_AFTER_TROUBLE)
+                await asyncio.sleep(durations.AFTER_CRASH)
         finally:
             del self._helms[name]
 
@@ -124,5 +123,5 @@ async def _repeat(chore: Callable[[], Awaitable[None]], seconds: float) -> None:
             await chore()
         except (RedisError, NewerFormat) as error:
             log.warning("cannot use Redis, and will try again: %s", error)
-            await asyncio.sleep(_PERIOD)
+            await asyncio.sleep(durations.SCHEDULER_POLL)
         await asyncio.sleep(seconds)

@@ -5,6 +5,7 @@ import logging
 import time
 import traceback
 
+from evofleet.infra import durations
 from evofleet.infra.redaction import redact
 from evofleet.infra.store.connection import RunStore
 from evofleet.infra.store.log_reader import RunView
@@ -19,7 +20,6 @@ from evofleet.schedulers.service.dispatch import Dispatch
 
 log = logging.getLogger(__name__)
 
-_RENEWAL = 1  # seconds
 _LONGEST_WAIT = 0.25  # events wake the scheduler; only the time limit needs a clock
 _SHORTEST_WAIT = 0.02  # so that a flood of results is read in pages
 
@@ -49,7 +49,7 @@ class RunLoop:
                         view.wait(_LONGEST_WAIT, or_a_claim=crowded),
                         asyncio.sleep(0 if crowded else _SHORTEST_WAIT),
                     )
-            if time.monotonic() - renewed >= _RENEWAL:
+            if time.monotonic() - renewed >= durations.RENEWAL:
                 await self._recover()
                 renewed = time.monotonic()
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from redis import RedisError
 
+from evofleet.infra import durations
 from evofleet.infra.models.failures import CallFailed
 from evofleet.infra.models.gateway import Gateway
 from evofleet.infra.observability import logs
@@ -38,7 +39,6 @@ PERFORM: dict[Step, Callable[[TaskContext], Coroutine[Any, Any, bool]]] = {
     "promote": promote,
     "migrate": migrate,
 }
-_HEARTBEAT = 1
 _GRACE = 5  # heartbeats for a lost job's open calls: they are paid for, so their replies are kept
 
 
@@ -114,7 +114,7 @@ class Runtime:
 
 async def _while_held(task: asyncio.Task[bool], meter: Meter) -> bool:
     misses = 0
-    while not (await asyncio.wait([task], timeout=_HEARTBEAT))[0]:
+    while not (await asyncio.wait([task], timeout=durations.RENEWAL))[0]:
         misses += not await meter.renew()
         if misses >= _GRACE:
             raise LeaseLost

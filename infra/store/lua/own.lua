@@ -1,7 +1,6 @@
 -- Takes or keeps the right to schedule a run, and collects the jobs whose leases ran out.
 -- ARGV  token, 1 to take an unowned run or 0 only to keep it
 -- Returns {job, step, stalls, resends} for each such job, or nothing where the run is not ours.
-local OWNERSHIP, RESPITE = 5000, 2000
 local token, take = unpack(ARGV)
 local vacant = get('state') == 'running' and redis.call('EXISTS', key('owner')) == 0
 if not (owns(token) or (take == '1' and vacant)) then return false end

@@ -11,8 +11,6 @@ from evofleet.pipelines.records import Record
 from evofleet.pipelines.reporting.schemas.result import State
 from evofleet.pipelines.state.jobs import Step
 
-SILENT_AFTER = 8  # seconds without a heartbeat
-
 
 class Heartbeat(Record):
     id: str

@@ -25,7 +25,7 @@ def status_view(status: Status) -> RenderableType:
     limits, spend = status.limits, status.spend
     best = score_text(status.best)
     if status.status == "running" and not status.best:
-        best = "measuring the seed" if spend.seconds else "waiting for a worker"
+        best = "evaluating the seed" if spend.seconds else "waiting for a worker"
     facts = Table.grid(padding=(0, 2))
     target = "" if limits.target is None else f"target {limits.target:g}"
     facts.add_row("best on val", Text(best, "bold"), target)

@@ -58,7 +58,7 @@ class RunView:
             self.position = position
             self.timeline.apply(time_of(place := position.decode()), entry, self.state)
             if self._on_event:
-                for event in self._narrator.tell(place, entry, self.state, self.timeline):
+                for event in self._narrator.events_for(place, entry, self.state, self.timeline):
                     self._on_event(event)
         self._count(dict(zip(map(bytes.decode, counters[::2]), counters[1::2], strict=True)))
         return last

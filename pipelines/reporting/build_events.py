@@ -1,4 +1,7 @@
-"""From a run's facts to its events. Every reader of one log derives the same ones."""
+"""This module derives a run's public events from its log.
+
+Events are not stored. Every reader of one log derives the same events, with the same ids.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -15,62 +18,77 @@ from evofleet.pipelines.state.timeline import Timeline
 from evofleet.pipelines.state.usage import UsageCounters
 from evofleet.pipelines.strategies import COMPRESSION, MERGE
 
-Told = Iterator[tuple[type[events.Event], dict[str, Any]]]
-_PERIOD = 5  # seconds between summaries
-_HARD_AFTER, _HARD_BELOW = 3, 0.25  # scores of a train row, and their mean as a share of the scale
+# Each event's class and own fields, before it is given an id, a run and a time.
+EventDrafts = Iterator[tuple[type[events.Event], dict[str, Any]]]
+_SUMMARY_PERIOD = 5  # seconds between summaries
+# A train row is hard once it has this many scores, with a mean below this share of the score range.
+_HARD_AFTER, _HARD_BELOW = 3, 0.25
 _VERDICTS = {"promoted": "promotion", "pruned": "pruning", "forced": "forced_promotion"}
 
 
 def time_of(position: str) -> float:
+    """Return the time of a log position (a Redis stream id), in seconds since 1970."""
     return int(position.partition("-")[0]) / 1000
 
 
 class EventBuilder:
+    """An EventBuilder turns one run's log entries, in order, into events."""
+
     def __init__(self, run: str) -> None:
-        self._run, self._summed, self._latencies = run, 0.0, list[float]()
-        self._archived, self._of_archive = -1, dict[str, Any]()
+        self._run, self._last_summary_at, self._latencies = run, 0.0, list[float]()
+        self._archived, self._archive_figures = -1, dict[str, Any]()
         self._objectives = cache(scorecards.objectives)
 
-    def tell(
+    def events_for(
         self, position: str, entry: log_entries.LogEntry, state: RunState, timeline: Timeline
     ) -> list[events.Event]:
-        """After the ledger and the history have applied the fact."""
-        told = [
-            *_of_the_run(entry, state),
-            *_of_the_work(entry, state),
-            *_of_a_verdict(entry, state),
+        """Return the events of one log entry, preceded by a summary if one is due.
+
+        Call it after `state` and `timeline` have applied the entry.
+        """
+        drafts = [
+            *_run_events(entry, state),
+            *_job_events(entry, state),
+            *_decision_events(entry, state),
         ]
         if isinstance(entry, log_entries.Scored) and entry.seconds is not None:
             self._latencies.append(entry.seconds)
-        if isinstance(entry, log_entries.Halted) or timeline.seconds - self._summed >= _PERIOD:
+        if (
+            isinstance(entry, log_entries.Halted)
+            or timeline.seconds - self._last_summary_at >= _SUMMARY_PERIOD
+        ):
             summary = _summary(state, timeline, sorted(self._latencies)) | self._archive(state)
-            told.insert(0, (events.Summary, summary))
-            self._summed, self._latencies = timeline.seconds, []
+            drafts.insert(0, (events.Summary, summary))
+            self._last_summary_at, self._latencies = timeline.seconds, []
         head = {"run": self._run, "time": time_of(position)}
         return [
             kind(id=f"{position}-{place}", **head, **fields)
-            for place, (kind, fields) in enumerate(told)
+            for place, (kind, fields) in enumerate(drafts)
         ]
 
     def _archive(self, state: RunState) -> dict[str, Any]:
-        """The part of a summary that is dear, and changes only when the archive does."""
+        """Return the summary's figures on the archive.
+
+        They are expensive, so they are computed again only when the archive has grown.
+        """
         archive, means = state.archive, defaultdict(list)
         if len(archive.candidates) != self._archived:
             for candidate in archive.candidates:
                 for name, value in self._objectives(candidate).items():
                     means[name].append(value)
             self._archived = len(archive.candidates)
-            self._of_archive = {
-                "frontier_size": len(scorecards.frontier_members(state, archive)),
+            self._archive_figures = {
+                "frontier_size": len(scorecards.frontier_candidates(state, archive)),
                 "objectives": {
                     name: events.Spread(min=min(each), median=median(each), max=max(each))
                     for name, each in means.items()
                 },
             }
-        return self._of_archive
+        return self._archive_figures
 
 
-def _of_the_run(entry: log_entries.LogEntry, state: RunState) -> Told:
+def _run_events(entry: log_entries.LogEntry, state: RunState) -> EventDrafts:
+    """Yield the events of a start, warning, stop, halt or migration."""
     match entry:
         case log_entries.Started(spec=spec):
             named = {"metric": spec.scoring.title, "models": spec.model_names}
@@ -92,7 +110,8 @@ def _of_the_run(entry: log_entries.LogEntry, state: RunState) -> Told:
                 yield events.Migration, move | {"kind": f"migration_{way}"}
 
 
-def _of_the_work(entry: log_entries.LogEntry, state: RunState) -> Told:
+def _job_events(entry: log_entries.LogEntry, state: RunState) -> EventDrafts:
+    """Yield the events of proposals, new candidates and evaluations."""
     match entry:
         case log_entries.Admitted(job=job) if job.proposal:
             place = {"job": job.id, "island": job.island, "round": job.round}
@@ -125,7 +144,8 @@ def _of_the_work(entry: log_entries.LogEntry, state: RunState) -> Told:
             yield events.EvaluationEnd, entry.model_dump(exclude={"kind", "outcome"}) | result
 
 
-def _of_a_verdict(entry: log_entries.LogEntry, state: RunState) -> Told:
+def _decision_events(entry: log_entries.LogEntry, state: RunState) -> EventDrafts:
+    """Yield the event of a promotion decision."""
     match entry:
         case log_entries.Decided(verdict="archived") if best := state.archive.best:
             pair = (state.population.by_id[entry.candidate], best)

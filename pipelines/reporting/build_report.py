@@ -1,4 +1,4 @@
-"""The figures of a report that go beyond its result: spend, pace, yield and health."""
+"""This module computes what a report adds to a result: spend, pace, yield and health checks."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -22,6 +22,7 @@ _CHECKS = {
 
 
 def spend_by_role(usage: UsageCounters) -> list[RoleSpend]:
+    """Return the calls, tokens and cost of each model role that made a call."""
     task_tokens = usage.tokens - usage.reflection_tokens - usage.judgement_tokens
     used = {
         "task": (usage.evals, task_tokens, usage.eval_cost),
@@ -38,6 +39,7 @@ def spend_by_role(usage: UsageCounters) -> list[RoleSpend]:
 
 
 def pace(result: Result, state: RunState, timeline: Timeline) -> dict[str, float | None]:
+    """Return the seconds to the target and to the best candidate, and the gain per second."""
     target = state.spec.limits.target
     times = {moment.candidate: moment.seconds for moment in timeline.moments}
     to_best = times.get(result.best.id, timeline.seconds)
@@ -53,7 +55,11 @@ def pace(result: Result, state: RunState, timeline: Timeline) -> dict[str, float
 
 
 def yields(result: Result, state: RunState) -> list[Yield]:
-    """A rise in the best score goes to the strategies of the record holder's new ancestors."""
+    """Return each strategy's counts, and its share of the rise in the best val score.
+
+    Each new best score is credited equally to the strategies of that candidate and of those of its
+    ancestors that have not been credited yet.
+    """
     gains, credited = defaultdict[str, float](float), set(state.population.seeds)
     ranked = [(m, state.archive.quality(m)) for m in state.archive.candidates if not m.is_seed]
     records = [(state.population.by_id[result.seed.id], result.seed.val.score)]
@@ -79,6 +85,9 @@ def yields(result: Result, state: RunState) -> list[Yield]:
 def health(
     result: Result, state: RunState, timeline: Timeline, usage: UsageCounters
 ) -> Iterator[Health]:
+    """Yield the checks of whether pruning, caching, compression and parallelism paid off, and
+    whether the frontier of score against length grew.
+    """
     decided = len(state.progress.finishers[0])
     share = state.progress.minibatch_prune_rate
     yield _at_least("pruning", share, 0.6, f"of {decided:,} children")

@@ -1,4 +1,4 @@
-"""A run's status and result, derived from its ledger."""
+"""This module builds a run's `Status` and `Result` from its run state."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from typing import Literal
 
 from evofleet.pipelines.data.examples import first_rows
 from evofleet.pipelines.reporting import scorecards
-from evofleet.pipelines.reporting.result_warnings import caveats
+from evofleet.pipelines.reporting.result_warnings import warnings_of
 from evofleet.pipelines.reporting.schemas.result import (
     Gain,
     Result,
@@ -24,6 +24,7 @@ from evofleet.pipelines.stats.intervals import gain_interval
 
 
 def status_of(run: str, status: State, state: RunState, usage: UsageCounters) -> Status:
+    """Return the run's progress at this moment."""
     best, seed, spec = state.best, state.baseline, state.spec
     rounds = -(-max(state.proposals.by_island.values(), default=0) // spec.search.width)
     return Status(
@@ -34,7 +35,7 @@ def status_of(run: str, status: State, state: RunState, usage: UsageCounters) ->
         metric=spec.scoring.title,
         best=best and scorecards.val_score(state, best),
         seed=seed and scorecards.val_score(state, seed),
-        rounds=min(rounds, spec.limits.max_rounds or rounds),  # closing work is no round
+        rounds=min(rounds, spec.limits.max_rounds or rounds),  # finalization is no round
         refused=len(state.proposals.refusals),
         rungs=_rungs(state),
         strategies=_strategies(state),
@@ -49,7 +50,7 @@ def status_of(run: str, status: State, state: RunState, usage: UsageCounters) ->
 
 
 def result_of(run: str, status: State, state: RunState, usage: UsageCounters) -> Result | None:
-    """The result so far, or None until the seeds are fully measured."""
+    """Return the result so far, or None until the best and the seed can be compared on val."""
     seed, best = state.baseline, state.best
     if seed is None or best is None or not answered(scorecards.val_rows(best), seed, best):
         return None
@@ -73,7 +74,7 @@ def result_of(run: str, status: State, state: RunState, usage: UsageCounters) ->
         temperature_frontier=temperature_frontier,
         strategies=_strategies(state),
         notes=list(state.lifecycle.notes),
-        warnings=[*state.lifecycle.warnings, *caveats(state, best, len(test))],
+        warnings=[*state.lifecycle.warnings, *warnings_of(state, best, len(test))],
         error=state.lifecycle.halted and state.lifecycle.halted.error,
     )
 
@@ -92,7 +93,11 @@ def spend_of(usage: UsageCounters) -> Spend:
 
 
 def _gain(state: RunState, seed: CandidateState, best: CandidateState, test: Sequence[str]) -> Gain:
-    """On test, which selected nothing; else on val, corrected for every rival that saw val."""
+    """Return the best candidate's gain over the seed.
+
+    It is taken on test where there are test scores, since test selected nothing. Otherwise it is
+    taken on val, with the interval corrected for every candidate that was evaluated on val.
+    """
     on_test = answered(test, seed, best)
     rows = on_test or answered(scorecards.val_rows(best), seed, best)
     first_val = state.archive.rows[0]
@@ -111,6 +116,9 @@ def gain_on(
     on: Literal["val", "test"],
     comparisons: int = 1,
 ) -> Gain:
+    """Return the gain of `best` over `seed` on `rows`, with a 95% interval that is corrected for
+    picking among `comparisons`.
+    """
     before, after = (
         state.score_range.values(candidate.outcomes, rows) for candidate in (seed, best)
     )
@@ -124,16 +132,17 @@ def gain_on(
 
 
 def _strategies(state: RunState) -> list[StrategyRecord]:
+    """Count how far the children of each strategy got."""
     candidates = state.population.by_id.values()
     children = Counter(candidate.strategy for candidate in candidates)
-    screened = Counter(candidate.strategy for candidate in candidates if candidate.rung)
+    past_minibatch = Counter(candidate.strategy for candidate in candidates if candidate.rung)
     archived = Counter(candidate.strategy for candidate in state.archive.candidates)
     return [
         StrategyRecord(
             name=name,
             proposals=tally.proposals,
             children=children[name],
-            screened=screened[name],
+            screened=past_minibatch[name],
             archived=archived[name],
         )
         for name, tally in state.proposals.strategies.items()
@@ -142,6 +151,7 @@ def _strategies(state: RunState) -> list[StrategyRecord]:
 
 
 def _rungs(state: RunState) -> list[Rung]:
+    """Count the candidates on each rung, by status. Rung 0 is the train minibatch."""
     sizes = state.spec.sizes
     standing = Counter(
         (candidate.rung, candidate.status) for candidate in state.population.by_id.values()

@@ -1,4 +1,4 @@
-"""How one candidate differs from another, sentence by sentence."""
+"""This module shows how one candidate differs from another, sentence by sentence."""
 
 import re
 from difflib import SequenceMatcher
@@ -11,6 +11,7 @@ _MOST_PARTS = 2000  # matching takes quadratic time at worst
 
 
 def diff(before: Candidate, after: Candidate) -> list[Edit]:
+    """Return the kept, removed and added stretches that turn `before` into `after`."""
     old, new = _parts(before), _parts(after)
     # Only a line's indentation counts: a sentence is the same at the end of a text and within it.
     matcher = SequenceMatcher(None, [p.rstrip() for p in old], [p.rstrip() for p in new])
@@ -25,13 +26,17 @@ def diff(before: Candidate, after: Candidate) -> list[Edit]:
 
 
 def whole_text(candidate: Candidate) -> str:
-    """With all else that its scores depend on."""
+    """Return a candidate's text, followed by its few-shot examples and parameters.
+
+    Its scores depend on those too, so a diff must show them.
+    """
     examples = [f"[example] {each.input} -> {each.answer}" for each in candidate.examples]
     params = [f"[{name}] {value}" for name, value in candidate.params.items()]
     return "\n".join([candidate.text, *examples, *params])
 
 
 def _parts(candidate: Candidate) -> list[str]:
+    """Split a candidate into sentences and lines. Any past `_MOST_PARTS` are joined into one."""
     parts = list(filter(None, _BOUNDARY.split(whole_text(candidate))))
     return (
         parts if len(parts) <= _MOST_PARTS else [*parts[:_MOST_PARTS], "".join(parts[_MOST_PARTS:])]

@@ -1,4 +1,4 @@
-"""Figures in words, as both the terminal and the pages give them."""
+"""This module puts figures into words, so that the terminal and the web pages say the same."""
 
 from evofleet.pipelines.reporting.schemas.report import Health, Report
 from evofleet.pipelines.reporting.schemas.result import Gain, Result, Score, Status
@@ -21,6 +21,7 @@ _VERBS = {
 
 
 def score_text(score: Score | None) -> str:
+    """Format a score with its interval and row count, as in "0.850 (0.77 to 0.91, n=100)"."""
     if score is None:
         return "-"
     rows = f"{score.n} of {score.n + score.missing}" if score.missing else score.n
@@ -28,6 +29,7 @@ def score_text(score: Score | None) -> str:
 
 
 def gain_text(gain: Gain, rows: str | None = None) -> str:
+    """Say whether a gain is significant, with its interval. `rows` replaces the split's name."""
     picked = f", corrected for picking among {gain.comparisons}" if gain.comparisons > 1 else ""
     interval = f"95% interval {gain.low:+.2f} to {gain.high:+.2f}, n={gain.n}{picked}"
     interval = "exact" if gain.low == gain.high and gain.n == 1 else interval
@@ -36,12 +38,14 @@ def gain_text(gain: Gain, rows: str | None = None) -> str:
 
 
 def headline(run: Result | Status) -> str:
+    """Say in a sentence what state a run is in, and why it stopped if it finished."""
     reason = f": {_STOPS[run.stop_reason]}" if run.stop_reason and run.status == "finished" else ""
     verb = _VERBS.get(run.status, run.status)
     return f"Run {run.run} {verb}{reason}. {run.stop_detail if reason else ''}".strip()
 
 
 def verdict(result: Result) -> str:
+    """Say in a sentence whether the best candidate beat the seed."""
     if result.best.id != result.seed.id:
         return gain_text(result.gain)
     if result.status == "finished":
@@ -50,6 +54,7 @@ def verdict(result: Result) -> str:
 
 
 def pace_text(report: Report) -> str:
+    """Say how long the run took to reach its target and to find its best candidate."""
     to_target, rate = report.seconds_to_target, report.gain_per_second
     target = "" if to_target is None else f"The target took {to_target:,.1f} s. "
     gain = f", a gain of {float(f'{rate:.2g}'):,g} a second on val" if rate else ""
@@ -57,7 +62,7 @@ def pace_text(report: Report) -> str:
 
 
 def health_cells(check: Health) -> tuple[str, str, str]:
-    """Its outcome, its figure and its bar."""
+    """Return a health check's outcome, figure and threshold, as cells of a table."""
     is_share = 0 < check.bar < 1
     form = "{:.0%}" if is_share else "{:.3g}"
     outcome = {True: "ok", False: "low", None: "n/a"}[check.ok]

@@ -1,4 +1,4 @@
-"""What the reader of a result should know before relying on it."""
+"""This module words the warnings that a reader should see before relying on a result."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -14,8 +14,9 @@ _FAULTS = {
 }
 
 
-def caveats(state: RunState, best: CandidateState, tested: int) -> Iterator[str]:
-    yield from _of_the_best(state, best)
+def warnings_of(state: RunState, best: CandidateState, tested: int) -> Iterator[str]:
+    """Yield a result's warnings. `tested` is the number of test rows that were scored."""
+    yield from _about_best(state, best)
     if state.spec.one_problem and state.spec.sizes.val == 1 and not state.is_deterministic:
         yield "The evaluator gave one text different scores. Set samples, so that luck cannot win."
     yield from of_failures(state)
@@ -32,10 +33,11 @@ def caveats(state: RunState, best: CandidateState, tested: int) -> Iterator[str]
             f"prompt. The commonest reason: {invalid.most_common(1)[0][0]}"
         )
     if state.lifecycle.halted and state.lifecycle.halted.state == "finished":
-        yield from _of_the_ending(state, tested)
+        yield from _unfinished_work(state, tested)
 
 
 def of_failures(state: RunState) -> Iterator[str]:
+    """Yield a warning for each kind of failed evaluation, with the first error of that kind."""
     for fault, effect in _FAULTS.items():
         if errors := [
             outcome.error for outcome in state.evaluations.failures if outcome.fault == fault
@@ -44,7 +46,8 @@ def of_failures(state: RunState) -> Iterator[str]:
             yield f"{len(errors):,} of the evaluations {effect}. The first: {first}"
 
 
-def _of_the_ending(state: RunState, tested: int) -> Iterator[str]:
+def _unfinished_work(state: RunState, tested: int) -> Iterator[str]:
+    """Yield a warning for each piece of planned work that a finished run did not reach."""
     spec, tried = state.spec, state.proposals.strategies
     if tested < spec.sizes.test:
         yield f"The budget covered {tested} of the {spec.sizes.test} test rows."
@@ -58,11 +61,13 @@ def _of_the_ending(state: RunState, tested: int) -> Iterator[str]:
         yield "The run ended before any shorter variant was tried."
 
 
-def _of_the_best(state: RunState, best: CandidateState) -> Iterator[str]:
+def _about_best(state: RunState, best: CandidateState) -> Iterator[str]:
+    """Yield the warnings about the best candidate's score and text."""
     if (measured := best.prefix["val"]) < (val := state.spec.sizes.val):
         yield (
             f"The best prompt was scored on only {measured:,} of the {val:,} val rows, as "
-            "speed_bias allows. Its scoring stopped because it looked good, so the score flatters."
+            "speed_bias allows. Its scoring stopped because it looked good, so the score is "
+            "optimistic."
         )
     if best.record.leaks:
         rows = count(len(best.record.quoted), "training row")

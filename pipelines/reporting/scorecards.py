@@ -1,4 +1,4 @@
-"""One candidate as its user sees it, and the sets of them that a result lists."""
+"""This module builds each candidate's public record, and the lists of them in a result."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -16,7 +16,10 @@ from evofleet.pipelines.strategies import TEMPERATURE
 
 
 def val_rows(candidate: CandidateState) -> tuple[str, ...]:
-    """Only an unbroken prefix counts: slow rows are often the hard ones."""
+    """Return the val rows that a candidate has finished without a gap.
+
+    Rows after a gap do not count: slow rows are often the hard ones, so the mean would be biased.
+    """
     return first_rows("val", candidate.prefix["val"])
 
 
@@ -25,6 +28,7 @@ def val_score(state: RunState, candidate: CandidateState) -> Score | None:
 
 
 def prompt_of(state: RunState, candidate: CandidateState, test: Sequence[str] = ()) -> Prompt:
+    """Return a candidate's public record, with its scores on val and on the rows `test`."""
     content, model = candidate.content, state.spec.task_model
     if state.lifecycle.takes_temperature is False:
         content = content.with_temperature(None)
@@ -45,8 +49,13 @@ def prompt_of(state: RunState, candidate: CandidateState, test: Sequence[str] = 
     )
 
 
-def frontier_members(state: RunState, archive: Archive) -> dict[CandidateState, tuple[int, bool]]:
-    """Best first, each with the rows that it leads on and whether no shorter one is as good."""
+def frontier_candidates(
+    state: RunState, archive: Archive
+) -> dict[CandidateState, tuple[int, bool]]:
+    """Return the candidates on the per-example or the length frontier, best first.
+
+    Each maps to the number of val rows that it leads on, and whether no shorter one is as good.
+    """
     if not archive.candidates:
         return {}
     leads, shortest = (
@@ -62,12 +71,15 @@ def frontier_members(state: RunState, archive: Archive) -> dict[CandidateState, 
 def frontier_of(state: RunState, archive: Archive) -> list[FrontierPrompt]:
     return [
         FrontierPrompt(**dict(prompt_of(state, candidate)), leads=leads, shortest=shortest)
-        for candidate, (leads, shortest) in frontier_members(state, archive).items()
+        for candidate, (leads, shortest) in frontier_candidates(state, archive).items()
     ]
 
 
 def stage_frontiers(state: RunState) -> tuple[list[FrontierPrompt], list[FrontierPrompt]]:
-    """Of the text stage and of the temperature stage, as far as a staged run got."""
+    """Return the frontiers of the text stage and of the temperature stage.
+
+    Both are empty unless the run is staged.
+    """
     archive = state.archive
     texts = [m for m in archive.candidates if m.strategy != TEMPERATURE]
     variants = [m for m in archive.candidates if m.strategy == TEMPERATURE]
@@ -80,6 +92,7 @@ def stage_frontiers(state: RunState) -> tuple[list[FrontierPrompt], list[Frontie
 
 
 def grid_of(state: RunState) -> list[GridPrompt]:
+    """Return the best candidate of each cell of the diversity grid, best first."""
     elites = _best_first(state, list(state.archive.grid().values()))
     return [
         GridPrompt(**dict(prompt_of(state, candidate)), cell=candidate.cell) for candidate in elites
@@ -87,6 +100,9 @@ def grid_of(state: RunState) -> list[GridPrompt]:
 
 
 def compressed(state: RunState) -> Prompt | None:
+    """Return the shortest archived prompt that is within tolerance of the best and within the token
+    limit, or None if there is none or compression is off.
+    """
     archive, options = state.archive, state.spec.proposing
     if not options.compress_every or archive.best is None or archive.best is not state.best:
         return None
@@ -109,6 +125,10 @@ def _best_first(state: RunState, candidates: list[CandidateState]) -> list[Candi
 def score_on(
     state: RunState, candidate: CandidateState, rows: Sequence[str], of: int
 ) -> Score | None:
+    """Return a candidate's mean on `rows` with its interval, or None if no row was answered.
+
+    `of` is the size of the whole split, from which the missing rows are counted.
+    """
     counted = answered(rows, candidate)
     if not counted:
         return None
@@ -124,6 +144,7 @@ def score_on(
 
 
 def objectives(candidate: CandidateState) -> dict[str, float]:
+    """Return the mean of each of a candidate's objectives over its val rows."""
     values = defaultdict(list)
     for row in val_rows(candidate):
         for name, value in candidate.outcomes[row].objectives.items():

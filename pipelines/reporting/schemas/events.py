@@ -1,4 +1,4 @@
-"""What a run's users are told of it. These classes, and their JSON, are public."""
+"""These are the events of a run. The classes and their JSON are public."""
 
 from typing import Literal
 
@@ -9,8 +9,10 @@ from evofleet.pipelines.state.log_entries import StopReason
 
 
 class Event(Record):
+    """An Event is one thing that happened in a run. `kind` tells the subclasses apart."""
+
     kind: str
-    id: str  # give it as `after` to go on from here
+    id: str  # pass it as `after` to continue from this event
     run: str
     time: float  # seconds since 1970, by Redis's clock
 
@@ -25,6 +27,8 @@ class Start(Event):
 
 
 class Seed(Event):
+    """A seed candidate entered the run."""
+
     kind: Literal["seed"] = "seed"
     candidate: str
     text: str
@@ -39,6 +43,8 @@ class EvaluationStart(Event):
 
 
 class EvaluationEnd(Event):
+    """A candidate was evaluated on one row. `score` is None where that failed."""
+
     kind: Literal["evaluation_end"] = "evaluation_end"
     candidate: str
     row: str
@@ -49,6 +55,8 @@ class EvaluationEnd(Event):
 
 
 class MutationProposed(Event):
+    """A job was started that has `strategy` propose children of `parents`."""
+
     kind: Literal["mutation_proposed"] = "mutation_proposed"
     job: int
     strategy: str
@@ -58,7 +66,7 @@ class MutationProposed(Event):
 
 
 class MutationAccepted(Event):
-    """A child passed the validators, and will be screened."""
+    """A child passed the validators, and will be evaluated on its train minibatch."""
 
     kind: Literal["mutation_accepted"] = "mutation_accepted"
     job: int
@@ -69,6 +77,8 @@ class MutationAccepted(Event):
 
 
 class MutationRefused(Event):
+    """A proposal gave no valid child, or one that the run already has."""
+
     kind: Literal["mutation_refused"] = "mutation_refused"
     job: int
     reason: Literal["invalid", "duplicate"]
@@ -76,6 +86,11 @@ class MutationRefused(Event):
 
 
 class Verdict(Event):
+    """A candidate was promoted from a rung, or pruned on it.
+
+    `gain` is its gain over the candidate `against`, and `by` names the rule that decided.
+    """
+
     kind: Literal["promotion", "pruning", "forced_promotion"]
     candidate: str
     rung: int
@@ -95,7 +110,7 @@ class ArchiveUpdate(Event):
 
 
 class Variant(Event):
-    """It follows the `mutation_accepted` of a merge or a compression."""
+    """A merge or a compression made a child. This follows the child's `MutationAccepted`."""
 
     kind: Literal["merge", "compression"]
     candidate: str
@@ -105,6 +120,8 @@ class Variant(Event):
 
 
 class Migration(Event):
+    """A candidate was copied to another island. Each of the two islands gets an event."""
+
     kind: Literal["migration_out", "migration_in"]
     candidate: str
     island: int
@@ -112,17 +129,23 @@ class Migration(Event):
 
 
 class Notice(Event):
+    """The run gave a warning."""
+
     kind: Literal["warning"] = "warning"
     text: str
 
 
 class Spread(Record):
+    """A Spread is the range and the median of one objective over the archive."""
+
     min: float
     median: float
     max: float
 
 
 class Summary(Event):
+    """A Summary gives the run's progress, at most every five seconds and when it halts."""
+
     kind: Literal["summary"] = "summary"
     seconds: float
     best_score: float | None

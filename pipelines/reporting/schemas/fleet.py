@@ -1,4 +1,4 @@
-"""A fleet as its operator sees and sets it. The JSON of these classes is public."""
+"""These records describe a fleet and its operator's settings. Their JSON is public."""
 
 from collections.abc import Iterator, Sequence
 from typing import Literal
@@ -13,11 +13,13 @@ from evofleet.pipelines.state.jobs import Step
 
 
 class Heartbeat(Record):
+    """A Heartbeat is what a worker or scheduler regularly reports about itself."""
+
     id: str
     kind: Literal["worker", "scheduler"]
     version: str
     app: str | None  # the name of its Celery app, and so of its broker
-    only: str | None = None  # the one run that a private stack's process serves
+    only: str | None = None  # the one run that a process serves in local mode
     draining: bool = False
     pool: str | None = None
     queues: tuple[str, ...] = ()  # that a worker consumes
@@ -27,18 +29,22 @@ class Heartbeat(Record):
 
 
 class Process(Heartbeat):
+    """A Process is a worker or scheduler: its last heartbeat, and how old that is."""
+
     state: Literal["alive", "draining", "silent"]
     silent_seconds: float
 
 
 class Roster(Record):
+    """A Roster lists a fleet's workers and schedulers."""
+
     workers: list[Process]
     schedulers: list[Process]
     warnings: list[str]
 
 
 class ModelLimit(Record):
-    """The operator's ceilings for one model at an endpoint, over the whole fleet."""
+    """A ModelLimit is the operator's ceiling on one model's calls, over the whole fleet."""
 
     model: str
     endpoint: str | None = None  # None is any, each on its own
@@ -52,51 +58,63 @@ class ModelLimits(Record):
 
 
 class Retention(Record):
+    """Retention limits the size of the cache and the age of its entries."""
+
     max_mb: float = Field(512, ge=0, le=10**7)
     max_days: float = Field(30, ge=0, le=10**5)
 
 
 class CacheState(Retention):
+    """A CacheState is the cache's limits and its present use."""
+
     entries: int
     bytes: int
     hits: int
 
 
 class LaneState(Record):
-    """One model at one endpoint, in the limiter."""
+    """A LaneState is the rate limiter's state for one model at one endpoint."""
 
     model: str
     endpoint: str
     open_calls: int
     window: int  # the open calls that the provider seems to take
     waiting_runs: int
-    calls: int  # these two count from the lane's first use
+    calls: int  # these two count from the first call to this model and endpoint
     throttled: int
     limit: ModelLimit | None
 
 
 class OpenJob(Record):
+    """An OpenJob is a job that has been admitted and has not finished."""
+
     job: int
     step: Step
     worker: str | None  # None while it waits for one
     seconds: float  # since it was admitted
     overdue: int  # how often this step has outlived its lease
-    stalls: int  # workers that fell silent in this step
+    stalls: int  # workers whose heartbeat stopped in this step
 
 
 class DeadJob(Record):
+    """A DeadJob is a dead-lettered job: one that is no longer retried."""
+
     job: int
     step: Step
     error: str
 
 
 class IslandQueue(Record):
+    """An IslandQueue counts the candidates of one island that wait at one rung."""
+
     island: int
     rung: int
     candidates: int
 
 
 class RunWork(Record):
+    """A RunWork is one run's spend so far and its outstanding jobs."""
+
     run: str
     status: State
     priority: int
@@ -111,12 +129,16 @@ class RunWork(Record):
 
 
 class Queue(Record):
+    """A Queue is one Celery queue: its waiting messages and the workers that consume it."""
+
     name: str
     depth: int | None  # None without a scheduler, which is the one that knows the broker
     workers: int
 
 
 class Overview(Record):
+    """An Overview is the state of a fleet's queues, runs, rate limiter and cache."""
+
     queues: list[Queue]
     runs: list[RunWork]
     limiter: list[LaneState]
@@ -125,8 +147,9 @@ class Overview(Record):
 
 
 def queues_of(processes: Sequence[Process]) -> list[Queue]:
+    """Return each queue's depth and number of workers, from the live processes' heartbeats."""
     alive = [process for process in processes if process.state == "alive"]
-    # A fleet's schedulers all see one broker, and each private stack has its own.
+    # A fleet's schedulers all see one broker, and each local-mode run has its own.
     brokers = {process.only: process.depths for process in alive if process.depths}.values()
     return [
         Queue(
@@ -139,7 +162,7 @@ def queues_of(processes: Sequence[Process]) -> list[Queue]:
 
 
 def absences(processes: Sequence[Process]) -> Iterator[str]:
-    """What a fleet lacks to get work done."""
+    """Yield a warning for each thing that a fleet lacks to get work done."""
     if not any(p.kind == "scheduler" and p.state == "alive" for p in processes):
         yield "No scheduler is running. Start `evofleet scheduler`, with any app of yours as --app."
     if len(apps := {str(p.app) for p in processes if p.state == "alive"}) > 1:

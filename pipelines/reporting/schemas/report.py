@@ -1,4 +1,4 @@
-"""What `report` and `verify` give back. These classes, and their JSON, are public."""
+"""These records are what `report` and `verify` return. The classes and their JSON are public."""
 
 from typing import Literal
 
@@ -7,19 +7,23 @@ from evofleet.pipelines.reporting.schemas.result import Gain, Result, Score, Spe
 
 
 class Edit(Record):
-    """A stretch of a diff."""
+    """An Edit is one stretch of text in a diff."""
 
     kind: Literal["kept", "added", "removed"]
     text: str
 
 
 class Attempt(Record):
+    """An Attempt is one candidate's output on one row, with its score and feedback."""
+
     output: str
     score: float | None
     feedback: str
 
 
 class RowChange(Record):
+    """A RowChange is one row, with the baseline's attempt and the candidate's."""
+
     row: str
     input: str
     expected: str | None
@@ -28,12 +32,14 @@ class RowChange(Record):
 
 
 class Rows(Record):
+    """Rows counts a group of rows, and lists the first of them."""
+
     count: int
     first: list[RowChange]  # up to 20, the worst change first
 
 
 class Changes(Record):
-    """Two candidates, row by row."""
+    """Changes compares two candidates row by row: what was fixed, broken or still fails."""
 
     rows: int
     fixed: Rows
@@ -42,6 +48,8 @@ class Changes(Record):
 
 
 class RoleSpend(Record):
+    """A RoleSpend is what the task, reflection or judge model used. `cost` is in dollars."""
+
     role: Literal["task", "reflection", "judge"]
     calls: int
     tokens: int
@@ -49,14 +57,18 @@ class RoleSpend(Record):
 
 
 class Yield(Record):
+    """A Yield says how far one strategy's children got, and what they gained."""
+
     strategy: str
     proposals: int
-    screened: int
+    screened: int  # children that passed the train minibatch
     archived: int
     gain: float  # what its children added to the best score on val
 
 
 class Health(Record):
+    """A Health is one check of a run's efficiency: a `figure` against its threshold, `bar`."""
+
     id: Literal["pruning", "cache", "hypervolume", "compression", "parallelism"]
     name: str
     figure: float | None  # None where the run gives none
@@ -66,6 +78,8 @@ class Health(Record):
 
 
 class Report(Record):
+    """A Report explains a result: what changed in the prompt, on which rows, at what cost."""
+
     result: Result
     models: dict[str, str]  # by role
     diff: list[Edit]
@@ -79,12 +93,18 @@ class Report(Record):
 
 
 class Verified(Record):
+    """A Verified is one prompt with the score that `verify` gave it."""
+
     id: str
     text: str
     score: Score | None  # None where no row got a score
 
 
 class Verification(Record):
+    """A Verification is the result of `verify`: a candidate's score, its gain over any baseline,
+    and whether it passed.
+    """
+
     metric: str
     model: str | None
     data: str

@@ -1,4 +1,4 @@
-"""What callers get back. These classes, and their JSON, are public."""
+"""These records are a run's result and status. The classes and their JSON are public."""
 
 from typing import Literal
 
@@ -14,7 +14,7 @@ State = Literal["running", "paused", "interrupted", "cancelled", "failed", "fini
 
 
 class Score(Record):
-    """A mean over `n` rows, with its 95% interval."""
+    """A Score is a mean over `n` rows, with its 95% interval from `low` to `high`."""
 
     score: float
     n: int
@@ -25,24 +25,27 @@ class Score(Record):
 
 
 class Gain(Record):
-    """The best prompt against the seed, row by row, with a 95% interval."""
+    """A Gain is the best prompt's mean lead over the seed on the same rows, with a 95% interval."""
 
     mean: float
     low: float
     high: float
-    shown: bool  # whether the whole interval lies above zero
+    shown: bool  # statistically significant: the whole interval lies above zero
     on: Literal["val", "test"]
     n: int
     comparisons: int  # on val, how many candidates the interval is corrected for
 
 
 class Prompt(Record):
-    """A measured candidate."""
+    """A Prompt is an evaluated candidate: its text, few-shot examples, parameters and scores.
+
+    Use `messages()` to build the request that the scores hold for.
+    """
 
     id: str
     text: str
     components: dict[str, str]  # by name; a plain text is the one component `prompt`
-    examples: list[Message]  # worked examples, as user and assistant turns
+    examples: list[Message]  # few-shot examples, as user and assistant turns
     placeholder: str | None  # the one that takes the input, where the text is the user message
     context: list[str]  # the columns that are sent before the input
     params: dict[str, JsonValue]  # the task model's parameters that the scores hold for
@@ -53,20 +56,29 @@ class Prompt(Record):
     objectives: dict[str, float]  # means over val: the metric's numbers, tokens and cost
 
     def messages(self, input: str | list[Message], /, **columns: object) -> list[Message]:
-        """The request for `input`, built as it was scored. `columns` fill other placeholders."""
+        """Return the chat messages for `input`, built exactly as they were for scoring.
+
+        `columns` fill the other placeholders and the context columns.
+        """
         return messages(self.text, self.examples, input, columns, self.placeholder, self.context)
 
 
 class FrontierPrompt(Prompt):
+    """A FrontierPrompt leads on some val rows, or scores better than every shorter prompt."""
+
     leads: int  # val rows that it leads on, or 0 where others cover them all
     shortest: bool  # whether no shorter candidate scores as well
 
 
 class GridPrompt(Prompt):
+    """A GridPrompt is the best prompt in its cell of the diversity grid."""
+
     cell: Cell
 
 
 class Spend(Record):
+    """Spend is what a run has used: calls by role, tokens, money and time."""
+
     evals: int
     reflections: int
     judgements: int
@@ -78,16 +90,22 @@ class Spend(Record):
 
 
 class StrategyRecord(Record):
-    """How far one strategy's children got."""
+    """A StrategyRecord counts how far one strategy's children got."""
 
     name: str
     proposals: int
     children: int
-    screened: int  # those that passed the first rung
+    screened: int  # those that passed the first rung, the train minibatch
     archived: int
 
 
 class Result(Record):
+    """A Result is what a run has found.
+
+    `best` is the prompt to use, and `gain` says whether it beats `seed` by more than chance. Read
+    `warnings` before you rely on it.
+    """
+
     run: str
     status: State
     stop_reason: StopReason | None
@@ -109,7 +127,7 @@ class Result(Record):
 
 
 class Rung(Record):
-    """How many candidates stand on one rung of the ladder."""
+    """A Rung counts the candidates at one rung of the successive-halving schedule, by status."""
 
     split: Literal["train", "val"]
     rows: int
@@ -120,7 +138,7 @@ class Rung(Record):
 
 
 class Status(Record):
-    """A run at one moment."""
+    """A Status is a run's progress at one moment. `str()` gives it in one line."""
 
     run: str
     status: State
@@ -142,7 +160,7 @@ class Status(Record):
     error: str | None = None
 
     def __str__(self) -> str:
-        best = f"best {self.best.score:.3f}" if self.best else "measuring the seed"
+        best = f"best {self.best.score:.3f}" if self.best else "evaluating the seed"
         seed = f" (seed {self.seed.score:.3f})" if self.seed else ""
         spent = f"{self.spend.evals:,} evaluations, {self.spend.reflections:,} reflections"
         return f"{self.spend.seconds:.0f} s: {best}{seed}, round {self.rounds}, {spent}"

@@ -30,7 +30,7 @@ from evofleet.testing import Request, World
 from evofleet.testing.provider import simulate
 from evofleet.workers.context import TaskContext
 from evofleet.workers.process.task_runner import PERFORM
-from evofleet.workers.user_code.allowlist import OwnRun
+from evofleet.workers.user_code.allowlist import LocalAllowlist
 
 _HOP = 0.01  # seconds from one step of a chain to the next
 
@@ -105,7 +105,7 @@ class _Run:
             lease = _Lease(self, self.state.jobs.open[job.id])
             with suppress(LeaseLost):
                 if await PERFORM[step](
-                    TaskContext(lease, lease, self, OwnRun(self.plan.code.objects))
+                    TaskContext(lease, lease, self, LocalAllowlist(self.plan.code.objects))
                 ):
                     continue
             return

@@ -6,7 +6,7 @@ from typing import Any, Unpack
 from evofleet.api import Options, optimize
 from evofleet.infra import user_code
 from evofleet.pipelines.reporting.schemas.result import Result, Status
-from evofleet.workers.evaluation.kinds.dspy_program import rows_of, with_instructions
+from evofleet.workers.user_code.dspy_bridge import rows_of, with_instructions
 
 __all__ = ["Optimizer"]
 

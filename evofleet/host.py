@@ -24,7 +24,7 @@ from evofleet.pipelines.errors import BadInput, BadOption, RunFailed, StackError
 from evofleet.pipelines.queue_names import CONTROL
 from evofleet.workers.process.lifecycle import WorkerLifecycle
 from evofleet.workers.process.register import add_tasks
-from evofleet.workers.user_code.allowlist import Allowlist
+from evofleet.workers.user_code.allowlist import FleetAllowlist
 
 log = logging.getLogger(__name__)
 
@@ -51,8 +51,8 @@ def install(
         return installed.task  # type: ignore[no-any-return]
     if not (url := fleet_url(redis)):
         raise BadOption("redis", "is required, or EVOFLEET_REDIS_URL: runs are kept in a Redis")
-    trust = Allowlist.of(allow_modules, allow_endpoints, allow_commands)
-    guest = Guest(app, WorkerLifecycle(Address(url), trust))
+    allowlist = FleetAllowlist.of(allow_modules, allow_endpoints, allow_commands)
+    guest = Guest(app, WorkerLifecycle(Address(url), allowlist))
     app.evofleet = guest  # type: ignore[attr-defined]
     return guest.task
 
@@ -100,7 +100,9 @@ class Guest:
             raise BadOption("redis", "is the one that evofleet.install was given")
         # A message that is delivered twice then makes one run.
         name = options.get("name") or f"task-{task.request.id or uuid4()}"[:64]
-        plan = plan_run(options | {"name": name, "redis": self.address.url}, self._crew.trust.load)
+        plan = plan_run(
+            options | {"name": name, "redis": self.address.url}, self._crew.allowlist.load
+        )
         task.request.evofleet_plan = plan  # type: ignore[attr-defined]
         arguments = (plan.name, task.request.id)
         return task.replace(Signature(_COLLECT, arguments, options=sent_to(CONTROL), app=self._app))

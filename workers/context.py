@@ -14,7 +14,7 @@ from evofleet.pipelines.data.candidates import Candidate
 from evofleet.pipelines.data.messages import Message, images_in, message
 from evofleet.pipelines.scoring.objectives import Unusable
 from evofleet.pipelines.text import clip
-from evofleet.workers.user_code.allowlist import Trust
+from evofleet.workers.user_code.allowlist import Allowlist
 from evofleet.workers.user_code.call import call_user, reason_of
 from evofleet.workers.user_code.function_models import route_to
 
@@ -26,7 +26,7 @@ class TaskContext:
     lease: Lease
     meter: Meter
     gateway: Gateway
-    trust: Trust
+    allowlist: Allowlist
     roles: Sequence[Role] = get_args(Role)
 
     def request(
@@ -45,12 +45,12 @@ class TaskContext:
     async def send(self, request: Request) -> Answer:
         route = await self.route(request.model)
         for url in images_in(request.messages) if route.transport == "litellm" else ():
-            self.trust.check_image(url)
+            self.allowlist.check_image(url)
         return await self.gateway.ask(request, route, self.meter)
 
     async def route(self, model: Model) -> Route:
         if model.function:
-            return route_to(self.trust.load(model.function), model)
+            return route_to(self.allowlist.load(model.function), model)
         return await self.gateway.routes.of(model)
 
     def as_given(self, candidate: Candidate) -> Any:
@@ -60,7 +60,7 @@ class TaskContext:
     async def call(self, name: str, *arguments: object) -> object:
         """The result of the user's function of this name."""
         seconds = self.lease.spec.scoring.timeout
-        return await call_user(self.trust.load(name), *arguments, seconds=seconds)
+        return await call_user(self.allowlist.load(name), *arguments, seconds=seconds)
 
     async def warn_of(self, name: str, failure: Unusable) -> str:
         """Tells the user once that this code of theirs fails. Returns the reason, in one line."""
@@ -68,7 +68,7 @@ class TaskContext:
         await self.lease.warn(f"failure of {name}", f"{name} failed: {reason}")
         return f"{name} failed: {clip(reason.splitlines()[-1], 300)}"
 
-    async def starve(self, refusal: OverBudget) -> None:
+    async def report_over_budget(self, refusal: OverBudget) -> None:
         limit = self.lease.spec.limits.max_cost
         if refusal.limit == "max_cost" and limit and refusal.ceiling > limit / 10:
             role = _ROLES[refusal.kind]

@@ -66,8 +66,8 @@ def worker(
         from evofleet.cli import services
 
         services.start_logging(log_level, log_format)
-        trust = services.Allowlist.of(allow_module, allow_endpoint, allow_command)
-        services.worker(redis, trust, role, slots, processes, listen)
+        allowlist = services.FleetAllowlist.of(allow_module, allow_endpoint, allow_command)
+        services.worker(redis, allowlist, role, slots, processes, listen)
 
 
 @app.command(rich_help_panel="Fleet")

@@ -21,7 +21,7 @@ from evofleet.schedulers.service import main
 from evofleet.workers.process.app import serve
 from evofleet.workers.process.lifecycle import WorkerLifecycle
 from evofleet.workers.process.supervisor import supervise
-from evofleet.workers.user_code.allowlist import Allowlist as Allowlist
+from evofleet.workers.user_code.allowlist import FleetAllowlist as FleetAllowlist
 
 log = logging.getLogger(__name__)
 
@@ -31,20 +31,25 @@ def start_logging(level: str, form: str) -> None:
 
 
 def worker(
-    redis: str, trust: Allowlist, role: Role | None, slots: int, processes: int, listen: str | None
+    redis: str,
+    allowlist: FleetAllowlist,
+    role: Role | None,
+    slots: int,
+    processes: int,
+    listen: str | None,
 ) -> None:
     address, listener = Address(redis), listener_at(listen) if listen else None
     asyncio.run(ping(address, wait=True))
     if not (broadcasts := asyncio.run(may_broadcast(address))):
         log.warning("Redis's ACL allows no channels, so Flower and `celery inspect` will not work")
     sys.path.append(str(Path.cwd()))
-    for module in trust.modules:
+    for module in allowlist.modules:
         if not (module.partition(".")[0].isidentifier() and find_spec(module.partition(".")[0])):
             raise BadInput(f"--allow-module: there is no module {module!r} here")
-    allowed = (", ".join(names) or "none" for names in (trust.modules, trust.endpoints))
+    allowed = (", ".join(names) or "none" for names in (allowlist.modules, allowlist.endpoints))
     setup = "starting %d x %d slots for %s; allowed modules: %s; allowed endpoints: %s"
     log.info(setup, processes, slots, role or "both roles", *allowed)
-    lifecycle = WorkerLifecycle(address, trust, listener=listener)
+    lifecycle = WorkerLifecycle(address, allowlist, listener=listener)
     work = partial(serve, lifecycle, address, slots, [role] if role else [], broadcasts=broadcasts)
     if processes == 1:
         work()

@@ -25,7 +25,7 @@ from evofleet.pipelines.text import clip, well_formed
 from evofleet.workers.context import TaskContext
 from evofleet.workers.evaluation.kinds.function import BATCHED, Evaluator
 from evofleet.workers.user_code.call import reason_of
-from evofleet.workers.user_code.stdout_capture import Printed
+from evofleet.workers.user_code.stdout_capture import CapturedOutput
 
 _RUBRIC_TRIES = 2
 _EMPTY_ADVICE = (
@@ -47,7 +47,7 @@ class Evaluation:
 
 class Scorer:
     def __init__(self, context: TaskContext, candidate: Candidate) -> None:
-        self._work, self._spec, self._candidate = context, context.lease.spec, candidate
+        self._context, self._spec, self._candidate = context, context.lease.spec, candidate
         self._evaluator, model = Evaluator(context, candidate), self._spec.task_model
         self.model = model and model.model_copy(update={"params": model.params | candidate.params})
         one_by_one = self._spec.evaluating.serial and self._spec.scoring.kind not in BATCHED
@@ -61,16 +61,16 @@ class Scorer:
     async def _sample(self, example: Example, sample: int) -> Evaluation:
         if self.model:
             return await self._through_model(self.model, example, sample)
-        call, printed = Call("eval"), Printed()
+        call, printed = Call("eval"), CapturedOutput()
         async with self._alone:
-            await self._work.meter.reserve(call)
+            await self._context.meter.reserve(call)
             started = time.monotonic()
             try:
                 result = await self._scored(self._evaluator(example, printed), {})
             except CallFailed:
-                await self._work.meter.answered(call)
+                await self._context.meter.answered(call)
                 raise
-            await self._work.meter.answered(call, seconds=time.monotonic() - started)
+            await self._context.meter.answered(call, seconds=time.monotonic() - started)
         said = printed.text.strip() and f"It printed: {well_formed(printed.text.strip())}"
         feedback = "\n".join(filter(None, (result.feedback, said)))
         return replace(result, feedback=feedback, seconds=time.monotonic() - started)
@@ -78,13 +78,15 @@ class Scorer:
     async def _through_model(self, model: Model, example: Example, sample: int) -> Evaluation:
         """The cache holds replies and never scores, so an edited metric meets no stale score."""
         messages = self._candidate.request(example)
-        answer = await self._work.send(
-            self._work.request("eval", model, messages, str(sample or ""))
+        answer = await self._context.send(
+            self._context.request("eval", model, messages, str(sample or ""))
         )
         reply, replied = answer.reply, time.monotonic()
         if not reply.text.strip():
             advice = _CUT_OFF_ADVICE if reply.cut_off else _EMPTY_ADVICE
-            await self._work.lease.warn("empty reply", f"{model.name} gave an empty reply{advice}")
+            await self._context.lease.warn(
+                "empty reply", f"{model.name} gave an empty reply{advice}"
+            )
         usage = {"tokens": float(reply.tokens)} | (
             {} if reply.cost is None else {"cost": reply.cost}
         )
@@ -104,7 +106,7 @@ class Scorer:
             objectives = usage | measured
             ranked_on = {"length": float(self._candidate.length)} | objectives
             if scoring.function:
-                score = number(await self._work.call(scoring.function, ranked_on))
+                score = number(await self._context.call(scoring.function, ranked_on))
             else:
                 score = WeightedSum(scoring.weights)(ranked_on)
         except (Unusable, NoScore) as failure:
@@ -129,8 +131,8 @@ class Scorer:
                 scoring.name, text, scoring.json_schema or example.answer or "", scoring.labels
             )
         if scoring.kind == "rubric":
-            return await _by_rubric(self._work, example, text)
-        return await self._work.call(scoring.name, text, example.columns)
+            return await _by_rubric(self._context, example, text)
+        return await self._context.call(scoring.name, text, example.columns)
 
 
 def _mean(samples: list[Evaluation]) -> Evaluation:

@@ -11,7 +11,7 @@ from evofleet.infra.redis_url import Address
 from evofleet.pipelines.config.spec import Model
 from evofleet.workers.process.app import serve
 from evofleet.workers.process.lifecycle import WorkerLifecycle
-from evofleet.workers.user_code.allowlist import OwnRun
+from evofleet.workers.user_code.allowlist import LocalAllowlist
 
 _SLOTS = 10_000  # no limit: threads start as they are needed, and the scheduler bounds the jobs
 
@@ -27,4 +27,4 @@ def main(
         load_litellm()  # before the run's clock starts
     log_to_stderr(logging.WARNING)
     warnings.simplefilter("ignore", SecurityWarning)  # on running as root, as its command does
-    serve(WorkerLifecycle(address, OwnRun(code), only=run), broker, _SLOTS)
+    serve(WorkerLifecycle(address, LocalAllowlist(code), only=run), broker, _SLOTS)

@@ -14,10 +14,10 @@ from evofleet.infra.store.connection import Store
 from evofleet.pipelines.config.spec import Role
 from evofleet.pipelines.queue_names import ROLE_QUEUES
 from evofleet.pipelines.state.jobs import Step
-from evofleet.workers.user_code.allowlist import Trust
+from evofleet.workers.user_code.allowlist import Allowlist
 
 if TYPE_CHECKING:
-    from evofleet.workers.process.task_runner import Runtime
+    from evofleet.workers.process.task_runner import TaskRunner
 
 
 class WorkerLifecycle:
@@ -26,17 +26,22 @@ class WorkerLifecycle:
     def __init__(
         self,
         address: Address,
-        trust: Trust,
+        allowlist: Allowlist,
         *,
         only: str | None = None,
         listener: socket.socket | None = None,
     ) -> None:
-        self.address, self.trust, self._only, self._listener = address, trust, only, listener
+        self.address, self.allowlist, self._only, self._listener = (
+            address,
+            allowlist,
+            only,
+            listener,
+        )
         self.loop = BackgroundLoop()
         self._roles: list[Role] = []
-        self._runtimes: dict[int, Runtime] = {}  # by process, for the prefork pool
+        self._runners: dict[int, TaskRunner] = {}  # by process, for the prefork pool
         self._draining = False
-        self._pulse: asyncio.Task[None] | None = None
+        self._heartbeat: asyncio.Task[None] | None = None
 
     def prepare(self, queues: Collection[str]) -> None:
         """Before the pool starts, so that its forks share what is imported here."""
@@ -51,29 +56,29 @@ class WorkerLifecycle:
         def whole() -> dict[str, Any]:
             return {"kind": "worker", "only": self._only, "draining": self._draining} | describe()
 
-        async def start_pulse() -> None:
-            pulse = HeartbeatSender(Store(self.address, patient=True), whole)
-            self._pulse = asyncio.create_task(pulse.keep(self._listener))
+        async def start_heartbeat() -> None:
+            sender = HeartbeatSender(Store(self.address, patient=True), whole)
+            self._heartbeat = asyncio.create_task(sender.keep(self._listener))
 
-        self.loop.run(start_pulse())
+        self.loop.run(start_heartbeat())
 
     def drain(self) -> None:
         self._draining = True
-        if runtime := self._runtimes.get(os.getpid()):
-            runtime.drain()
+        if runner := self._runners.get(os.getpid()):
+            runner.drain()
 
-    def leave(self) -> None:
-        async def stop_pulse() -> None:
-            if self._pulse and self._pulse.cancel():
-                await asyncio.wait([self._pulse])
+    def stop(self) -> None:
+        async def stop_heartbeat() -> None:
+            if self._heartbeat and self._heartbeat.cancel():
+                await asyncio.wait([self._heartbeat])
 
-        self.loop.run(stop_pulse())
+        self.loop.run(stop_heartbeat())
 
     async def _perform(self, step: Step, run: str, job: int) -> bool:
-        from evofleet.workers.process.task_runner import Runtime
+        from evofleet.workers.process.task_runner import TaskRunner
 
-        if os.getpid() not in self._runtimes:
-            self._runtimes[os.getpid()] = Runtime(self.address, self.trust, self._roles)
+        if os.getpid() not in self._runners:
+            self._runners[os.getpid()] = TaskRunner(self.address, self.allowlist, self._roles)
         if self._draining:
             self.drain()
-        return await self._runtimes[os.getpid()].perform(step, run, job)
+        return await self._runners[os.getpid()].perform(step, run, job)

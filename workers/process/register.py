@@ -29,8 +29,10 @@ _FEW_SLOTS = 64
 def add_tasks(app: Celery, lifecycle: WorkerLifecycle) -> None:
     for step in STEPS:
         _add_task(app, lifecycle, step)
-    boarding = type("Boarding", (_Boarding,), {"lifecycle": lifecycle, "name": "evofleet"})
-    app.steps["worker"].add(boarding)
+    bootstep = type(
+        "LifecycleBootstep", (_LifecycleBootstep,), {"lifecycle": lifecycle, "name": "evofleet"}
+    )
+    app.steps["worker"].add(bootstep)
 
 
 def _add_task(app: Celery, lifecycle: WorkerLifecycle, step: Step) -> None:
@@ -41,7 +43,7 @@ def _add_task(app: Celery, lifecycle: WorkerLifecycle, step: Step) -> None:
     app.task(name=task_name(step), bind=True, **_OPTIONS)(task)  # type: ignore[no-untyped-call]
 
 
-class _Boarding(bootsteps.StartStopStep):
+class _LifecycleBootstep(bootsteps.StartStopStep):
     """Only in a worker that consumes a queue of ours. `-Q evofleet` alone stands for all three."""
 
     requires = ("celery.worker.components:Pool",)
@@ -73,10 +75,10 @@ class _Boarding(bootsteps.StartStopStep):
             return setup | {"slots": slots, "busy": busy}
 
         self.lifecycle.start(describe)
-        signals.worker_shutdown.connect(self._leave)  # after the pool has drained
+        signals.worker_shutdown.connect(self._stop_lifecycle)  # after the pool has drained
 
     def close(self, worker: Any) -> None:
         self.lifecycle.drain()
 
-    def _leave(self, **_: object) -> None:
-        self.lifecycle.leave()
+    def _stop_lifecycle(self, **_: object) -> None:
+        self.lifecycle.stop()

@@ -16,7 +16,7 @@ _PAUSE = 0.5  # seconds between restarts, and between looks at the parent
 _STOPS = {signal.SIGTERM, signal.SIGINT}
 
 
-def supervise(context: Callable[[], None], processes: int) -> None:
+def supervise(work: Callable[[], None], processes: int) -> None:
     """Replaces any that ends, until SIGTERM, which each gets in turn. Waits for them to drain."""
     children: list[BaseProcess] = []
     stopping = False
@@ -33,7 +33,7 @@ def supervise(context: Callable[[], None], processes: int) -> None:
         signal.pthread_sigmask(signal.SIG_BLOCK, _STOPS)  # until each new child is on the list
         while len(children) < processes and not stopping:
             fork = multiprocessing.get_context("fork")
-            children.append(fork.Process(target=_child, args=(context, os.getpid())))
+            children.append(fork.Process(target=_child, args=(work, os.getpid())))
             children[-1].start()
         signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOPS)
         wait([child.sentinel for child in children], _PAUSE)
@@ -46,13 +46,13 @@ def supervise(context: Callable[[], None], processes: int) -> None:
                 time.sleep(_PAUSE)
 
 
-def _child(context: Callable[[], None], parent: int) -> None:
+def _child(work: Callable[[], None], parent: int) -> None:
     os.setpgid(0, 0)  # or Ctrl-C would reach it twice, which Celery takes as a call to quit at once
     for number in _STOPS:
         signal.signal(number, signal.SIG_DFL)
     signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOPS)
     threading.Thread(target=_drain_when_orphaned, args=(parent,), daemon=True).start()
-    context()
+    work()
 
 
 def _drain_when_orphaned(parent: int) -> None:

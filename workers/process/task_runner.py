@@ -28,7 +28,7 @@ from evofleet.workers.tasks.evaluate_shard import evaluate_shard
 from evofleet.workers.tasks.migrate import migrate
 from evofleet.workers.tasks.mutate import mutate
 from evofleet.workers.tasks.promote import promote
-from evofleet.workers.user_code.allowlist import Trust
+from evofleet.workers.user_code.allowlist import Allowlist
 
 log = logging.getLogger(__name__)
 
@@ -42,11 +42,11 @@ PERFORM: dict[Step, Callable[[TaskContext], Coroutine[Any, Any, bool]]] = {
 _GRACE = 5  # heartbeats for a lost job's open calls: they are paid for, so their replies are kept
 
 
-class Runtime:
+class TaskRunner:
     """One process's. All its calls share one loop, and so their connections."""
 
-    def __init__(self, address: Address, trust: Trust, roles: Sequence[Role]) -> None:
-        self._store, self._trust, self._roles = Store(address, patient=True), trust, roles
+    def __init__(self, address: Address, allowlist: Allowlist, roles: Sequence[Role]) -> None:
+        self._store, self._allowlist, self._roles = Store(address, patient=True), allowlist, roles
         self._gateway, self._turnstiles = Gateway(), Turnstiles()
         self._suspects, self._one_suspect = set[tuple[str, int]](), asyncio.Lock()
 
@@ -66,7 +66,7 @@ class Runtime:
 
     async def _claim(self, run: RunStore, job: int, step: Step) -> bool:
         try:
-            return await self._work(await Lease.claim(run, job, step), step)
+            return await self._run_step(await Lease.claim(run, job, step), step)
         except Suspect:
             if (run.name, job) in self._suspects:
                 return False
@@ -74,15 +74,15 @@ class Runtime:
         self._suspects.add((run.name, job))
         try:
             async with self._one_suspect:
-                return await self._work(await Lease.claim(run, job, step, alone=True), step)
+                return await self._run_step(await Lease.claim(run, job, step, alone=True), step)
         finally:
             self._suspects.remove((run.name, job))
 
-    async def _work(self, lease: Lease | None, step: Step) -> bool:
+    async def _run_step(self, lease: Lease | None, step: Step) -> bool:
         if lease is None:
             return False
         meter, began = Meter(lease, self._turnstiles), time.monotonic()
-        context = TaskContext(lease, meter, self._gateway, self._trust, self._roles)
+        context = TaskContext(lease, meter, self._gateway, self._allowlist, self._roles)
         task = asyncio.create_task(PERFORM[step](context))
         try:
             goes_on = await _while_held(task, meter)

@@ -19,27 +19,30 @@ from evofleet.pipelines.strategies import JUDGED
 from evofleet.pipelines.strategies.protocol import Case, FullBrief, Sibling
 from evofleet.pipelines.text import well_formed
 from evofleet.workers.context import TaskContext
-from evofleet.workers.proposal.reflection_client import Reflector
+from evofleet.workers.proposal.reflection_client import ReflectionClient
 
 
-async def brief_for(
-    context: TaskContext, proposal: Proposal, parents: list[CandidateRecord], reflector: Reflector
+async def load_brief(
+    context: TaskContext,
+    proposal: Proposal,
+    parents: list[CandidateRecord],
+    client: ReflectionClient,
 ) -> FullBrief:
     return FullBrief(
         spec=context.lease.spec,
         parent=parents[0].candidate,
         mates=[mate.candidate for mate in parents[1:]],
-        cases=await _cases(context, proposal, parents[0], reflector),
+        cases=await _cases(context, proposal, parents[0], client),
         spares=await reads.examples(context.lease.run, proposal.spares),
         history=[await _sibling(context, attempt) for attempt in proposal.history],
-        rng=Random(reflector.sample),
+        rng=Random(client.sample),
         wanted=proposal.children,
         borrowed=await _borrowed(context, proposal),
     )
 
 
 async def _cases(
-    context: TaskContext, proposal: Proposal, parent: CandidateRecord, reflector: Reflector
+    context: TaskContext, proposal: Proposal, parent: CandidateRecord, client: ReflectionClient
 ) -> list[Case]:
     """Diagnoses are made here, after the scores and outside them, so they cannot move a verdict."""
     judging, text = context.lease.spec.judging, parent.candidate.text
@@ -50,22 +53,22 @@ async def _cases(
         if judge is None or not is_sampled(judging, parent.id, row.id, failed=failed):
             return case
         output = case.output if context.lease.spec.task_model else text
-        diagnosis = await _diagnosis(context, reflector, judge, text, row, output)
+        diagnosis = await _diagnosis(context, client, judge, text, row, output)
         return replace(case, diagnosis=diagnosis.strip())
 
-    met = await _met(context, parent.id, proposal.traces)
-    return await all_settled(diagnosed(place, *each) for place, each in enumerate(met))
+    evaluated = await _evaluated_cases(context, parent.id, proposal.traces)
+    return await all_settled(diagnosed(place, *each) for place, each in enumerate(evaluated))
 
 
 async def _borrowed(context: TaskContext, proposal: Proposal) -> list[Case]:
     return [
         case
         for relative, rows in groupby(proposal.borrowed, proposal.borrowed.__getitem__)
-        for _, case in await _met(context, relative, list(rows))
+        for _, case in await _evaluated_cases(context, relative, list(rows))
     ]
 
 
-async def _met(
+async def _evaluated_cases(
     context: TaskContext, candidate: str, rows: Sequence[str]
 ) -> list[tuple[Example, Case]]:
     run = context.lease.run
@@ -81,10 +84,10 @@ async def _met(
 
 
 async def _diagnosis(
-    context: TaskContext, reflector: Reflector, judge: str, text: str, row: Example, output: str
+    context: TaskContext, client: ReflectionClient, judge: str, text: str, row: Example, output: str
 ) -> str:
     if judge in TEMPLATES:
-        return after_thinking(await reflector.diagnose(diagnosis_request(judge, text, row, output)))
+        return after_thinking(await client.diagnose(diagnosis_request(judge, text, row, output)))
     try:
         diagnosis = await context.call(judge, output, row.columns)
     except Unusable as failure:

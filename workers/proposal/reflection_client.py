@@ -9,9 +9,9 @@ from evofleet.pipelines.strategies.protocol import NoChild, RequestTooLong
 from evofleet.workers.context import TaskContext
 
 
-class Reflector:
+class ReflectionClient:
     def __init__(self, context: TaskContext) -> None:
-        self._work, self._spec = context, context.lease.spec
+        self._context, self._spec = context, context.lease.spec
         self._replies: list[Reply] = []
         self._asked = count()
         # The same for a job that is repeated, so that it finds its replies in the cache.
@@ -20,7 +20,7 @@ class Reflector:
     @property
     def bill(self) -> Billed:
         return Billed(
-            job=self._work.lease.job.id,
+            job=self._context.lease.job.id,
             calls=len(self._replies),
             tokens=sum(reply.tokens for reply in self._replies),
             cost=sum(reply.cost or 0 for reply in self._replies),
@@ -31,7 +31,7 @@ class Reflector:
             raise NoChild("the strategy asks for a reflection model, and the run has none")
         sample = f"{self.sample}/{next(self._asked)}"
         try:
-            reply = (await self._work.ask("reflection", model, text, sample)).reply
+            reply = (await self._context.ask("reflection", model, text, sample)).reply
         except CallFailed as failure:
             if failure.kind == "too_long":
                 raise RequestTooLong(str(failure)) from failure
@@ -47,11 +47,11 @@ class Reflector:
     async def diagnose(self, text: str) -> str:
         """Reflection can do without, so only a fault that every call will meet stops the run."""
         try:
-            answer = await self._work.ask("judgement", self._spec.judge_model, text)
+            answer = await self._context.ask("judgement", self._spec.judge_model, text)
         except CallFailed as failure:
             if failure.kind == "fatal":
                 raise
-            await self._work.lease.warn("diagnosis", f"The judge gave no diagnosis: {failure}")
+            await self._context.lease.warn("diagnosis", f"The judge gave no diagnosis: {failure}")
             return ""
         if answer.seconds is not None:  # else a sibling paid for it
             self._replies.append(answer.reply)

@@ -13,8 +13,8 @@ from evofleet.pipelines.strategies.components import assembled, focused
 from evofleet.pipelines.strategies.protocol import Ask, FullBrief, NoChild
 from evofleet.pipelines.text import well_formed
 from evofleet.workers.context import TaskContext
-from evofleet.workers.evaluation.kinds import gepa_adapter
-from evofleet.workers.proposal.user_strategy import propose_by_plugin
+from evofleet.workers.proposal.user_strategy import run_user_strategy
+from evofleet.workers.user_code import gepa_bridge
 from evofleet.workers.user_code.call import call_user
 
 _ADAPTER_SECONDS = 600
@@ -49,17 +49,17 @@ async def _children(
     if builtin := BUILTINS.get(strategy):
         proposed = await builtin.strategy.propose(brief, ask)
     else:
-        proposed = await propose_by_plugin(context, strategy, brief, ask)
+        proposed = await run_user_strategy(context, strategy, brief, ask)
     return [c if isinstance(c, Candidate) else brief.parent.with_text(c) for c in proposed]
 
 
 async def _by_adapter(context: TaskContext, proposal: Proposal, brief: FullBrief) -> Candidate:
     """It calls a model of its own, so it takes a slot and is counted, at no cost that we see."""
-    adapter, own = context.trust.load(brief.spec.scoring.name), brief.parent.components
+    adapter, own = context.allowlist.load(brief.spec.scoring.name), brief.parent.components
     given = (adapter, own, proposal.components, [case.info for case in brief.cases])
     await context.meter.reserve(call := Call("reflection"))
     try:
-        texts = await call_user(gepa_adapter.propose, *given, seconds=_ADAPTER_SECONDS)
+        texts = await call_user(gepa_bridge.propose, *given, seconds=_ADAPTER_SECONDS)
         if not (isinstance(texts, Mapping) and texts.keys() <= own.keys()):
             raise Unusable(f"it returned {reprlib.repr(texts)}, not texts by component")
     except Unusable as failure:

@@ -16,14 +16,14 @@ from evofleet.workers.context import TaskContext
 from evofleet.workers.user_code.call import call_user
 
 
-async def propose_by_plugin(
+async def run_user_strategy(
     context: TaskContext, name: str, brief: FullBrief, ask: Ask
 ) -> list[str]:
     """It runs apart from our loop, as all user code does, and its calls come back to it."""
     spec, loop = context.lease.spec, asyncio.get_running_loop()
     if name not in spec.plugins:
         raise NoChild(f"the run was resumed without the strategy {name}")
-    loaded, model = context.trust.load(spec.plugins[name]), spec.reflection_model
+    loaded, model = context.allowlist.load(spec.plugins[name]), spec.reflection_model
     stops: list[Exception] = []  # ours, which hold even if the strategy catches them
 
     async def ask_here(text: str) -> str:

@@ -48,7 +48,7 @@ async def _score(context: TaskContext, scorer: Scorer, example: Example) -> None
     except LeaseLost:
         return
     except OverBudget as refusal:
-        await context.starve(refusal)
+        await context.report_over_budget(refusal)
         return
     except CallFailed as failure:
         if failure.kind == "fatal":

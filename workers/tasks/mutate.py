@@ -10,32 +10,32 @@ from evofleet.pipelines.strategies.children import vet
 from evofleet.pipelines.strategies.protocol import NoChild
 from evofleet.pipelines.text import clip, well_formed
 from evofleet.workers.context import TaskContext
-from evofleet.workers.proposal.load_inputs import brief_for
-from evofleet.workers.proposal.reflection_client import Reflector
+from evofleet.workers.proposal.load_inputs import load_brief
+from evofleet.workers.proposal.reflection_client import ReflectionClient
 from evofleet.workers.proposal.run_strategy import propose
 from evofleet.workers.tasks.preflight import preflight
 
 
 async def mutate(context: TaskContext) -> bool:
-    lease, job, reflector = context.lease, context.lease.job, Reflector(context)
+    lease, job, client = context.lease, context.lease.job, ReflectionClient(context)
     proposal = job.proposal
     assert proposal is not None
     await preflight(context, "mutate")
     parents = await reads.entries(lease.run, *proposal.parents)
     try:
-        brief = await brief_for(context, proposal, parents, reflector)
-        children = await propose(context, proposal, brief, reflector.ask)
+        brief = await load_brief(context, proposal, parents, client)
+        children = await propose(context, proposal, brief, client.ask)
     except NoChild as reason:
         refusal = Refused(job=job.id, reason="invalid", detail=_detail(reason))
-        return await lease.enter([refusal], reflector.bill)
+        return await lease.enter([refusal], client.bill)
     except OverBudget as refusal:
-        await context.starve(refusal)
+        await context.report_over_budget(refusal)
         return await lease.advance(None)
     quotable = [*proposal.traces, *proposal.borrowed, *proposal.spares]
     quotable += [row for parent in parents for row in parent.quoted]
     shown = await reads.examples(lease.run, list(dict.fromkeys(quotable)))
     vetted = (vet(c, job, proposal.strategy, parents, shown, lease.spec.rules) for c in children)
-    return await lease.enter([await _validated(context, child) for child in vetted], reflector.bill)
+    return await lease.enter([await _validated(context, child) for child in vetted], client.bill)
 
 
 async def _validated(

@@ -16,10 +16,10 @@ async def preflight(context: TaskContext, needed: Role) -> None:
     spec = context.lease.spec
     roles = [needed] if spec.measuring else dict.fromkeys((needed, *context.roles))
     if spec.scoring.command and "evaluate" in roles:
-        context.trust.check_command(spec.scoring.command)
+        context.allowlist.check_command(spec.scoring.command)
     for role in roles:
         for name in spec.user_code(role):
-            await in_thread(partial(context.trust.load, name))  # an import may take seconds
+            await in_thread(partial(context.allowlist.load, name))  # an import may take seconds
         for model in spec.models(role):
             await check_model(context, model)
     if spec.task_model and "cost" in spec.scoring.weights and spec.scoring.kind != "metric":
@@ -35,7 +35,7 @@ async def preflight(context: TaskContext, needed: Role) -> None:
 
 async def check_model(context: TaskContext, model: Model) -> None:
     route = await context.route(model)
-    context.trust.check(model, route)
+    context.allowlist.check_model(model, route)
     if route.keyless and not route.endpoint:
         raise BadInput(f"{model.name} needs OPENAI_API_KEY, or an endpoint of your own as api_base")
 

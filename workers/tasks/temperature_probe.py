@@ -17,7 +17,7 @@ async def probe(context: TaskContext, temperature: float) -> None:
     try:
         await context.ask("eval", model.model_copy(update={"params": params}), "Reply with OK.")
     except OverBudget as refusal:
-        await context.starve(refusal)
+        await context.report_over_budget(refusal)
         return
     except CallFailed as failure:
         if TEMPERATURE in str(failure).lower():

@@ -26,12 +26,12 @@ GENERATION_PARAMS = {
 }
 
 
-class Trust(Protocol):
+class Allowlist(Protocol):
     def load(self, name: str) -> Any: ...
 
-    def extra(self, name: str) -> Mapping[str, Any]: ...
+    def attachment(self, name: str) -> Mapping[str, Any]: ...
 
-    def check(self, model: Model, route: "Route") -> None: ...
+    def check_model(self, model: Model, route: "Route") -> None: ...
 
     def check_command(self, command: Sequence[str]) -> None: ...
 
@@ -39,7 +39,7 @@ class Trust(Protocol):
 
 
 @dataclass(frozen=True)
-class Allowlist:
+class FleetAllowlist:
     """A fleet's worker imports from these modules, and sends its API keys to these places."""
 
     modules: tuple[str, ...] = ()
@@ -63,7 +63,7 @@ class Allowlist:
             raise BadInput(f"an allowed command cannot be read: {error}") from error
         return cls(_names(modules, "MODULES"), _names(endpoints, "ENDPOINTS"), allowed)
 
-    def extra(self, name: str) -> Mapping[str, Any]:
+    def attachment(self, name: str) -> Mapping[str, Any]:
         """No object travels to a fleet."""
         return {}
 
@@ -94,7 +94,7 @@ class Allowlist:
             "its operator allowed, with --allow-module"
         )
 
-    def check(self, model: Model, route: "Route") -> None:
+    def check_model(self, model: Model, route: "Route") -> None:
         """The submitter's own checks are made again, as it may have skipped them."""
         if route.transport == "function":  # `load` has allowed it
             return
@@ -137,7 +137,7 @@ def _names(given: Iterable[str] | None, kind: str) -> tuple[str, ...]:
 
 
 @dataclass(frozen=True)
-class OwnRun:
+class LocalAllowlist:
     """The embedded worker serves only the command that started it, which hands it the code."""
 
     code: Mapping[str, object]
@@ -147,7 +147,7 @@ class OwnRun:
             raise BadInput(f"this worker was not given {name}")
         return self.code[name]
 
-    def check(self, model: Model, route: "Route") -> None:
+    def check_model(self, model: Model, route: "Route") -> None:
         """The user chose it, and the keys are the user's own."""
 
     def check_command(self, command: Sequence[str]) -> None:
@@ -156,5 +156,5 @@ class OwnRun:
     def check_image(self, url: str) -> None:
         """The user chose it."""
 
-    def extra(self, name: str) -> Any:
+    def attachment(self, name: str) -> Any:
         return self.code.get(name, {})

@@ -12,17 +12,17 @@ from evofleet.infra.redaction import redact
 from evofleet.infra.user_code import UserFunction
 from evofleet.pipelines.scoring.objectives import Unusable
 from evofleet.pipelines.text import clip, well_formed
-from evofleet.workers.user_code.stdout_capture import Printed, capture
+from evofleet.workers.user_code.stdout_capture import CapturedOutput, capture
 
 _HERE = Path(__file__).parent.parent
-_USERS_LOOP = BackgroundLoop()
+_USER_LOOP = BackgroundLoop()
 
 
 async def call_user(
     function: UserFunction,
     *arguments: object,
     seconds: float | None,
-    printed: Printed | None = None,
+    printed: CapturedOutput | None = None,
 ) -> object:
     """Its result. Raises `Unusable`, with the traceback, where it raises or takes too long."""
 
@@ -35,11 +35,11 @@ async def call_user(
     try:
         async with deadline:
             value = await in_thread(call)
-            return await _on_users_loop(value, printed) if inspect.isawaitable(value) else value
+            return await _on_user_loop(value, printed) if inspect.isawaitable(value) else value
     except Exception as error:
         if deadline.expired():
             raise Unusable(f"it did not return within metric_timeout ({seconds:g} s)") from None
-        raise Unusable(_users_traceback(error)) from error
+        raise Unusable(_user_traceback(error)) from error
 
 
 def reason_of(failure: BaseException) -> str:
@@ -51,13 +51,13 @@ def _is_ours(file: str) -> bool:
     return Path(file).is_relative_to(_HERE) or file == event_loop.__file__
 
 
-def _users_traceback(error: BaseException) -> str:
+def _user_traceback(error: BaseException) -> str:
     summary = traceback.TracebackException.from_exception(error)
     summary.stack[:] = [frame for frame in summary.stack if not _is_ours(frame.filename)]
     return "".join(summary.format()).strip()
 
 
-async def _on_users_loop(awaitable: Awaitable[object], printed: Printed | None) -> object:
+async def _on_user_loop(awaitable: Awaitable[object], printed: CapturedOutput | None) -> object:
     """Apart from ours, since a coroutine that blocks would stop every deadline and lease."""
 
     async def run() -> object:
@@ -68,4 +68,4 @@ async def _on_users_loop(awaitable: Awaitable[object], printed: Printed | None) 
         except SystemExit as error:
             raise as_error(error) from None
 
-    return await asyncio.wrap_future(_USERS_LOOP.submit(run()))
+    return await asyncio.wrap_future(_USER_LOOP.submit(run()))

@@ -7,7 +7,7 @@ from typing import Any, TextIO
 _KEPT = 10_000  # characters from each end
 
 
-class Printed:
+class CapturedOutput:
     def __init__(self) -> None:
         self.text = ""
 
@@ -17,10 +17,10 @@ class Printed:
             self.text = self.text[:_KEPT] + self.text[-_KEPT:]
 
 
-_current = ContextVar[Printed | None]("printed", default=None)
+_current = ContextVar[CapturedOutput | None]("printed", default=None)
 
 
-class _Switch:
+class _CapturingStream:
     """Outside an evaluator's call it is the stream that it replaced."""
 
     def __init__(self, stream: TextIO) -> None:
@@ -36,9 +36,9 @@ class _Switch:
         return getattr(self._stream, name)
 
 
-def capture(printed: Printed) -> None:
+def capture(printed: CapturedOutput) -> None:
     """For the rest of this thread or task."""
     for name in ("stdout", "stderr"):
-        if not isinstance(stream := getattr(sys, name), _Switch):
-            setattr(sys, name, _Switch(stream))
+        if not isinstance(stream := getattr(sys, name), _CapturingStream):
+            setattr(sys, name, _CapturingStream(stream))
     _current.set(printed)

@@ -13,7 +13,7 @@ from evofleet.client.options.settings import Settings
 from evofleet.infra.redaction import redact
 from evofleet.infra.user_code import instance_of
 from evofleet.pipelines.errors import BadOption
-from evofleet.workers.evaluation.kinds import dspy_program
+from evofleet.workers.user_code import dspy_bridge
 from evofleet.workers.user_code.attachments import DSPY_SETTINGS
 
 _LARGEST_SCRIPT = 2**20  # bytes; a larger file is the interpreter, or data
@@ -44,7 +44,7 @@ def evaluator_fields(settings: Settings, code: Code) -> dict[str, Any]:
 
 def program_seed(settings: Settings, code: Code) -> dict[str, str]:
     program = _instance("program", settings.program, code, "named_predictors")
-    if not (instructions := dspy_program.instructions_of(program)):
+    if not (instructions := dspy_bridge.instructions_of(program)):
         raise BadOption("program", "has no predictor whose instructions could be improved")
     return instructions
 

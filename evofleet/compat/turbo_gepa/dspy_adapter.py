@@ -9,7 +9,7 @@ from evofleet.client.blocking import run_blocking
 from evofleet.compat.translating import reflector, refuse
 from evofleet.compat.turbo_gepa.config import Config, options_of
 from evofleet.compat.turbo_gepa.results import result_keys
-from evofleet.workers.evaluation.kinds.dspy_program import rows_of, with_instructions
+from evofleet.workers.user_code.dspy_bridge import rows_of, with_instructions
 
 
 @dataclass

@@ -5,7 +5,7 @@ import pytest
 from evofleet import BadInput
 from evofleet.infra.redaction import redact
 from evofleet.pipelines.config.spec import Model
-from evofleet.workers.user_code.allowlist import Allowlist
+from evofleet.workers.user_code.allowlist import FleetAllowlist
 
 UNKNOWN = SimpleNamespace(provider="acme", endpoint="", has_key=False, transport="litellm")
 
@@ -13,15 +13,15 @@ UNKNOWN = SimpleNamespace(provider="acme", endpoint="", has_key=False, transport
 def test_a_provider_needs_a_key_of_its_own_or_the_operators_word():
     model = Model(name="acme/large")
     with pytest.raises(BadInput, match=r"no ACME_API_KEY.*--allow-endpoint acme"):
-        Allowlist().check(model, UNKNOWN)
-    Allowlist(endpoints=("acme",)).check(model, UNKNOWN)
+        FleetAllowlist().check_model(model, UNKNOWN)
+    FleetAllowlist(endpoints=("acme",)).check_model(model, UNKNOWN)
 
 
 def test_an_allowed_endpoint_may_pin_its_scheme():
-    trust = Allowlist.of((), "other.test, https://LLM.test/")
-    trust.check(Model(name="acme/large", api_base="https://llm.test/v1"), UNKNOWN)
+    allowlist = FleetAllowlist.of((), "other.test, https://LLM.test/")
+    allowlist.check_model(Model(name="acme/large", api_base="https://llm.test/v1"), UNKNOWN)
     with pytest.raises(BadInput, match="may not call"):
-        trust.check(Model(name="acme/large", api_base="http://llm.test/v1"), UNKNOWN)
+        allowlist.check_model(Model(name="acme/large", api_base="http://llm.test/v1"), UNKNOWN)
 
 
 @pytest.mark.parametrize(

@@ -22,17 +22,17 @@ from evofleet.pipelines.errors import NoScore
 from evofleet.pipelines.scoring.objectives import Unusable
 from evofleet.pipelines.text import clip
 from evofleet.workers.evaluation.subprocess import limits_main
-from evofleet.workers.user_code.stdout_capture import Printed
+from evofleet.workers.user_code.stdout_capture import CapturedOutput
 
 _MOST_OUTPUT = 16 * 2**20  # bytes
 _FIRST_POLL, _SLOWEST_POLL = 0.005, 0.05
 
 
 @dataclass(frozen=True)
-class Confinement:
+class SubprocessRunner:
     seconds: float
     memory_mb: int | None
-    printed: Printed
+    printed: CapturedOutput
 
     async def call(self, function: Callable[[], object]) -> object:
         orders = pickle.dumps(sys.path) + cloudpickle.dumps(function)

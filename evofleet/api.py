@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal, Unpack
 
 from evofleet.client.blocking import run_blocking
-from evofleet.client.build.plan import plan_run
 from evofleet.client.options.settings import validated
 from evofleet.client.runs import control
+from evofleet.client.runs.prepare import prepare_run
 from evofleet.client.runs.session import Listener, Session
-from evofleet.client.verify import Question, verification
+from evofleet.client.verify import VerifyRequest, verification
 from evofleet.handle import NewLimits, Run
 from evofleet.pipelines.config.spec import Preset, Transport
 from evofleet.pipelines.reporting.schemas.report import Verification
@@ -132,7 +132,9 @@ def optimize(
     Raises `BadInput` before anything is spent, `RunFailed` where the run stops on an error, and
     `StackError` where Redis or a process cannot be started.
     """
-    return run_blocking(Session(plan_run({"prompt": prompt, **options}), progress, on_event).run())
+    return run_blocking(
+        Session(prepare_run({"prompt": prompt, **options}), progress, on_event).run()
+    )
 
 
 async def aoptimize(
@@ -143,7 +145,7 @@ async def aoptimize(
     **options: Unpack[Options],
 ) -> Result:
     """`optimize` for async callers. Cancelling it stops the run, which can then be resumed."""
-    plan = await asyncio.to_thread(plan_run, {"prompt": prompt, **options})
+    plan = await asyncio.to_thread(prepare_run, {"prompt": prompt, **options})
     return await Session(plan, progress, on_event).run()
 
 
@@ -152,7 +154,7 @@ def submit(prompt: Seed | Sequence[Seed] | None = None, **options: Unpack[Option
 
     The same `name` again makes no second run: it returns the first, and resumes it if it failed.
     """
-    plan = plan_run({"prompt": prompt, **options})
+    plan = prepare_run({"prompt": prompt, **options})
     run_blocking(control.submit(plan))
     return Run(plan.name, redis=plan.redis)
 
@@ -177,5 +179,5 @@ def verify(
     """
     given = {"prompt": prompt, "candidate": candidate, "baseline": baseline, "against": against}
     bars = {"repeats": repeats, "min_score": min_score, "min_gain": min_gain}
-    question = validated(Question, {"run": run, "data": data, **given, **bars})
-    return run_blocking(verification(question, dict(options)))
+    request = validated(VerifyRequest, {"run": run, "data": data, **given, **bars})
+    return run_blocking(verification(request, dict(options)))

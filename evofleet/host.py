@@ -10,10 +10,11 @@ from celery.canvas import Signature
 from celery.exceptions import Ignore
 from kombu.utils import json
 
-from evofleet.client.build.plan import Plan, plan_run
+from evofleet.client.build.plan import Plan
 from evofleet.client.options.settings import fleet_url
 from evofleet.client.runs.backend import Backend
 from evofleet.client.runs.launch import launch
+from evofleet.client.runs.prepare import prepare_run
 from evofleet.client.runs.reader import RunReader, read
 from evofleet.infra.redis_url import Address
 from evofleet.infra.store import parked_chains
@@ -100,7 +101,7 @@ class Guest:
             raise BadOption("redis", "is the one that evofleet.install was given")
         # A message that is delivered twice then makes one run.
         name = options.get("name") or f"task-{task.request.id or uuid4()}"[:64]
-        plan = plan_run(
+        plan = prepare_run(
             options | {"name": name, "redis": self.address.url}, self._crew.allowlist.load
         )
         task.request.evofleet_plan = plan  # type: ignore[attr-defined]

@@ -6,15 +6,17 @@ from typing import Annotated
 
 import typer
 
-from evofleet.cli import fleet_commands, review_commands, run_commands
-from evofleet.cli.outcome import Commands
+from evofleet.cli.exit import Commands
+from evofleet.cli.fleet import commands as fleet
+from evofleet.cli.report import commands as report
+from evofleet.cli.runs import commands as runs
 
 app = typer.Typer(
     cls=Commands, add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False
 )
-app.add_typer(run_commands.app)
-app.add_typer(review_commands.app)
-app.add_typer(fleet_commands.app)
+app.add_typer(runs.app)
+app.add_typer(report.app)
+app.add_typer(fleet.app)
 
 
 def _version(asked: bool) -> None:

@@ -1,5 +1,7 @@
 """Writing to the terminal. Users' and models' text is never markup or an escape sequence."""
 
+from collections.abc import Collection, Iterable
+
 from rich.console import Console, JustifyMethod
 from rich.table import Table
 from rich.text import Text
@@ -26,3 +28,9 @@ def new_table(*headings: str, words: int = 1) -> Table:
 def say(console: Console, text: str, style: str = "") -> None:
     """Unwrapped, so that what is copied from the screen is what was written."""
     console.print(plain(text, style), soft_wrap=True)
+
+
+def warn(warnings: Iterable[str], already_said: Collection[str] = ()) -> None:
+    for line in (f"Warning: {warning}" for warning in warnings):
+        if line not in already_said:
+            say(err, line, "yellow")

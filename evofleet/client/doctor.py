@@ -5,10 +5,10 @@ from collections.abc import AsyncGenerator, Iterator, Mapping
 from typing import Any
 
 from evofleet.client.build.models import default_model
-from evofleet.client.build.problem import read_task
+from evofleet.client.build.problem import read_problem
 from evofleet.client.options.settings import Settings, fleet_url, read_settings
 from evofleet.client.runs.backend import Backend, open_backend
-from evofleet.client.score_only_run import measured, plan_measuring
+from evofleet.client.score_only_run import plan_score_only, run_score_only
 from evofleet.infra.redaction import redact
 from evofleet.infra.store import heartbeats
 from evofleet.infra.store.overview import troubles
@@ -93,9 +93,9 @@ async def _call(model: dict[str, Any]) -> Check:
     name, row = model["task_model"], {"input": "Are you there?", "answer": "OK"}
     usual = {"prompt": "Reply with OK.", "train": [row], "retries": 0, "timeout": _PATIENCE}
     try:
-        task = read_task(usual | model, whole=True)
-        plan = plan_measuring(task, task.seeds, task.data.splits["train"], Limits())
-        async with measured(plan) as view:
+        problem = read_problem(usual | model, whole=True)
+        plan = plan_score_only(problem, problem.seeds, problem.data.splits["train"], Limits())
+        async with run_score_only(plan) as view:
             state, usage = view.state, view.usage
     except EvofleetError as error:
         return Check(name=name, ok=False, detail=str(error))

@@ -1,9 +1,9 @@
 """A dry run: the seed on a few rows, and a forecast of the whole."""
 
 from evofleet.client.build.plan import plan_search
-from evofleet.client.build.problem import Task
+from evofleet.client.build.problem import Problem
 from evofleet.client.report import row_changes
-from evofleet.client.score_only_run import measured, plan_measuring
+from evofleet.client.score_only_run import plan_score_only, run_score_only
 from evofleet.infra.models import prices
 from evofleet.pipelines.config.spec import Limits, Model, Price
 from evofleet.pipelines.records import Record
@@ -20,7 +20,7 @@ class TriedRow(Record):
     feedback: str
 
 
-class Trial(Record):
+class DryRun(Record):
     metric: str
     rows: list[TriedRow]
     forecast: Forecast | None  # None where no row was scored
@@ -28,12 +28,12 @@ class Trial(Record):
     warnings: list[str]
 
 
-async def dry_run(task: Task) -> Trial:
-    started, seed = plan_search(task).started, task.seeds[0]
-    spec, rows = started.spec, task.data.splits["train"][:_ROWS]
+async def dry_run(problem: Problem) -> DryRun:
+    started, seed = plan_search(problem).started, problem.seeds[0]
+    spec, rows = started.spec, problem.data.splits["train"][:_ROWS]
     limits = Limits(max_cost=spec.limits.max_cost, concurrency=spec.limits.concurrency)
-    plan = plan_measuring(task, [seed], rows, limits)
-    async with measured(plan) as view:
+    plan = plan_score_only(problem, [seed], rows, limits)
+    async with run_score_only(plan) as view:
         state, usage, (candidate,) = view.state, view.usage, view.state.population.seeds
         met = [row.id for row in plan.rows if row.id in candidate.outcomes]
         changes = await row_changes(view.run, None, candidate, met)
@@ -52,7 +52,7 @@ async def dry_run(task: Task) -> Trial:
     others = filter(None, (spec.reflection_model, spec.judge_model)) if limits.max_cost else ()
     for name in (model.name for model in others if not _price(model)):
         said["warnings"].append(f"The run will be refused: max_cost needs a price for {name}.")
-    return Trial(metric=spec.scoring.title, rows=tried, forecast=expected, **said)
+    return DryRun(metric=spec.scoring.title, rows=tried, forecast=expected, **said)
 
 
 def _price(model: Model | None) -> Price | None:

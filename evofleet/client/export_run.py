@@ -13,9 +13,8 @@ from typing import IO, Any, Literal
 import msgpack
 
 from evofleet.client.options.settings import RUN_NAME, read_settings
-from evofleet.client.report import result_in
 from evofleet.client.runs.backend import open_backend
-from evofleet.client.runs.reader import RunReader, open_run, read
+from evofleet.client.runs.reader import RunReader, open_run, read, result_in
 from evofleet.infra.store import reads
 from evofleet.infra.store.codec import FORMAT, NewerFormat
 from evofleet.infra.store.connection import RunStore
@@ -37,15 +36,15 @@ _BAD_DATA = (ValueError, TypeError, LookupError, AttributeError)
 async def export(redis: str | None, name: str, what: What, file: IO[bytes]) -> list[str]:
     """Returns what its user should know."""
     async with open_run(redis, name) as (backend, run):
-        reading = await read(backend, RunView(run))
+        reader = await read(backend, RunView(run))
         if what == "run":
-            await _whole(reading, file)
+            await _whole(reader, file)
         elif what == "results":
-            await _results(reading, file)
+            await _results(reader, file)
         elif what == "frontier":
-            file.write(_json([prompt.model_dump() for prompt in result_in(reading).frontier]))
+            file.write(_json([prompt.model_dump() for prompt in result_in(reader).frontier]))
         else:
-            result = result_in(reading)
+            result = result_in(reader)
             best = result.best
             file.write(
                 _json(best.components) if len(best.components) > 1 else f"{best.text}\n".encode()
@@ -96,10 +95,10 @@ def _values(file: Any) -> Iterator[Any]:
     raise EOFError("it ends too soon")
 
 
-async def _whole(reading: RunReader, file: IO[bytes]) -> None:
-    run, islands = reading.view.run, reading.view.state.spec.search.islands
+async def _whole(reader: RunReader, file: IO[bytes]) -> None:
+    run, islands = reader.view.run, reader.view.state.spec.search.islands
     unsettled = BadInput(f"the run {run.name!r} is still at work. Pause it, and let its calls end")
-    if reading.state == "running":
+    if reader.state == "running":
         raise unsettled
     with gzip.GzipFile("", "wb", 6, file) as packed:
         # This is the format of the pages. Each record in them carries its own.
@@ -112,9 +111,9 @@ async def _whole(reading: RunReader, file: IO[bytes]) -> None:
         packed.write(msgpack.packb(None))
 
 
-async def _results(reading: RunReader, file: IO[bytes]) -> None:
+async def _results(reader: RunReader, file: IO[bytes]) -> None:
     """With a byte order mark, without which Excel misreads UTF-8."""
-    run, state = reading.view.run, reading.view.state
+    run, state = reader.view.run, reader.view.state
     text = io.TextIOWrapper(file, "utf-8-sig", newline="")
     table, best = csv.writer(text), state.best
     table.writerow(_COLUMNS.split())

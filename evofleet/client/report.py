@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from evofleet.client.runs.reader import RunReader, open_run, read
+from evofleet.client.runs.reader import open_run, read, result_in
 from evofleet.infra.store import reads
 from evofleet.infra.store.connection import RunStore
 from evofleet.infra.store.log_reader import RunView
@@ -11,7 +11,6 @@ from evofleet.pipelines.errors import BadInput
 from evofleet.pipelines.reporting import build_report
 from evofleet.pipelines.reporting.diffs import diff
 from evofleet.pipelines.reporting.schemas.report import Attempt, Changes, Report, RowChange, Rows
-from evofleet.pipelines.reporting.schemas.result import Result
 from evofleet.pipelines.state.candidate_state import CandidateState, answered
 from evofleet.pipelines.state.run_state import RunState
 from evofleet.pipelines.text import clip
@@ -19,15 +18,7 @@ from evofleet.pipelines.text import clip
 _LISTED, _LENGTH = 20, 2000
 
 
-def result_in(reading: RunReader) -> Result:
-    if result := reading.result():
-        return result
-    raise BadInput(
-        f"the run {reading.view.run.name!r} has no result: its seed is not fully measured"
-    )
-
-
-def member_of(state: RunState, id: str) -> CandidateState:
+def find_candidate(state: RunState, id: str) -> CandidateState:
     """By its id, or the start of that."""
     found = [
         candidate for candidate in state.population.by_id.values() if candidate.id.startswith(id)
@@ -41,8 +32,8 @@ def member_of(state: RunState, id: str) -> CandidateState:
 
 async def report(redis: str | None, name: str) -> Report:
     async with open_run(redis, name) as (backend, run):
-        reading = await read(backend, view := RunView(run))
-        result, state = result_in(reading), view.state
+        reader = await read(backend, view := RunView(run))
+        result, state = result_in(reader), view.state
         seed, best = state.population.by_id[result.seed.id], state.population.by_id[result.best.id]
         on = result.gain.on
         rows = first_rows(on, min(seed.prefix[on], best.prefix[on]))

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from evofleet.client.build.models import judge_model
 from evofleet.client.build.plan import Plan, fresh_name, plan_of
-from evofleet.client.build.problem import Task
+from evofleet.client.build.problem import Problem
 from evofleet.client.data.rows import Row
 from evofleet.client.runs.backend import open_backend
 from evofleet.client.runs.launch import launch
@@ -22,23 +22,27 @@ from evofleet.pipelines.state.log_entries import Halted, Started
 from evofleet.pipelines.state.run_state import RunState
 
 
-def plan_measuring(
-    task: Task, candidates: Sequence[Candidate], rows: list[Row], limits: Limits
+def plan_score_only(
+    problem: Problem, candidates: Sequence[Candidate], rows: list[Row], limits: Limits
 ) -> Plan:
-    spec = task.spec(
+    spec = problem.spec(
         reflection_model=None,
-        judge_model=judge_model(task.settings, None, task.code) if task.settings.rubric else None,
+        judge_model=judge_model(problem.settings, None, problem.code)
+        if problem.settings.rubric
+        else None,
         sizes=Sizes(train=0, test=0, screen=0, rungs=(len(rows),)),
         limits=limits,
         measuring=True,
     )
     seeds = {c.id: CandidateRecord(id=c.id, candidate=c, island=0, screen=()) for c in candidates}
-    examples = replace(task.data, splits={"val": rows}).examples()
-    return plan_of(task, fresh_name("measuring"), Started(spec=spec), [*seeds.values()], examples)
+    examples = replace(problem.data, splits={"val": rows}).examples()
+    return plan_of(
+        problem, fresh_name("measuring"), Started(spec=spec), [*seeds.values()], examples
+    )
 
 
 @asynccontextmanager
-async def measured(
+async def run_score_only(
     plan: Plan, progress: Callable[[RunState], object] | None = None
 ) -> AsyncIterator[RunView]:
     """The finished run, which is deleted afterwards."""
@@ -46,9 +50,9 @@ async def measured(
         run = RunStore(backend.store, plan.name)
         await launch(run, plan, alone=backend.stack is not None)
         try:
-            reading = await read(backend, view := RunView(run))
-            async for _ in reading.changes():
-                if holdup := next(reading.holdups(), None):
+            reader = await read(backend, view := RunView(run))
+            async for _ in reader.changes():
+                if holdup := next(reader.holdups(), None):
                     raise StackError(holdup)
                 if progress:
                     progress(view.state)

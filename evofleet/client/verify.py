@@ -8,11 +8,12 @@ from typing import Any
 
 from pydantic import Field
 
-from evofleet.client.build.problem import Task, read_task
+from evofleet.client.build.previous_run import PreviousRun
+from evofleet.client.build.problem import Problem, read_problem
 from evofleet.client.options.settings import fleet_url
-from evofleet.client.report import changes, member_of
-from evofleet.client.runs.previous_run import PreviousRun, read_earlier
-from evofleet.client.score_only_run import measured, plan_measuring
+from evofleet.client.report import changes, find_candidate
+from evofleet.client.runs.prepare import read_previous_run
+from evofleet.client.score_only_run import plan_score_only, run_score_only
 from evofleet.infra.store.log_reader import RunView
 from evofleet.pipelines.config.option_groups import EVALUATORS, VERIFYING
 from evofleet.pipelines.config.spec import Limits, Text
@@ -31,7 +32,7 @@ from evofleet.pipelines.stats.score_range import ROUNDING
 from evofleet.pipelines.text import fold
 
 
-class Question(Record):
+class VerifyRequest(Record):
     run: Text | None = None
     prompt: Any = None
     candidate: Text | None = None
@@ -44,105 +45,109 @@ class Question(Record):
 
 
 async def verification(
-    question: Question,
+    request: VerifyRequest,
     options: dict[str, Any],
     progress: Callable[[RunState], object] | None = None,
 ) -> Verification:
     given = {name: value for name, value in options.items() if value is not None}
-    _check(question, given)
-    earlier = (
-        await read_earlier(fleet_url(given.get("redis")), question.run) if question.run else None
+    _check(request, given)
+    previous = (
+        await read_previous_run(fleet_url(given.get("redis")), request.run) if request.run else None
     )
-    task, pair = await asyncio.to_thread(_prepared, question, given, earlier)
+    problem, pair = await asyncio.to_thread(_prepared, request, given, previous)
     rows, limits = (
-        task.data.splits["val" if task.one_problem else "train"],
-        task.settings.group(Limits),
+        problem.data.splits["val" if problem.single_instance else "train"],
+        problem.settings.group(Limits),
     )
-    needed = len({each.id for each in pair}) * len(rows) * task.evaluating.samples
+    needed = len({each.id for each in pair}) * len(rows) * problem.evaluating.samples
     if limits.max_evals and limits.max_evals < needed:
         raise BadOption("max_evals", f"{limits.max_evals:,} cannot pay for the {needed:,} it takes")
-    async with measured(plan_measuring(task, pair, rows, limits), progress) as view:
-        verified = await _verdict(question, earlier, view, pair)
-    is_other = question.data is not None
-    if earlier and is_other and (seen := sum(fold(row.input) in earlier.seen for row in rows)):
+    async with run_score_only(plan_score_only(problem, pair, rows, limits), progress) as view:
+        verified = await _verdict(request, previous, view, pair)
+    is_other = request.data is not None
+    if previous and is_other and (seen := sum(fold(row.input) in previous.seen for row in rows)):
         share = f"{seen:,} of the {len(rows):,} rows"
         verified.warnings.append(f"{share} were in the run's train or val, so they flatter it.")
     return verified
 
 
-def _check(question: Question, given: dict[str, Any]) -> None:
+def _check(request: VerifyRequest, given: dict[str, Any]) -> None:
     for option in given.keys() - set(VERIFYING):
         raise BadOption(option, "has no effect on a verification")
     for text, id in (("prompt", "candidate"), ("baseline", "against")):
-        if getattr(question, id) and (getattr(question, text) is not None or not question.run):
+        if getattr(request, id) and (getattr(request, text) is not None or not request.run):
             raise BadOption(
                 id, f"is the id of one of a run's candidates: give the run, and no {text}"
             )
-    if not question.run:
-        if question.prompt is None:
+    if not request.run:
+        if request.prompt is None:
             raise BadOption("prompt", "is required, unless a run is named")
-        if question.data is None and not given.keys() & set(EVALUATORS):
+        if request.data is None and not given.keys() & set(EVALUATORS):
             raise BadOption("data", "is required, unless a run is named")
-        if question.min_gain is not None and question.baseline is None:
+        if request.min_gain is not None and request.baseline is None:
             raise BadOption("min_gain", "needs a baseline, or a run")
 
 
 def _prepared(
-    question: Question, given: dict[str, Any], earlier: PreviousRun | None
-) -> tuple[Task, list[Candidate]]:
+    request: VerifyRequest, given: dict[str, Any], previous: PreviousRun | None
+) -> tuple[Problem, list[Candidate]]:
     """The candidate, and then any baseline."""
-    options = {"train": question.data, "samples": question.repeats} | given
-    sides: list[Any] = [question.prompt, question.baseline]
-    if earlier:
-        result, state = earlier.result, earlier.state
-        ids = (question.candidate or result.best.id, question.against or result.seed.id)
-        own = [member_of(state, id).content for id in ids]
+    options = {"train": request.data, "samples": request.repeats} | given
+    sides: list[Any] = [request.prompt, request.baseline]
+    if previous:
+        result, state = previous.result, previous.state
+        ids = (request.candidate or result.best.id, request.against or result.seed.id)
+        own = [find_candidate(state, id).content for id in ids]
         if state.lifecycle.takes_temperature is False or TEMPERATURE in given.get(
             "task_params", {}
         ):
             own = [candidate.with_temperature(None) for candidate in own]
         sides = [mine if text is None else text for text, mine in zip(sides, own, strict=True)]
-        options = earlier.options(given) | options
-        if question.data is None and not state.spec.one_problem:
-            options |= earlier.data()
+        options = previous.options(given) | options
+        if request.data is None and not state.spec.one_problem:
+            options |= previous.data()
     sides = [side for side in sides if side is not None]
     # A run's seed may be the empty text, which no user may give.
     texts = [
-        earlier.seed_of(side) or "-" if earlier and isinstance(side, Candidate) else side
+        previous.seed_of(side) or "-" if previous and isinstance(side, Candidate) else side
         for side in sides
     ]
     try:
-        task = read_task(options | {"prompt": texts}, whole=True)
+        problem = read_problem(options | {"prompt": texts}, whole=True)
     except BadOption as error:
         raise BadOption("data", error.problem) if error.option == "train" else error from None
-    if earlier and task.scoring.labels:  # the new rows may lack a label that a reply can name
-        labels = labels_of([*task.scoring.labels, *earlier.state.spec.scoring.labels])
-        task = replace(task, scoring=task.scoring.model_copy(update={"labels": labels}))
-    read = (task.seeds[0], task.seeds[-1])
-    return task, [s if isinstance(s, Candidate) else r for s, r in zip(sides, read, strict=False)]
+    if previous and problem.scoring.labels:  # the new rows may lack a label that a reply can name
+        labels = labels_of([*problem.scoring.labels, *previous.state.spec.scoring.labels])
+        problem = replace(problem, scoring=problem.scoring.model_copy(update={"labels": labels}))
+    read = (problem.seeds[0], problem.seeds[-1])
+    return problem, [
+        s if isinstance(s, Candidate) else r for s, r in zip(sides, read, strict=False)
+    ]
 
 
 async def _verdict(
-    question: Question, earlier: PreviousRun | None, view: RunView, pair: list[Candidate]
+    request: VerifyRequest, previous: PreviousRun | None, view: RunView, pair: list[Candidate]
 ) -> Verification:
     state, spec = view.state, view.state.spec
-    state.known_deterministic = bool(earlier and _is_reproduced(earlier.state, state))
+    state.known_deterministic = bool(previous and _is_reproduced(previous.state, state))
     own, *others = (state.population.by_id[candidate.id] for candidate in pair)
     base, score, gain = next(iter(others), None), val_score(state, own), None
-    selected = earlier and question.data is None and earlier.split == "val" and not spec.one_problem
+    selected = (
+        previous and request.data is None and previous.split == "val" and not spec.one_problem
+    )
     if base and (rows := answered(val_rows(own)[: base.prefix["val"]], own, base)):
-        picks = earlier.result.gain.comparisons if earlier and selected else 1
+        picks = previous.result.gain.comparisons if previous and selected else 1
         gain = gain_on(state, base, own, rows, "val" if selected else "test", picks)
     warnings = [*state.lifecycle.warnings, *of_failures(state)]
     warnings += ["The budget ran out before all rows were scored."] if state.jobs.exhausted else []
     if selected:
         warnings.append("These rows selected the run's best, so they flatter it. Give other data.")
-    failures = list(_failures(question, state, score, gain))
+    failures = list(_failures(request, state, score, gain))
     return Verification(
         metric=spec.scoring.title,
         model=spec.task_model.name if spec.task_model else None,
-        data=_source(question, earlier, spec.one_problem),
-        repeats=question.repeats,
+        data=_source(request, previous, spec.one_problem),
+        repeats=request.repeats,
         coverage=score.n / spec.sizes.val if score else 0,
         candidate=_verified(state, own),
         baseline=_verified(state, base) if base else None,
@@ -166,14 +171,14 @@ def _is_reproduced(before: RunState, now: RunState) -> bool:
 
 
 def _failures(
-    question: Question, state: RunState, score: Score | None, gain: Gain | None
+    request: VerifyRequest, state: RunState, score: Score | None, gain: Gain | None
 ) -> Iterator[str]:
     """A row without a reply cannot help to clear a bar: it counts as the worst that it could be."""
     if score is None or score.failed == score.n:
         yield "No row got a score."
         return
     rows, score_range = state.spec.sizes.val, state.score_range
-    has_bar = question.min_score is not None or question.min_gain is not None
+    has_bar = request.min_score is not None or request.min_gain is not None
     if (
         has_bar
         and not state.spec.scoring.bounded
@@ -188,8 +193,8 @@ def _failures(
         else -score_range.span
     )
     for name, least, bar, whole in (
-        ("score", least_score, question.min_score, not score.missing),
-        ("gain", least_gain, question.min_gain, gain and gain.n == rows),
+        ("score", least_score, request.min_score, not score.missing),
+        ("gain", least_gain, request.min_gain, gain and gain.n == rows),
     ):
         if bar is not None and least < bar - ROUNDING:
             gaps = "" if whole else ", with each row that is missing at its worst,"
@@ -200,9 +205,9 @@ def _verified(state: RunState, candidate: CandidateState) -> Verified:
     return Verified(id=candidate.id, text=candidate.content.text, score=val_score(state, candidate))
 
 
-def _source(question: Question, earlier: PreviousRun | None, one_problem: bool) -> str:
-    if isinstance(question.data, str | os.PathLike):
-        return str(question.data)
-    if one_problem or question.data is not None or earlier is None:
-        return "the one problem" if one_problem else "the given rows"
-    return f"the run's {earlier.split} rows"
+def _source(request: VerifyRequest, previous: PreviousRun | None, single_instance: bool) -> str:
+    if isinstance(request.data, str | os.PathLike):
+        return str(request.data)
+    if single_instance or request.data is not None or previous is None:
+        return "the one problem" if single_instance else "the given rows"
+    return f"the run's {previous.split} rows"

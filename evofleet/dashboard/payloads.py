@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from evofleet.client.report import changes, member_of, row_changes
+from evofleet.client.report import changes, find_candidate, row_changes
 from evofleet.client.runs.reader import RunReader
 from evofleet.pipelines.reporting import formatting, scorecards
 from evofleet.pipelines.reporting.diffs import diff, whole_text
@@ -53,7 +53,7 @@ def run_payload(reading: RunReader) -> dict[str, Any]:
 
 async def candidate_payload(reading: RunReader, id: str) -> dict[str, Any]:
     run, state = reading.view.run, reading.view.state
-    candidate = member_of(state, id)
+    candidate = find_candidate(state, id)
     parent, content = candidate.parent, candidate.content
     seed = [candidate, *candidate.lineage()][-1]
     children = [child for child in candidate.children if isinstance(child, CandidateState)]

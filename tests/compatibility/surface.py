@@ -30,9 +30,9 @@ from pydantic import BaseModel
 
 import evofleet
 from evofleet.cli.app import app
-from evofleet.cli.outcome import exits
+from evofleet.cli.exit import exits
 from evofleet.client.doctor import Check
-from evofleet.client.dry_run import Trial
+from evofleet.client.dry_run import DryRun
 from evofleet.dashboard.server import _Api, _app
 from evofleet.infra.observability.http import serve as serve_probes
 from evofleet.infra.observability.logs import _Json
@@ -60,7 +60,7 @@ PRINTED = {
     "workers": Roster,
     "limit": ModelLimits,
     "cache": CacheState,
-    "dry-run": Trial,
+    "dry-run": DryRun,
     "doctor.checks[]": Check,
 }
 PROTOCOLS = ("__call__", "__enter__", "__exit__", "__iter__", "__getitem__", "__len__")

@@ -5,10 +5,9 @@ from typing import Literal
 
 from evofleet.client.build.code import Code
 from evofleet.client.options.settings import Settings
+from evofleet.pipelines.config.spec import PYTHON, Model
 from evofleet.pipelines.errors import BadOption
 from evofleet.pipelines.scoring.llm_judge import TEMPLATES
-from evofleet.pipelines.config.spec import PYTHON
-from evofleet.pipelines.config.spec import Model
 from evofleet.pipelines.strategies import costs_no_call
 
 

@@ -5,42 +5,41 @@ import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
-from evofleet.client.build.code import Code
-from evofleet.client.build.code import Loader
+from evofleet.client.build.code import Code, Loader
+from evofleet.client.build.models import judge_model, model_of
+from evofleet.client.build.previous_run import PreviousRun
+from evofleet.client.build.problem import Problem, read_problem
+from evofleet.client.build.seeds import check_can_induce, seed_entries
+from evofleet.client.build.strategies import choose_strategies, judge_name
 from evofleet.client.data.dataset import Dataset
-from evofleet.client.build.models import judge_model
-from evofleet.client.build.models import model_of
-from evofleet.client.build.seeds import check_can_induce
-from evofleet.client.build.seeds import seed_entries
 from evofleet.client.options.settings import Settings
-from evofleet.client.build.strategies import choose_strategies
-from evofleet.client.build.strategies import judge_name
-from evofleet.client.build.problem import Task
-from evofleet.client.build.problem import read_task
 from evofleet.infra import user_code
 from evofleet.infra.models.options import with_ceilings
-from evofleet.pipelines.data.candidates import Candidate
-from evofleet.pipelines.data.candidates import CandidateRecord
-from evofleet.pipelines.errors import BadOption
-from evofleet.pipelines.data.examples import Example
-from evofleet.pipelines.state.log_entries import Started
 from evofleet.pipelines.config.fingerprint import Identity
-from evofleet.pipelines.config.spec import Judging
-from evofleet.pipelines.config.spec import Ladder
-from evofleet.pipelines.config.spec import Limits
-from evofleet.pipelines.config.spec import Proposing
-from evofleet.pipelines.config.spec import Rules
-from evofleet.pipelines.config.spec import Search
-from evofleet.pipelines.config.spec import Sizes
-from evofleet.pipelines.config.spec import Spec
-from evofleet.pipelines.config.spec import Stopping
+from evofleet.pipelines.config.spec import (
+    Judging,
+    Ladder,
+    Limits,
+    Proposing,
+    Rules,
+    Search,
+    Sizes,
+    Spec,
+    Stopping,
+)
+from evofleet.pipelines.data.candidates import Candidate, CandidateRecord
+from evofleet.pipelines.data.examples import Example
 from evofleet.pipelines.data.messages import placeholders
+from evofleet.pipelines.errors import BadOption
+from evofleet.pipelines.state.log_entries import Started
 from evofleet.pipelines.text import clip, count
+from evofleet.schedulers.limits.rung_sizes import (
+    child_evals,
+    default_evals,
+    least_evals,
+    size_rungs,
+)
 from evofleet.schedulers.proposal import temperature_stage
-from evofleet.schedulers.limits.rung_sizes import child_evals
-from evofleet.schedulers.limits.rung_sizes import default_evals
-from evofleet.schedulers.limits.rung_sizes import least_evals
-from evofleet.schedulers.limits.rung_sizes import size_rungs
 
 
 @dataclass(frozen=True)
@@ -58,42 +57,46 @@ class Plan:
         return self.started.spec
 
 
-def plan_run(options: Mapping[str, object], load: Loader = user_code.load) -> Plan:
-    return plan_search(read_task(options, load))
+def plan_run(
+    options: Mapping[str, object],
+    load: Loader = user_code.load,
+    previous: PreviousRun | None = None,
+) -> Plan:
+    return plan_search(read_problem(options, load, previous))
 
 
-def plan_search(task: Task) -> Plan:
-    settings, code, data = task.settings, task.code, task.data
+def plan_search(problem: Problem) -> Plan:
+    settings, code, data = problem.settings, problem.code, problem.data
     if not settings.prompt:
         check_can_induce(settings, data)
     strategies, plugins = choose_strategies(settings, data, code)
     judge, ladder = judge_name(settings, code), settings.group(Ladder)
     sizes = _sizes(data, ladder)
-    spec = task.spec(
+    spec = problem.spec(
         reflection_model=model_of(settings, "reflection", code),
         judge_model=judge_model(settings, judge, code),
         sizes=sizes,
         plugins=plugins,
-        limits=_limits(settings, sizes, task.seeds, task.evaluating.samples),
+        limits=_limits(settings, sizes, problem.seeds, problem.evaluating.samples),
         search=settings.group(Search),
         proposing=settings.group(Proposing, strategies=strategies),
         ladder=ladder,
         stopping=settings.group(Stopping),
         judging=settings.group(Judging, judge=judge),
-        rules=_rules(settings, [seed.text for seed in task.seeds], code),
+        rules=_rules(settings, [seed.text for seed in problem.seeds], code),
     )
-    notes, hard = (*task.notes, *code.notes, *_decided(settings, spec)), data.hard_rows()
+    notes, hard = (*problem.notes, *code.notes, *_decided(settings, spec)), data.hard_rows()
     started = Started(spec=spec, notes=notes, warnings=tuple(data.overlaps()), hard=hard)
-    entries = seed_entries(task.seeds, settings.islands, sizes, hard)
-    return plan_of(task, settings.name or fresh_name("run"), started, entries, data.examples())
+    entries = seed_entries(problem.seeds, settings.islands, sizes, hard)
+    return plan_of(problem, settings.name or fresh_name("run"), started, entries, data.examples())
 
 
 def plan_of(
-    task: Task, name: str, started: Started, seeds: list[CandidateRecord], rows: list[Example]
+    problem: Problem, name: str, started: Started, seeds: list[CandidateRecord], rows: list[Example]
 ) -> Plan:
-    identity = Identity.of(started.spec, seeds, rows, task.fingerprint)
+    identity = Identity.of(started.spec, seeds, rows, problem.fingerprint)
     started = started.model_copy(update={"spec": with_ceilings(started.spec)})
-    return Plan(name, started, identity, seeds, rows, task.code, task.redis)
+    return Plan(name, started, identity, seeds, rows, problem.code, problem.redis)
 
 
 def fresh_name(stem: str) -> str:

@@ -9,19 +9,15 @@ from typing import Any
 from pydantic import ValidationError
 
 from evofleet.client.build.code import Code
+from evofleet.client.build.evaluators import evaluator_fields
 from evofleet.client.data.dataset import Dataset
 from evofleet.client.data.files import read_text
-from evofleet.client.build.evaluators import evaluator_fields
 from evofleet.client.options.settings import Settings
+from evofleet.pipelines.config.spec import SCORE, Scoring
 from evofleet.pipelines.errors import BadInput, BadOption
-from evofleet.pipelines.scoring.metrics import METRICS
-from evofleet.pipelines.scoring.metrics import flaw_of
-from evofleet.pipelines.scoring.metrics import labels_of
-from evofleet.pipelines.scoring.metrics import pick_metric
-from evofleet.pipelines.scoring.objectives import WeightedSum
-from evofleet.pipelines.config.spec import SCORE
-from evofleet.pipelines.config.spec import Scoring
 from evofleet.pipelines.scoring.json_metrics import validator
+from evofleet.pipelines.scoring.metrics import METRICS, flaw_of, labels_of, pick_metric
+from evofleet.pipelines.scoring.objectives import WeightedSum
 from evofleet.pipelines.text import clip
 
 _MOST_LABELS = 1000

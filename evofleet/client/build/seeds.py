@@ -1,15 +1,11 @@
 """The candidates that a run starts from."""
 
 from evofleet.client.data.dataset import Dataset
-from evofleet.client.options.settings import Seed
-from evofleet.client.options.settings import Settings
-from evofleet.pipelines.data.candidates import PROMPT
-from evofleet.pipelines.data.candidates import TEMPERATURE
-from evofleet.pipelines.data.candidates import Candidate
-from evofleet.pipelines.data.candidates import CandidateRecord
+from evofleet.client.options.settings import Seed, Settings
+from evofleet.pipelines.config.spec import Sizes
+from evofleet.pipelines.data.candidates import PROMPT, TEMPERATURE, Candidate, CandidateRecord
 from evofleet.pipelines.errors import BadOption
 from evofleet.pipelines.state.rungs import minibatch_rows
-from evofleet.pipelines.config.spec import Sizes
 from evofleet.pipelines.text import well_formed
 
 _LONGEST_PROMPT = 10**6

@@ -4,8 +4,8 @@ import inspect
 from importlib.metadata import entry_points
 
 from evofleet.client.build.code import Code
-from evofleet.client.data.dataset import Dataset
 from evofleet.client.build.evaluators import proposes_itself
+from evofleet.client.data.dataset import Dataset
 from evofleet.client.options.settings import Settings
 from evofleet.pipelines.errors import BadOption
 from evofleet.pipelines.scoring.llm_judge import TEMPLATES

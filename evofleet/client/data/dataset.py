@@ -27,7 +27,7 @@ class Dataset:
     context: tuple[str, ...] = ()  # the columns that are sent before the input, folded
 
     @classmethod
-    def one_problem(cls, samples: int) -> Self:
+    def single_instance(cls, samples: int) -> Self:
         """Each row is one more score of the same problem."""
         rows = [Row("the problem", json.dumps({VALUE: None}), "")] * samples
         return cls({"train": rows * (2 if samples > 1 else 1), "val": rows, "test": []}, None, [])

@@ -29,33 +29,33 @@ async def submit(plan: Plan) -> Status:
     async with open_backend(plan.redis, plan) as backend:
         run = RunStore(backend.store, plan.name)
         remarks = await launch(run, plan, alone=False, attended=False)
-        reading = await read(backend, RunView(run))
-        reading.remarks = remarks
-        return reading.status()
+        reader = await read(backend, RunView(run))
+        reader.remarks = remarks
+        return reader.status()
 
 
 async def halt(redis: str | None, name: str, state: Literal["paused", "cancelled"]) -> Status:
     async with open_run(redis, name) as (backend, run):
         await runs.halt(run, Halted(state=state))
-        reading = await read(backend, RunView(run))
-    if reading.state != state:
-        raise BadInput(f"the run {name!r} cannot be {state}: it is {reading.state}")
-    return reading.status()
+        reader = await read(backend, RunView(run))
+    if reader.state != state:
+        raise BadInput(f"the run {name!r} cannot be {state}: it is {reader.state}")
+    return reader.status()
 
 
 async def resume(redis: str | None, name: str, limits: Mapping[str, object]) -> Status:
     """A limit that is None stays as it is, and one that is 0 is removed."""
     changes = {option: value for option, value in limits.items() if value is not None}
     async with open_run(redis, name) as (backend, run):
-        known, reading = await _head(run), await read(backend, RunView(run))
+        known, reader = await _head(run), await read(backend, RunView(run))
         _check_served(backend, name)
-        started = _restarted(reading, changes)
+        started = _restarted(reader, changes)
         if started.spec == known.spec and known.state == "finished":
             raise BadInput(f"the run {name!r} has finished. Give it a higher limit to go on")
         if started.spec != known.spec or known.state != "running":
             await runs.resume(run, known, started)
-        await reading.refresh()
-        return reading.status()
+        await reader.refresh()
+        return reader.status()
 
 
 async def retry(redis: str | None, name: str) -> Status:
@@ -95,8 +95,8 @@ def _check_served(backend: Backend, name: str) -> None:
         )
 
 
-def _restarted(reading: RunReader, changes: Mapping[str, object]) -> Started:
-    state, usage = reading.view.state, reading.view.usage
+def _restarted(reader: RunReader, changes: Mapping[str, object]) -> Started:
+    state, usage = reader.view.state, reader.view.usage
     for option in changes.keys() - Limits.model_fields.keys():
         raise BadOption(option, f"is not one of {', '.join(Limits.model_fields)}")
     wanted = dict(state.spec.limits) | {option: new or None for option, new in changes.items()}

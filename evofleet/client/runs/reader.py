@@ -107,9 +107,9 @@ async def open_run(redis: str | None, name: str) -> AsyncIterator[tuple[Backend,
 
 
 async def read(backend: Backend, view: RunView) -> RunReader:
-    reading = RunReader(backend, view)
-    await reading.refresh()
-    return reading
+    reader = RunReader(backend, view)
+    await reader.refresh()
+    return reader
 
 
 async def read_run(redis: str | None, name: str) -> RunReader:
@@ -128,9 +128,9 @@ async def list_runs(redis: str | None, limit: int) -> list[Status]:
 async def watch_run(redis: str | None, name: str) -> AsyncGenerator[RunReader]:
     """The same reading, refreshed, until the run has ended."""
     async with open_run(redis, name) as (backend, run):
-        reading = await read(backend, RunView(run))
-        async for _ in reading.changes():
-            yield reading
+        reader = await read(backend, RunView(run))
+        async for _ in reader.changes():
+            yield reader
 
 
 async def read_events(
@@ -168,3 +168,11 @@ def event_order(id: str) -> tuple[int, ...]:
     if not re.fullmatch(r"[0-9]{1,20}(-[0-9]{1,20}){2}", id):
         raise BadInput(f"after must be the id of an event, not {id!r}")
     return tuple(map(int, id.split("-")))
+
+
+def result_in(reader: RunReader) -> Result:
+    if result := reader.result():
+        return result
+    raise BadInput(
+        f"the run {reader.view.run.name!r} has no result: its seed is not fully measured"
+    )

@@ -30,7 +30,7 @@ class Session:
     ) -> None:
         self._plan, self._progress = plan, progress
         self._listeners = [on_event] if callable(on_event) else list(on_event)
-        self.reading: RunReader | None = None  # it outlives a failure or an interruption
+        self.reader: RunReader | None = None  # it outlives a failure or an interruption
 
     async def run(self) -> Result:
         async with open_backend(self._plan.redis, self._plan) as backend:
@@ -38,29 +38,29 @@ class Session:
             view = RunView(RunStore(backend.store, self._plan.name), listener)
             remarks = await launch(view.run, self._plan, alone=backend.stack is not None)
             try:
-                self.reading = reading = await read(backend, view)
-                reading.remarks = remarks
-                await self._follow(reading)
+                self.reader = reader = await read(backend, view)
+                reader.remarks = remarks
+                await self._follow(reader)
             except Replaced:
                 raise
             except BaseException as error:
                 await asyncio.shield(runs.halt(view.run, Halted(state="interrupted")))
                 await view.refresh()  # a second interruption reports these books
-                if isinstance(error, asyncio.CancelledError) and self.reading:
+                if isinstance(error, asyncio.CancelledError) and self.reader:
                     remarks.append(f"Stopping: open calls get {_DRAIN_AT_INTERRUPT} s to end.")
-                    self._report(self.reading)
+                    self._report(self.reader)
                 await view.await_open_calls(_DRAIN_AT_INTERRUPT)
                 raise
-        self._report(reading)
+        self._report(reader)
         if (halted := view.state.lifecycle.halted) and halted.bad_input:
             raise BadInput(halted.error)
-        return reading.final_result()
+        return reader.final_result()
 
-    async def _follow(self, reading: RunReader) -> None:
+    async def _follow(self, reader: RunReader) -> None:
         reported = 0.0
-        async for _ in reading.changes():
+        async for _ in reader.changes():
             if time.monotonic() - reported >= _REPORT_EVERY:
-                self._report(reading)
+                self._report(reader)
                 reported = time.monotonic()
 
     def _tell(self, event: Event) -> None:
@@ -71,6 +71,6 @@ class Session:
                 self._listeners = []  # it stops the run, and must not fail again as that happens
                 raise
 
-    def _report(self, reading: RunReader) -> None:
+    def _report(self, reader: RunReader) -> None:
         if self._progress:
-            self._progress(reading.status())
+            self._progress(reader.status())

@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 import evofleet
-from evofleet.client.runs.previous_run import read_earlier
+from evofleet.client.runs.prepare import read_previous_run
 from evofleet.testing import SEED_PROMPT, Response
 from tests.integration.review.conftest import WORLD
 from tests.support import ONCE, recording
@@ -103,6 +103,8 @@ def test_an_exact_evaluator_stays_exact_and_isolated(run, serve):
     result = run(
         serve(), evaluator=name, task_model=None, train=None, val=None, isolate=True, **ONCE
     )
-    assert asyncio.run(read_earlier(run.url, result.run)).options({"evaluator": name})["isolate"]
+    assert asyncio.run(read_previous_run(run.url, result.run)).options({"evaluator": name})[
+        "isolate"
+    ]
     gain = evofleet.verify(result.run, redis=run.url).gain
     assert gain.low == gain.mean == result.gain.mean

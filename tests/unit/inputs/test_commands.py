@@ -8,7 +8,7 @@ import pytest
 from typer.testing import CliRunner
 
 from evofleet.cli.app import app
-from evofleet.cli.options import Given
+from evofleet.cli.options.run_file import RawOptions
 from evofleet.cli.terminal import plain
 from evofleet.testing import World
 from tests.support import TINY
@@ -57,7 +57,7 @@ def test_flags_win_over_the_run_file_whose_paths_are_its_own(tmp_path):
     (tmp_path / "sub").mkdir()
     file = tmp_path / "sub/run.toml"
     file.write_text('Train = "a.jsonl"\nprompt = "Old."\n[task_params]\ntop_p = 1\nseed = 1\n')
-    given = Given()
+    given = RawOptions()
     given.add_file(file)
     given.add_flags({"prompt": ["New."], "task_params": ["seed=2", "reasoning_effort=low"]})
     assert given.with_prompts_read() == {

@@ -3,7 +3,7 @@ from functools import partial
 import pytest
 
 import evofleet
-from evofleet.cli.flags import FLAGS
+from evofleet.cli.options.flags import FLAGS
 from evofleet.client.build.plan import plan_run
 from evofleet.client.options.settings import Settings
 from evofleet.infra.user_code import fingerprint

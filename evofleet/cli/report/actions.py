@@ -11,19 +11,19 @@ from typing import Any
 import typer
 from rich.progress import Progress
 
-from evofleet.cli import review_views
+from evofleet.cli.exit import FAILED, print_json
 from evofleet.cli.listening import listener_at
-from evofleet.cli.options import given_options
-from evofleet.cli.outcome import FAILED, naming_flags, print_json
-from evofleet.cli.reports import warn
-from evofleet.cli.terminal import err, out, say
+from evofleet.cli.options.flags import naming_flags
+from evofleet.cli.options.run_file import given_options
+from evofleet.cli.report import views
+from evofleet.cli.terminal import err, out, say, warn
 from evofleet.client import export_run
 from evofleet.client.blocking import run_blocking
 from evofleet.client.data.files import read_text
 from evofleet.client.options.settings import validated
 from evofleet.client.report import report as report_of
 from evofleet.client.saving import saving
-from evofleet.client.verify import Question, verification
+from evofleet.client.verify import VerifyRequest, verification
 from evofleet.pipelines.errors import BadInput, BadOption
 from evofleet.pipelines.state.run_state import RunState
 
@@ -51,7 +51,7 @@ def report(redis: str | None, run: str, html: Path | None, as_json: bool) -> Non
     if as_json:
         print_json(found.model_dump(mode="json"))
     elif not html:
-        review_views.show_report(found)
+        views.show_report(found)
     warn(found.result.warnings)
 
 
@@ -74,12 +74,12 @@ def verify(
         if asked["prompt"] and files["prompt"]:
             raise BadOption("prompt", "give either it or --prompt-file")
         texts = {name: _prompt_in(path) for name, path in files.items() if path}
-        question = validated(Question, asked | texts)
-        verified = run_blocking(verification(question, options | {"prompt": None}, advance))
+        request = validated(VerifyRequest, asked | texts)
+        verified = run_blocking(verification(request, options | {"prompt": None}, advance))
     if as_json:
         print_json(verified.model_dump(mode="json"))
     else:
-        review_views.show_verification(verified)
+        views.show_verification(verified)
     warn(verified.warnings)
     if not verified.passed:
         raise typer.Exit(FAILED)

@@ -9,14 +9,14 @@ from typing import Any
 
 import typer
 
-from evofleet.cli.options import given_options
-from evofleet.cli.outcome import FAILED, print_json
-from evofleet.cli.reports import warn
-from evofleet.cli.terminal import err, out, say
+from evofleet.cli.exit import FAILED, print_json
+from evofleet.cli.options.run_file import given_options
+from evofleet.cli.terminal import err, out, say, warn
 from evofleet.client.blocking import iterate_blocking, run_blocking
-from evofleet.client.build.problem import read_task
+from evofleet.client.build.problem import read_problem
 from evofleet.client.doctor import examine
-from evofleet.client.dry_run import Trial, dry_run
+from evofleet.client.dry_run import DryRun, dry_run
+from evofleet.client.runs.prepare import previous_run_of
 from evofleet.pipelines.errors import BadInput
 from evofleet.pipelines.text import clip, count
 
@@ -43,7 +43,7 @@ def init(path: Path) -> None:
     there = (
         f"train.{suffix}" for suffix in _SUFFIXES if (path.parent / f"train.{suffix}").exists()
     )
-    template = Template((files("evofleet.cli") / "run.toml").read_text("utf-8"))
+    template = Template((files("evofleet.cli.runs") / "run.toml").read_text("utf-8"))
     try:
         with path.open("x", encoding="utf-8") as file:
             file.write(template.substitute(train=json.dumps(next(there, "train.csv"))))
@@ -52,9 +52,9 @@ def init(path: Path) -> None:
     say(out, f"Wrote {path}. Edit it, then try it with: evofleet optimize {path} --dry-run")
 
 
-def trial(run_file: Path | None, flags: Mapping[str, Any], as_json: bool) -> None:
+def try_run(run_file: Path | None, flags: Mapping[str, Any], as_json: bool) -> None:
     with given_options(run_file, flags) as options:
-        tried = run_blocking(dry_run(read_task(options)))
+        tried = run_blocking(dry_run(read_problem(options, previous=previous_run_of(options))))
     for note in tried.notes:
         say(err, note, "dim")
     warn(tried.warnings)
@@ -67,7 +67,7 @@ def trial(run_file: Path | None, flags: Mapping[str, Any], as_json: bool) -> Non
         raise typer.Exit(FAILED)
 
 
-def _show(tried: Trial) -> None:
+def _show(tried: DryRun) -> None:
     for row in tried.rows:
         say(
             out,

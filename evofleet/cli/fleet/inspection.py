@@ -8,10 +8,10 @@ from typing import TypeVar
 from rich.console import RenderableType
 from rich.live import Live
 
-from evofleet.cli import fleet_views
-from evofleet.cli.outcome import naming_flags, print_json
-from evofleet.cli.reports import warn
-from evofleet.cli.terminal import out
+from evofleet.cli.exit import print_json
+from evofleet.cli.fleet import views
+from evofleet.cli.options.flags import naming_flags
+from evofleet.cli.terminal import out, warn
 from evofleet.client.blocking import iterate_blocking
 from evofleet.client.options.settings import validated
 from evofleet.client.runs.backend import Backend, open_backend
@@ -39,7 +39,7 @@ def queues(redis: str | None, as_json: bool, watch: bool) -> None:
     async def read(backend: Backend) -> Overview:
         return await overview(backend.store, is_fleet=backend.stack is None)
 
-    _show(redis, read, fleet_views.overview_view, as_json, watch)
+    _show(redis, read, views.overview_view, as_json, watch)
 
 
 def workers(redis: str | None, as_json: bool, watch: bool) -> None:
@@ -51,7 +51,7 @@ def workers(redis: str | None, as_json: bool, watch: bool) -> None:
             warnings=[] if backend.stack else await troubles(backend.store),
         )
 
-    _show(redis, read, fleet_views.roster_view, as_json, watch)
+    _show(redis, read, views.roster_view, as_json, watch)
 
 
 def limit(
@@ -83,7 +83,7 @@ def limit(
         found = await limiter.limits(backend.store)
         return ModelLimits(limits=[each for each in found if model in (None, each.model)])
 
-    _show(redis, change, fleet_views.limits_view, as_json)
+    _show(redis, change, views.limits_view, as_json)
 
 
 def cache(redis: str | None, kept: Mapping[str, float | None], clear: bool, as_json: bool) -> None:
@@ -99,7 +99,7 @@ def cache(redis: str | None, kept: Mapping[str, float | None], clear: bool, as_j
             await replies.retain(backend.store, before.model_copy(update=changes))
         return await replies.state(backend.store)
 
-    _show(redis, change, fleet_views.cache_view, as_json)
+    _show(redis, change, views.cache_view, as_json)
 
 
 def _show(

@@ -7,7 +7,7 @@ from typing import Annotated, Any, TypeVar
 
 import typer
 
-from evofleet.cli import flags
+from evofleet.cli.options import flags
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 

@@ -1,16 +1,15 @@
 """How a command ends: what it prints of a run or an error, and its exit status."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import typer
 from typer.core import TyperGroup
 
-from evofleet.cli.flags import flag_of
 from evofleet.cli.terminal import err, say
-from evofleet.pipelines.errors import BadInput, BadOption, EvofleetError
+from evofleet.pipelines.errors import BadInput, EvofleetError
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
@@ -42,15 +41,6 @@ def exits(as_json: bool = False) -> Iterator[None]:
         if as_json:
             print_json({"status": "interrupted", "error": None})
         raise typer.Exit(INTERRUPTED) from error
-
-
-@contextmanager
-def naming_flags(where: Callable[[str], str] = flag_of) -> Iterator[None]:
-    """Has an error name its option as the user wrote it."""
-    try:
-        yield
-    except BadOption as error:
-        raise BadInput(f"{where(error.option)}: {error.problem}") from error
 
 
 def print_json(value: object) -> None:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from evofleet.cli.optimize import follow
+from evofleet.cli.runs.start import follow
 from evofleet.cli.terminal import err, say
 from evofleet.client.build.plan import fresh_name, plan_run
 from evofleet.testing import SEED_PROMPT, Provider, Setting, World

@@ -1,10 +1,13 @@
 """The flags of `evofleet optimize`, as one table. Their defaults and ranges are the spec's."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from inspect import Parameter
 from typing import Annotated, Any, NamedTuple
 
 import typer
+
+from evofleet.pipelines.errors import BadInput, BadOption
 
 
 class Flag(NamedTuple):
@@ -185,3 +188,12 @@ def parameters(*wanted: str) -> Iterator[Parameter]:
             yield Parameter(
                 flag.option, Parameter.KEYWORD_ONLY, default=None, annotation=annotation
             )
+
+
+@contextmanager
+def naming_flags(where: Callable[[str], str] = flag_of) -> Iterator[None]:
+    """Has an error name its option as the user wrote it."""
+    try:
+        yield
+    except BadOption as error:
+        raise BadInput(f"{where(error.option)}: {error.problem}") from error

@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from evofleet.cli.outcome import exits
-from evofleet.cli.parameters import Fleet, Json, Redis
+from evofleet.cli.exit import exits
+from evofleet.cli.options.shared import Fleet, Json, Redis
 
 app = typer.Typer()
 
@@ -63,7 +63,7 @@ def worker(
 ) -> None:
     """Run a Celery worker for a fleet. SIGTERM drains it."""
     with exits():
-        from evofleet.cli import services
+        from evofleet.cli.fleet import services
 
         services.start_logging(log_level, log_format)
         allowlist = services.FleetAllowlist.of(allow_module, allow_endpoint, allow_command)
@@ -83,7 +83,7 @@ def scheduler(
 ) -> None:
     """Run the scheduler service for a fleet."""
     with exits():
-        from evofleet.cli import services
+        from evofleet.cli.fleet import services
 
         services.start_logging(log_level, log_format)
         services.scheduler(redis, app, listen)
@@ -93,7 +93,7 @@ def scheduler(
 def queues(redis: Redis = None, as_json: Json = False, watch: Watch = False) -> None:
     """Show the queues, the work in flight, dead work, the limiter and the cache."""
     with exits(as_json):
-        from evofleet.cli import inspection
+        from evofleet.cli.fleet import inspection
 
         inspection.queues(redis, as_json, watch)
 
@@ -102,7 +102,7 @@ def queues(redis: Redis = None, as_json: Json = False, watch: Watch = False) -> 
 def workers(redis: Redis = None, as_json: Json = False, watch: Watch = False) -> None:
     """Show the workers and schedulers, by their heartbeats."""
     with exits(as_json):
-        from evofleet.cli import inspection
+        from evofleet.cli.fleet import inspection
 
         inspection.workers(redis, as_json, watch)
 
@@ -123,7 +123,7 @@ def limit(
 ) -> None:
     """Show or set the fleet's limits on a model."""
     with exits(as_json):
-        from evofleet.cli import inspection
+        from evofleet.cli.fleet import inspection
 
         inspection.limit(redis, model, api_base, {"calls": calls, "rpm": rpm, "tpm": tpm}, as_json)
 
@@ -138,6 +138,6 @@ def cache(
 ) -> None:
     """Show the cache of replies, or set how much of it is kept."""
     with exits(as_json):
-        from evofleet.cli import inspection
+        from evofleet.cli.fleet import inspection
 
         inspection.cache(redis, {"max_mb": max_mb, "max_days": max_days}, clear, as_json)

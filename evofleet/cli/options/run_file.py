@@ -10,8 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from evofleet.cli.flags import flag_of
-from evofleet.cli.outcome import naming_flags
+from evofleet.cli.options.flags import flag_of, naming_flags
 from evofleet.client.data.files import read_text
 from evofleet.pipelines.errors import BadInput, BadOption
 
@@ -22,7 +21,7 @@ _NUMBER_LISTS = ("task_price", "reflection_price", "judge_price", "rungs", "rung
 
 
 @dataclass
-class Given:
+class RawOptions:
     options: dict[str, Any] = field(default_factory=dict)
     _lines: dict[str, str] = field(default_factory=dict)
 
@@ -72,7 +71,7 @@ def given_options(run_file: Path | None, flags: Mapping[str, Any]) -> Iterator[d
     """Inside it, an error names an option as the user wrote it."""
     # For the user's module:function. They come last, so that no file shadows a library.
     sys.path += [str(folder) for folder in (Path.cwd(), run_file and run_file.parent) if folder]
-    given = Given()
+    given = RawOptions()
     with naming_flags(given.where):
         if run_file:
             given.add_file(run_file)

@@ -1,7 +1,7 @@
 """How a report and a verification look in a terminal."""
 
+from evofleet.cli.runs.views import show_scores, spend_line
 from evofleet.cli.terminal import new_table, out, plain, say
-from evofleet.cli.views import show_scores, spend_line
 from evofleet.pipelines.reporting import formatting
 from evofleet.pipelines.reporting.schemas.report import Changes, Edit, Report, Verification
 from evofleet.pipelines.text import clip, count

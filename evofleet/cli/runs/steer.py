@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from evofleet.cli.outcome import naming_flags, print_json
-from evofleet.cli.reports import warn
-from evofleet.cli.terminal import out, say
+from evofleet.cli.exit import print_json
+from evofleet.cli.options.flags import naming_flags
+from evofleet.cli.terminal import out, say, warn
 from evofleet.handle import Run as Run
 from evofleet.pipelines.reporting.formatting import headline
 from evofleet.pipelines.reporting.schemas.result import Status

@@ -8,14 +8,10 @@ from typing import Any
 
 from evofleet.client.data.columns import Columns
 from evofleet.client.data.dataset import Dataset
-from evofleet.client.report import result_in
-from evofleet.client.runs.reader import open_run, read
-from evofleet.infra.store import reads, runs
-from evofleet.infra.store.log_reader import RunView
 from evofleet.pipelines.config.option_groups import EVALUATORS
 from evofleet.pipelines.config.spec import PYTHON, Model, Spec
 from evofleet.pipelines.data.candidates import Candidate
-from evofleet.pipelines.data.examples import OBJECT, VALUE, Example, Split, first_rows
+from evofleet.pipelines.data.examples import OBJECT, VALUE, Example, Split
 from evofleet.pipelines.errors import BadOption
 from evofleet.pipelines.reporting.schemas.result import Result
 from evofleet.pipelines.scoring.objectives import WeightedSum
@@ -73,18 +69,6 @@ class PreviousRun:
         for name, value in own.items():
             _check_safe(name, value, self.imported)
         return own
-
-
-async def read_earlier(redis: str | None, name: str) -> PreviousRun:
-    async with open_run(redis, name) as (backend, run):
-        reading = await read(backend, view := RunView(run))
-        sizes = view.state.spec.sizes
-        split: Split = "test" if sizes.test else "val"
-        rows = await reads.examples(run, first_rows(split, sizes.test or sizes.val))
-        searched = (*first_rows("train", sizes.train), *first_rows("val", sizes.val))
-        seen = frozenset(fold(row.input) for row in await reads.examples(run, searched))
-        imported = await runs.was_imported(run)
-        return PreviousRun(view.state, result_in(reading), split, rows, imported, seen - {""})
 
 
 def placed(candidate: Candidate, data: Dataset) -> Candidate:

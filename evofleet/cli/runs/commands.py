@@ -5,8 +5,8 @@ from typing import Annotated, Any
 
 import typer
 
-from evofleet.cli.outcome import exits
-from evofleet.cli.parameters import Json, Mlflow, Redis, Run, RunFile, with_flags
+from evofleet.cli.exit import exits
+from evofleet.cli.options.shared import Json, Mlflow, Redis, Run, RunFile, with_flags
 
 app = typer.Typer()
 DryRun = Annotated[
@@ -25,12 +25,12 @@ def optimize(
 ) -> None:
     """Improve a prompt, or any text that can be scored."""
     with exits(as_json):
-        from evofleet.cli import checks, optimize
+        from evofleet.cli.runs import checks, start
 
         if dry_run:
-            checks.trial(run_file, given, as_json)
+            checks.try_run(run_file, given, as_json)
         else:
-            optimize.optimize(run_file, given, as_json, mlflow)
+            start.optimize(run_file, given, as_json, mlflow)
 
 
 @app.command(rich_help_panel="Start a run")
@@ -40,16 +40,16 @@ def submit(
 ) -> None:
     """Hand a run to a fleet, print its name, and return."""
     with exits(as_json):
-        from evofleet.cli import checks, optimize
+        from evofleet.cli.runs import checks, start
 
-        (checks.trial if dry_run else optimize.submit)(run_file, given, as_json)
+        (checks.try_run if dry_run else start.submit)(run_file, given, as_json)
 
 
 @app.command(rich_help_panel="Start a run")
 def init(path: Annotated[Path, typer.Argument(metavar="[RUN.toml]")] = Path("run.toml")) -> None:
     """Write a commented run file."""
     with exits():
-        from evofleet.cli import checks
+        from evofleet.cli.runs import checks
 
         checks.init(path)
 
@@ -61,7 +61,7 @@ def doctor(
 ) -> None:
     """Check Redis, the processes and the environment, and make one cheap call to each model."""
     with exits(as_json):
-        from evofleet.cli import checks
+        from evofleet.cli.runs import checks
 
         checks.doctor(run_file, given | {"redis": redis}, as_json)
 
@@ -70,7 +70,7 @@ def doctor(
 def demo(as_json: Json = False) -> None:
     """Run a whole optimization offline, against simulated models."""
     with exits(as_json):
-        from evofleet.cli import demo
+        from evofleet.cli.runs import demo
 
         demo.demo(as_json)
 
@@ -83,36 +83,36 @@ def runs(
 ) -> None:
     """List the newest runs."""
     with exits(as_json):
-        from evofleet.cli import reports
+        from evofleet.cli.runs import read
 
-        reports.runs(redis, limit, as_json)
+        read.runs(redis, limit, as_json)
 
 
 @app.command(rich_help_panel="Read a run")
 def status(run: Run, redis: Redis = None, as_json: Json = False) -> None:
     """Show where a run stands."""
     with exits(as_json):
-        from evofleet.cli import reports
+        from evofleet.cli.runs import read
 
-        reports.status(redis, run, as_json)
+        read.status(redis, run, as_json)
 
 
 @app.command(rich_help_panel="Read a run")
 def watch(run: Run, redis: Redis = None, as_json: Json = False) -> None:
     """Follow a run to its end, and show its result. Ctrl-C leaves it running."""
     with exits(as_json):
-        from evofleet.cli import reports
+        from evofleet.cli.runs import read
 
-        reports.watch(redis, run, as_json)
+        read.watch(redis, run, as_json)
 
 
 @app.command(rich_help_panel="Read a run")
 def result(run: Run, redis: Redis = None, as_json: Json = False) -> None:
     """Show a run's best prompt, its scores and its gain."""
     with exits(as_json):
-        from evofleet.cli import reports
+        from evofleet.cli.runs import read
 
-        reports.result(redis, run, as_json)
+        read.result(redis, run, as_json)
 
 
 @app.command(rich_help_panel="Read a run")
@@ -125,18 +125,18 @@ def events(
 ) -> None:
     """Print what happened in a run, as JSON lines."""
     with exits():
-        from evofleet.cli import reports
+        from evofleet.cli.runs import read
 
-        reports.events(redis, run, follow, after, mlflow)
+        read.events(redis, run, follow, after, mlflow)
 
 
 @app.command(rich_help_panel="Steer a run")
 def pause(run: Run, redis: Redis = None, as_json: Json = False) -> None:
     """Start no more calls until it is resumed."""
     with exits(as_json):
-        from evofleet.cli import steering
+        from evofleet.cli.runs import steer
 
-        steering.tell(steering.Run(run, redis=redis).pause(), as_json)
+        steer.tell(steer.Run(run, redis=redis).pause(), as_json)
 
 
 @app.command(rich_help_panel="Steer a run")
@@ -144,33 +144,33 @@ def pause(run: Run, redis: Redis = None, as_json: Json = False) -> None:
 def resume(run: Run, redis: Redis = None, as_json: Json = False, **given: Any) -> None:
     """Go on with a run, also with other limits. A limit of 0 is removed."""
     with exits(as_json):
-        from evofleet.cli import steering
+        from evofleet.cli.runs import steer
 
-        steering.resume(redis, run, given, as_json)
+        steer.resume(redis, run, given, as_json)
 
 
 @app.command(rich_help_panel="Steer a run")
 def cancel(run: Run, redis: Redis = None, as_json: Json = False) -> None:
     """End a run. Its best prompt so far is kept."""
     with exits(as_json):
-        from evofleet.cli import steering
+        from evofleet.cli.runs import steer
 
-        steering.tell(steering.Run(run, redis=redis).cancel(), as_json)
+        steer.tell(steer.Run(run, redis=redis).cancel(), as_json)
 
 
 @app.command(rich_help_panel="Steer a run")
 def retry(run: Run, redis: Redis = None, as_json: Json = False) -> None:
     """Send a run's dead work again."""
     with exits(as_json):
-        from evofleet.cli import steering
+        from evofleet.cli.runs import steer
 
-        steering.retry(redis, run, as_json)
+        steer.retry(redis, run, as_json)
 
 
 @app.command(rich_help_panel="Steer a run")
 def delete(run: Run, redis: Redis = None, as_json: Json = False) -> None:
     """Remove a run that is not running, with its data and results."""
     with exits(as_json):
-        from evofleet.cli import steering
+        from evofleet.cli.runs import steer
 
-        steering.delete(redis, run, as_json)
+        steer.delete(redis, run, as_json)

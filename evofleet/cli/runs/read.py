@@ -1,14 +1,14 @@
 """What the commands that read a run print."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from contextlib import closing
 
 import typer
 
-from evofleet.cli.outcome import FAILED, print_json
-from evofleet.cli.progress import Progress
-from evofleet.cli.terminal import err, out, say
-from evofleet.cli.views import runs_view, show_result, spend_line, status_view
+from evofleet.cli.exit import FAILED, print_json
+from evofleet.cli.runs.progress import Progress
+from evofleet.cli.runs.views import runs_view, show_result, spend_line, status_view
+from evofleet.cli.terminal import err, out, say, warn
 from evofleet.client.blocking import iterate_blocking, run_blocking
 from evofleet.client.runs.reader import RunReader, list_runs, read_run, watch_run
 from evofleet.handle import Run
@@ -42,21 +42,21 @@ def status(redis: str | None, run: str, as_json: bool) -> None:
 
 
 def result(redis: str | None, run: str, as_json: bool) -> None:
-    reading = run_blocking(read_run(redis, run))
-    print_result(reading, as_json)
-    _tell_error(reading.status())
-    if reading.result() is None:
+    reader = run_blocking(read_run(redis, run))
+    print_result(reader, as_json)
+    _tell_error(reader.status())
+    if reader.result() is None:
         raise typer.Exit(FAILED)
 
 
 def watch(redis: str | None, run: str, as_json: bool) -> None:
     progress = Progress()
-    with progress.shown() as report, closing(iterate_blocking(watch_run(redis, run))) as readings:
-        for reading in readings:
-            report(reading.status())
-    print_result(reading, as_json, already_said=progress.said)
-    _tell_error(reading.status())
-    if reading.state != "finished":
+    with progress.shown() as report, closing(iterate_blocking(watch_run(redis, run))) as readers:
+        for reader in readers:
+            report(reader.status())
+    print_result(reader, as_json, already_said=progress.said)
+    _tell_error(reader.status())
+    if reader.state != "finished":
         raise typer.Exit(FAILED)
 
 
@@ -72,8 +72,8 @@ def events(
         print_json(event.model_dump(mode="json"))
 
 
-def print_result(reading: RunReader, as_json: bool, already_said: Collection[str] = ()) -> None:
-    result, status = reading.result(), reading.status()
+def print_result(reader: RunReader, as_json: bool, already_said: Collection[str] = ()) -> None:
+    result, status = reader.result(), reader.status()
     if as_json:
         print_json(result.model_dump(mode="json") if result else _without_scores(status))
     elif result:
@@ -92,12 +92,6 @@ def _without_scores(status: Status) -> dict[str, object]:
     }
     known |= {key: [] for key in ("frontier", "grid", "text_frontier", "temperature_frontier")}
     return {key: known.get(key) for key in Result.model_fields}
-
-
-def warn(warnings: Iterable[str], already_said: Collection[str] = ()) -> None:
-    for line in (f"Warning: {warning}" for warning in warnings):
-        if line not in already_said:
-            say(err, line, "yellow")
 
 
 def _tell_error(status: Status) -> None:

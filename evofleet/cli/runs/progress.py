@@ -5,8 +5,8 @@ from contextlib import contextmanager
 
 from rich.live import Live
 
+from evofleet.cli.runs.views import status_view
 from evofleet.cli.terminal import err, say
-from evofleet.cli.views import status_view
 from evofleet.pipelines.reporting.schemas.result import Status
 
 _LINE_EVERY = 10  # seconds, where the best score stands still

@@ -7,14 +7,15 @@ from typing import Any
 
 import typer
 
-from evofleet.cli.options import given_options
-from evofleet.cli.outcome import FAILED, INTERRUPTED, print_json
-from evofleet.cli.progress import Progress
-from evofleet.cli.reports import print_result, warn
-from evofleet.cli.terminal import err, out, say
+from evofleet.cli.exit import FAILED, INTERRUPTED, print_json
+from evofleet.cli.options.run_file import given_options
+from evofleet.cli.runs.progress import Progress
+from evofleet.cli.runs.read import print_result
+from evofleet.cli.terminal import err, out, say, warn
 from evofleet.client.blocking import run_blocking
-from evofleet.client.build.plan import Plan, plan_run
+from evofleet.client.build.plan import Plan
 from evofleet.client.runs import control
+from evofleet.client.runs.prepare import prepare_run
 from evofleet.client.runs.session import Listener, Session
 from evofleet.mlflow import Logger
 from evofleet.pipelines.errors import RunFailed
@@ -24,12 +25,12 @@ def optimize(
     run_file: Path | None, flags: Mapping[str, Any], as_json: bool, mlflow: str | None
 ) -> None:
     with given_options(run_file, flags) as options:
-        follow(plan_run(options), as_json, [Logger(mlflow)] if mlflow else [])
+        follow(prepare_run(options), as_json, [Logger(mlflow)] if mlflow else [])
 
 
 def submit(run_file: Path | None, flags: Mapping[str, Any], as_json: bool) -> None:
     with given_options(run_file, flags) as options:
-        status = run_blocking(control.submit(plan_run(options)))
+        status = run_blocking(control.submit(prepare_run(options)))
     for note in status.notes:
         say(err, note, "dim")
     warn(status.warnings)
@@ -47,17 +48,17 @@ def follow(plan: Plan, as_json: bool, listeners: Sequence[Listener] = ()) -> Non
         try:
             run_blocking(session.run())
         except KeyboardInterrupt:
-            if session.reading is None:
+            if session.reader is None:
                 raise
             status = INTERRUPTED
         except RunFailed as error:
             status, cause = FAILED, error.cause
-    assert session.reading is not None
-    session.reading.abandoned = True
-    print_result(session.reading, as_json, already_said=progress.said)
+    assert session.reader is not None
+    session.reader.abandoned = True
+    print_result(session.reader, as_json, already_said=progress.said)
     if cause:
         say(err, f"Error: {cause}", "red")
     if status:
-        first = "mend the cause and " if session.reading.state == "failed" else ""
+        first = "mend the cause and " if session.reader.state == "failed" else ""
         say(err, f"To resume, {first}run the command again with --name {plan.name}")
         raise typer.Exit(status)

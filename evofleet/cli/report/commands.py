@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from evofleet.cli.outcome import exits
-from evofleet.cli.parameters import Json, Redis, Run, with_flags
+from evofleet.cli.exit import exits
+from evofleet.cli.options.shared import Json, Redis, Run, with_flags
 from evofleet.pipelines.config.option_groups import VERIFYING
 
 app = typer.Typer()
@@ -27,9 +27,9 @@ def dashboard(
 ) -> None:
     """Serve live pages of the runs and fleet. Off loopback it needs EVOFLEET_DASHBOARD_TOKEN."""
     with exits():
-        from evofleet.cli import reviews
+        from evofleet.cli.report import actions
 
-        reviews.dashboard(redis, listen, allow_host or [])
+        actions.dashboard(redis, listen, allow_host or [])
 
 
 @app.command(rich_help_panel=_PANEL)
@@ -41,9 +41,9 @@ def report(
 ) -> None:
     """Show whether a run's best is better, what changed, where it fails and what it cost."""
     with exits(as_json):
-        from evofleet.cli import reviews
+        from evofleet.cli.report import actions
 
-        reviews.report(redis, run, html, as_json)
+        actions.report(redis, run, html, as_json)
 
 
 @app.command(rich_help_panel=_PANEL)
@@ -66,11 +66,11 @@ def verify(
 ) -> None:
     """Score a prompt afresh, on any data and model, and compare it with another."""
     with exits(as_json):
-        from evofleet.cli import reviews
+        from evofleet.cli.report import actions
 
         asked = {"run": run, "candidate": candidate, "prompt": prompt, "against": against}
         bars = {"data": data, "repeats": repeats, "min_score": min_score, "min_gain": min_gain}
-        reviews.verify(
+        actions.verify(
             asked | bars, {"prompt": prompt_file, "baseline": baseline_file}, given, as_json
         )
 
@@ -91,9 +91,9 @@ def export(
 ) -> None:
     """Write out a run's results, or the whole run as one portable file."""
     with exits():
-        from evofleet.cli import reviews
+        from evofleet.cli.report import actions
 
-        reviews.export(redis, run, what, output)
+        actions.export(redis, run, what, output)
 
 
 @app.command("import", rich_help_panel=_PANEL)
@@ -104,6 +104,6 @@ def import_(
 ) -> None:
     """Add an exported run, and print its name. It starts no work."""
     with exits():
-        from evofleet.cli import reviews
+        from evofleet.cli.report import actions
 
-        reviews.import_(redis, file, name)
+        actions.import_(redis, file, name)

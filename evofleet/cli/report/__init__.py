@@ -1,0 +1,1 @@
+"""The commands that show, verify and share what a run found."""

@@ -53,6 +53,11 @@ class TaskContext:
             return route_to(self.allowlist.load(model.function), model)
         return await self.gateway.routes.of(model)
 
+    def task_model(self, candidate: Candidate) -> Model | None:
+        """Return the run's task model with the candidate's own parameters, if it has a model."""
+        model = self.lease.spec.task_model
+        return model and model.model_copy(update={"params": model.params | candidate.params})
+
     def as_given(self, candidate: Candidate) -> Any:
         """In the form that the user gave the seed."""
         return dict(candidate.components) if self.lease.spec.components else candidate.text

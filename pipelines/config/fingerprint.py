@@ -18,12 +18,13 @@ class Identity(Record):
     ) -> Self:
         """`code` is a fingerprint of the user's functions that make a score."""
         model, search, scoring = spec.task_model, spec.search, spec.scoring
-        judge = spec.judge_model if scoring.kind == "rubric" else None
+        judge = spec.judge_model if scoring.traits.uses_judge else None
+        kind = scoring.kind + scoring.rollout  # joined, so that stored hashes still match
         parts: dict[str, object] = {
             "the prompt": [seed.id for seed in seeds],
             "the task model": model and model.name,
             "the task model's parameters": model and model.params,
-            "the metric": (scoring.kind, scoring.title, scoring.rubric + scoring.json_schema, code),
+            "the metric": (kind, scoring.title, scoring.rubric + scoring.json_schema, code),
             "samples": spec.evaluating.samples,
             "the context columns": spec.context,
             "the rubric's judge": judge and (judge.name, judge.params),

@@ -1,10 +1,10 @@
 """A run's settings, in small frozen groups. The flags, the run file and the API all feed these."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 from pydantic import Field, JsonValue
 
-from evofleet.pipelines.records import Record
+from evofleet.pipelines.records import Record, Since
 
 Text = Annotated[str, Field(min_length=1)]
 Count = Annotated[int, Field(ge=1, le=10**12, strict=True)]
@@ -153,8 +153,29 @@ class Evaluating(Record):
     memory_mb: int | None = Field(None, ge=32, le=2**24)
 
 
+class ScoringTraits(NamedTuple):
+    """What a kind of scoring declares. Code asks these, and never compares `Scoring.kind`."""
+
+    rollout: str  # what runs a candidate, by its name in `workers.evaluation.kinds`
+    name_option: str | None = None  # the option whose value is `Scoring.name`
+    built_in: bool = False  # evofleet grades, so there is one objective, from 0 to 1
+    uses_judge: bool = False  # the judge model grades
+
+
+_TRAITS = {
+    "builtin": ScoringTraits("model", "metric", built_in=True),
+    "rubric": ScoringTraits("model", built_in=True, uses_judge=True),
+    "metric": ScoringTraits("model", "metric"),
+    "evaluator": ScoringTraits("function", "evaluator"),
+    "batch_evaluator": ScoringTraits("batch", "batch_evaluator"),
+    "command": ScoringTraits("command"),
+    "adapter": ScoringTraits("gepa_adapter", "adapter"),
+    "program": ScoringTraits("dspy_program", "metric"),
+}
+
+
 class Scoring(Record):
-    """A metric for a task model's replies, or something that scores the candidate itself."""
+    """How a run scores: with a metric on a model's output, or with an evaluator of the user's."""
 
     kind: Literal[
         "builtin",
@@ -177,22 +198,36 @@ class Scoring(Record):
     function: str | None = None
     weights: dict[str, float] = Field(default_factory=lambda: {SCORE: 1.0})
     timeout: Seconds = 60
+    rollout: Annotated[str, Since(2)] = ""  # the name of one that replaces the kind's own
+
+    @property
+    def traits(self) -> ScoringTraits:
+        return _TRAITS[self.kind]
 
     @property
     def is_evaluator(self) -> bool:
-        return self.kind not in ("builtin", "rubric", "metric")
+        """Return whether the user's code grades the candidate itself, and not a model's output."""
+        return self.traits.rollout != "model"
+
+    @property
+    def user_code(self) -> list[str]:
+        """Return the names of the user's functions and objects that scoring loads."""
+        grader = self.name if self.traits.name_option and not self.traits.built_in else None
+        return [name for name in (grader, self.function, self.program) if name]
 
     @property
     def is_plain(self) -> bool:
+        """Return whether the score is the metric's own, with no weights and no `scoring_fn`."""
         return self.function is None and self.weights == {SCORE: 1}
 
     @property
     def bounded(self) -> bool:
-        """Whether every score is known to lie between 0 and 1."""
-        return self.kind in ("builtin", "rubric") and self.is_plain
+        """Return whether every score is known to lie between 0 and 1."""
+        return self.traits.built_in and self.is_plain
 
     @property
     def title(self) -> str:
+        """Return the metric's name for people, with what candidates are ranked by."""
         terms = (name if w == 1 else f"{w:g} * {name}" for name, w in self.weights.items())
         ranking = self.function or " + ".join(terms).replace("+ -", "- ")
         return self.name if self.is_plain else f"{self.name}, ranked by {ranking}"
@@ -244,14 +279,12 @@ class Spec(Record):
         if role == "mutate":
             own, judges = self.reflection_model, self.judging.judge is not None
         else:
-            own, judges = self.task_model, self.scoring.kind == "rubric"
+            own, judges = self.task_model, self.scoring.traits.uses_judge
         return [model for model in (own, self.judge_model if judges else None) if model]
 
     def user_code(self, role: Role) -> list[str]:
         """All that a worker in this role must be able to load."""
-        scoring = self.scoring
-        scorer = None if scoring.kind in ("builtin", "rubric", "command") else scoring.name
         proposing = (self.judging.judge, *self.rules.validators, *self.plugins.values())
-        names = proposing if role == "mutate" else (scorer, scoring.function, scoring.program)
+        names = proposing if role == "mutate" else self.scoring.user_code
         models = (model.function for model in self.models(role))
         return [name for name in (*names, *models) if name and ":" in name]

@@ -76,7 +76,7 @@ class Budget:
     @property
     def _rubric_cost(self) -> float:
         """A rubric's judge is paid by the evaluation, and a diagnosis by the reflection."""
-        return self.usage.judgement_cost if self.state.spec.scoring.kind == "rubric" else 0
+        return self.usage.judgement_cost if self.state.spec.scoring.traits.uses_judge else 0
 
     def _cost_of(self, evals: float) -> float:
         """Each kind of call has its own mean, as the cache may hold the one and not the other."""

@@ -13,6 +13,7 @@ from evofleet.pipelines.data.outcomes import Outcome, Trace
 from evofleet.pipelines.state.log_entries import Scored
 from evofleet.pipelines.text import clip
 from evofleet.workers.context import TaskContext
+from evofleet.workers.evaluation.kinds import rollout_kind
 from evofleet.workers.evaluation.scorer import Evaluation, Scorer
 from evofleet.workers.tasks.preflight import check_model, preflight
 from evofleet.workers.tasks.temperature_probe import probe
@@ -22,6 +23,7 @@ _TRACE_LENGTH = 8000
 
 async def evaluate_shard(context: TaskContext) -> bool:
     lease, job = context.lease, context.lease.job
+    make_rollout = rollout_kind(lease.spec.scoring)
     await preflight(context, "evaluate")
     if job.probe is not None:
         await probe(context, job.probe)
@@ -29,9 +31,9 @@ async def evaluate_shard(context: TaskContext) -> bool:
     candidate = (
         record.candidate.with_temperature(None) if job.drops_temperature else record.candidate
     )
-    scorer = Scorer(context, candidate)
-    if candidate.params and scorer.model:
-        await check_model(context, scorer.model)
+    scorer = Scorer(context, candidate, make_rollout(context, candidate))
+    if candidate.params and (model := context.task_model(candidate)):
+        await check_model(context, model)
     done = await reads.outcomes(lease.run, record.id, job.rows)
     examples = await reads.examples(lease.run, [row for row in job.rows if row not in done])
     serial = lease.spec.evaluating.serial

@@ -22,7 +22,7 @@ async def preflight(context: TaskContext, needed: Role) -> None:
             await in_thread(partial(context.allowlist.load, name))  # an import may take seconds
         for model in spec.models(role):
             await check_model(context, model)
-    if spec.task_model and "cost" in spec.scoring.weights and spec.scoring.kind != "metric":
+    if spec.task_model and "cost" in spec.scoring.weights and spec.scoring.traits.built_in:
         await _price(context, spec.task_model)
     if spec.limits.max_cost and context.lease.job.purpose == "seed":
         least = await _least_cost(context)

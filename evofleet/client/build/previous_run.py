@@ -94,8 +94,7 @@ def _beside(own: dict[str, Any], scorers: set[str]) -> dict[str, Any]:
 
 def _scoring(spec: Spec) -> Iterator[tuple[str, object]]:
     scoring = spec.scoring
-    own = {"builtin": "metric", "program": "metric", "rubric": None, "command": None}
-    if option := own.get(scoring.kind, scoring.kind):
+    if option := scoring.traits.name_option:
         yield option, scoring.name
     yield from (
         ("rubric", scoring.rubric),

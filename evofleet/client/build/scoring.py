@@ -58,7 +58,7 @@ def choose_scoring(settings: Settings, data: Dataset, code: Code) -> tuple[Scori
     except ValidationError:
         raise BadOption("scoring_fn", "each weight must be a finite number") from None
     unknown = [name for name in scoring.weights if name not in _ALWAYS_THERE]
-    if unknown and scoring.kind in ("builtin", "rubric"):
+    if unknown and scoring.traits.built_in:
         known = ", ".join(_ALWAYS_THERE)
         raise BadOption("scoring_fn", f"{scoring.name} gives only {known}, and no {unknown[0]!r}")
     check_target(scoring, settings.target)

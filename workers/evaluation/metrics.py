@@ -1,0 +1,38 @@
+"""Applying the run's metric to an output: a built-in one, a rubric, or the user's function."""
+
+from evofleet.infra.models.failures import CallFailed
+from evofleet.pipelines.data.examples import Example
+from evofleet.pipelines.scoring.llm_judge import read_mark, rubric_request
+from evofleet.pipelines.scoring.metrics import grade
+from evofleet.pipelines.text import clip
+from evofleet.workers.context import TaskContext
+
+_RUBRIC_TRIES = 2
+
+
+async def apply_metric(context: TaskContext, example: Example, output: str) -> object:
+    """Return what the metric makes of an output.
+
+    The cache holds replies and never scores, so an edited metric meets no stale score.
+    """
+    scoring = context.lease.spec.scoring
+    if scoring.traits.uses_judge:
+        return await _ask_judge(context, example, output)
+    if scoring.traits.built_in:
+        expected = scoring.json_schema or example.answer or ""
+        return grade(scoring.name, output, expected, scoring.labels)
+    return await context.call(scoring.name, output, example.columns)
+
+
+async def _ask_judge(context: TaskContext, example: Example, output: str) -> tuple[float, str]:
+    """Return the LLM judge's mark and reason under the rubric.
+
+    A judge that gives no mark is the provider's failure, and never the candidate's zero.
+    """
+    spec = context.lease.spec
+    request = rubric_request(spec.scoring.rubric, example, output)
+    for attempt in range(_RUBRIC_TRIES):
+        answer = await context.ask("judgement", spec.judge_model, request, str(attempt))
+        if mark := read_mark(text := answer.reply.text):
+            return mark
+    raise CallFailed("rejected", f"the judge gave no mark from 0 to 10: {clip(text, 200)!r}")

@@ -1,4 +1,4 @@
-"""What a step has to work with."""
+"""The context that a task works with: its lease, the models and the user's code."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -23,6 +23,8 @@ _ROLES = {"eval": "task", "reflection": "reflection", "judgement": "judge"}
 
 @dataclass(frozen=True)
 class TaskContext:
+    """What one task of one job may use. `roles` are those of the worker that runs it."""
+
     lease: Lease
     meter: Meter
     gateway: Gateway
@@ -32,23 +34,28 @@ class TaskContext:
     def request(
         self, kind: Kind, model: Model, messages: list[Message], sample: str = ""
     ) -> Request:
+        """Build a model request. Requests that differ in `sample` do not share a cached reply."""
         capped = self.lease.spec.limits.max_cost is not None
-        # Nothing shows that a function is the one which another run had.
+        # No reply is shared with other runs: nothing shows that a function is the one that they
+        # had, and a score-only run must measure afresh.
         if model.function or self.lease.spec.measuring:
             sample = f"{self.lease.birth.decode()}/{sample}"
         return Request(kind, model, messages, capped, sample)
 
     async def ask(self, kind: Kind, model: Model | None, text: str, sample: str = "") -> Answer:
+        """Send a model one user message."""
         assert model is not None
         return await self.send(self.request(kind, model, [message("user", text)], sample))
 
     async def send(self, request: Request) -> Answer:
+        """Send a request through the cache, the budget, the rate limits and the retries."""
         route = await self.route(request.model)
         for url in images_in(request.messages) if route.transport == "litellm" else ():
             self.allowlist.check_image(url)
         return await self.gateway.ask(request, route, self.meter)
 
     async def route(self, model: Model) -> Route:
+        """Return the way to reach a model, which may be a function of the user's."""
         if model.function:
             return route_to(self.allowlist.load(model.function), model)
         return await self.gateway.routes.of(model)
@@ -59,21 +66,22 @@ class TaskContext:
         return model and model.model_copy(update={"params": model.params | candidate.params})
 
     def as_given(self, candidate: Candidate) -> Any:
-        """In the form that the user gave the seed."""
+        """Return a candidate in the form that the user gave the seed: a text or a dict."""
         return dict(candidate.components) if self.lease.spec.components else candidate.text
 
     async def call(self, name: str, *arguments: object) -> object:
-        """The result of the user's function of this name."""
+        """Call the user's function of this name, under `metric_timeout`."""
         seconds = self.lease.spec.scoring.timeout
         return await call_user(self.allowlist.load(name), *arguments, seconds=seconds)
 
     async def warn_of(self, name: str, failure: Unusable) -> str:
-        """Tells the user once that this code of theirs fails. Returns the reason, in one line."""
+        """Warn the user, once, that this code of theirs fails. Return the reason in one line."""
         reason = reason_of(failure)
         await self.lease.warn(f"failure of {name}", f"{name} failed: {reason}")
         return f"{name} failed: {clip(reason.splitlines()[-1], 300)}"
 
     async def report_over_budget(self, refusal: OverBudget) -> None:
+        """Record that the budget refused a call, and warn if its ceiling was a large part of it."""
         limit = self.lease.spec.limits.max_cost
         if refusal.limit == "max_cost" and limit and refusal.ceiling > limit / 10:
             role = _ROLES[refusal.kind]

@@ -1,4 +1,4 @@
-"""A worker process of evofleet's own."""
+"""Running a worker in evofleet's own Celery app, as opposed to a host's."""
 
 import logging
 import signal
@@ -26,7 +26,7 @@ def serve(
     *,
     broadcasts: bool = False,
 ) -> None:
-    """Works until SIGTERM. A slot is a thread with one step under way, and mostly waits.
+    """Run a worker until SIGTERM. A slot is a thread with one task under way, and mostly waits.
 
     `celery inspect` and Flower see only a worker that `broadcasts`.
     """
@@ -50,7 +50,7 @@ def serve(
 
 
 def _stop_quietly(**_: object) -> None:
-    """Celery's own handler prints a banner, which would break a JSON log."""
+    """Replace Celery's SIGTERM handler, which prints a banner that would break a JSON log."""
 
     def stop(*_: object) -> None:
         log.info("draining: open calls may end, and no new one starts")

@@ -1,4 +1,4 @@
-"""The worker of one command."""
+"""The worker of local mode, which one command starts for its one run."""
 
 import logging
 import warnings
@@ -23,6 +23,7 @@ def _needs_litellm(model: Model) -> bool:
 def main(
     address: Address, broker: Address, run: str, code: dict[str, object], models: list[Model]
 ) -> None:
+    """Serve the run until SIGTERM. `code` holds the user's functions and objects, by name."""
     if any(map(_needs_litellm, models)):
         load_litellm()  # before the run's clock starts
     log_to_stderr(logging.WARNING)

@@ -1,4 +1,4 @@
-"""evofleet's part in a Celery worker, whatever its app and its pool."""
+"""Starting, draining and stopping evofleet's part of a Celery worker, with any app and pool."""
 
 import asyncio
 import os
@@ -21,7 +21,11 @@ if TYPE_CHECKING:
 
 
 class WorkerLifecycle:
-    """Making one is cheap, and starts nothing: a host's web processes make one too."""
+    """Owns a worker's event loop, its heartbeat, and the task runner of each of its processes.
+
+    Creating one is cheap and starts nothing, because a host's web processes create one too. With
+    `only`, the heartbeat says that the worker serves that one run.
+    """
 
     def __init__(
         self,
@@ -44,30 +48,38 @@ class WorkerLifecycle:
         self._heartbeat: asyncio.Task[None] | None = None
 
     def prepare(self, queues: Collection[str]) -> None:
-        """Before the pool starts, so that its forks share what is imported here."""
+        """Note the worker's roles, and import the tasks so that the pool's forks share them."""
         self._roles = [role for role, queue in ROLE_QUEUES.items() if queue in queues]
         import_module("evofleet.workers.process.task_runner")
 
     def perform(self, step: Step, run: str, job: int) -> bool:
-        """Whether the chain goes on. Celery's thread or greenlet only waits here."""
+        """Run one task on the event loop, and return whether its chain goes on.
+
+        Celery's thread or greenlet only waits here.
+        """
         return self.loop.run(self._perform(step, run, job))
 
     def start(self, describe: Callable[[], dict[str, Any]]) -> None:
-        def whole() -> dict[str, Any]:
+        """Start the heartbeat. `describe` gives the pool's part of each one."""
+
+        def describe_worker() -> dict[str, Any]:
             return {"kind": "worker", "only": self._only, "draining": self._draining} | describe()
 
         async def start_heartbeat() -> None:
-            sender = HeartbeatSender(Store(self.address, patient=True), whole)
+            sender = HeartbeatSender(Store(self.address, patient=True), describe_worker)
             self._heartbeat = asyncio.create_task(sender.keep(self._listener))
 
         self.loop.run(start_heartbeat())
 
     def drain(self) -> None:
+        """Start no more model calls, and let those that are open finish."""
         self._draining = True
         if runner := self._runners.get(os.getpid()):
             runner.drain()
 
     def stop(self) -> None:
+        """Stop the heartbeat, which takes the worker off the fleet's list."""
+
         async def stop_heartbeat() -> None:
             if self._heartbeat and self._heartbeat.cancel():
                 await asyncio.wait([self._heartbeat])

@@ -27,6 +27,7 @@ _FEW_SLOTS = 64
 
 
 def add_tasks(app: Celery, lifecycle: WorkerLifecycle) -> None:
+    """Register the four tasks, and the bootstep that ties `lifecycle` to the app's worker."""
     for step in STEPS:
         _add_task(app, lifecycle, step)
     bootstep = type(
@@ -44,7 +45,10 @@ def _add_task(app: Celery, lifecycle: WorkerLifecycle, step: Step) -> None:
 
 
 class _LifecycleBootstep(bootsteps.StartStopStep):
-    """Only in a worker that consumes a queue of ours. `-Q evofleet` alone stands for all three."""
+    """Starts and stops the lifecycle with a Celery worker that consumes a queue of ours.
+
+    `-Q evofleet` alone stands for all three queues.
+    """
 
     requires = ("celery.worker.components:Pool",)
     lifecycle: WorkerLifecycle

@@ -1,4 +1,4 @@
-"""Several worker processes under one command. They are forks, so one restarts in an instant."""
+"""Supervising several worker processes under one command. They are forks, so restarts are quick."""
 
 import logging
 import multiprocessing
@@ -17,7 +17,10 @@ _STOPS = {signal.SIGTERM, signal.SIGINT}
 
 
 def supervise(work: Callable[[], None], processes: int) -> None:
-    """Replaces any that ends, until SIGTERM, which each gets in turn. Waits for them to drain."""
+    """Keep `processes` forks running `work`, and replace any that ends.
+
+    On SIGTERM or SIGINT, send each of them SIGTERM and wait for them to drain.
+    """
     children: list[BaseProcess] = []
     stopping = False
 
@@ -47,6 +50,7 @@ def supervise(work: Callable[[], None], processes: int) -> None:
 
 
 def _child(work: Callable[[], None], parent: int) -> None:
+    """Run `work` in a fork, with its own process group and the default signal handlers."""
     os.setpgid(0, 0)  # or Ctrl-C would reach it twice, which Celery takes as a call to quit at once
     for number in _STOPS:
         signal.signal(number, signal.SIG_DFL)
@@ -56,6 +60,7 @@ def _child(work: Callable[[], None], parent: int) -> None:
 
 
 def _drain_when_orphaned(parent: int) -> None:
+    """Send this process SIGTERM once the supervisor has died."""
     while os.getppid() == parent:
         time.sleep(_PAUSE)
     os.kill(os.getpid(), signal.SIGTERM)

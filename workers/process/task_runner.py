@@ -1,4 +1,4 @@
-"""The lease around every step that a worker process runs."""
+"""Running a task under a lease on its job, and deciding what each kind of failure does."""
 
 import asyncio
 import logging
@@ -32,18 +32,19 @@ from evofleet.workers.user_code.allowlist import Allowlist
 
 log = logging.getLogger(__name__)
 
-# Each says whether its chain goes on.
+# Each returns whether its chain goes on.
 PERFORM: dict[Step, Callable[[TaskContext], Coroutine[Any, Any, bool]]] = {
     "mutate": mutate,
     "evaluate_shard": evaluate_shard,
     "promote": promote,
     "migrate": migrate,
 }
-_GRACE = 5  # heartbeats for a lost job's open calls: they are paid for, so their replies are kept
+# Renewals that a lost job's open calls get to finish in. They are paid for, so replies are kept.
+_GRACE = 5
 
 
 class TaskRunner:
-    """One process's. All its calls share one loop, and so their connections."""
+    """Runs the tasks of one process. They share one event loop, and so their connections."""
 
     def __init__(self, address: Address, allowlist: Allowlist, roles: Sequence[Role]) -> None:
         self._store, self._allowlist, self._roles = Store(address, patient=True), allowlist, roles
@@ -51,10 +52,11 @@ class TaskRunner:
         self._suspects, self._one_suspect = set[tuple[str, int]](), asyncio.Lock()
 
     def drain(self) -> None:
-        """Open calls end and are recorded. The rest of each job is left to other workers."""
+        """Let open calls end and be recorded, and leave the rest of each job to other workers."""
         self._turnstiles.closed = True
 
     async def perform(self, step: Step, run: str, job: int) -> bool:
+        """Run one task of a job, and return whether its chain goes on."""
         logs.subject.set({"run": run, "task": task_name(step), "job": job})
         try:
             return await self._claim(RunStore(self._store, run), job, step)
@@ -65,12 +67,13 @@ class TaskRunner:
         return False
 
     async def _claim(self, run: RunStore, job: int, step: Step) -> bool:
+        """Claim the job and run its task. Jobs that workers died holding run one at a time."""
         try:
             return await self._run_step(await Lease.claim(run, job, step), step)
         except Suspect:
             if (run.name, job) in self._suspects:
                 return False
-        # One at a time, or a job that kills its worker would drag its neighbours down with it.
+        # One at a time, or the jobs beside a poison job would be dead-lettered with it.
         self._suspects.add((run.name, job))
         try:
             async with self._one_suspect:
@@ -79,6 +82,9 @@ class TaskRunner:
             self._suspects.remove((run.name, job))
 
     async def _run_step(self, lease: Lease | None, step: Step) -> bool:
+        """Run a claimed task. A lost lease releases the job, and bad input or a crash fails the
+        run.
+        """
         if lease is None:
             return False
         meter, began = Meter(lease, self._turnstiles), time.monotonic()
@@ -87,7 +93,7 @@ class TaskRunner:
         try:
             goes_on = await _while_held(task, meter)
         except LeaseLost:
-            log.info("the job is given up")
+            log.info("the job is released, as its lease was lost or the worker is draining")
             task.cancel()
             await meter.abandon()
             await lease.release()
@@ -113,6 +119,7 @@ class TaskRunner:
 
 
 async def _while_held(task: asyncio.Task[bool], meter: Meter) -> bool:
+    """Renew the lease until the task ends. Raise `LeaseLost` once too many renewals fail."""
     misses = 0
     while not (await asyncio.wait([task], timeout=durations.RENEWAL))[0]:
         misses += not await meter.renew()

@@ -1,4 +1,4 @@
-"""Fetching what a proposal names, for its strategy to read."""
+"""Loading the reflection inputs that a proposal names, for its strategy to read."""
 
 import json
 from collections.abc import Sequence
@@ -28,6 +28,7 @@ async def load_brief(
     parents: list[CandidateRecord],
     client: ReflectionClient,
 ) -> FullBrief:
+    """Read the proposal's rows, traces and earlier attempts from the store."""
     return FullBrief(
         spec=context.lease.spec,
         parent=parents[0].candidate,
@@ -37,14 +38,17 @@ async def load_brief(
         history=[await _sibling(context, attempt) for attempt in proposal.history],
         rng=Random(client.sample),
         wanted=proposal.children,
-        borrowed=await _borrowed(context, proposal),
+        borrowed=await _relatives_failures(context, proposal),
     )
 
 
 async def _cases(
     context: TaskContext, proposal: Proposal, parent: CandidateRecord, client: ReflectionClient
 ) -> list[Case]:
-    """Diagnoses are made here, after the scores and outside them, so they cannot move a verdict."""
+    """Return the parent's cases, with the LLM judge's diagnosis on those that are sampled.
+
+    Diagnoses are made after the scores and outside them, so they cannot move a promotion decision.
+    """
     judging, text = context.lease.spec.judging, parent.candidate.text
     judge = judging.judge if proposal.strategy == JUDGED else None
 
@@ -60,7 +64,8 @@ async def _cases(
     return await all_settled(diagnosed(place, *each) for place, each in enumerate(evaluated))
 
 
-async def _borrowed(context: TaskContext, proposal: Proposal) -> list[Case]:
+async def _relatives_failures(context: TaskContext, proposal: Proposal) -> list[Case]:
+    """Return the cases that the parent's relatives failed, for reflection to read too."""
     return [
         case
         for relative, rows in groupby(proposal.borrowed, proposal.borrowed.__getitem__)
@@ -71,6 +76,7 @@ async def _borrowed(context: TaskContext, proposal: Proposal) -> list[Case]:
 async def _evaluated_cases(
     context: TaskContext, candidate: str, rows: Sequence[str]
 ) -> list[tuple[Example, Case]]:
+    """Return each of these rows with what the candidate did on it."""
     run = context.lease.run
     outcomes = await reads.outcomes(run, candidate, rows)
     traces = await reads.traces(run, candidate, rows)
@@ -86,6 +92,7 @@ async def _evaluated_cases(
 async def _diagnosis(
     context: TaskContext, client: ReflectionClient, judge: str, text: str, row: Example, output: str
 ) -> str:
+    """Return a diagnosis from the judge model under a template, or from the user's function."""
     if judge in TEMPLATES:
         return after_thinking(await client.diagnose(diagnosis_request(judge, text, row, output)))
     try:
@@ -97,5 +104,6 @@ async def _diagnosis(
 
 
 async def _sibling(context: TaskContext, attempt: Attempt) -> Sibling:
+    """Describe an earlier child of the parent, with the inputs of the rows that it broke."""
     broke = [row.input for row in await reads.examples(context.lease.run, attempt.broke)]
     return Sibling(attempt.strategy, attempt.change, attempt.fate, attempt.scores, broke)

@@ -1,4 +1,4 @@
-"""A proposal's calls to the reflection model and the judge, and the bill for them."""
+"""Calling the reflection model and the LLM judge for one proposal."""
 
 from itertools import count
 
@@ -10,6 +10,8 @@ from evofleet.workers.context import TaskContext
 
 
 class ReflectionClient:
+    """Makes one proposal's model calls, and adds up what they cost."""
+
     def __init__(self, context: TaskContext) -> None:
         self._context, self._spec = context, context.lease.spec
         self._replies: list[Reply] = []
@@ -19,6 +21,7 @@ class ReflectionClient:
 
     @property
     def bill(self) -> Billed:
+        """Return the log entry for the calls made so far."""
         return Billed(
             job=self._context.lease.job.id,
             calls=len(self._replies),
@@ -27,6 +30,7 @@ class ReflectionClient:
         )
 
     async def ask(self, text: str) -> str:
+        """Return the reflection model's reply. Raise `NoChild` if only this proposal is lost."""
         if (model := self._spec.reflection_model) is None:
             raise NoChild("the strategy asks for a reflection model, and the run has none")
         sample = f"{self.sample}/{next(self._asked)}"
@@ -45,7 +49,10 @@ class ReflectionClient:
         return reply.text
 
     async def diagnose(self, text: str) -> str:
-        """Reflection can do without, so only a fault that every call will meet stops the run."""
+        """Return the judge model's diagnosis, or an empty text if its call fails.
+
+        Reflection can do without one, so only a fault that every call will meet stops the run.
+        """
         try:
             answer = await self._context.ask("judgement", self._spec.judge_model, text)
         except CallFailed as failure:

@@ -23,6 +23,7 @@ _ADAPTER_SECONDS = 600
 async def propose(
     context: TaskContext, proposal: Proposal, brief: FullBrief, ask: Ask
 ) -> list[Candidate]:
+    """Return the proposal's children, or raise `NoChild` with the reason that there are none."""
     if proposal.strategy == ADAPTER:
         return [await _by_adapter(context, proposal, brief)]
     if not brief.spec.components:
@@ -46,6 +47,7 @@ async def propose(
 async def _children(
     context: TaskContext, strategy: str, brief: FullBrief, ask: Ask
 ) -> list[Candidate]:
+    """Run a built-in strategy or the user's on one text."""
     if builtin := BUILTINS.get(strategy):
         proposed = await builtin.strategy.propose(brief, ask)
     else:
@@ -54,7 +56,11 @@ async def _children(
 
 
 async def _by_adapter(context: TaskContext, proposal: Proposal, brief: FullBrief) -> Candidate:
-    """It calls a model of its own, so it takes a slot and is counted, at no cost that we see."""
+    """Return the child that a GEPA adapter's `propose_new_texts` makes.
+
+    The adapter calls a model of its own, so it takes a slot and counts as a reflection, at no cost
+    that we can see.
+    """
     adapter, own = context.allowlist.load(brief.spec.scoring.name), brief.parent.components
     given = (adapter, own, proposal.components, [case.info for case in brief.cases])
     await context.meter.reserve(call := Call("reflection"))

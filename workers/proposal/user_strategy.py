@@ -19,7 +19,11 @@ from evofleet.workers.user_code.call import call_user
 async def run_user_strategy(
     context: TaskContext, name: str, brief: FullBrief, ask: Ask
 ) -> list[str]:
-    """It runs apart from our loop, as all user code does, and its calls come back to it."""
+    """Return the texts that the user's strategy proposes.
+
+    It runs apart from the worker's event loop, as all user code does, and its model calls are
+    relayed back to that loop.
+    """
     spec, loop = context.lease.spec, asyncio.get_running_loop()
     if name not in spec.plugins:
         raise NoChild(f"the run was resumed without the strategy {name}")
@@ -55,6 +59,7 @@ async def run_user_strategy(
 
 
 def _texts(value: object) -> list[str]:
+    """Check what a strategy returned, and keep as many of its texts as a proposal may have."""
     if not isinstance(value, list | tuple) or not all(isinstance(text, str) for text in value):
         raise Unusable(f"it returned {reprlib.repr(value)}, not a list of texts")
     if texts := [well_formed(text).strip() for text in value if text.strip()]:

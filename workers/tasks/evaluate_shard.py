@@ -1,4 +1,4 @@
-"""The second step: score one candidate on a chunk of rows, all at once."""
+"""The second task of a chain: score one candidate on a chunk of rows."""
 
 import asyncio
 from contextlib import nullcontext
@@ -22,6 +22,7 @@ _TRACE_LENGTH = 8000
 
 
 async def evaluate_shard(context: TaskContext) -> bool:
+    """Score, concurrently, those of the job's rows that have no outcome yet."""
     lease, job = context.lease, context.lease.job
     make_rollout = rollout_kind(lease.spec.scoring)
     await preflight(context, "evaluate")
@@ -43,7 +44,7 @@ async def evaluate_shard(context: TaskContext) -> bool:
 
 
 async def _score(context: TaskContext, scorer: Scorer, example: Example) -> None:
-    """Records the result as it arrives. One row's trouble does not cut the others' calls short."""
+    """Score one row and record the result at once. Its failure cancels no other row's calls."""
     lease = context.lease
     try:
         result = await scorer(example)

@@ -1,4 +1,4 @@
-"""The last step: when it is due, hand the island's elites to the next island, or to all."""
+"""The last task of a chain: share an island's elites with other islands."""
 
 from itertools import product
 
@@ -8,6 +8,7 @@ from evofleet.workers.context import TaskContext
 
 
 async def migrate(context: TaskContext) -> bool:
+    """Copy the elites to the next island, or to all, if migration is due. Then close the job."""
     lease, job, search = context.lease, context.lease.job, context.lease.spec.search
     steps = range(1, search.islands)[: 1 if search.topology == "ring" else None]
     if steps and job.round and job.round % search.migrate_every == 0:

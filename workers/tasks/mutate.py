@@ -1,4 +1,4 @@
-"""The first step: have a strategy propose children, and enter those that may run."""
+"""The first task of a chain: have a strategy propose children."""
 
 from evofleet.infra.redaction import redact
 from evofleet.infra.store import reads
@@ -17,6 +17,7 @@ from evofleet.workers.tasks.preflight import preflight
 
 
 async def mutate(context: TaskContext) -> bool:
+    """Propose children, record the valid ones and the refusals, and return whether any is new."""
     lease, job, client = context.lease, context.lease.job, ReflectionClient(context)
     proposal = job.proposal
     assert proposal is not None
@@ -41,7 +42,10 @@ async def mutate(context: TaskContext) -> bool:
 async def _validated(
     context: TaskContext, child: CandidateRecord | Refused
 ) -> CandidateRecord | Refused:
-    """A validator refuses with a reason or with False. One that fails lets nothing through."""
+    """Pass a child through the user's validators, and return it or its refusal.
+
+    A validator refuses with a reason or with False. One that fails lets nothing through.
+    """
     if isinstance(child, Refused):
         return child
     for name in context.lease.spec.rules.validators:

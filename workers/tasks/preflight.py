@@ -12,7 +12,10 @@ from evofleet.workers.context import TaskContext
 
 
 async def preflight(context: TaskContext, needed: Role) -> None:
-    """Covers all of this worker's roles, so that any fault is found before the first call."""
+    """Check the run's code, models and budget, and raise `BadInput` at the first fault.
+
+    It covers all of this worker's roles, so that a fault is found before the first paid call.
+    """
     spec = context.lease.spec
     roles = [needed] if spec.measuring else dict.fromkeys((needed, *context.roles))
     if spec.scoring.command and "evaluate" in roles:
@@ -34,6 +37,7 @@ async def preflight(context: TaskContext, needed: Role) -> None:
 
 
 async def check_model(context: TaskContext, model: Model) -> None:
+    """Raise `BadInput` unless the allowlist permits this model and there is a way to reach it."""
     route = await context.route(model)
     context.allowlist.check_model(model, route)
     if route.keyless and not route.endpoint:
@@ -41,11 +45,15 @@ async def check_model(context: TaskContext, model: Model) -> None:
 
 
 async def _price(context: TaskContext, model: Model) -> Price:
+    """Return the model's price, or raise `BadInput` if none is known."""
     return (await context.route(model)).price(model)
 
 
 async def _least_cost(context: TaskContext) -> float:
-    """The evaluations at their cheapest, and room for the one call with the highest ceiling."""
+    """Return the smallest `max_cost` that can score the seed and one child.
+
+    That is their evaluations at their cheapest, plus the one call with the highest ceiling.
+    """
     spec, run = context.lease.spec, context.lease.run
     ceilings, evaluations = [0.0], 0.0
     for other in filter(None, (spec.reflection_model, spec.judge_model)):

@@ -1,4 +1,4 @@
-"""One small call that finds out whether the task model takes a temperature."""
+"""Finding out whether the task model takes a temperature."""
 
 from evofleet.infra.models.failures import CallFailed
 from evofleet.infra.store.call_accounting import OverBudget
@@ -10,6 +10,7 @@ _REPLY_TOKENS = 16  # the least that every provider allows
 
 
 async def probe(context: TaskContext, temperature: float) -> None:
+    """Make one small call with this temperature, and record whether the model accepts it."""
     lease, model = context.lease, context.lease.spec.task_model
     assert model is not None
     limit = next((name for name in REPLY_LIMITS if name in model.params), REPLY_LIMITS[0])

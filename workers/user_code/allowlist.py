@@ -1,4 +1,7 @@
-"""What a worker lets a run make it do. A run comes from anyone who can write to Redis."""
+"""The allowlist: the code that a worker may load and the hosts that it may call for a run.
+
+A fleet needs one because a run comes from anyone who can write to Redis.
+"""
 
 import os
 import shlex
@@ -27,9 +30,13 @@ GENERATION_PARAMS = {
 
 
 class Allowlist(Protocol):
-    def load(self, name: str) -> Any: ...
+    """What a worker permits a run. Each method raises `BadInput` for what is not allowed."""
 
-    def attachment(self, name: str) -> Mapping[str, Any]: ...
+    def load(self, name: str) -> Any:
+        """Return the user's function or object of this name."""
+
+    def attachment(self, name: str) -> Mapping[str, Any]:
+        """Return the objects that came with the run under a name from `attachments`."""
 
     def check_model(self, model: Model, route: "Route") -> None: ...
 
@@ -40,7 +47,7 @@ class Allowlist(Protocol):
 
 @dataclass(frozen=True)
 class FleetAllowlist:
-    """A fleet's worker imports from these modules, and sends its API keys to these places."""
+    """The modules, endpoints and commands that a fleet worker's operator has allowed."""
 
     modules: tuple[str, ...] = ()
     endpoints: tuple[str, ...] = ()
@@ -53,7 +60,7 @@ class FleetAllowlist:
         endpoints: Iterable[str] | None,
         commands: Iterable[str] | None = None,
     ) -> Self:
-        """What is None comes from the environment."""
+        """Build an allowlist. An argument that is None comes from its environment variable."""
         if commands is None:
             commands = os.environ.get("EVOFLEET_ALLOW_COMMANDS", "")
         lines = commands.splitlines() if isinstance(commands, str) else commands
@@ -64,7 +71,7 @@ class FleetAllowlist:
         return cls(_names(modules, "MODULES"), _names(endpoints, "ENDPOINTS"), allowed)
 
     def attachment(self, name: str) -> Mapping[str, Any]:
-        """No object travels to a fleet."""
+        """Return nothing, since no Python object travels to a fleet."""
         return {}
 
     def check_command(self, command: Sequence[str]) -> None:
@@ -75,7 +82,7 @@ class FleetAllowlist:
             )
 
     def check_image(self, url: str) -> None:
-        """For some providers, litellm fetches an image itself."""
+        """Check an image's host, since for some providers litellm fetches the image itself."""
         try:
             if not url.startswith("data:"):
                 self._check_endpoint(checked_endpoint(url.partition("?")[0]))
@@ -83,6 +90,7 @@ class FleetAllowlist:
             raise BadInput(f"an image: {error}") from error
 
     def load(self, name: str) -> Any:
+        """Import `module:attribute`, if it is defined at the top level of an allowed module."""
         module, _, attribute = name.partition(":")
         if self._allows(module) and attribute.isidentifier():
             loaded = user_code.load(name)
@@ -95,7 +103,10 @@ class FleetAllowlist:
         )
 
     def check_model(self, model: Model, route: "Route") -> None:
-        """The submitter's own checks are made again, as it may have skipped them."""
+        """Check that a model sends the worker's API keys only to allowed places.
+
+        The submitter's own checks are made again, as it may have skipped them.
+        """
         if route.transport == "function":  # `load` has allowed it
             return
         try:
@@ -131,6 +142,7 @@ class FleetAllowlist:
 
 
 def _names(given: Iterable[str] | None, kind: str) -> tuple[str, ...]:
+    """Split a list of names at commas and spaces. None reads `EVOFLEET_ALLOW_<kind>`."""
     if given is None:
         given = os.environ.get(f"EVOFLEET_ALLOW_{kind}", "")
     return tuple((given if isinstance(given, str) else ",".join(given)).replace(",", " ").split())
@@ -138,7 +150,10 @@ def _names(given: Iterable[str] | None, kind: str) -> tuple[str, ...]:
 
 @dataclass(frozen=True)
 class LocalAllowlist:
-    """The embedded worker serves only the command that started it, which hands it the code."""
+    """The allowlist of local mode, where a worker serves only the command that started it.
+
+    That command hands it the user's code, by name.
+    """
 
     code: Mapping[str, object]
 
@@ -148,13 +163,13 @@ class LocalAllowlist:
         return self.code[name]
 
     def check_model(self, model: Model, route: "Route") -> None:
-        """The user chose it, and the keys are the user's own."""
+        """Allow any model: the user chose it, and the keys are the user's own."""
 
     def check_command(self, command: Sequence[str]) -> None:
-        """The user chose it."""
+        """Allow any command: the user chose it."""
 
     def check_image(self, url: str) -> None:
-        """The user chose it."""
+        """Allow any image: the user chose it."""
 
     def attachment(self, name: str) -> Any:
         return self.code.get(name, {})

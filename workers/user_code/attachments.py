@@ -1,4 +1,4 @@
-"""The names under which a private stack's worker gets objects that are no code."""
+"""The names under which a local-mode worker is handed objects that are not code."""
 
-OBJECTS = "evofleet:examples"  # those that are not JSON
+OBJECTS = "evofleet:examples"  # the examples that are not JSON
 DSPY_SETTINGS = "evofleet:dspy"  # what the user gave to `dspy.configure`

@@ -24,7 +24,10 @@ async def call_user(
     seconds: float | None,
     printed: CapturedOutput | None = None,
 ) -> object:
-    """Its result. Raises `Unusable`, with the traceback, where it raises or takes too long."""
+    """Call the user's function in a thread, await its result if need be, and return it.
+
+    Raise `Unusable`, with the traceback, if it raises or takes more than `seconds`.
+    """
 
     def call() -> object:
         if printed:
@@ -43,7 +46,7 @@ async def call_user(
 
 
 def reason_of(failure: BaseException) -> str:
-    """Fit to be stored."""
+    """Return a failure's message in a form fit to store: redacted, well formed and clipped."""
     return clip(well_formed(redact(str(failure))), 4000)
 
 
@@ -52,13 +55,17 @@ def _is_ours(file: str) -> bool:
 
 
 def _user_traceback(error: BaseException) -> str:
+    """Format a traceback without the worker's own frames."""
     summary = traceback.TracebackException.from_exception(error)
     summary.stack[:] = [frame for frame in summary.stack if not _is_ours(frame.filename)]
     return "".join(summary.format()).strip()
 
 
 async def _on_user_loop(awaitable: Awaitable[object], printed: CapturedOutput | None) -> object:
-    """Apart from ours, since a coroutine that blocks would stop every deadline and lease."""
+    """Await the user's coroutine on a separate event loop.
+
+    On the worker's own, a coroutine that blocks would stop every deadline and lease renewal.
+    """
 
     async def run() -> object:
         if printed:

@@ -1,4 +1,4 @@
-"""Running a DSPy program with a candidate's instructions. DSPy is imported only on need."""
+"""Reading, changing and running a DSPy program. DSPy itself is imported only to run one."""
 
 import inspect
 from collections.abc import Callable, Iterable, Mapping
@@ -11,11 +11,13 @@ INPUTS = "$inputs"  # the column that names a row's inputs
 
 
 def instructions_of(given: object) -> dict[str, str]:
+    """Return each predictor's instructions, by its name."""
     predictors = instance_of(given, "named_predictors").named_predictors()
     return {name: predictor.signature.instructions for name, predictor in predictors}
 
 
 def with_instructions(given: object, instructions: Mapping[str, str]) -> Any:
+    """Return a copy of the program whose predictors have these instructions."""
     program = instance_of(given, "named_predictors").deepcopy()
     for name, predictor in program.named_predictors():
         if name in instructions:
@@ -24,6 +26,7 @@ def with_instructions(given: object, instructions: Mapping[str, str]) -> Any:
 
 
 def rows_of(option: str, examples: Iterable[Any]) -> list[dict[str, Any]]:
+    """Convert `dspy.Example` objects to rows that remember which fields are inputs."""
     try:
         return [{**dict(each.items()), INPUTS: list(each.inputs().keys())} for each in examples]
     except (AttributeError, ValueError) as error:
@@ -39,7 +42,10 @@ def evaluate(
     row: Mapping[str, Any],
     traced: bool,
 ) -> object:
-    """The score, with each predictor's calls and feedback under its name."""
+    """Run the program on one row, and return its score and side information.
+
+    If `traced`, that holds each predictor's calls and feedback under the predictor's name.
+    """
     import dspy
 
     program = with_instructions(given, candidate)
@@ -49,13 +55,15 @@ def evaluate(
         with dspy.context(**settings):
             with dspy.context(trace=(trace := list[Any]())):
                 prediction = program(**gold.inputs())
-            score, feedback = _verdict(_ask(metric, gold, prediction))
+            score, feedback = _score_and_feedback(_call_metric(metric, gold, prediction))
             info: dict[str, object] = {"Output": prediction, "Feedback": feedback}
             for name, predictor in program.named_predictors() if traced else ():
                 calls = [call for call in trace if call[0] is predictor]
                 info[name] = own = [{"Inputs": given, "Outputs": got} for _, given, got in calls]
                 if calls and "pred_name" in inspect.signature(metric).parameters:
-                    _, said = _verdict(_ask(metric, gold, prediction, trace, name, calls))
+                    _, said = _score_and_feedback(
+                        _call_metric(metric, gold, prediction, trace, name, calls)
+                    )
                     own += [{"Feedback": said}] if said not in (feedback, None) else []
     except dspy.ContextWindowExceededError:  # which a longer candidate can cause
         raise
@@ -65,19 +73,21 @@ def evaluate(
 
 
 def _inputs(program: Any) -> list[str]:
+    """Return the names of the program's inputs, for a row that does not say which they are."""
     named = inspect.signature(program.forward).parameters.values()
     names = [each.name for each in named if each.kind is each.POSITIONAL_OR_KEYWORD]
     return names or list(program.predictors()[0].signature.input_fields)
 
 
-def _ask(metric: Callable[..., Any], gold: Any, prediction: Any, *more: Any) -> Any:
-    """A metric takes two arguments or, to give feedback for one predictor, up to five."""
+def _call_metric(metric: Callable[..., Any], gold: Any, prediction: Any, *more: Any) -> Any:
+    """Call a metric, which takes two arguments or, for feedback on one predictor, up to five."""
     named = list(inspect.signature(metric).parameters.values())[2:]
     required = [p for p in named if p.default is p.empty and p.kind is p.POSITIONAL_OR_KEYWORD]
     return metric(gold, prediction, *(more[: len(named)] or [None] * len(required)))
 
 
-def _verdict(value: Any) -> tuple[object, object]:
+def _score_and_feedback(value: Any) -> tuple[object, object]:
+    """Return the score and the feedback in what a DSPy metric returned."""
     if isinstance(value, tuple) and len(value) == 2:
         return value
     if isinstance(value, Mapping) and "score" in value:

@@ -1,4 +1,4 @@
-"""A model that is a function of the user's."""
+"""Calling a function of the user's as if it were a model."""
 
 import reprlib
 from collections.abc import Callable
@@ -16,7 +16,10 @@ _TOKEN = 4  # characters, as a function reports no usage
 
 
 def route_to(function: Callable[..., object], model: Model) -> Route:
-    """An exception is taken for a passing fault, as most come from the network."""
+    """Return a route that sends requests to the function.
+
+    An exception counts as a transient failure and is retried, as most come from the network.
+    """
 
     async def send(request: Request) -> Reply:
         def call() -> object:

@@ -1,4 +1,4 @@
-"""Running an adapter that was written for the `gepa` package."""
+"""Calling an adapter that was written for the `gepa` package."""
 
 from collections.abc import Mapping, Sequence
 from copy import copy
@@ -8,7 +8,7 @@ from evofleet.infra.user_code import instance_of
 
 
 def evaluate(given: object, candidate: dict[str, str], batch: list[Any], traced: bool) -> object:
-    """A result for each example. A component's records are in its info, under its name."""
+    """Return a result for each example. Its info has each component's records, by name."""
     adapter = instance_of(given, "evaluate")
     scored = adapter.evaluate(batch, dict(candidate), capture_traces=traced)
     objectives = getattr(scored, "objective_scores", None) or [{}] * len(scored.scores)
@@ -22,7 +22,7 @@ def evaluate(given: object, candidate: dict[str, str], batch: list[Any], traced:
 
 
 def lack_of_records(results: Any) -> str | None:
-    """A warning, where several traced examples gave reflection nothing to read."""
+    """Return a warning if several traced examples all gave reflection nothing to read."""
     records = [record for _, info in results for record in (info or {}).values()]
     if len(results) < 2 or not records or any(isinstance(each, list) for each in records):
         return None
@@ -32,6 +32,7 @@ def lack_of_records(results: Any) -> str | None:
 def propose(
     given: object, candidate: dict[str, str], names: Sequence[str], infos: list[Mapping[str, Any]]
 ) -> object:
+    """Call the adapter's `propose_new_texts` with the records of these components."""
     records = {
         name: [
             record for info in infos if isinstance(info.get(name), list) for record in info[name]
@@ -42,7 +43,11 @@ def propose(
 
 
 def _records(adapter: Any, candidate: dict[str, str], scored: Any, place: int) -> dict[str, object]:
-    """One example and one component at a time, since a record does not say whose it is."""
+    """Return one example's reflective dataset, by component.
+
+    The adapter is asked for one example and one component at a time, since a record does not say
+    whose it is.
+    """
     if scored.trajectories is not None and len(scored.trajectories) != len(scored.scores):
         return dict.fromkeys(candidate, "The adapter did not give one trajectory an example.")
     one = copy(scored)

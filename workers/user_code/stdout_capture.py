@@ -1,4 +1,4 @@
-"""What an evaluator prints, kept apart for each call although they share the process."""
+"""Capturing what evaluators print, separately for each call although they share the process."""
 
 import sys
 from contextvars import ContextVar
@@ -8,6 +8,8 @@ _KEPT = 10_000  # characters from each end
 
 
 class CapturedOutput:
+    """What one call has printed. Of a long output, only the two ends are kept."""
+
     def __init__(self) -> None:
         self.text = ""
 
@@ -21,7 +23,7 @@ _current = ContextVar[CapturedOutput | None]("printed", default=None)
 
 
 class _CapturingStream:
-    """Outside an evaluator's call it is the stream that it replaced."""
+    """Replaces stdout or stderr. Outside an evaluator's call it writes to the original stream."""
 
     def __init__(self, stream: TextIO) -> None:
         self._stream = stream
@@ -37,7 +39,7 @@ class _CapturingStream:
 
 
 def capture(printed: CapturedOutput) -> None:
-    """For the rest of this thread or task."""
+    """Send what this thread or asyncio task prints from now on to `printed`."""
     for name in ("stdout", "stderr"):
         if not isinstance(stream := getattr(sys, name), _CapturingStream):
             setattr(sys, name, _CapturingStream(stream))

@@ -1,4 +1,4 @@
-"""Checking what scores a candidate itself: a function, a command, an adapter or a DSPy program."""
+"""Checking the user's evaluator, which is a function, a command, an adapter or a DSPy program."""
 
 import inspect
 import shlex
@@ -20,7 +20,7 @@ _LARGEST_SCRIPT = 2**20  # bytes; a larger file is the interpreter, or data
 
 
 def evaluator_fields(settings: Settings, code: Code) -> dict[str, Any]:
-    """Those of its `Scoring`."""
+    """Check the evaluator that the settings give, and return the fields of its `Scoring`."""
     (kind,) = settings.evaluators
     given = getattr(settings, kind)
     if kind == "command":
@@ -43,6 +43,7 @@ def evaluator_fields(settings: Settings, code: Code) -> dict[str, Any]:
 
 
 def program_seed(settings: Settings, code: Code) -> dict[str, str]:
+    """Return a DSPy program's present instructions, which are its seed candidate."""
     program = _instance("program", settings.program, code, "named_predictors")
     if not (instructions := dspy_bridge.instructions_of(program)):
         raise BadOption("program", "has no predictor whose instructions could be improved")
@@ -50,7 +51,7 @@ def program_seed(settings: Settings, code: Code) -> dict[str, str]:
 
 
 def proposes_itself(settings: Settings, code: Code) -> bool:
-    """Whether there is an adapter with a `propose_new_texts`."""
+    """Return whether there is an adapter with a `propose_new_texts`."""
     if settings.adapter is None:
         return False
     adapter = _instance("adapter", settings.adapter, code, "evaluate")
@@ -58,7 +59,7 @@ def proposes_itself(settings: Settings, code: Code) -> bool:
 
 
 def scripts_of(command: tuple[str, ...]) -> list[str]:
-    """Hashes of the files that a command names, so that an edit to one is noticed."""
+    """Return hashes of the files that a command names, so that an edit to one is noticed."""
     hashes = []
     for part in map(Path, command):
         with suppress(OSError, ValueError):  # most parts are no file
@@ -68,6 +69,7 @@ def scripts_of(command: tuple[str, ...]) -> list[str]:
 
 
 def _command(command: tuple[str, ...], code: Code) -> str:
+    """Check that a command can be stored and run, and return it as one line."""
     line = shlex.join(command)
     if redact(line) != line:
         raise BadOption("command", "holds a secret, and would be stored. Use the environment")
@@ -77,6 +79,7 @@ def _command(command: tuple[str, ...], code: Code) -> str:
 
 
 def _instance(option: str, given: object, code: Code, *methods: str) -> Any:
+    """Return the option's object, made from its factory if need be, and check its methods."""
     name = code.add(option, given)
     try:
         instance = instance_of(code.objects[name], methods[0])
@@ -90,6 +93,7 @@ def _instance(option: str, given: object, code: Code, *methods: str) -> Any:
 
 
 def _metric(settings: Settings, code: Code) -> str:
+    """Check a DSPy program's metric and model, attach DSPy's settings, and name the metric."""
     import dspy
 
     if settings.metric is None:

@@ -25,6 +25,7 @@ _ALWAYS_THERE = (SCORE, "tokens", "cost", "length")
 
 
 def is_builtin(settings: Settings) -> bool:
+    """Return whether a built-in metric scores the run. Refuse a name that is not one."""
     metric = settings.metric
     if settings.evaluators:
         return False
@@ -37,11 +38,12 @@ def is_builtin(settings: Settings) -> bool:
 
 
 def needs_answers(settings: Settings) -> bool:
+    """Return whether every row must have an expected answer."""
     return is_builtin(settings) and settings.json_schema is None
 
 
 def choose_scoring(settings: Settings, data: Dataset, code: Code) -> tuple[Scoring, list[str]]:
-    """The scoring, and a note where it was picked from the answers."""
+    """Return the run's scoring, with a note if the metric was picked from the answers."""
     notes: list[str] = []
     fields: dict[str, Any]
     if is_builtin(settings):
@@ -66,11 +68,13 @@ def choose_scoring(settings: Settings, data: Dataset, code: Code) -> tuple[Scori
 
 
 def check_target(scoring: Scoring, target: float | None) -> None:
+    """Refuse a target outside the range of the metric's scores, where that is known."""
     if scoring.bounded and not 0 <= (target or 0) <= 1:
         raise BadOption("target", f"must be from 0 to 1, as the scores of {scoring.name} are")
 
 
 def _ranking(settings: Settings, code: Code) -> dict[str, Any]:
+    """Return the `Scoring` fields that make one score of a row's objectives."""
     match given := settings.scoring_fn:
         case None:
             return {}
@@ -82,7 +86,7 @@ def _ranking(settings: Settings, code: Code) -> dict[str, Any]:
 
 
 def _weights(text: str) -> dict[str, object]:
-    """Reads `accuracy,tokens=-0.001`."""
+    """Parse weights written as `accuracy,tokens=-0.001`."""
     terms = (term.partition("=") for term in text.split(",") if term.strip())
     weights: dict[str, object] = {name.strip(): w.strip() if has else 1 for name, has, w in terms}
     if not weights:
@@ -91,6 +95,7 @@ def _weights(text: str) -> dict[str, object]:
 
 
 def _schema(settings: Settings) -> str:
+    """Load and check the JSON schema, and return it as text."""
     from jsonschema import SchemaError
 
     given = settings.json_schema
@@ -110,6 +115,7 @@ def _schema(settings: Settings) -> str:
 
 
 def _builtin(settings: Settings, data: Dataset) -> tuple[dict[str, Any], list[str]]:
+    """Return a built-in metric's `Scoring` fields and notes, if it fits every row's answer."""
     if settings.json_schema is not None or str(settings.metric).lower() == "schema":
         return {"kind": "builtin", "name": "schema", "json_schema": _schema(settings)}, []
     answers, notes = [row.answer or "" for row in data], []

@@ -1,4 +1,4 @@
-"""A process of its own for one call. The call comes on stdin, and its result goes to stdout."""
+"""The program of an isolated call. It reads the pickled call on stdin, and answers on stdout."""
 
 import asyncio
 import inspect
@@ -15,7 +15,10 @@ from evofleet.pipelines.errors import NoScore
 
 
 def _plain(value: object) -> object:
-    """The answer is JSON, as the worker must not unpickle what a candidate's code could write."""
+    """Convert a value that JSON cannot hold.
+
+    The answer is JSON, because the worker must not unpickle what a candidate's code could write.
+    """
     if hasattr(value, "tolist"):
         return value.tolist()
     return float(value) if isinstance(value, Real | Decimal) else str(value)
@@ -26,6 +29,7 @@ async def _awaited(value: Awaitable[object]) -> object:
 
 
 def main() -> None:
+    """Make the call and write its answer. What the call prints goes to stderr."""
     answers = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
     try:

@@ -1,4 +1,4 @@
-"""A script: runs a command within a time and a memory limit, which outlive a killed worker."""
+"""A script that runs a command under limits of time and memory that outlive a killed worker."""
 
 import os
 import resource

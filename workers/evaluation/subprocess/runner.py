@@ -1,4 +1,4 @@
-"""Evaluators in a process of their own: a function of the user's, or a command."""
+"""Running the user's function or command in a subprocess, and reading its answer."""
 
 import asyncio
 import json
@@ -24,20 +24,26 @@ from evofleet.pipelines.text import clip
 from evofleet.workers.evaluation.subprocess import limits_main
 from evofleet.workers.user_code.stdout_capture import CapturedOutput
 
-_MOST_OUTPUT = 16 * 2**20  # bytes
+_MAX_OUTPUT = 16 * 2**20  # bytes
 _FIRST_POLL, _SLOWEST_POLL = 0.005, 0.05
 
 
 @dataclass(frozen=True)
 class SubprocessRunner:
+    """Runs one evaluation under limits of time, memory and output, then kills its process group.
+
+    Its methods raise `Unusable` if the process fails, and `NoScore` if it asks for that.
+    """
+
     seconds: float
     memory_mb: int | None
     printed: CapturedOutput
 
     async def call(self, function: Callable[[], object]) -> object:
-        orders = pickle.dumps(sys.path) + cloudpickle.dumps(function)
+        """Call a function in a new Python process, and return its result as JSON values."""
+        pickled = pickle.dumps(sys.path) + cloudpickle.dumps(function)
         match await self._run(
-            python_module("evofleet.workers.evaluation.subprocess.call_main"), orders
+            python_module("evofleet.workers.evaluation.subprocess.call_main"), pickled
         ):
             case {"value": value}:
                 return value
@@ -46,8 +52,9 @@ class SubprocessRunner:
             case {"error": error} | error:
                 raise Unusable(error)
 
-    async def command(self, command: Sequence[str], question: object) -> object:
-        match await self._run(command, json.dumps(question).encode() + b"\n"):
+    async def command(self, command: Sequence[str], request: object) -> object:
+        """Send a command the request as a line of JSON, and return its score and info."""
+        match await self._run(command, json.dumps(request).encode() + b"\n"):
             case {"score": score, **rest}:
                 return score, rest.get("info", rest or None)
             case {"no_score": reason}:
@@ -56,7 +63,10 @@ class SubprocessRunner:
                 return answer
 
     async def _run(self, command: Sequence[str], given: bytes) -> Any:
-        """Files stand in for pipes, which a process that it leaves behind could hold open."""
+        """Run a command with `given` on its stdin, and return the JSON that it prints.
+
+        Files stand in for pipes, which a process that it leaves behind could hold open.
+        """
         limits = (str(math.ceil(self.seconds) + 1), str((self.memory_mb or 0) << 20))
         with TemporaryFile() as stdin, TemporaryFile() as stdout, TemporaryFile() as stderr:
             stdin.write(given)
@@ -75,19 +85,21 @@ class SubprocessRunner:
                 with suppress(ProcessLookupError, PermissionError):
                     os.killpg(process.pid, signal.SIGKILL)
                 process.wait()
-                self.printed.add(complaints := _text(stderr))
-            return self._answer(process.returncode, _text(stdout), complaints)
+                self.printed.add(errors := _text(stderr))
+            return self._answer(process.returncode, _text(stdout), errors)
 
     async def _wait(self, process: "subprocess.Popen[bytes]", *files: IO[bytes]) -> None:
+        """Wait for the process to end, unless it runs too long or prints too much."""
         deadline, pause = time.monotonic() + self.seconds, _FIRST_POLL
         while process.poll() is None:
             if time.monotonic() > deadline:
                 raise Unusable(f"it did not return within metric_timeout ({self.seconds:g} s)")
-            if any(os.fstat(file.fileno()).st_size > _MOST_OUTPUT for file in files):
-                raise Unusable(f"it printed more than {_MOST_OUTPUT >> 20} MB")
+            if any(os.fstat(file.fileno()).st_size > _MAX_OUTPUT for file in files):
+                raise Unusable(f"it printed more than {_MAX_OUTPUT >> 20} MB")
             await asyncio.sleep(pause := min(1.3 * pause, _SLOWEST_POLL))
 
-    def _answer(self, status: int, output: str, complaints: str) -> Any:
+    def _answer(self, status: int, output: str, errors: str) -> Any:
+        """Parse the whole output as JSON, or else its last line. Earlier lines count as printed."""
         if status:
             how = (
                 f"ended with status {status}"
@@ -95,7 +107,7 @@ class SubprocessRunner:
                 else f"died: {signal.strsignal(-status)}"
             )
             limit = f", with at most {self.memory_mb} MB" if self.memory_mb else ""
-            raise Unusable(f"its process {how}{limit}. {clip(complaints.strip(), 2000)}".strip())
+            raise Unusable(f"its process {how}{limit}. {clip(errors.strip(), 2000)}".strip())
         earlier, _, last = output.strip().rpartition("\n")
         for before, text in (("", output), (earlier, last)):
             with suppress(ValueError, RecursionError):
@@ -107,4 +119,4 @@ class SubprocessRunner:
 
 def _text(file: IO[bytes]) -> str:
     file.seek(0)
-    return file.read(_MOST_OUTPUT).decode(errors="replace")
+    return file.read(_MAX_OUTPUT).decode(errors="replace")

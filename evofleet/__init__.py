@@ -1,7 +1,10 @@
-"""Reflective prompt evolution on Celery and Redis.
+"""evofleet optimizes prompts by reflective evolution (GEPA), on Celery and Redis.
 
-Public are the names here and in `events`, `testing`, `dspy`, `mlflow`, `compat.gepa` and
-`compat.turbo_gepa`, and the command line. All else may change.
+`optimize` runs a search and returns its `Result`. `submit` starts one on a fleet, `Run` follows and
+controls one, and `install` adds evofleet's tasks to your own Celery app.
+
+The public surface is the command line and the names here and in `events`, `testing`, `dspy`,
+`mlflow`, `compat.gepa` and `compat.turbo_gepa`. All else may change.
 """
 
 from importlib import import_module
@@ -61,7 +64,7 @@ __all__ = [
     "verify",
 ]
 
-_HOMES = {
+_MODULES = {
     "api": ("Options", "aoptimize", "optimize", "submit", "verify"),
     "handle": ("Run",),
     "host": ("install",),
@@ -78,8 +81,8 @@ _HOMES = {
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
-        """Imports on first use, which keeps `evofleet --help` and the stack's children quick."""
-        for module, names in _HOMES.items():
+        """Import a public name on first use, so that commands and subprocesses start quickly."""
+        for module, names in _MODULES.items():
             if name in names:
                 return getattr(import_module(f"evofleet.{module}"), name)
         raise AttributeError(f"module 'evofleet' has no attribute {name!r}")

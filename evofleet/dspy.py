@@ -1,4 +1,4 @@
-"""evofleet as a DSPy optimizer. It needs the extra `dspy`."""
+"""This module offers evofleet as a DSPy optimizer. It needs the extra `dspy`."""
 
 from collections.abc import Callable, Iterable
 from typing import Any, Unpack
@@ -12,10 +12,11 @@ __all__ = ["Optimizer"]
 
 
 class Optimizer:
-    """Improves the instructions of a program's predictors. It takes the options of `optimize`.
+    """An Optimizer improves the instructions of a DSPy program's predictors.
 
-    Its `metric` takes `(gold, prediction)`, and perhaps `trace`, `pred_name` and `pred_trace` too.
-    It returns a score, or a `dspy.Prediction` with a `score` and `feedback`.
+    It takes the options of `evofleet.optimize`. Its `metric` takes `(gold, prediction)`, and
+    optionally `trace`, `pred_name` and `pred_trace`. That returns a score, or a `dspy.Prediction`
+    with a `score` and `feedback`.
     """
 
     def __init__(
@@ -32,7 +33,10 @@ class Optimizer:
         valset: Iterable[Any] | None = None,
         testset: Iterable[Any] | None = None,
     ) -> Any:
-        """An improved copy of `student`: a program or, for a fleet, the `module:name` of one."""
+        """Return an improved copy of `student`, and keep the run's result in `self.result`.
+
+        `student` is a program or, for a fleet, the `module:name` of one.
+        """
         sets = {"train": trainset, "val": valset, "test": testset}
         rows: Any = {
             split: rows_of(f"{split}set", given)

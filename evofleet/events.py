@@ -1,4 +1,4 @@
-"""The classes of a run's events. docs/events.md describes each."""
+"""These are the classes of the events that `on_event` and `Run.events` deliver."""
 
 from evofleet.pipelines.reporting.schemas.events import (
     ArchiveUpdate,

@@ -1,4 +1,4 @@
-"""A run, from any machine that reaches its Redis."""
+"""This module has `Run`, the handle by which to follow and control a run from any machine."""
 
 import os
 import time
@@ -22,6 +22,8 @@ from evofleet.pipelines.reporting.schemas.result import Result, Status
 
 
 class NewLimits(TypedDict, total=False):
+    """These are the options that `Run.resume` can change."""
+
     target: float | None
     max_evals: int | None
     max_seconds: float | None
@@ -32,9 +34,10 @@ class NewLimits(TypedDict, total=False):
 
 
 class Run:
-    """The run of this name on the fleet at `redis` or EVOFLEET_REDIS_URL, else on this machine.
+    """A Run is a handle on the run called `name`.
 
-    It holds no connection. Its methods block, and raise `BadInput` where there is no such run.
+    The run is on the fleet at `redis` or EVOFLEET_REDIS_URL, or else in local mode on this machine.
+    The handle holds no connection. Its methods block, and raise `BadInput` if there is no such run.
     """
 
     def __init__(self, name: str, *, redis: str | None = None) -> None:
@@ -44,25 +47,29 @@ class Run:
         return f"Run({self.name!r})"
 
     def status(self) -> Status:
+        """Return the run's progress at this moment."""
         return run_blocking(read_run(self._redis, self.name)).status()
 
     def watch(self) -> Iterator[Status]:
-        """A status whenever it differs from the last, until the run has ended."""
+        """Yield the run's status each time that it changes, until the run has ended."""
         last = None
         for reading in iterate_blocking(watch_run(self._redis, self.name)):
             if (status := reading.status()) != last:
                 yield (last := status)
 
     def events(self, *, follow: bool = False, after: str | None = None) -> Iterator[Event]:
-        """Those so far or, with `follow`, until the run has ended. `after` is an event's id."""
+        """Yield the run's events so far or, with `follow`, until it has ended.
+
+        Pass an event's id as `after` to continue from there.
+        """
         batches = read_events(self._redis, self.name, follow=follow, after=after)
         return chain.from_iterable(iterate_blocking(batches))
 
     def result(self, timeout: float | None = None) -> Result:
-        """Waits for the run to finish, also through a pause. Ctrl-C ends only the wait.
+        """Wait for the run to finish, even through a pause, and return its result.
 
-        Raises `RunFailed` where it failed or was cancelled, and `TimeoutError` after `timeout`
-        seconds.
+        Raise `RunFailed` if it failed or was cancelled, and `TimeoutError` after `timeout` seconds.
+        Ctrl-C ends only the wait.
         """
         began = time.monotonic()
         with closing(iterate_blocking(watch_run(self._redis, self.name))) as readings:
@@ -73,15 +80,18 @@ class Run:
         return reading.final_result()
 
     def result_so_far(self) -> Result | None:
-        """Whatever the run's state. None until its seed is fully measured."""
+        """Return the result so far without waiting, or None until the seed is scored on val."""
         return run_blocking(read_run(self._redis, self.name)).result()
 
     def report(self) -> Report:
-        """What changed, where it still fails, what it cost, and how the search went."""
+        """Return what changed, where the prompt still fails, the cost, and how the search went."""
         return run_blocking(report.report(self._redis, self.name))
 
     def export(self, path: str | os.PathLike[str], what: What = "run") -> None:
-        """Writes the whole `run`, its `best` text, its `frontier` as JSON or `results` as CSV."""
+        """Write to `path` the whole `run`, its `best` text, its `frontier` or its `results`.
+
+        The frontier is JSON, and the results are CSV.
+        """
         if what not in get_args(What):
             raise BadOption("what", f"must be {', '.join(get_args(What))}")
         with saving(Path(path)) as file:
@@ -91,25 +101,28 @@ class Run:
     def from_file(
         cls, path: str | os.PathLike[str], *, name: str | None = None, redis: str | None = None
     ) -> Self:
-        """Imports a whole run that was exported. It starts no work."""
+        """Import a whole run that was exported, and return its handle. No work is started."""
         return cls(run_blocking(import_run(fleet_url(redis), Path(path), name)), redis=redis)
 
     def pause(self) -> Status:
-        """No new call starts. Those that are open end, and are kept."""
+        """Stop starting calls. Those that are open finish, and their results are kept."""
         return run_blocking(control.halt(self._redis, self.name, "paused"))
 
     def resume(self, **limits: Unpack[NewLimits]) -> Status:
-        """Goes on, with any new limits. They count the whole run, and can reopen a finished one."""
+        """Continue the run, with any new limits.
+
+        Limits count the whole run, not only what follows. Higher ones can reopen a finished run.
+        """
         return run_blocking(control.resume(self._redis, self.name, limits))
 
     def cancel(self) -> Status:
-        """Ends the run, and all waits for it. What it has recorded is kept."""
+        """End the run, and every wait for it. What it has recorded is kept."""
         return run_blocking(control.halt(self._redis, self.name, "cancelled"))
 
     def retry(self) -> Status:
-        """Sends the work that was set aside again."""
+        """Send the run's dead-lettered jobs again."""
         return run_blocking(control.retry(self._redis, self.name))
 
     def delete(self) -> None:
-        """Removes a run that is not running. The shared cache keeps its replies."""
+        """Delete a run that is not running. The shared cache keeps its replies."""
         run_blocking(control.delete(self._redis, self.name))

@@ -1,4 +1,4 @@
-"""evofleet as a guest in someone else's Celery app."""
+"""This module installs evofleet in a host: the user's own Celery app."""
 
 import logging
 from collections.abc import Iterable, Mapping
@@ -40,30 +40,34 @@ def install(
     allow_endpoints: Iterable[str] | None = None,
     allow_commands: Iterable[str] | None = None,
 ) -> "Task[Any, Any]":
-    """Adds evofleet's tasks to `app`, and changes none of its settings.
+    """Add evofleet's tasks to `app`, and change none of its settings.
 
-    Runs live in `redis`, and their messages use the app's own broker. The arguments default to
-    EVOFLEET_REDIS_URL and to the variables EVOFLEET_ALLOW_MODULES, _ENDPOINTS and _COMMANDS.
+    Runs are stored in `redis`, and their messages use the app's own broker. The three allowlists
+    name the modules, endpoints and commands that a run may use. The arguments default to
+    EVOFLEET_REDIS_URL and to EVOFLEET_ALLOW_MODULES, _ENDPOINTS and _COMMANDS.
 
-    Returns the task `evofleet.optimize`, which takes the options of `optimize`. What follows it in
-    a chain gets the result as a dict once the run has finished, and no worker waits for that.
+    Return the task `evofleet.optimize`, which takes the options of `optimize`. What follows it in a
+    chain gets the result as a dict once the run has finished, and no worker waits for that.
     """
     if installed := getattr(app, "evofleet", None):
         return installed.task  # type: ignore[no-any-return]
     if not (url := fleet_url(redis)):
         raise BadOption("redis", "is required, or EVOFLEET_REDIS_URL: runs are kept in a Redis")
     allowlist = FleetAllowlist.of(allow_modules, allow_endpoints, allow_commands)
-    guest = Guest(app, WorkerLifecycle(Address(url), allowlist))
-    app.evofleet = guest  # type: ignore[attr-defined]
-    return guest.task
+    installation = Installation(app, WorkerLifecycle(Address(url), allowlist))
+    app.evofleet = installation  # type: ignore[attr-defined]
+    return installation.task
 
 
-class Guest:
-    """`optimize` starts a run, and has Celery replace it with `collect` and the rest of its chain.
-    That replacement is parked in Redis, and a scheduler sends it when the run has ended."""
+class Installation:
+    """An Installation registers the tasks that make a whole run one step of a host's chain.
+
+    `optimize` starts a run, and has Celery replace it with `collect` and the rest of its chain.
+    That replacement is parked in Redis, and a scheduler sends it when the run has ended.
+    """
 
     def __init__(self, app: Celery, lifecycle: WorkerLifecycle) -> None:
-        self._app, self._crew, self.address = app, lifecycle, lifecycle.address
+        self._app, self._lifecycle, self.address = app, lifecycle, lifecycle.address
         add_tasks(app, lifecycle)
 
         # Plain functions, because Celery makes them methods of the task.
@@ -81,7 +85,7 @@ class Guest:
             return self._collect(run, ticket)
 
         def after_return(_task: object, state: str, value: object, ticket: str, *_: object) -> None:
-            # Any other failure is a passing one, and the scheduler sends the chain again.
+            # Any other failure is transient, and the scheduler sends the chain again.
             if state == states.SUCCESS or isinstance(value, RunFailed):
                 self._done(ticket)
 
@@ -94,7 +98,10 @@ class Guest:
     def _optimize(
         self, task: "Task[Any, Any]", given: tuple[object, ...], options: dict[str, object]
     ) -> object:
-        """What the chain's last task returned is the prompt or, as a dict, more options."""
+        """Plan the run, and replace this task with `collect`.
+
+        What the chain's previous task returned is the prompt or, if it is a dict, more options.
+        """
         for each in given:
             options = (dict(each) if isinstance(each, Mapping) else {"prompt": each}) | options
         if "redis" in options:
@@ -102,20 +109,21 @@ class Guest:
         # A message that is delivered twice then makes one run.
         name = options.get("name") or f"task-{task.request.id or uuid4()}"[:64]
         plan = prepare_run(
-            options | {"name": name, "redis": self.address.url}, self._crew.allowlist.load
+            options | {"name": name, "redis": self.address.url}, self._lifecycle.allowlist.load
         )
         task.request.evofleet_plan = plan  # type: ignore[attr-defined]
         arguments = (plan.name, task.request.id)
         return task.replace(Signature(_COLLECT, arguments, options=sent_to(CONTROL), app=self._app))
 
     def _park(self, task: "Task[Any, Any]", rest: "Signature[Any]") -> None:
+        """Launch the planned run, and store the rest of the chain instead of sending it."""
         if task.request.is_eager or task.request.called_directly:
             raise BadInput(f"{OPTIMIZE} needs a worker. To run in place, call evofleet.optimize")
         try:
             waiter = parked_chains.Waiter(ticket=str(task.request.id), signature=json.dumps(rest))
         except TypeError as error:
             raise BadInput(f"what follows {OPTIMIZE} must have JSON arguments: {error}") from error
-        self._crew.loop.run(self._launch(task.request.evofleet_plan, waiter))  # type: ignore[attr-defined]
+        self._lifecycle.loop.run(self._launch(task.request.evofleet_plan, waiter))  # type: ignore[attr-defined]
         raise Ignore
 
     async def _launch(self, plan: Plan, waiter: parked_chains.Waiter) -> None:
@@ -124,14 +132,16 @@ class Guest:
             await parked_chains.park(RunStore(store, plan.name), waiter)
 
     def _collect(self, run: str, ticket: str) -> object:
+        """Return the run's result as a dict, or ignore the message if it is not due."""
         try:
-            if reading := self._crew.loop.run(self._take(run, ticket)):
+            if reading := self._lifecycle.loop.run(self._take(run, ticket)):
                 return reading.final_result().model_dump(mode="json")
         except StackError as error:
             log.warning("the result of %s is left for another try: %s", run, error)
         raise Ignore
 
     async def _take(self, run: str, ticket: str) -> RunReader | None:
+        """Claim a parked chain and read its run. Return None if it is taken or the run goes on."""
         async with Store.open(self.address, patient=True) as store:
             if not await parked_chains.take(store, ticket):
                 return None
@@ -149,10 +159,10 @@ class Guest:
             self._done(request.id)
 
     def _done(self, ticket: str) -> None:
-        """Only now, when the next task has been sent, is it safe to forget the chain."""
+        """Forget a parked chain. That is safe only once its next task has been sent."""
 
         async def forget() -> None:
             async with Store.open(self.address, patient=True) as store:
                 await parked_chains.done(store, ticket)
 
-        self._crew.loop.run(forget())
+        self._lifecycle.loop.run(forget())

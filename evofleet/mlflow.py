@@ -1,4 +1,4 @@
-"""A run's events as an MLflow run. It needs the extra `mlflow`."""
+"""This module logs a run's events to MLflow. It needs the extra `mlflow`."""
 
 import re
 from typing import Any
@@ -15,7 +15,10 @@ _STATES = {"finished": "FINISHED", "failed": "FAILED"}
 
 
 class Logger:
-    """For `on_event`. A run that is resumed or logged again goes on in the same MLflow run."""
+    """A Logger records a run as an MLflow run. Pass it as `on_event`.
+
+    A run that is resumed or logged again continues in the same MLflow run.
+    """
 
     def __init__(self, experiment: str = "evofleet", tracking_uri: str | None = None) -> None:
         try:
@@ -43,7 +46,10 @@ class Logger:
             self._client.set_tag(id, _LAST, event.id)
 
     def _open(self, first: events.Event) -> tuple[str, tuple[int, ...]]:
-        """The first event's id tells apart two runs that had one name."""
+        """Find or create the MLflow run, and return its id and the last event that it has.
+
+        The first event's id tells apart two runs that had one name.
+        """
         tag = f"{first.run}@{first.id}"
         found = self._client.search_runs([self._experiment], f"tags.`{_RUN}` = '{tag}'")
         run = (
@@ -75,6 +81,7 @@ class Logger:
 
 
 def _flat(fields: dict[str, Any], start: str = "") -> dict[str, Any]:
+    """Flatten nested fields into dotted keys that MLflow accepts, and drop those that are None."""
     flat: dict[str, Any] = {}
     for name, value in fields.items():
         key = start + re.sub(r"[^\w -]", "_", name)

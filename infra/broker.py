@@ -1,4 +1,4 @@
-"""The Celery app of evofleet's own processes, and what any app's queues hold."""
+"""This module has the Celery app of evofleet's own processes, and measures any app's queues."""
 
 from typing import Any
 
@@ -13,13 +13,19 @@ from evofleet.pipelines.queue_names import CONTROL, QUEUES
 
 class _Connection(Connection):
     def info(self) -> Any:
-        """`celery inspect stats` publishes this, and these two can hold passwords."""
+        """Describe the connection without the two options that can hold passwords.
+
+        `celery inspect stats` publishes this.
+        """
         return {k: v for k, v in super().info().items() if k not in ("transport_options", "ssl")}
 
 
 class OwnApp(Celery):
-    """Its broker's address stays out of its settings, which `celery inspect conf` would show and
-    a host's CELERY_BROKER_URL would replace."""
+    """OwnApp is the Celery app that evofleet uses when it is not installed in a host's.
+
+    The broker's address stays out of its settings, where `celery inspect conf` would show it and a
+    host's CELERY_BROKER_URL would replace it.
+    """
 
     def __init__(self, broker: Address) -> None:
         super().__init__("evofleet", set_as_current=False, fixups=[])
@@ -50,6 +56,7 @@ class OwnApp(Celery):
         self.amqp.Connection = _Connection
 
     def connection_for_write(self, url: str | None = None, **kwargs: Any) -> Any:
+        """Connect to our own broker, whatever `url` Celery passes."""
         broker, sentinels = self._broker, self._broker.sentinels
         own: dict[str, Any] = {"ssl": broker.tls or None}
         if sentinels:
@@ -61,7 +68,7 @@ class OwnApp(Celery):
 
 
 async def may_broadcast(broker: Address) -> bool:
-    """Whether an ACL lets us use the channels of `celery inspect` and Flower."""
+    """Return whether Redis's ACL lets us use the channels of `celery inspect` and Flower."""
     channel = f"{broker.prefix}broker:/{broker.options.get('db', 0)}.celery.pidbox"
     async with Store.open(broker) as store, store.redis.pubsub() as listener:
         await listener.psubscribe(channel)
@@ -73,7 +80,7 @@ async def may_broadcast(broker: Address) -> bool:
 
 
 def depths(app: Celery) -> dict[str, int]:
-    """The messages that wait in each of our queues."""
+    """Return the number of messages that wait in each of evofleet's queues."""
     connection: Any
     with app.pool.acquire(block=True) as connection:
         declare = connection.autoretry(

@@ -1,4 +1,4 @@
-"""An event loop in a thread of its own, for blocking code to hand work to."""
+"""This module bridges blocking and async code, with threads and a background event loop."""
 
 import _thread
 import asyncio
@@ -14,8 +14,11 @@ T = TypeVar("T")
 
 
 def start_thread(target: Callable[[], object]) -> int:
-    """A real one, also under gevent. A loop in a greenlet would count as running in all the
-    others, and break their `asyncio.run` and Django's ORM. It does not hold up an exit."""
+    """Run `target` in an OS thread, even under gevent, and return the thread's id.
+
+    A loop in a greenlet would count as running in all the others, and break their `asyncio.run` and
+    Django's ORM. The thread does not hold up an exit.
+    """
     gevent = sys.modules.get("gevent.monkey")
     start = (
         gevent.get_original("_thread", "start_new_thread") if gevent else _thread.start_new_thread
@@ -24,12 +27,15 @@ def start_thread(target: Callable[[], object]) -> int:
 
 
 def as_error(stop: BaseException) -> RuntimeError:
-    """SystemExit and StopIteration may not pass through an event loop."""
+    """Wrap a SystemExit or StopIteration, which may not pass through an event loop."""
     return RuntimeError(f"it raised {stop!r}").with_traceback(stop.__traceback__)
 
 
 async def in_thread(call: Callable[[], T]) -> T:
-    """A thread a call, since calls that hang would use up any pool."""
+    """Run a blocking call in a new thread, and interrupt it if the wait is cancelled.
+
+    Each call has its own thread, since calls that hang would use up any pool.
+    """
     future: Future[T] = Future()
     future.set_running_or_notify_cancel()
 
@@ -52,7 +58,10 @@ async def in_thread(call: Callable[[], T]) -> T:
 
 
 async def all_settled(work: Iterable[Awaitable[T]]) -> list[T]:
-    """All are awaited before any error is raised, so that no paid call is left open."""
+    """Await all of `work`, then return the results or raise the first error.
+
+    Waiting for all of it means that no paid call is left open.
+    """
     results = await asyncio.gather(*work, return_exceptions=True)
     for error in results:
         if isinstance(error, BaseException):
@@ -61,7 +70,10 @@ async def all_settled(work: Iterable[Awaitable[T]]) -> list[T]:
 
 
 class BackgroundLoop:
-    """It starts on first use, and again in a forked child, where the parent's thread is gone."""
+    """A BackgroundLoop runs coroutines for blocking code, in a thread of its own.
+
+    It starts on first use, and again in a forked child, where the parent's thread is gone.
+    """
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -71,6 +83,7 @@ class BackgroundLoop:
         return asyncio.run_coroutine_threadsafe(coroutine, self._loop())
 
     def run(self, coroutine: Coroutine[Any, Any, T]) -> T:
+        """Run a coroutine on the loop, and block until it has a result."""
         return _result(self.submit(coroutine))
 
     def _loop(self) -> asyncio.AbstractEventLoop:

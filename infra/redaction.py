@@ -1,4 +1,4 @@
-"""Keeps secrets out of errors and logs. Providers and tracebacks like to repeat them."""
+"""This module keeps secrets out of errors and logs, as providers and tracebacks repeat them."""
 
 import os
 import re
@@ -13,6 +13,7 @@ _is_secret = cache(_SECRET_NAME.search)
 
 
 def redact(text: str) -> str:
+    """Mask the values of secret environment variables, and the credentials in URLs."""
     for name in filter(_is_secret, os.environ):
         if len(value := os.environ[name].strip()) >= _SHORTEST:
             text = text.replace(value, f"[{name}]")

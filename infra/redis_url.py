@@ -1,4 +1,4 @@
-"""Where a Redis is, for the store and for Celery, which spell it differently."""
+"""This module parses a Redis URL for redis-py and for Celery, which spell it differently."""
 
 import os
 from dataclasses import dataclass, field
@@ -18,6 +18,8 @@ _FORMS = (
 
 @dataclass(frozen=True)
 class Sentinels:
+    """Sentinels says where to ask for the current master of a Redis behind Sentinel."""
+
     hosts: list[tuple[str, int]]
     master: str
     options: dict[str, Any] = field(repr=False)  # for the sentinels themselves
@@ -25,6 +27,8 @@ class Sentinels:
 
 @dataclass(frozen=True)
 class Address:
+    """An Address is a validated Redis URL, with the prefix of evofleet's keys there."""
+
     url: str = field(repr=False)  # it may hold a password
     prefix: str = field(default_factory=lambda: os.environ.get("EVOFLEET_PREFIX") or "evofleet:")
 
@@ -36,7 +40,7 @@ class Address:
 
     @property
     def options(self) -> dict[str, Any]:
-        """A redis-py connection's. Behind Sentinel they have no host."""
+        """These are the options of a redis-py connection. Behind Sentinel they have no host."""
         parts = urlsplit(self.url)
         if not parts.scheme.endswith(_SENTINEL):
             return dict(parse_url(self.url)) | self.tls
@@ -46,7 +50,7 @@ class Address:
 
     @property
     def tls(self) -> dict[str, Any]:
-        """Empty without TLS. The server is verified unless the URL says otherwise."""
+        """These are the TLS options, if any. The server is verified unless the URL opts out."""
         parts = urlsplit(self.url)
         if not parts.scheme.startswith("rediss"):
             return {}
@@ -74,7 +78,7 @@ class Address:
 
     @property
     def broker_url(self) -> str:
-        """As kombu spells it. TLS and Sentinel's master are options beside it."""
+        """This is the URL as kombu spells it. TLS and Sentinel's master go in options."""
         options = self.options
         user, password = (
             quote(options.get(part, ""), safe="") for part in ("username", "password")

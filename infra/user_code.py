@@ -1,4 +1,4 @@
-"""Finding the user's code, and telling whether it was edited."""
+"""This module imports the user's code, and fingerprints it to tell whether it was edited."""
 
 import inspect
 import pkgutil
@@ -15,7 +15,7 @@ UserFunction = Callable[..., object]
 
 
 def load(name: str) -> object:
-    """Imports `module:function`."""
+    """Import the object named `module:attribute`, or raise `BadInput`."""
     module = name.partition(":")[0]
     if module.endswith(".py") or "/" in module:
         raise BadInput(f"cannot load {name}: name a module, as in metrics:score, and not its file")
@@ -26,7 +26,10 @@ def load(name: str) -> object:
 
 
 def instance_of(given: Any, method: str) -> Any:
-    """`given` has this method, or is a class or function that makes such an object, once."""
+    """Return `given` if it is an object with `method`.
+
+    Otherwise it is a class or a factory, which is called once for the life of the process.
+    """
     return given if hasattr(given, method) and not isinstance(given, type) else _made_by(given)
 
 
@@ -36,16 +39,18 @@ def _made_by(factory: Callable[[], object]) -> object:
 
 
 def name_of(function: object) -> str:
+    """Return the `module:name` of a function or class, or of an object's class."""
     named: Any = function if hasattr(function, "__qualname__") else type(function)
     return f"{named.__module__}:{named.__qualname__}"
 
 
 def fingerprint(function: object) -> str:
-    """Covers its code, and the helpers and plain data that it names in its own module."""
+    """Hash a function's code, with the helpers and plain data that it names in its module."""
     return digest(_describe(function, set()))
 
 
 def _describe(value: object, seen: set[int]) -> object:
+    """Reduce `value` to JSON for hashing. `seen` breaks reference cycles."""
     if isinstance(value, str | bytes | float | int | None):
         return repr(value)
     if isinstance(value, tuple | frozenset | set):
@@ -57,6 +62,7 @@ def _describe(value: object, seen: set[int]) -> object:
 
 
 def _contents(value: object) -> tuple[object, ...]:
+    """Return the parts of `value` that decide its behaviour, or none for an opaque object."""
     match value:
         case list():
             return tuple(value)
@@ -83,6 +89,7 @@ def _contents(value: object) -> tuple[object, ...]:
 
 
 def _globals(function: FunctionType) -> dict[str, object]:
+    """Return the globals that a function names, less callables from other modules."""
     named = {name: function.__globals__.get(name) for name in _names(function.__code__)}
     return {
         name: value
@@ -92,7 +99,7 @@ def _globals(function: FunctionType) -> dict[str, object]:
 
 
 def _names(code: CodeType) -> Iterator[str]:
-    """Those of its comprehensions and inner functions too."""
+    """Yield the names that `code` uses, in its comprehensions and inner functions too."""
     yield from code.co_names
     for constant in code.co_consts:
         if isinstance(constant, CodeType):

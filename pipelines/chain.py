@@ -1,4 +1,4 @@
-"""A job as a Celery chain: mutate, evaluate_shard, promote, migrate."""
+"""This module builds a job's Celery chain: mutate, evaluate_shard, promote, migrate."""
 
 from typing import Any
 
@@ -14,12 +14,18 @@ def task_name(step: Step) -> str:
 
 
 def sent_to(queue: str) -> dict[str, Any]:
-    """Options that outrank a host's routes, also one that matches every task."""
+    """Return the options that send a task to `queue`.
+
+    They outrank a host app's routes, even one that matches every task.
+    """
     return {"queue": queue, "exchange": "", "routing_key": queue}
 
 
 def job_chain(app: Celery, run: str, job: int, start: Step) -> "Signature[Any]":
-    """The steps from `start` on. Every option is set here, so none comes from a host's app."""
+    """Return the chain of a job's steps from `start` on.
+
+    Every option is set here, so that none comes from a host app's settings.
+    """
     takes_json = {"json", "application/json"} & set(app.conf.accept_content or ["json"])
     usual = {
         "serializer": "json" if takes_json else app.conf.task_serializer,

@@ -1,8 +1,8 @@
-"""The errors that callers of evofleet see."""
+"""These are the errors that evofleet's callers see."""
 
 
 class EvofleetError(Exception):
-    """The base of every error that evofleet raises on purpose."""
+    """This is the base of every error that evofleet raises on purpose."""
 
 
 class BadInput(EvofleetError, ValueError):
@@ -21,7 +21,7 @@ class BadOption(BadInput):
 
 
 class RunFailed(EvofleetError):
-    """The run stopped on an error. What it recorded is kept, and its name resumes it."""
+    """The run stopped on an error. What it recorded is kept, and it can be resumed by name."""
 
     def __init__(self, run: str, cause: str) -> None:
         super().__init__(run, cause)
@@ -32,9 +32,10 @@ class RunFailed(EvofleetError):
 
 
 class NoScore(Exception):
-    """For a metric or evaluator to raise where the fault is not the candidate's, as in an outage.
+    """Raise this in a metric or evaluator when a failure is not the candidate's fault.
 
-    The row is then left out of scores. Any other exception counts as the lowest score.
+    An outage is the usual case. The row is then left out of scores, whereas any other exception
+    counts as the lowest score.
     """
 
 

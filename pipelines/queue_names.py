@@ -1,4 +1,7 @@
-"""evofleet's three Celery queues: one for each role, and one for the steps that call no model."""
+"""This module names evofleet's three Celery queues.
+
+Mutation and evaluation have one each, and the steps that call no model share the third.
+"""
 
 from evofleet.pipelines.config.spec import Role
 from evofleet.pipelines.state.jobs import Step

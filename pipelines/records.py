@@ -1,4 +1,4 @@
-"""The base of every stored record, the marker of what a later format added, and content hashes."""
+"""This module has the base class of stored records, the `Since` marker and content hashes."""
 
 import hashlib
 import json
@@ -12,6 +12,8 @@ FIRST_FORMAT = 1
 
 
 class Record(BaseModel):
+    """A Record is an immutable model that refuses unknown fields, NaN and infinity."""
+
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
     __since__: ClassVar[int] = FIRST_FORMAT
@@ -21,7 +23,7 @@ _R = TypeVar("_R", bound=Record)
 
 
 class Since:
-    """Marks a field, some values of a field, or a record class as added in a later stored format.
+    """Since marks a field, some of its values, or a record class as added in a later format.
 
         seeds: Annotated[int, Since(2)] = 1
         gate: Annotated[Literal["parent", "racing"], Since(2, "racing")] = "parent"
@@ -43,7 +45,7 @@ class Since:
 
 
 def parts_of(field: FieldInfo) -> Iterator[object]:
-    """Yields every type and marker in a field's annotation, without entering other records."""
+    """Yield every type and marker in a field's annotation, without entering other records."""
     pending: list[object] = [field.annotation, *field.metadata]
     while pending:
         yield (part := pending.pop())
@@ -51,10 +53,10 @@ def parts_of(field: FieldInfo) -> Iterator[object]:
 
 
 def markers_of(field: FieldInfo) -> list[Since]:
-    """Returns a field's markers, wherever they stand in its annotation."""
+    """Return a field's `Since` markers, wherever they stand in its annotation."""
     return [part for part in parts_of(field) if isinstance(part, Since)]
 
 
 def digest(*parts: object) -> str:
-    """A hash of JSON values that ignores the order of keys."""
+    """Return a hash of JSON values that ignores the order of keys."""
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()

@@ -1,4 +1,4 @@
-"""Small operations on users' and models' text."""
+"""These are small operations on the text of users and models."""
 
 import re
 import unicodedata
@@ -10,7 +10,10 @@ _FULL_WIDTH = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}
 
 
 def clip(text: str, limit: int) -> str:
-    """At most about `limit` characters: both ends, since answers and errors come last."""
+    """Shorten `text` to about `limit` characters by cutting out its middle.
+
+    The end is kept, since answers and errors come last.
+    """
     if len(text) <= limit:
         return text
     half = limit // 2
@@ -18,36 +21,41 @@ def clip(text: str, limit: int) -> str:
 
 
 def well_formed(text: str) -> str:
-    """Without the lone surrogates that a cut-off emoji leaves, which no store accepts."""
+    """Replace lone surrogates, which a cut-off emoji leaves and no store accepts."""
     return text.encode(errors="replace").decode()
 
 
 def printable(text: str) -> str:
-    """With what could drive a terminal written out."""
+    """Escape the control characters that could drive a terminal."""
     return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def tidy(text: str) -> str:
-    """The same text however its spaces, accents and wide letters were typed."""
+    """Normalize spaces, accents and full-width letters, so that equal texts compare equal."""
     if not text.isascii():
         text = unicodedata.normalize("NFC", text).translate(_FULL_WIDTH)
     return " ".join(text.split())
 
 
 def fold(text: str) -> str:
-    """The same text whatever its letter case, too."""
+    """Normalize `text` as `tidy` does, and fold its letter case too."""
     return tidy(text).casefold()
 
 
 def quoted(tag: str, text: str) -> str:
-    """Quoted text cannot close its own quotation and pose as part of a request."""
+    """Wrap `text` in a pair of tags, for a request to a model.
+
+    A closing tag inside it is broken up, so that the text cannot pose as part of the request.
+    """
     return f"<{tag}>\n{text.replace(f'</{tag}>', f'</ {tag}>')}\n</{tag}>"
 
 
 def added_sentences(before: str, after: str) -> str:
+    """Return the sentences of `after` that `before` lacks."""
     known = set(_SENTENCE_END.split(before))
     return " ".join(part for part in _SENTENCE_END.split(after) if part not in known)
 
 
 def count(number: int, noun: str) -> str:
+    """Format a number with its noun, as in "1 row" or "1,200 rows"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -129,7 +129,7 @@ async def _results(reader: RunReader, file: IO[bytes]) -> None:
             traces = await reads.traces(run, candidate.id, batch)
             for example in await reads.examples(run, batch):
                 outcome, trace = candidate.outcomes[example.id], traces[example.id]
-                result = (trace.output, outcome.score, trace.told(outcome))
+                result = (trace.output, outcome.score, trace.full_feedback(outcome))
                 table.writerow(
                     map(_inert, (*who, example.id, example.input, example.answer, *result))
                 )

@@ -99,7 +99,7 @@ async def _attempts(
         row: Attempt(
             output=clip(trace.output, _LENGTH),
             score=candidate.outcomes[row].score,
-            feedback=clip(trace.told(candidate.outcomes[row]), _LENGTH),
+            feedback=clip(trace.full_feedback(candidate.outcomes[row]), _LENGTH),
         )
         for row, trace in (await reads.traces(run, candidate.id, rows)).items()
     }

@@ -1,4 +1,6 @@
-"""The private stack: a Redis that commands share, and each command's worker and scheduler.
+"""This package is local mode, in which a command starts the services that it needs.
 
-A command starts one warden, which starts the rest and clears up when the command is gone.
+All commands share one Redis, and each run has its own worker and scheduler. A command's
+`stack.LocalStack` starts one `watchdog` process, which starts the rest, restarts what dies, and
+cleans up when the command is gone.
 """

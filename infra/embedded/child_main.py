@@ -1,4 +1,4 @@
-"""Runs a module's `main` as a child of the warden, and dies with the warden."""
+"""This script runs a module's `main` as a child of the watchdog, and dies with the watchdog."""
 
 import faulthandler
 import gc
@@ -8,14 +8,15 @@ import signal
 import threading
 from importlib import import_module
 
-from evofleet.infra.embedded.parent_pipe import Lifeline
+from evofleet.infra.embedded.parent_pipe import ParentPipe
 
 _FROZEN_SECONDS = 60
 _YOUNG_OBJECTS = 50_000  # hundreds of open calls hold far more than the usual 700
 
 
-def _watch(lifeline: Lifeline) -> None:
-    while lifeline.holds(1):
+def _watch(parent: ParentPipe) -> None:
+    """Kill this process group once the watchdog is gone, and exit if the interpreter freezes."""
+    while parent.is_open(1):
         # Code that never releases the interpreter stops this thread too. The timer needs no
         # Python: it logs where each thread is, and ends the process.
         faulthandler.dump_traceback_later(_FROZEN_SECONDS, exit=True)
@@ -23,9 +24,9 @@ def _watch(lifeline: Lifeline) -> None:
 
 
 if __name__ == "__main__":
-    tie = Lifeline()
-    threading.Thread(target=_watch, args=(tie,), daemon=True).start()
-    module, arguments = tie.orders
+    pipe = ParentPipe()
+    threading.Thread(target=_watch, args=(pipe,), daemon=True).start()
+    module, arguments = pipe.arguments
     gc.disable()  # imports make objects that live for good
     main = import_module(module).main
     gc.freeze()

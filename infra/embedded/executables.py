@@ -1,4 +1,4 @@
-"""Finding the programs that the private stack runs."""
+"""This module finds the programs that local mode runs."""
 
 import os
 import shutil
@@ -18,6 +18,7 @@ _INSTALLERS = {
 
 
 def redis_server() -> str:
+    """Return the path of redis-server or valkey-server, or raise with how to install one."""
     path = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
     for name in ("redis-server", "valkey-server"):
         if found := shutil.which(name, path=path):
@@ -33,5 +34,8 @@ def redis_server() -> str:
 
 
 def python_module(name: str) -> list[str]:
-    """-P keeps a `redis.py` or `celery.py` in the working folder from posing as the library."""
+    """Return the command that runs a module in this interpreter.
+
+    -P keeps a `redis.py` or `celery.py` in the working folder from posing as the library.
+    """
     return [sys.executable, "-P", "-u", "-m", name]

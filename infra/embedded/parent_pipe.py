@@ -1,4 +1,7 @@
-"""A child's tie to its parent: orders arrive on stdin, and stdin closes when the parent dies."""
+"""This module links a child process to its parent through stdin.
+
+The child's arguments arrive there, and it closes when the parent dies.
+"""
 
 import os
 import subprocess
@@ -6,22 +9,27 @@ from multiprocessing.connection import Connection
 from typing import Any
 
 
-def send(child: "subprocess.Popen[bytes]", orders: object) -> None:
-    """Pickle is safe here: this pipe joins two processes of one command, and nothing is stored."""
+def send(child: "subprocess.Popen[bytes]", arguments: object) -> None:
+    """Send a child its arguments.
+
+    Pickle is safe here: the pipe joins two processes of one command, and nothing is stored.
+    """
     assert child.stdin is not None
     with Connection(os.dup(child.stdin.fileno()), readable=False) as pipe:
-        pipe.send(orders)
+        pipe.send(arguments)
 
 
-class Lifeline:
+class ParentPipe:
+    """A ParentPipe is the child's end. Creating it takes over stdin and reads `arguments`."""
+
     def __init__(self) -> None:
         self._parent = os.getppid()
         self._pipe = Connection(os.dup(0), writable=False)
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # user code must not wait on the pipe
-        self.orders: Any = self._pipe.recv()
+        self.arguments: Any = self._pipe.recv()
 
-    def holds(self, seconds: float) -> bool:
-        """Waits up to `seconds` for the parent to die, or to say anything more.
+    def is_open(self, seconds: float) -> bool:
+        """Wait up to `seconds`, and return False if the parent has died or said to stop.
 
         A fork of the parent can keep the pipe open, so the parent's id is checked too.
         """

@@ -1,4 +1,4 @@
-"""Where the private stack keeps its files."""
+"""This module says where local mode keeps its files."""
 
 import hashlib
 import os
@@ -10,16 +10,19 @@ _LONGEST_SOCKET_PATH = 100  # bytes
 
 
 @dataclass(frozen=True)
-class Home:
+class LocalPaths:
+    """LocalPaths names the files of local mode under `folder`, which EVOFLEET_HOME sets."""
+
     folder: Path
 
     @property
     def private(self) -> Path:
-        """Only its owner may enter, whatever the modes of the folder around it."""
+        """Only its owner may enter this folder, whatever the modes of the one around it."""
         return self.folder / "stack"
 
     @property
     def socket(self) -> Path:
+        """This is Redis's Unix socket. It is under /tmp where the usual path is too long."""
         inside = self.private / "redis.sock"
         if len(bytes(inside)) <= _LONGEST_SOCKET_PATH:
             return inside
@@ -32,13 +35,14 @@ class Home:
         return self.private / "redis.log"
 
     def run_log(self, run: str) -> Path:
-        """What a run's worker and scheduler print. Its lock says that they are alive."""
+        """Return the log of a run's worker and scheduler. It is locked while they are alive."""
         return self.private / "logs" / f"{run}.log"
 
     def url(self, db: int) -> str:
         return f"unix://{quote(bytes(self.socket))}?db={db}"
 
     def prepare(self) -> None:
+        """Create the folders, and refuse a socket folder that another user can write to."""
         for folder in (self.private, self.private / "logs", self.socket.parent):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         status = self.socket.parent.lstat()

@@ -1,4 +1,4 @@
-"""The private Redis. It runs while any command needs it, whichever of them started it."""
+"""This module runs local mode's Redis while any command needs it, whichever one started it."""
 
 import fcntl
 import os
@@ -7,13 +7,15 @@ import subprocess
 import time
 
 from evofleet.infra.embedded.locks import is_locked, try_lock
-from evofleet.infra.embedded.paths import Home
+from evofleet.infra.embedded.paths import LocalPaths
 
 _SHUTDOWN_SECONDS = 30
 
 
 class SharedServer:
-    def __init__(self, home: Home, program: str) -> None:
+    """A SharedServer is one command's use of that Redis. File locks count the users."""
+
+    def __init__(self, home: LocalPaths, program: str) -> None:
         self._home, self._program = home, program
         self._server_lock = home.private / "server.lock"  # held by the server itself
         self._users_lock = home.private / "users.lock"
@@ -21,8 +23,8 @@ class SharedServer:
         fcntl.flock(self._use, fcntl.LOCK_SH)  # waits for a shutdown that is under way
         self._child: subprocess.Popen[bytes] | None = None
 
-    def keep_up(self) -> int | None:
-        """Starts the server if none runs. Returns the status of one of ours that has failed."""
+    def ensure_running(self) -> int | None:
+        """Start the server if none runs. Return its exit status if ours has failed."""
         if self._child and (status := self._child.poll()) and status > 0:
             return status
         if lock := try_lock(self._server_lock):
@@ -40,7 +42,7 @@ class SharedServer:
         return None
 
     def leave(self) -> None:
-        """The last to leave stops the server."""
+        """Give up our use of the server, and stop it if we were its last user."""
         self._use.close()
         if last := try_lock(self._users_lock):
             with last:

@@ -1,4 +1,4 @@
-"""A command's handle on the private stack."""
+"""This module lets a command start and stop local mode's Redis, worker and scheduler."""
 
 import asyncio
 import os
@@ -15,28 +15,31 @@ import platformdirs
 from evofleet.infra.embedded import parent_pipe
 from evofleet.infra.embedded.executables import python_module, redis_server
 from evofleet.infra.embedded.locks import is_locked, try_lock
-from evofleet.infra.embedded.paths import Home
+from evofleet.infra.embedded.paths import LocalPaths
 from evofleet.infra.redaction import redact
 from evofleet.infra.redis_url import Address
 from evofleet.infra.store.connection import Store, ping
 from evofleet.pipelines.errors import BadInput, StackError
 
 _POLL = 0.02
-_HANDOVER_SECONDS = 3  # for the stack of a command that was just killed to go
+_HANDOVER_SECONDS = 3  # for the processes of a command that was just killed to exit
 _START_SECONDS = 120  # a large store takes a while to load
 
 
-class Stack:
+class LocalStack:
+    """A LocalStack is one command's handle on the processes of local mode."""
+
     def __init__(self) -> None:
         folder = os.environ.get("EVOFLEET_HOME") or platformdirs.user_data_dir("evofleet")
-        self.home = Home(Path(folder).expanduser().resolve())
+        self.home = LocalPaths(Path(folder).expanduser().resolve())
         self.address = Address(self.home.url(db=0))
 
     def broker(self, run: str) -> Address:
-        """Each run has its own, as only its own worker has its code and its environment."""
+        """Return a run's own broker, as only its own worker has its code and environment."""
         return Address(self.home.url(db=1), prefix=f"{run}:")
 
     def serves(self, run: str) -> bool:
+        """Return whether some command's worker and scheduler are serving `run`."""
         log = self.home.run_log(run)
         return log.exists() and is_locked(log)
 
@@ -44,40 +47,44 @@ class Stack:
     async def running(
         self, run: str | None = None, services: Mapping[str, bytes] = {}
     ) -> AsyncIterator[None]:
-        """Redis, and for `run` these modules' `main` with these pickled arguments."""
-        self._orders = (self.home.folder, redis_server(), run, dict(services))
+        """Keep Redis running inside the block and, for `run`, the `services` too.
+
+        `services` maps each module whose `main` is to run to its pickled arguments.
+        """
+        self._arguments = (self.home.folder, redis_server(), run, dict(services))
         try:
             self.home.prepare()
         except OSError as error:
             raise StackError(f"cannot keep data in {self.home.folder}: {error}") from error
         with ExitStack() as held:
             self._locks = [held.enter_context(await self._lock(run))] if run else []
-            self._start_warden()
+            self._start_watchdog()
             try:
                 await self._await_redis()
                 yield
                 if run:
                     await self._clear_broker(run)
             finally:
-                await asyncio.to_thread(self._stop_warden)
+                await asyncio.to_thread(self._stop_watchdog)
 
     async def forget(self, run: str) -> None:
+        """Delete a run's broker keys and its log file."""
         await self._clear_broker(run)
         self.home.run_log(run).unlink(missing_ok=True)
 
     def check(self) -> None:
-        """Raises where a process has failed for good."""
-        if (status := self._warden.poll()) is None:
+        """Raise `StackError` if a process has failed for good. Restart a killed watchdog."""
+        if (status := self._watchdog.poll()) is None:
             return
-        complaint = self._warden.communicate()[1].decode(errors="replace").strip()
+        complaint = self._watchdog.communicate()[1].decode(errors="replace").strip()
         if status > 0:
             raise StackError(redact(complaint))
-        self._start_warden()
+        self._start_watchdog()
 
-    def _start_warden(self) -> None:
+    def _start_watchdog(self) -> None:
         # The children import what this process can, the user's own modules included.
         path = os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path)
-        self._warden = subprocess.Popen(
+        self._watchdog = subprocess.Popen(
             python_module("evofleet.infra.embedded.watchdog"),
             env=os.environ | {"PYTHONPATH": path},
             stdin=subprocess.PIPE,
@@ -86,16 +93,20 @@ class Stack:
             pass_fds=[lock.fileno() for lock in self._locks],
             start_new_session=True,
         )
-        parent_pipe.send(self._warden, self._orders)
+        parent_pipe.send(self._watchdog, self._arguments)
 
-    def _stop_warden(self) -> None:
-        """By a word and not by closing the pipe, which a fork of ours may hold open."""
-        if self._warden.poll() is not None and self._warden.returncode < 0:
-            self._start_warden()  # only a warden stops the server
-        if self._warden.returncode is None:
-            self._warden.communicate(b"stop")
+    def _stop_watchdog(self) -> None:
+        """Tell the watchdog to stop, and wait for it.
+
+        Closing the pipe would not do, as a fork of this process may hold it open.
+        """
+        if self._watchdog.poll() is not None and self._watchdog.returncode < 0:
+            self._start_watchdog()  # only a watchdog stops the server
+        if self._watchdog.returncode is None:
+            self._watchdog.communicate(b"stop")
 
     async def _lock(self, run: str) -> BinaryIO:
+        """Take the lock on a run's log, so that only one command serves the run."""
         deadline = time.monotonic() + _HANDOVER_SECONDS
         while not (lock := try_lock(self.home.run_log(run))):
             if time.monotonic() > deadline:

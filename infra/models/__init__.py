@@ -1,1 +1,6 @@
-"""Calls to models. Importing `via_litellm` takes seconds, so only `routes` does it, on need."""
+"""This package calls models.
+
+`gateway` is the entry point: it charges each call to the run, sends it and retries it. `routing`
+picks one of the `transports`, `failures` classifies errors, and `request` and `prices` say what a
+call can cost and did cost.
+"""

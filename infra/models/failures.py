@@ -1,4 +1,4 @@
-"""What a failed call means: try again, fail this example, or stop the run."""
+"""This module decides what a failed call means: try again, fail this example, or stop the run."""
 
 import re
 from email.utils import parsedate_to_datetime
@@ -28,6 +28,12 @@ _LONGEST_BACKOFF, _LONGEST_RETRY_AFTER = 32, 600
 
 
 class CallFailed(Exception):
+    """A call to a model failed.
+
+    The kinds "transient" and "unreachable" are retried, "fatal" stops the run, and the others fail
+    one request. `maybe_billed` says that the provider may have charged for it.
+    """
+
     def __init__(
         self,
         kind: Kind,
@@ -43,11 +49,12 @@ class CallFailed(Exception):
 
 
 def is_unpaid(detail: str) -> bool:
+    """Return whether an error's text says that the account is out of credit."""
     return bool(_UNPAID.search(detail))
 
 
 def classify(status: int, detail: str) -> tuple[Kind, str]:
-    """The kind of failure that an HTTP status stands for, and a message that names the cause."""
+    """Return the kind of failure that an HTTP status means, and a message naming the cause."""
     if cause := _FATAL.get(402 if is_unpaid(detail) else status):
         return "fatal", f"{cause} (HTTP {status}): {detail}"
     if status in _TRANSIENT or status >= 500:
@@ -60,11 +67,12 @@ def classify(status: int, detail: str) -> tuple[Kind, str]:
 
 
 def of_status(status: int, detail: str, wait: float = 0) -> CallFailed:
+    """Return the failure for an HTTP error. `wait` is its Retry-After, in seconds."""
     return CallFailed(*classify(status, detail), retry_after=wait, status=status)
 
 
 def of_ending(finish_reason: object) -> CallFailed | None:
-    """A reply can have status 200 and still be a failure."""
+    """Return the failure that a reply's `finish_reason` reports despite status 200, if any."""
     if finish_reason == "content_filter":
         return CallFailed("filtered", "the provider's content filter stopped it", maybe_billed=True)
     if finish_reason == "error":
@@ -73,12 +81,12 @@ def of_ending(finish_reason: object) -> CallFailed | None:
 
 
 def detail_of(error: object) -> str:
-    """One line, fit to be stored."""
+    """Return an error as one short, redacted line that is safe to store."""
     return clip(well_formed(redact(" ".join(str(error).split()))), 600)
 
 
 def retry_after(header: str | None, now: float) -> float:
-    """Seconds, from either form of the header; 0 where it is absent or unreadable."""
+    """Return a Retry-After header in seconds, or 0 where it is absent or unreadable."""
     if header is None:
         return 0
     try:
@@ -90,5 +98,5 @@ def retry_after(header: str | None, now: float) -> float:
 
 
 def backoff(attempt: int, failure: CallFailed, rng: Random) -> float:
-    """About 1, 2, 4 ... seconds, and never less than the provider asked for."""
+    """Return the wait before a retry: about 1, 2, 4 ... seconds, and at least Retry-After."""
     return max(failure.retry_after, min(_LONGEST_BACKOFF, 2.0**attempt) * rng.uniform(0.5, 1.25))

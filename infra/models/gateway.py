@@ -1,4 +1,4 @@
-"""A worker process's way to the models: the deadline, and the only retry loop."""
+"""This module makes a worker's model calls. It has their deadline, and the only retry loop."""
 
 import asyncio
 import time
@@ -17,23 +17,32 @@ from evofleet.pipelines.data.messages import text_of
 from evofleet.pipelines.state.usage import Reply
 
 _FIRST_CONTACT_RETRIES = 2  # an endpoint that has never answered is more likely a typo than down
-_SHORTEST_COOLING, _LONGEST_COOLING = 1, 60  # seconds that a 429 shuts its slot for
+_SHORTEST_COOLDOWN, _LONGEST_COOLDOWN = 1, 60  # seconds that a 429 keeps its slot closed
 _QUIET_WAIT = 1.25  # seconds; one quick retry is routine, and not worth a warning
 
 
 @dataclass(frozen=True)
 class Answer:
+    """An Answer is a model's reply, with the time that it took."""
+
     reply: Reply
     seconds: float | None  # None for a cache hit
 
 
 class Gateway:
+    """A Gateway sends all the model calls of one worker process."""
+
     def __init__(self) -> None:
         self._health: defaultdict[tuple[str, str], Health] = defaultdict(Health)
         self._rng, self.routes = Random(), Routes()
 
     async def ask(self, request: Request, route: Route, meter: Meter) -> Answer:
-        """Raises `CallFailed` as "fatal" where the run must stop, else for this request alone."""
+        """Return the reply to `request`, from the cache or from the model.
+
+        `meter` charges each attempt to the run before it is sent, and settles it afterwards. A
+        `CallFailed` of the kind "fatal" means that the run must stop; any other fails this request
+        alone.
+        """
         model = request.model
         ceiling = request.ceiling(route.price(model)) if request.capped else 0
         health, cache_key = (
@@ -78,6 +87,7 @@ class Gateway:
 
 
 async def _attempt(request: Request, route: Route) -> Reply:
+    """Send the request once, within the model's timeout."""
     try:
         async with asyncio.timeout(request.model.timeout):
             return await route.send(request)
@@ -87,8 +97,9 @@ async def _attempt(request: Request, route: Route) -> Reply:
 
 
 def _signal(failure: CallFailed) -> Signal:
-    cooling = min(max(failure.retry_after, _SHORTEST_COOLING), _LONGEST_COOLING)
-    return ("throttled", cooling) if failure.throttled else ("", 0)
+    """Return what the rate limiter should learn from a failure: whether to back off, how long."""
+    cooldown = min(max(failure.retry_after, _SHORTEST_COOLDOWN), _LONGEST_COOLDOWN)
+    return ("throttled", cooldown) if failure.throttled else ("", 0)
 
 
 def _retries(model: Model, failure: CallFailed, health: Health) -> int:

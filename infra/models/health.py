@@ -1,11 +1,11 @@
-"""Telling a provider that is down from one input that it cannot handle."""
+"""This module tells a provider that is down from one that cannot handle a single input."""
 
 from dataclasses import dataclass, field
 
 
 @dataclass
 class Health:
-    """One model at one endpoint, as this process has found it."""
+    """Health tracks the answers and failures of one model at one endpoint, in this process."""
 
     answers: int = 0
     _failing: set[int] = field(default_factory=set)  # inputs, since the last answer
@@ -18,5 +18,8 @@ class Health:
         self._failing.add(hash(input))
 
     def is_down(self, answers_before: int) -> bool:
-        """Nothing was answered since that count, and the trouble is not one input's alone."""
+        """Return whether the provider has answered nothing since it had `answers_before`.
+
+        If it has ever answered, more than one input must have failed too.
+        """
         return self.answers == answers_before and (not self.answers or len(self._failing) > 1)

@@ -1,4 +1,7 @@
-"""What a model's endpoint and parameters may hold. They are stored, so no secret may be in them."""
+"""This module validates a model's endpoint and parameters.
+
+They are stored with the run, so they may hold no secret.
+"""
 
 import re
 from collections.abc import Iterator
@@ -30,6 +33,7 @@ _OTHER_REPLY_LIMITS = {"n_predict", "num_predict", "max_new_tokens"}  # they ove
 
 
 def checked_endpoint(url: str) -> str:
+    """Return `url` without a trailing slash, if it is HTTP(S) with no credentials."""
     parts = urlsplit(url)
     garbled = re.search(r"[\s\\]", url)  # parsers disagree on the host of such a URL
     if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0 or garbled:
@@ -40,6 +44,7 @@ def checked_endpoint(url: str) -> str:
 
 
 def checked_params(params: dict[str, JsonValue]) -> dict[str, JsonValue]:
+    """Return `params` if they can be stored, and hold no secret and nothing we manage."""
     try:
         msgpack.packb(params)
     except (OverflowError, ValueError) as error:
@@ -66,7 +71,7 @@ def _extra(params: dict[str, JsonValue]) -> dict[str, JsonValue]:
 
 
 def _secrets(value: JsonValue, name: str = "") -> Iterator[str]:
-    """The names that hold one. In a schema, "password" is only the name of a field."""
+    """Yield the names that hold a secret. In a schema, "password" is only a field's name."""
     if _SECRET.search(name) or (isinstance(value, str) and redact(value) != value):
         yield name
     elif isinstance(value, dict) and not _SCHEMAS.search(name):
@@ -78,7 +83,10 @@ def _secrets(value: JsonValue, name: str = "") -> Iterator[str]:
 
 
 def with_ceilings(spec: Spec) -> Spec:
-    """It comes after the run's identity is taken, so that a resume may add a cost limit."""
+    """Give every model a reply limit if the run has a cost limit.
+
+    Call it after the run's fingerprint is taken, so that a resume may add a cost limit.
+    """
     if spec.limits.max_cost is None:
         return spec
     models = {
@@ -88,6 +96,7 @@ def with_ceilings(spec: Spec) -> Spec:
 
 
 def _limited(model: Model | None, role: str) -> Model | None:
+    """Return `model` with `max_tokens` set, and refuse a service tier of unknown price."""
     if model is None:
         return None
     tier = (model.params | _extra(model.params)).get("service_tier")

@@ -1,4 +1,4 @@
-"""litellm's list of prices, read without importing litellm."""
+"""This module reads litellm's price list without importing litellm, which is slow."""
 
 import json
 import re
@@ -15,7 +15,10 @@ _TIER = re.compile(r"input_cost_per_token(_above_(\d+)k_tokens)")
 
 
 def listing_of(model: str) -> Listing:
-    """Empty for a model that it does not list. It lists most without their provider."""
+    """Return a model's entry in the list, or an empty one.
+
+    Most models are listed without their provider, so the bare name is tried too.
+    """
     provider, _, name = model.partition("/")
     bare = _listings().get(name, {})
     is_theirs = provider in (bare.get("litellm_provider"), "litellm_proxy") or not name
@@ -23,6 +26,8 @@ def listing_of(model: str) -> Listing:
 
 
 def highest_price(listing: Listing) -> Price | None:
+    """Return a listing's highest rates outside the priority tier, to bound a call's cost."""
+
     def highest(*prefixes: str) -> float:
         rates = [v for k, v in listing.items() if k.startswith(prefixes) and "priority" not in k]
         return 1e6 * max((rate for rate in rates if isinstance(rate, int | float)), default=0)
@@ -36,7 +41,10 @@ def highest_price(listing: Listing) -> Price | None:
 
 
 def cost_of(listing: Listing, read: int, cached: int, written: int) -> float | None:
-    """`cached` is the part of `read` that the provider had seen before."""
+    """Return a call's cost in dollars, or None if the model has no listed price.
+
+    `read` and `written` count tokens. `cached` is the part of `read` from the provider's cache.
+    """
     tiers = [(int(m[2]), m[1]) for m in map(_TIER.fullmatch, listing) if m]
     _, tier = max((each for each in tiers if read > 1000 * each[0]), default=(0, ""))
 

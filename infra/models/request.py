@@ -1,4 +1,4 @@
-"""One request to a model, and the bounds on what it can cost."""
+"""This module defines one request to a model, and the bounds on what it can cost."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,6 +15,8 @@ _USUAL_REPLY, _USUAL_IMAGE, _MOST_FOR_AN_IMAGE = 512, 1000, 50_000  # tokens
 
 @dataclass(frozen=True)
 class Request:
+    """A Request is the messages for one model call, and the role that it is charged to."""
+
     kind: Kind
     model: Model
     messages: list[Message]
@@ -25,29 +27,32 @@ class Request:
         return digest(self.model.name, endpoint, self.model.params, self.messages, self.sample)
 
     def ceiling(self, price: Price) -> float:
-        """No tokenizer makes more tokens than bytes. Tools and schemas are read as input too."""
+        """Return the most that the call can cost, in dollars.
+
+        No tokenizer makes more tokens than bytes. Tools and schemas count as input too.
+        """
         read = _TEMPLATE_TOKENS + len(str(self.model.params).encode())
         read += self.size + _TOKENS_A_MESSAGE * len(self.messages)
         read += _MOST_FOR_AN_IMAGE * len(images_in(self.messages))
         return price.of(read, self._longest_reply)
 
     def tokens(self) -> int:
-        """A fair guess, for a limit on tokens a minute. The reply corrects it."""
+        """Estimate the call's tokens, for a per-minute limit. The reply corrects the figure."""
         read = self.size // 3 + _TOKENS_A_MESSAGE * len(self.messages)
         read += _USUAL_IMAGE * len(images_in(self.messages))
         return read + min(self._longest_reply or _USUAL_REPLY, _USUAL_REPLY)
 
     def floor(self, price: Price) -> float:
-        """A low guess: long tokens in, and one out."""
+        """Return a low estimate of the cost: five characters a token in, and one token out."""
         return price.of(sum(len(text_of(m)) for m in self.messages) // 5, 1)
 
     @cached_property
     def size(self) -> int:
-        """Bytes of text."""
+        """The size is the bytes of text in its messages."""
         return sum(len(text_of(message).encode()) for message in self.messages)
 
     @property
     def _longest_reply(self) -> int:
-        """0 where it has no limit."""
+        """This is the limit on the reply's tokens, or 0 where there is none."""
         params: dict[str, Any] = self.model.params
         return int(max(params.get(name, 0) for name in REPLY_LIMITS))

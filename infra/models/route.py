@@ -1,4 +1,4 @@
-"""Where a model's calls go, and by which transport."""
+"""This module defines where a model's calls go, and by which transport."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
@@ -15,6 +15,8 @@ from evofleet.pipelines.state.usage import Reply
 
 @dataclass(frozen=True)
 class Route:
+    """A Route is a model resolved to an endpoint and a transport."""
+
     transport: Literal["direct", "litellm", "function"]
     model: str  # as provider/model, however the run spells it
     endpoint: str  # all that decides where a call goes; empty for the provider's own
@@ -29,14 +31,16 @@ class Route:
 
     @property
     def keyless(self) -> bool:
-        """It can only be a server of the user's own."""
+        """An `openai/` model with no API key can only be on a server of the user's own."""
         return self.provider == "openai" and not self.has_key
 
     @cached_property
     def lane(self) -> Lane:
+        """This is the rate limiter's bucket for this model and endpoint."""
         return Lane(self.model, redact(self.endpoint))
 
     def price(self, model: Model) -> Price:
+        """Return the price that the user gave, or else the listed one, or raise `BadInput`."""
         if price := model.price or self.listed_price():
             return price
         raise BadInput(

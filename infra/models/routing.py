@@ -1,4 +1,4 @@
-"""Choosing a model's transport."""
+"""This module chooses a model's transport."""
 
 import gc
 from importlib import import_module
@@ -11,6 +11,10 @@ from evofleet.pipelines.errors import BadInput
 
 
 def goes_direct(model: Model) -> bool:
+    """Return whether the model is called by plain HTTP, and not through litellm.
+
+    Raise `BadInput` if the user asked for the direct transport and it cannot be used.
+    """
     if model.transport == "litellm":
         return False
     obstacle = openai_http.obstacle(model)
@@ -20,7 +24,10 @@ def goes_direct(model: Model) -> bool:
 
 
 def load_litellm() -> None:
-    """Its import makes a million objects that live for good, and is slow to collect among."""
+    """Import the litellm transport with garbage collection paused.
+
+    The import makes a million objects that live for good, and collecting among them is slow.
+    """
     collecting = gc.isenabled()
     gc.disable()
     try:
@@ -31,7 +38,7 @@ def load_litellm() -> None:
 
 
 class Routes:
-    """One event loop's, as are their connections."""
+    """Routes caches each model's route. It belongs to one event loop, as its connections do."""
 
     def __init__(self) -> None:
         self._known: dict[object, Route] = {}

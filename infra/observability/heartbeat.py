@@ -1,4 +1,4 @@
-"""A process's signs of life: a heartbeat in Redis, and HTTP for probes and Prometheus."""
+"""This module sends a process's heartbeat to Redis, and starts its HTTP probes."""
 
 import asyncio
 import logging
@@ -18,28 +18,34 @@ from evofleet.pipelines.reporting.schemas.fleet import Heartbeat
 
 log = logging.getLogger(__name__)
 
-_FAREWELL = 2  # seconds
+_LEAVE_TIMEOUT = 2  # seconds  # seconds
 
 
 class HeartbeatSender:
+    """A HeartbeatSender writes what `describe()` returns to Redis, every second."""
+
     def __init__(self, store: Store, describe: Callable[[], dict[str, Any]]) -> None:
         self._store, self._describe, self._last = store, describe, -float("inf")
 
-    def is_heard(self) -> bool:
+    def is_connected(self) -> bool:
+        """Return whether a heartbeat has reached Redis recently."""
         return time.monotonic() - self._last < durations.SILENT_AFTER
 
     async def keep(self, listener: socket.socket | None = None) -> None:
-        """Until it is cancelled, when it says farewell."""
+        """Send heartbeats until cancelled, then remove this process from the list.
+
+        With a `listener`, serve the probes and metrics on it too.
+        """
         if listener:
             from evofleet.infra.observability.http import serve  # aiohttp takes a while to import
 
-            await serve(listener, self._store, self.is_heard)
+            await serve(listener, self._store, self.is_connected)
         constant = {"id": heartbeats.process_id(), "version": version("evofleet")}
         try:
             while True:
                 try:
                     await heartbeats.beat(self._store, Heartbeat(**constant | self._describe()))
-                    if self._last > 0 and not self.is_heard():
+                    if self._last > 0 and not self.is_connected():
                         log.warning("back in touch with Redis, so work goes on")
                     self._last = time.monotonic()
                 except RedisError as error:
@@ -49,4 +55,4 @@ class HeartbeatSender:
                 await asyncio.sleep(durations.RENEWAL)
         finally:
             with suppress(RedisError, TimeoutError):  # then it is listed as silent for a while
-                await asyncio.wait_for(heartbeats.leave(self._store), _FAREWELL)
+                await asyncio.wait_for(heartbeats.leave(self._store), _LEAVE_TIMEOUT)

@@ -1,4 +1,4 @@
-"""The HTTP side of a worker or a scheduler: two probes, and the fleet's metrics."""
+"""This module serves a worker's or scheduler's /healthz, /readyz and /metrics."""
 
 import asyncio
 import socket
@@ -16,18 +16,23 @@ from evofleet.infra.store.overview import overview
 _SCRAPE_SECONDS = 4
 
 
-async def serve(listener: socket.socket, store: Store, is_heard: Callable[[], bool]) -> None:
-    """On the loop that does the work, so that any answer shows it to be turning."""
+async def serve(listener: socket.socket, store: Store, is_connected: Callable[[], bool]) -> None:
+    """Start serving on `listener`, and return.
+
+    The server shares the event loop that does the work, so any answer shows that loop is running.
+    """
     unready = "Redis cannot be reached\n"
 
     async def healthz(_: web.Request) -> web.Response:
         return web.Response(text="ok\n")
 
     async def readyz(_: web.Request) -> web.Response:
-        return web.Response(text="ok\n") if is_heard() else web.Response(text=unready, status=503)
+        return (
+            web.Response(text="ok\n") if is_connected() else web.Response(text=unready, status=503)
+        )
 
     async def metrics(_: web.Request) -> web.Response:
-        if not is_heard():
+        if not is_connected():
             return web.Response(text=unready, status=503)
         try:
             async with asyncio.timeout(_SCRAPE_SECONDS):

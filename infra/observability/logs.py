@@ -1,4 +1,4 @@
-"""The logs of evofleet's own processes. A host's logging is the host's."""
+"""This module formats the logs of evofleet's own processes. A host app keeps its own logging."""
 
 import json
 import logging
@@ -34,6 +34,7 @@ class _Json(logging.Formatter):
 
 
 def log_to_stderr(level: int, *, as_json: bool = False) -> None:
+    """Send redacted logs to stderr: evofleet's from `level`, and others' from WARNING."""
     handler = logging.StreamHandler()
     handler.setFormatter(_Json() if as_json else _Text())
     logging.basicConfig(level=logging.WARNING, handlers=[handler])

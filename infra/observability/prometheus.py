@@ -1,4 +1,7 @@
-"""A fleet's overview as Prometheus metrics. Every process gives the same, those of the fleet."""
+"""This module exports a fleet's overview as Prometheus metrics.
+
+They describe the whole fleet, so every process serves the same values.
+"""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -14,6 +17,7 @@ Labelled = Iterable[tuple[Mapping[str, object], float]]
 
 
 def exposition(fleet: Overview, processes: Sequence[Process]) -> bytes:
+    """Return all the metrics in Prometheus's text format."""
     metrics = [*_processes(fleet, processes), *_work(fleet), *_limiter(fleet), *_cache(fleet)]
     return generate_latest(_Collected(metrics))
 
@@ -27,6 +31,7 @@ class _Collected:
 
 
 def _metric(name: str, text: str, values: float | Labelled) -> Metric:
+    """Return a counter if `name` ends in `_total`, and otherwise a gauge."""
     family = CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily
     metric = family(f"evofleet_{name}", text)
     for labels, value in [({}, values)] if isinstance(values, int | float) else values:
@@ -53,7 +58,7 @@ def _work(fleet: Overview) -> Iterator[Metric]:
     yield _metric("runs", "Runs under way.", len(running))
     yield _metric("backlog", "Jobs that are running or wait for a worker.", len(jobs))
     yield _metric("waiting_jobs", "Jobs that wait for a worker.", waiting)
-    yield _metric("dead_jobs", "Jobs that were set aside.", sum(len(r.dead) for r in fleet.runs))
+    yield _metric("dead_jobs", "Dead-lettered jobs.", sum(len(r.dead) for r in fleet.runs))
     oldest = max((job.seconds for job in jobs), default=0)
     yield _metric("oldest_job_seconds", "The age of the oldest job.", oldest)
     for name, field, text in (

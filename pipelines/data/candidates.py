@@ -1,4 +1,4 @@
-"""A candidate, where it came from, and the request that it makes of the task model."""
+"""This module defines a candidate, its origin, and the request that it makes of the task model."""
 
 import json
 from math import ceil
@@ -15,34 +15,38 @@ TEMPERATURE: Final = "temperature"
 
 
 class Candidate(Record):
+    """A Candidate is what gets optimized: named texts, few-shot examples and a temperature."""
+
     components: dict[str, str]
     examples: tuple[Example, ...] = ()
-    # No other, as an imported candidate could else name a host for its calls.
+    # No other parameter is allowed, or an imported candidate could name a host for its calls.
     params: dict[Literal["temperature"], float] = Field(default_factory=dict)
 
     @classmethod
     def of(cls, text: str) -> Self:
+        """Return the candidate that consists of one plain text."""
         return cls(components={PROMPT: text})
 
     @property
     def id(self) -> str:
+        """The id is a hash of the content, so equal candidates are equal in every run."""
         return digest(self.components, [e.row for e in self.examples], self.params)[:16]
 
     @property
     def text(self) -> str:
-        """Several components stand each under its name."""
+        """This is its one text or, with several components, each under a heading of its name."""
         if len(self.components) == 1:
             return next(iter(self.components.values()))
         return "\n\n".join(f"## {name}\n{text}" for name, text in self.components.items())
 
     @property
     def length(self) -> int:
-        """Characters, worked examples included."""
+        """The length is in characters, and includes the few-shot examples."""
         return len(self.text) + sum(len(e.input) + len(e.answer or "") for e in self.examples)
 
     @property
     def tokens(self) -> int:
-        """An estimate, at four bytes a token: the task model's own tokenizer is not at hand."""
+        """This estimates its tokens at four bytes each, as the model's tokenizer is not at hand."""
         texts = [self.text, *(e.input + (e.answer or "") for e in self.examples)]
         return ceil(sum(len(text.encode()) for text in texts) / 4)
 
@@ -55,6 +59,7 @@ class Candidate(Record):
         return self.model_copy(update={"params": params})
 
     def with_text(self, text: str) -> Self:
+        """Return a copy with a new text. The candidate must have exactly one component."""
         (name,) = self.components
         return self.with_components({name: text})
 
@@ -65,9 +70,11 @@ class Candidate(Record):
         return self.model_copy(update={"examples": tuple(examples)})
 
     def request(self, example: Example) -> list[Message]:
+        """Return the chat messages that evaluate this candidate on `example`."""
         return self._messages(example, self.turns())
 
     def turns(self) -> list[Message]:
+        """Return its few-shot examples as user and assistant messages."""
         return [
             turn
             for example in self.examples
@@ -84,12 +91,15 @@ class Candidate(Record):
 
 
 class CandidateRecord(Record):
-    """A candidate as it entered one run. Lineage is kept apart from its identity."""
+    """A CandidateRecord is a candidate as it entered one run, with its lineage.
+
+    Lineage is kept here so that it is no part of the candidate's id.
+    """
 
     id: str
     candidate: Candidate
     island: int
-    screen: tuple[str, ...]  # the train rows of its first rung
+    screen: tuple[str, ...]  # its train minibatch, the rows of its first rung
     shared_with: tuple[int, ...] = ()  # the other islands that a seed starts on
     parents: tuple[str, ...] = ()  # the gate compares it with the first; a seed has none
     strategy: str = "seed"
@@ -99,4 +109,5 @@ class CandidateRecord(Record):
 
     @property
     def islands(self) -> tuple[int, ...]:
+        """These are all the islands that it starts on."""
         return self.island, *self.shared_with

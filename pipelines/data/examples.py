@@ -1,4 +1,4 @@
-"""A row of the user's data, and how a run names it."""
+"""This module defines a row of the user's data, and the ids by which a run names rows."""
 
 import json
 from functools import lru_cache
@@ -7,11 +7,14 @@ from typing import Any, Literal, cast
 from evofleet.pipelines.records import Record
 
 Split = Literal["train", "val", "test"]
-# The one column of an evaluator's example that has none, or of one that JSON cannot hold.
+# An evaluator's example is stored in a single column: VALUE if it has no columns of its own,
+# and OBJECT if JSON cannot hold it.
 VALUE, OBJECT = "$value", "$object"
 
 
 class Example(Record):
+    """An Example is one row of train, val or test."""
+
     id: str
     input: str
     answer: str | None
@@ -29,7 +32,7 @@ class Example(Record):
 
     @property
     def others(self) -> str:
-        """The columns beside the input and the answer, a line each."""
+        """This is the text of the columns other than the input and the answer, a line each."""
         columns = self.columns
         if self.input == self.row or columns.keys() & {VALUE, OBJECT}:
             return ""
@@ -41,12 +44,13 @@ class Example(Record):
 
 
 def row_id(split: Split, position: int) -> str:
-    """Names a row by its place in the run's seeded order of that split."""
+    """Return a row's id, such as "val:7": its place in the run's seeded order of that split."""
     return f"{split}:{position}"
 
 
 @lru_cache(maxsize=32)
 def first_rows(split: Split, size: int) -> tuple[str, ...]:
+    """Return the ids of a split's first `size` rows."""
     return tuple(row_id(split, position) for position in range(size))
 
 
@@ -55,4 +59,5 @@ def split_of(row: str) -> Split:
 
 
 def as_text(value: object) -> str:
+    """Return a string as it is, and any other value as JSON."""
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

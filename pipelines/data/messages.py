@@ -1,4 +1,4 @@
-"""How a prompt and one input become the messages of a request."""
+"""This module turns a prompt and one input into the messages of a chat request."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -13,7 +13,7 @@ PLACEHOLDER = re.compile(r"\{\{\s*([^\W\d]\w*)\s*\}\}|\{([^\W\d]\w*)\}")
 
 
 def placeholders(text: str) -> set[str]:
-    """Their names, folded: a placeholder finds its column whatever the letter case."""
+    """Return the names of the placeholders in `text`, case-folded to match any column."""
     return {fold(double or single) for double, single in PLACEHOLDER.findall(text)}
 
 
@@ -25,10 +25,11 @@ def messages(
     slot: str | None,
     context: Sequence[str] = (),
 ) -> list[Message]:
-    """A system message, the worked examples as turns, then the `context` columns and the input.
+    """Return a request: a system message, the few-shot `turns`, then the input.
 
-    A text that places the input itself, in the placeholder `slot`, is the user message instead.
-    An input that is a chat keeps its turns, and its own system message follows the text.
+    The `context` columns precede the input in its message. A text that contains the placeholder
+    `slot` places the input itself, and becomes the user message instead. An input that is a chat
+    keeps its turns, and its own system message follows the text.
     """
     *earlier, last = [message("user", input)] if isinstance(input, str) else input
     placed, said = placeholders(text), text_of(last, image="")
@@ -41,9 +42,9 @@ def messages(
         and value not in (None, "")
     )
     if slot is not None and slot in placed:
-        text, last = "", _saying(last, preface + _fill(text, {**columns, slot: said}))
+        text, last = "", _with_text(last, preface + _fill(text, {**columns, slot: said}))
     elif preface:
-        last = _saying(last, preface + said)
+        last = _with_text(last, preface + said)
     own = [text_of(turn) for turn in earlier if turn["role"] == "system"]
     system = "\n\n".join(filter(None, [_fill(text, columns) if placed else text, *own]))
     rest = [*turns, *(turn for turn in earlier if turn["role"] != "system"), last]
@@ -54,8 +55,8 @@ def message(role: str, content: object) -> Message:
     return {"role": role, "content": content}
 
 
-def _saying(turn: Message, text: str) -> Message:
-    """With its images."""
+def _with_text(turn: Message, text: str) -> Message:
+    """Return a user message with `text` in place of the text of `turn`, and the same images."""
     if isinstance(turn["content"], str):
         return message("user", text)
     images = (part for part in turn["content"] if part["type"] != "text")
@@ -63,6 +64,7 @@ def _saying(turn: Message, text: str) -> Message:
 
 
 def text_of(message: Message, image: str = "[an image]") -> str:
+    """Return a message's text, with `image` standing for each image in it."""
     content = message["content"]
     if isinstance(content, str):
         return content
@@ -70,7 +72,7 @@ def text_of(message: Message, image: str = "[an image]") -> str:
 
 
 def images_in(turns: Sequence[Message]) -> list[str]:
-    """Their URLs."""
+    """Return the URLs of the images in `turns`."""
     parts = (
         part for turn in turns if isinstance(turn["content"], list) for part in turn["content"]
     )
@@ -78,6 +80,7 @@ def images_in(turns: Sequence[Message]) -> list[str]:
 
 
 def _fill(text: str, columns: Mapping[str, object]) -> str:
+    """Replace each placeholder that names a column with its value, and leave the others."""
     values = {fold(name): value for name, value in columns.items()}
 
     def value(match: re.Match[str]) -> str:

@@ -1,4 +1,4 @@
-"""What one evaluation leaves behind: an outcome to compare, and a trace to reflect on."""
+"""This module defines an evaluation's outcome, to compare, and its trace, to reflect on."""
 
 from typing import Literal
 
@@ -8,7 +8,7 @@ from evofleet.pipelines.records import Record
 
 
 class Outcome(Record):
-    """A candidate's result on one row: a score, or whose fault it is that there is none."""
+    """An Outcome is a candidate's score on one row, or whose fault it is that there is none."""
 
     score: float | None = None
     fault: Literal["provider", "scorer"] | None = None
@@ -17,12 +17,12 @@ class Outcome(Record):
 
 
 class Trace(Record):
-    """What a candidate produced on one row, and what the metric said of it."""
+    """A Trace is what a candidate produced on one row, and the metric's feedback on it."""
 
     output: str = ""
     feedback: str = ""
     info: str = ""  # the dict that an evaluator returned, in JSON
 
-    def told(self, outcome: Outcome) -> str:
+    def full_feedback(self, outcome: Outcome) -> str:
         """Return the feedback for reflection, after the outcome's error if it has one."""
         return "\n".join(filter(None, (outcome.error, self.feedback)))

@@ -1,10 +1,10 @@
-"""Telling a reply's answer from its thinking."""
+"""This module parses the task model's reply, to separate its answer from its thinking."""
 
 
 def answer_of(reply: str) -> str:
-    """The last `<answer>` block of a reply, or else all that follows its thinking.
+    """Return the answer in a reply: its last `<answer>` block, or all after its thinking.
 
-    It is empty where the reply ends in the middle of a `<think>` block.
+    The built-in metrics score this part. It is empty where the reply ends inside a `<think>` block.
     """
     said = after_thinking(reply)
     _, opened, block = said.rpartition("<answer>")
@@ -12,6 +12,7 @@ def answer_of(reply: str) -> str:
 
 
 def after_thinking(reply: str) -> str:
+    """Return what follows the last `</think>`, or "" if the reply ends while thinking."""
     _, closed, said = reply.rpartition("</think>")
     still_thinking = "<think>" in said if closed else said.lstrip().startswith("<think>")
     return "" if still_thinking else said

@@ -1,4 +1,4 @@
-"""Metrics for replies in JSON: field by field against the answer, or against a schema."""
+"""These metrics score a JSON reply, field by field against the answer or against a schema."""
 
 import json
 import re
@@ -15,7 +15,7 @@ _MOST_COMPLAINTS = 8
 
 
 def json_in(text: str) -> Any:
-    """The whole text, or its first fenced block. Raises `ValueError`."""
+    """Parse `text`, or its first fenced block, as JSON. Raise `ValueError` if that fails."""
     fenced = None if text.lstrip().startswith(("{", "[")) else _FENCED.search(text)
     try:
         return json.loads(fenced[1] if fenced else text)
@@ -24,7 +24,10 @@ def json_in(text: str) -> Any:
 
 
 def by_fields(reply: str, answer: str) -> tuple[float, str]:
-    """The share of the answer's fields that the reply has right. It may have more."""
+    """Return the share of the answer's fields that the reply has right, and feedback.
+
+    Extra fields in the reply cost nothing.
+    """
     try:
         given = json_in(reply)
     except ValueError as error:
@@ -35,6 +38,7 @@ def by_fields(reply: str, answer: str) -> tuple[float, str]:
 
 
 def by_schema(reply: str, schema: str) -> str | None:
+    """Return how the reply breaks a JSON schema, or None if it is valid."""
     try:
         errors = list(islice(validator(schema).iter_errors(json_in(reply)), _MOST_COMPLAINTS))
     except (ValueError, RecursionError) as error:
@@ -46,6 +50,7 @@ def by_schema(reply: str, schema: str) -> str | None:
 
 @lru_cache(maxsize=16)
 def validator(schema: str) -> Any:
+    """Return a validator for a JSON schema. It never fetches a remote `$ref`."""
     from jsonschema import Draft202012Validator, validators  # slow to import
     from referencing import Registry
 
@@ -55,7 +60,7 @@ def validator(schema: str) -> Any:
 
 
 def _faults(expected: Any, given: Any, path: str) -> Iterator[str | None]:
-    """One for each field: what is wrong with it, or None."""
+    """Yield, for each field of `expected`, what is wrong with it in `given`, or None."""
     if isinstance(expected, dict) and expected:
         for name, value in expected.items():
             inner = given.get(name, ...) if isinstance(given, dict) else ...
@@ -70,6 +75,7 @@ def _faults(expected: Any, given: Any, path: str) -> Iterator[str | None]:
 
 
 def _normal(value: Any) -> object:
+    """Normalize a JSON value for comparison, ignoring the case and spacing of strings."""
     if isinstance(value, list):
         return list(map(_normal, value))
     if isinstance(value, dict):

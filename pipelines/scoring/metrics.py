@@ -1,4 +1,7 @@
-"""The built-in metrics. Each gives a score from 0 to 1, and tells reflection what was wrong."""
+"""These are the built-in metrics. Each gives a score from 0 to 1, and feedback for reflection.
+
+`grade` is the entry point. Most metrics are right-or-wrong functions of the type `Metric`.
+"""
 
 import re
 from collections import Counter
@@ -32,6 +35,7 @@ _LONGEST_MATCH = 0.2  # seconds
 
 
 def exact(reply: str, answer: str, _: tuple[str, ...]) -> str | None:
+    """Accept a reply that equals the answer, whatever its case and spacing."""
     if fold(reply) == fold(answer):
         return None
     if _finder((fold(answer),)).search(fold(reply)):
@@ -40,11 +44,13 @@ def exact(reply: str, answer: str, _: tuple[str, ...]) -> str | None:
 
 
 def contains(reply: str, answer: str, _: tuple[str, ...]) -> str | None:
+    """Accept a reply that contains the answer as a whole phrase."""
     found = _finder((fold(answer),)).search(fold(reply))
     return None if found else "The reply does not contain the expected answer."
 
 
 def numeric(reply: str, answer: str, _: tuple[str, ...]) -> str | None:
+    """Accept a reply whose final number equals the answer's."""
     given = final_number(reply)
     if given is None:
         return "The reply holds no number."
@@ -52,7 +58,7 @@ def numeric(reply: str, answer: str, _: tuple[str, ...]) -> str | None:
 
 
 def label(reply: str, answer: str, labels: tuple[str, ...]) -> str | None:
-    """Right when the reply names the expected label and no other, so listing all earns nothing."""
+    """Accept a reply that names the expected label and no other, so listing all earns nothing."""
     expected = fold(_label_in(answer))
     if fold(_label_in(reply)) == expected:
         return None
@@ -70,13 +76,17 @@ def label(reply: str, answer: str, labels: tuple[str, ...]) -> str | None:
 
 
 def choice(reply: str, answer: str, _: tuple[str, ...]) -> str | None:
+    """Accept a reply that picks the answer's letter in a multiple-choice question."""
     if (given := choice_in(reply)) is None:
         return "The reply does not settle on one letter."
     return None if given == choice_in(answer) else f"The reply chooses {given}, which is wrong."
 
 
 def choice_in(text: str) -> str | None:
-    """A letter alone, the last one that is called the answer, or the only one that is marked."""
+    """Return the letter that `text` picks, or None if it settles on none.
+
+    That is a letter on its own, else the last one called the answer, else the only one marked.
+    """
     text = tidy(text)
     if alone := _ALONE.fullmatch(text):
         return alone[1].upper()
@@ -88,6 +98,7 @@ def choice_in(text: str) -> str | None:
 
 
 def matches(reply: str, pattern: str, _: tuple[str, ...]) -> str | None:
+    """Accept a reply in which the regular expression `pattern` is found in time."""
     try:
         found = regex.search(pattern, reply, timeout=_LONGEST_MATCH)
     except TimeoutError:
@@ -96,6 +107,7 @@ def matches(reply: str, pattern: str, _: tuple[str, ...]) -> str | None:
 
 
 def token_f1(reply: str, answer: str) -> tuple[float, str]:
+    """Return the F1 of the reply's words against the answer's, and the words that differ."""
     given, wanted = (Counter(_TOKEN.findall(fold(text))) for text in (reply, answer))
     if not wanted:
         return (1, "") if fold(reply) == fold(answer) else (0, "The reply is not the answer.")
@@ -116,7 +128,11 @@ METRICS = (*_RIGHT_OR_WRONG, *_PARTIAL)
 
 
 def grade(metric: str, reply: str, answer: str, labels: tuple[str, ...]) -> tuple[float, str]:
-    """A score and its feedback. Where the data's answers hold the tags, a reply must too."""
+    """Return the score and feedback that the built-in `metric` gives a reply.
+
+    The reply's `<answer>` block is scored. If the expected answer itself holds those tags, the
+    reply must have them too.
+    """
     given = after_thinking(reply) if "<answer>" in answer else answer_of(reply)
     if reply.strip() and not given.strip():
         return 0.0, "The reply gives no answer after its thinking."
@@ -127,16 +143,17 @@ def grade(metric: str, reply: str, answer: str, labels: tuple[str, ...]) -> tupl
 
 
 def labels_of(answers: Sequence[str]) -> tuple[str, ...]:
+    """Return the distinct labels among `answers`, sorted."""
     return tuple(sorted({fold(name): name for name in map(_label_in, answers)}.values()))
 
 
 def _label_in(answer: str) -> str:
-    """A full stop after a label does not make another label."""
+    """Return a label without any full stop after it, which does not make another label."""
     return tidy(answer).removesuffix(".").strip() or tidy(answer)
 
 
 def pick_metric(answers: Sequence[str]) -> tuple[str, str]:
-    """The metric that suits these answers, and why."""
+    """Return the name of the metric that suits these answers, and the reason."""
     if all(is_numeric_answer(answer) for answer in answers):
         return "numeric", "every answer is a number"
     if all(_is_object(answer) for answer in answers):
@@ -151,7 +168,7 @@ def pick_metric(answers: Sequence[str]) -> tuple[str, str]:
 
 
 def flaw_of(metric: str, answer: str) -> str | None:
-    """Why no reply could be compared with this answer."""
+    """Return why `metric` can compare no reply with this answer, or None if it can."""
     try:
         if metric == "regex":
             regex.compile(answer)
@@ -170,11 +187,15 @@ def _is_object(answer: str) -> bool:
 
 @lru_cache(maxsize=256)
 def _finder(phrases: tuple[str, ...]) -> re.Pattern[str]:
-    """Finds whole phrases, the longest first: no "4" in "42" or "4.5", no "spam" in "not spam"."""
+    """Compile a pattern that finds whole phrases, the longest first.
+
+    It finds no "4" in "42" or "4.5", and no "spam" in "not spam" when both are phrases.
+    """
     return re.compile("|".join(map(_whole, sorted(phrases, key=len, reverse=True))), re.IGNORECASE)
 
 
 def _whole(phrase: str) -> str:
+    """Return a pattern for `phrase` that does not match inside a longer word or number."""
     before = f"(?<!{_WORD})" if re.match(_WORD, phrase[0]) else ""
     after = f"(?!{_WORD})" if re.match(_WORD, phrase[-1]) else ""
     if phrase[0].isdigit():

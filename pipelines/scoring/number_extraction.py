@@ -1,4 +1,4 @@
-"""Finding the number that a text gives as its answer."""
+"""This module finds the number that a text gives as its answer."""
 
 import re
 from fractions import Fraction
@@ -14,13 +14,15 @@ _MARKER = re.compile(r"(?<!#)#{3,4}[\s*$€£]{0,8}(?=-?[$€£]?\.?\d)(?!\d+[.)
 _LATEX_FRACTION = re.compile(r"\\[dt]?frac\{(-?\d+)\}\{(\d+)\}")
 _BRACE = re.compile(r"[{}]")
 # What may stand around a marked number and leave it a number: "x = 5", "$5", "5 cm", "5°".
-_DRESSING = re.compile(r".*=|\\(?:text|textbf|mathrm|mathbf)\b|\^\{?\\circ|\\[,;! ]|\\?%|[{}*$€£°]")
+_DECORATION = re.compile(
+    r".*=|\\(?:text|textbf|mathrm|mathbf)\b|\^\{?\\circ|\\[,;! ]|\\?%|[{}*$€£°]"
+)
 _UNIT = re.compile(r"(?:\s+(?:[^\W\d_]{2,}|[agms]))*\s*\.?")
 _LONGEST = 400  # characters of a number; longer ones are not answers, and are slow to convert
 
 
 def final_number(text: str) -> Fraction | None:
-    """The number after the last `###` or `####`, or in the last `\\boxed{}`; else the last one.
+    """Return the number after the last `###`, `####` or `\\boxed{`, or else the last number.
 
     A box that holds an expression, such as 2x + 1, holds no number.
     """
@@ -34,7 +36,7 @@ def final_number(text: str) -> Fraction | None:
 
 
 def is_numeric_answer(text: str) -> bool:
-    """Whether `text` is a number or marks one. A code such as 007 is not a number."""
+    """Return whether `text` is a number or marks one. A code such as 007 is not one."""
     text = _plain(text).strip()
     bare = text.lstrip("$€£").rstrip("%")
     markers = list(_MARKER.finditer(text))
@@ -47,7 +49,7 @@ def is_numeric_answer(text: str) -> bool:
 
 
 def _boxed(text: str) -> str:
-    """Up to the brace that closes a box which is open at the start of `text`."""
+    """Return `text` up to the brace that closes a box which is open at its start."""
     depth = 1
     for brace in _BRACE.finditer(text):
         depth += 1 if brace[0] == "{" else -1
@@ -57,14 +59,16 @@ def _boxed(text: str) -> str:
 
 
 def _sole_number(text: str) -> Fraction | None:
+    """Return the number in `text` if all else there is a unit or decoration, else None."""
     if len(text) > _LONGEST:
         return None
-    bare = _DRESSING.sub(" ", text.replace(",\\!", ",")).strip()
+    bare = _DECORATION.sub(" ", text.replace(",\\!", ",")).strip()
     number = _NUMBER.match(re.sub(r"\A-\s+", "-", bare))
     return _value(number) if number and _UNIT.fullmatch(number.string, number.end()) else None
 
 
 def _plain(text: str) -> str:
+    """Rewrite a Unicode minus, and LaTeX's fractions, commas and dollars, as plain text."""
     text = text.replace("\N{MINUS SIGN}", "-").replace("{,}", ",").replace("\\$", "$")
     return _LATEX_FRACTION.sub(r"\1/\2", text)
 

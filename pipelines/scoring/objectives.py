@@ -1,4 +1,4 @@
-"""A row's objectives: reading them from what a metric returned, and weighing them."""
+"""This module reads a row's objectives from what a metric returned, and weighs them."""
 
 import reprlib
 from collections.abc import Mapping, Sequence
@@ -18,7 +18,10 @@ class Unusable(Exception):
 
 @dataclass(frozen=True)
 class WeightedSum:
-    """A scoring function that is plain data, so that it reaches a fleet with no import."""
+    """A WeightedSum is a `scoring_fn` that adds up objectives times their weights.
+
+    It is plain data, so that it reaches a fleet with no import.
+    """
 
     weights: Mapping[str, float]
 
@@ -32,15 +35,19 @@ class WeightedSum:
 
 
 def maximize_metric(name: str = SCORE, /, **weights: float) -> WeightedSum:
-    """A `scoring_fn` that ranks on the objective `name`, plus others times their `weights`.
+    """Return a `scoring_fn` that ranks on the objective `name`, plus others times `weights`.
 
-    `maximize_metric("accuracy", tokens=-0.001)` gives up one point for ten tokens saved.
+    `maximize_metric("accuracy", tokens=-0.001)` gives up 0.01 of accuracy for ten tokens saved.
     """
     return WeightedSum({name: 1.0, **weights})
 
 
 def read_result(value: object) -> tuple[dict[str, float], object]:
-    """The objectives and the info in what a metric or evaluator returned."""
+    """Split what a metric or evaluator returned into its objectives and its side info.
+
+    It may be a number or a dict of numbers, alone or in a pair with the info. Anything else raises
+    `Unusable`.
+    """
     is_pair = isinstance(value, tuple | list) and len(value) == 2
     result, info = cast(Sequence[object], value) if is_pair else (value, None)
     named = result if isinstance(result, Mapping) else {SCORE: result}
@@ -53,6 +60,7 @@ def read_result(value: object) -> tuple[dict[str, float], object]:
 
 
 def number(value: object) -> float:
+    """Return `value` as a finite float, or raise `Unusable`."""
     if isinstance(value, str) or not isinstance(value, float | int | SupportsFloat):
         raise Unusable(f"it returned {reprlib.repr(value)} where a number belongs")
     try:

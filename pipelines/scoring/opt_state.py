@@ -1,4 +1,4 @@
-"""What an evaluator can be told of earlier results. It is public."""
+"""This module defines the public record of earlier results that an evaluator can ask for."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -6,6 +6,9 @@ from typing import Any
 
 @dataclass(frozen=True)
 class OptState:
-    """One example's best results so far, best first: dicts of a `score` and its `side_info`."""
+    """An OptState gives an evaluator the best results so far on the current example.
+
+    `best_example_evals` has them best first, each a dict of a `score` and its `side_info`.
+    """
 
     best_example_evals: list[dict[str, Any]]

@@ -1,4 +1,4 @@
-"""What an evaluator says beside its score: bounded for storing, and as text for reflection."""
+"""This module handles side info: what an evaluator returns beside its score."""
 
 import json
 import math
@@ -14,7 +14,7 @@ _MOST_ITEMS, _MOST_VALUES, _DEEPEST = 50, 2000, 8
 
 
 def bounded(info: Mapping[Any, object], redact: Callable[[str], str]) -> dict[str, Any]:
-    """As JSON values of a size that can be stored."""
+    """Return `info` as JSON values, redacted, and clipped to a size that can be stored."""
     values = iter(range(_MOST_VALUES))
 
     def plain(value: object, depth: int) -> Any:
@@ -36,4 +36,5 @@ def bounded(info: Mapping[Any, object], redact: Callable[[str], str]) -> dict[st
 
 
 def as_feedback(info: Mapping[str, object], without: Collection[str] = ()) -> str:
+    """Format `info` for reflection, a line for each key that is not in `without`."""
     return "\n".join(f"{name}: {as_text(v)}" for name, v in info.items() if name not in without)

@@ -1,4 +1,4 @@
-"""Turning what a strategy proposed into entries of the run, or into reasons why not."""
+"""This module turns each proposed child into a record for the run, or into a refusal."""
 
 from collections.abc import Sequence
 
@@ -21,7 +21,10 @@ def vet(
     shown: Sequence[Example],
     rules: Rules,
 ) -> CandidateRecord | Refused:
-    """`shown` holds the train rows that the strategy could have copied."""
+    """Return the record of a child that passes the validators, or else the refusal.
+
+    `shown` holds the train rows that the strategy could have copied into the text.
+    """
     parent = parents[0].candidate
     change = describe_change(parent, child)
     inherited = {row for record in parents for row in record.quoted}
@@ -47,6 +50,7 @@ def vet(
 
 
 def describe_change(parent: Candidate, child: Candidate) -> str:
+    """Say in a sentence what the child changed. Later reflection requests quote it."""
     if added := added_sentences(parent.text, child.text):
         return f'Added "{clip(added, _CHANGE_LENGTH)}".'
     if removed := added_sentences(child.text, parent.text):

@@ -1,4 +1,4 @@
-"""Lets a strategy, which knows one text, work on one of a candidate's named components."""
+"""This module lets a strategy, which knows one text, work on one component of a candidate."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -9,6 +9,7 @@ from evofleet.pipelines.strategies.protocol import Case, FullBrief
 
 
 def focused(brief: FullBrief, name: str) -> FullBrief:
+    """Return `brief` with the component `name` as the parent, and the others as context."""
     own = brief.parent.components
     texts = dict.fromkeys(mate.components[name] for mate in brief.mates)
     return replace(
@@ -23,7 +24,10 @@ def focused(brief: FullBrief, name: str) -> FullBrief:
 
 
 def assembled(parent: Candidate, texts: Mapping[str, Sequence[str]]) -> list[Candidate]:
-    """A child of each component's first new text, one of each's second, and so on."""
+    """Return children of `parent` with the new `texts` of its components.
+
+    The first child has each component's first text, the second each one's second, and so on.
+    """
     return [
         parent.with_components({name: new[place] for name, new in texts.items() if new[place:]})
         for place in range(max(map(len, texts.values()), default=1))
@@ -31,5 +35,6 @@ def assembled(parent: Candidate, texts: Mapping[str, Sequence[str]]) -> list[Can
 
 
 def _case(case: Case, name: str) -> Case:
+    """Return `case` with the side info under this component's name added to its feedback."""
     own = as_text(case.info[name]) if name in case.info else ""
     return replace(case, feedback="\n".join(filter(None, (case.feedback, own))))

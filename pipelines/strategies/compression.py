@@ -1,4 +1,4 @@
-"""Make a shorter variant of a leader."""
+"""This strategy makes a shorter variant of a leading candidate."""
 
 from evofleet.pipelines.data.candidates import Candidate
 from evofleet.pipelines.strategies import prompts
@@ -14,7 +14,10 @@ _CHARACTERS_A_TOKEN = 4
 
 
 class Compression:
-    """It shortens the text, or drops worked examples where those are the larger part."""
+    """Compression has the reflection model shorten the text.
+
+    It drops few-shot examples instead where those are the larger part, or there is no such model.
+    """
 
     async def propose(self, brief: FullBrief, ask: Ask) -> list[Candidate]:
         parent, limit = brief.parent, brief.spec.proposing.compress_tokens
@@ -33,11 +36,13 @@ class Compression:
 
 
 def _fitted(candidate: Candidate, brief: FullBrief) -> Candidate:
+    """Drop few-shot examples at random until the candidate fits the token limit, or has none."""
     while candidate.examples and candidate.tokens > brief.spec.proposing.compress_tokens:
         candidate = _thinned(candidate, brief, len(candidate.examples) - 1)
     return candidate
 
 
 def _thinned(candidate: Candidate, brief: FullBrief, size: int) -> Candidate:
+    """Keep a random `size` of the candidate's few-shot examples, in their order."""
     kept = brief.rng.sample(candidate.examples, size)
     return candidate.with_examples([example for example in candidate.examples if example in kept])

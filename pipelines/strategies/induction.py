@@ -1,4 +1,4 @@
-"""Infer an instruction from labelled examples alone, after Prompt-MII."""
+"""This strategy infers an instruction from labelled examples alone, after Prompt-MII."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -17,10 +17,10 @@ _ADVICE = (
 
 
 class Induction:
-    """It is not shown the parent, so it can leave a line of thought that has run dry."""
+    """Induction writes a prompt without seeing the parent, so it can leave a local optimum."""
 
     async def propose(self, brief: FullBrief, ask: Ask) -> list[str]:
-        pairs = [row for row in brief.spares if row.answer]
+        pairs = [row for row in brief.example_pool if row.answer]
         if not pairs:
             raise NoChild("none of the train rows at hand has an answer")
         return await prompts.rewrite(brief, ask, partial(_sections, pairs))

@@ -1,4 +1,4 @@
-"""Combine two parents that win on different rows."""
+"""This strategy combines two parents that win on different rows."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -17,7 +17,7 @@ _ADVICE = (
 
 
 class Merge:
-    """Worked examples are pooled, and the reflection model combines the texts if they differ."""
+    """Merge pools the few-shot examples, and has the reflection model combine differing texts."""
 
     async def propose(self, brief: FullBrief, ask: Ask) -> list[Candidate]:
         parent, (mate,) = brief.parent, brief.mates

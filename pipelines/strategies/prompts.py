@@ -1,4 +1,4 @@
-"""The parts that requests to the reflection model share."""
+"""This module builds and sends requests to the reflection model, from the parts they share."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
@@ -15,11 +15,15 @@ _TIGHT_ROOM = 3_000  # the same, for a model that found that too long
 async def rewrite(
     brief: FullBrief, ask: Ask, sections: Callable[[int], Iterable[str]]
 ) -> list[str]:
-    """Asks for new prompts. `sections` gives a request's own part, for this much room."""
+    """Ask the reflection model for new prompts, and return those in its reply.
+
+    `sections(room)` gives the strategy's own part of the request, with `room` characters for cases.
+    A request that is too long for the model is sent once more, with less room.
+    """
 
     def request(room: int) -> str:
         opening, *body = sections(room)
-        return "\n\n".join([opening, *_purpose(brief, room), *body, *_terms(brief)])
+        return "\n\n".join([opening, *_purpose(brief, room), *body, *_constraints(brief)])
 
     try:
         texts = prompts_in(await ask(request(ROOM)))
@@ -29,6 +33,7 @@ async def rewrite(
 
 
 def current(brief: FullBrief) -> str:
+    """Return the section that quotes the parent, and any other components that stay."""
     own = f"# The current prompt\n{quoted('current', brief.parent.text)}"
     if not brief.others:
         return own
@@ -41,6 +46,7 @@ def current(brief: FullBrief) -> str:
 
 
 def cases(shown: Sequence[Case], room: int) -> Iterator[str]:
+    """Yield each case as a quoted block, clipped so that all of them fit in about `room`."""
     for case in shown:
         fields = {
             "Input": case.input,
@@ -57,13 +63,15 @@ def cases(shown: Sequence[Case], room: int) -> Iterator[str]:
 
 
 def _purpose(brief: FullBrief, room: int) -> Iterator[str]:
+    """Yield the sections for the user's objective and background, where given."""
     given = brief.spec.proposing
     for title, text in (("The objective", given.objective), ("Background", given.background)):
         if text:
             yield f"# {title}\n{text if room == ROOM else clip(text, room // 2)}"
 
 
-def _terms(brief: FullBrief) -> Iterator[str]:
+def _constraints(brief: FullBrief) -> Iterator[str]:
+    """Yield the closing rules: what to keep, the length limit, and the form of the reply."""
     parent, rules = brief.parent, brief.spec.rules
     for passage in rules.protect:
         if passage in parent.text:

@@ -1,4 +1,4 @@
-"""What a strategy is given, and what it gives back."""
+"""This module defines what a built-in strategy is given, and what it returns."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -14,7 +14,7 @@ Ask = Callable[[str], Awaitable[str]]
 
 
 class NoChild(Exception):
-    """The proposal came to nothing. The message is recorded as the reason."""
+    """A strategy raises this when it has no child. The message is recorded as the reason."""
 
 
 class RequestTooLong(NoChild):
@@ -23,21 +23,21 @@ class RequestTooLong(NoChild):
 
 @dataclass(frozen=True)
 class Case:
-    """How the parent did on one train row."""
+    """A Case is how the parent did on one train row. `answer` is the expected one."""
 
     input: str
     answer: str | None
     output: str
     score: float | None
     feedback: str
-    diagnosis: str = ""
-    context: str = ""  # its other columns
+    diagnosis: str = ""  # the LLM judge's, where there is one
+    context: str = ""  # the row's other columns
     info: Mapping[str, Any] = field(default_factory=dict)  # where the evaluator returned a dict
 
 
 @dataclass(frozen=True)
 class Sibling:
-    """An earlier child of the parent."""
+    """A Sibling is an earlier child of the parent: what it changed, and how that ended."""
 
     strategy: str
     change: str
@@ -48,21 +48,23 @@ class Sibling:
 
 @dataclass(frozen=True)
 class FullBrief:
-    """What a built-in strategy is given. Every row in it is from train."""
+    """A FullBrief is the input of a built-in strategy. Every row in it is from train."""
 
     spec: Spec
     parent: Candidate
-    mates: list[Candidate]  # other strong candidates to borrow from
+    mates: list[Candidate]  # reference prompts: other strong candidates to borrow from
     cases: list[Case]  # worst first
-    spares: list[Example]  # rows outside the child's screen, the parent's failures first
+    example_pool: list[Example]  # rows outside the child's minibatch, the parent's failures first
     history: list[Sibling]
     rng: Random
-    wanted: int = 1  # children
-    borrowed: Sequence[Case] = ()  # relatives' failures, on rows that the parent has not met
-    component: str | None = None  # the name of the one that `parent` is, and its neighbours
-    others: Mapping[str, str] = field(default_factory=dict)
+    wanted: int = 1  # how many children to propose
+    borrowed: Sequence[Case] = ()  # relatives' failures, on rows new to the parent
+    component: str | None = None  # its name, where `parent` is one component of several
+    others: Mapping[str, str] = field(default_factory=dict)  # the other components, by name
 
 
 class Proposer(Protocol):
+    """A Proposer is a built-in strategy."""
+
     async def propose(self, brief: FullBrief, ask: Ask) -> Sequence[Candidate | str]:
-        """The children. A text stands for the parent with that text."""
+        """Return the children. A string stands for the parent with that text."""

@@ -1,4 +1,4 @@
-"""Show a model where a prompt failed and have it rewritten: the GEPA method."""
+"""These strategies show a model where a prompt failed and have it rewritten, as GEPA does."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -34,13 +34,15 @@ _BROKEN_INPUT = 120  # characters
 
 
 class Reflection:
+    """Reflection rewrites the parent from its worst cases and their feedback."""
+
     async def propose(self, brief: FullBrief, ask: Ask) -> list[str]:
         advice = _ADVICE_FOR_ANY_TEXT if brief.spec.scoring.is_evaluator else _ADVICE
         return await prompts.rewrite(brief, ask, partial(_sections, brief, advice))
 
 
 class Thinking:
-    """Reflection that also has the task model alternate between thinking and answering."""
+    """Thinking is reflection that also has the task model alternate thinking and answering."""
 
     async def propose(self, brief: FullBrief, ask: Ask) -> list[str]:
         sections = partial(_sections, brief, f"{_ADVICE}\n\n{_THINKING_ADVICE}")
@@ -51,6 +53,10 @@ class Thinking:
 
 
 def _sections(brief: FullBrief, advice: str, room: int) -> Iterator[str]:
+    """Yield the request's sections.
+
+    With little room it leaves out reference prompts, relatives' failures and earlier edits.
+    """
     roomy = room == prompts.ROOM
     yield _OPENING[brief.spec.scoring.is_evaluator]
     yield prompts.current(brief)
@@ -70,6 +76,7 @@ def _sections(brief: FullBrief, advice: str, room: int) -> Iterator[str]:
 
 
 def _sibling(sibling: Sibling) -> str:
+    """Describe an earlier edit and its result in one line."""
     line = f"- By {sibling.strategy}: {sibling.change or 'No usable edit.'} Result: {sibling.fate}."
     if sibling.scores:
         line += " It scored {:.3g} where the current prompt scores {:.3g}.".format(*sibling.scores)

@@ -1,4 +1,7 @@
-"""Reading new prompts out of a reflection model's reply."""
+"""This module parses the reflection model's reply into new prompts.
+
+The task model's replies are parsed in `scoring.answer_extraction`.
+"""
 
 import re
 
@@ -11,10 +14,10 @@ _BETWEEN_PROMPTS = re.compile(r"\A\Z|\A(#+ |\*\*).*\Z|:\**\Z|\Aor\Z", re.IGNOREC
 
 
 def prompts_in(reply: str) -> list[str]:
-    """The prompts between `<prompt>` tags or, failing that, in fenced blocks.
+    """Return the prompts between `<prompt>` tags or, failing that, in fenced blocks.
 
-    A reply with neither is a refusal or mere talk. One that leaves something open was cut off,
-    and half a prompt is worse than none.
+    Raise `NoChild` for a reply with neither, which is a refusal or mere talk. Raise it too for one
+    that leaves a tag or fence open: it was cut off, and half a prompt is worse than none.
     """
     answer = _after_thinking(reply).strip()
     if not answer:
@@ -27,14 +30,17 @@ def prompts_in(reply: str) -> list[str]:
 
 
 def unfenced(text: str) -> str:
-    """Models put code in a fence, also between tags, and no interpreter takes that."""
+    """Strip a code fence that encloses all of `text`.
+
+    Models fence code even between tags, and no interpreter accepts that.
+    """
     fences = list(_FENCE.finditer(text))
     whole = len(fences) == 2 and fences[0].start() == 0 and fences[1].end() == len(text)
     return text[fences[0].end() : fences[1].start()].strip() or text if whole else text
 
 
 def _after_thinking(reply: str) -> str:
-    """Drops leading thoughts. A `<think>` inside a prompt is part of that prompt."""
+    """Drop the reply's leading thoughts. A `<think>` inside a prompt is part of it."""
     before, opened, _ = reply.partition("<think>")
     _, closed, after = reply.partition("</think>")
     if not opened or _TAG.search(before) or _FENCE.search(before):
@@ -46,7 +52,10 @@ def _after_thinking(reply: str) -> str:
 
 
 def _tagged(reply: str) -> list[str]:
-    """The outermost pairs of tags. A tag that the reply only mentions beforehand has no pair."""
+    """Return the texts inside the outermost pairs of `<prompt>` tags.
+
+    A tag that the reply only mentions beforehand has no pair, and is ignored.
+    """
     opened: list[int] = []
     pairs: list[tuple[int, int]] = []
     for tag in _TAG.finditer(reply):
@@ -64,7 +73,10 @@ def _tagged(reply: str) -> list[str]:
 
 
 def _fenced(reply: str) -> list[str]:
-    """The outermost fenced blocks. A fence that names a language, or is shorter, opens one."""
+    """Return the texts of the outermost fenced blocks.
+
+    Inside a block, a fence that names a language or is shorter opens a nested one.
+    """
     opened: list[re.Match[str]] = []
     blocks: list[tuple[int, int]] = []
     after_last = 0

@@ -1,4 +1,4 @@
-"""Edits by rule, which cost no call. They are written for prompts in English."""
+"""These strategies edit a prompt by rule, with no model call. They assume English."""
 
 import re
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ _FEWEST_BULLETS = 3
 
 
 class Format:
-    """Adds a sentence that says what an answer looks like."""
+    """Format adds a sentence that says what an answer looks like."""
 
     async def propose(self, brief: FullBrief, ask: Ask) -> list[str]:
         text, rules = brief.parent.text, list(_format_rules(brief))
@@ -28,7 +28,7 @@ class Format:
 
 
 class Clarity:
-    """Drops repeated sentences or filler, or turns a paragraph into a list."""
+    """Clarity drops repeated sentences or filler, or turns a paragraph into a list."""
 
     async def propose(self, brief: FullBrief, ask: Ask) -> list[str]:
         text = brief.parent.text
@@ -44,8 +44,9 @@ class Clarity:
 
 
 def _format_rules(brief: FullBrief) -> Iterator[str]:
+    """Yield the sentences about format that suit the run's metric."""
     scoring = brief.spec.scoring
-    seen = labels_of([row.answer for row in brief.spares if row.answer])
+    seen = labels_of([row.answer for row in brief.example_pool if row.answer])
     if scoring.name == "numeric":
         yield "End your reply with the final number, written as: ### <number>"
         yield "Reply with the final number alone."

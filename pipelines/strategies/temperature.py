@@ -1,4 +1,4 @@
-"""Try the same text at other temperatures."""
+"""This strategy tries the same text at other temperatures."""
 
 from evofleet.pipelines.data.candidates import Candidate
 from evofleet.pipelines.strategies.protocol import Ask, FullBrief
@@ -7,6 +7,8 @@ _STEP, _ANCHORS = 0.3, (0.0, 0.5, 1.0)
 
 
 class Temperature:
+    """Temperature proposes copies of the parent at a random few of its `neighbours`."""
+
     async def propose(self, brief: FullBrief, ask: Ask) -> list[Candidate]:
         parent, others = brief.parent, neighbours(brief.parent.temperature)
         brief.rng.shuffle(others)
@@ -14,7 +16,10 @@ class Temperature:
 
 
 def neighbours(now: float | None) -> list[float]:
-    """Some providers stop at 1, so only a temperature above it goes on to 2."""
+    """Return the temperatures to try next: a step down, a step up, and 0, 0.5 and 1.
+
+    Some providers stop at 1, so only a temperature that is above 1 may step up towards 2.
+    """
     if now is None:
         return list(_ANCHORS)
     steps = (round(min(max(now + step, 0), 2 if now > 1 else 1), 2) for step in (-_STEP, _STEP))

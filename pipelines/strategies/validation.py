@@ -1,4 +1,4 @@
-"""The checks that a child passes before anything is spent on it."""
+"""These are the validators: the checks that a child passes before anything is spent on it."""
 
 from collections.abc import Sequence
 
@@ -13,7 +13,7 @@ _LEAK_ROWS, _LEAK_CHARACTERS = 3, 200  # either amount is quoting at length
 
 
 def objection(child: Candidate, parent: Candidate, leaks: bool, rules: Rules) -> str | None:
-    """Why `child` may not run, if it may not."""
+    """Return why `child` breaks the run's rules, or None if it may be evaluated."""
     if child.length > rules.max_length:
         return f"it has {child.length:,} characters, past the limit of {rules.max_length:,}"
     for name, text in parent.components.items() if rules.keep_placeholders else ():
@@ -28,15 +28,16 @@ def objection(child: Candidate, parent: Candidate, leaks: bool, rules: Rules) ->
 
 
 def quotes(text: str, row: Example) -> bool:
-    """Whether `text` holds this row's input and its answer."""
+    """Return whether `text` holds the start of this row's input and the end of its answer."""
     quote, answer, folded = fold(row.input)[:_LONGEST_QUOTE], fold(row.answer or ""), fold(text)
     return len(quote) >= _SHORTEST_QUOTE and quote in folded and answer.rpartition(" ")[2] in folded
 
 
 def is_leak(quoted: Sequence[Example]) -> bool:
+    """Return whether quoting these train rows amounts to leaking the data into the prompt."""
     return len(quoted) >= _LEAK_ROWS or sum(len(row.input) for row in quoted) >= _LEAK_CHARACTERS
 
 
 def _slots(text: str) -> set[str]:
-    """Placeholders as written but for spacing: `{name}` is not `{{ name }}` to Jinja."""
+    """Return the placeholders as written, less spaces: to Jinja, `{name}` is not `{{ name }}`."""
     return {match[0].replace(" ", "") for match in PLACEHOLDER.finditer(text)}

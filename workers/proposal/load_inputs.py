@@ -34,7 +34,7 @@ async def load_brief(
         parent=parents[0].candidate,
         mates=[mate.candidate for mate in parents[1:]],
         cases=await _cases(context, proposal, parents[0], client),
-        spares=await reads.examples(context.lease.run, proposal.spares),
+        example_pool=await reads.examples(context.lease.run, proposal.spares),
         history=[await _sibling(context, attempt) for attempt in proposal.history],
         rng=Random(client.sample),
         wanted=proposal.children,
@@ -84,7 +84,9 @@ async def _evaluated_cases(
     def case(row: Example) -> Case:
         outcome, trace = outcomes[row.id], traces[row.id]
         more = {"context": row.others, "info": json.loads(trace.info or "{}")}
-        return Case(row.input, row.answer, trace.output, outcome.score, trace.told(outcome), **more)
+        return Case(
+            row.input, row.answer, trace.output, outcome.score, trace.full_feedback(outcome), **more
+        )
 
     return [(row, case(row)) for row in await reads.examples(run, rows)]
 

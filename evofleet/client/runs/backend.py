@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import cloudpickle
 
-from evofleet.infra.embedded.stack import Stack
+from evofleet.infra.embedded.stack import LocalStack
 from evofleet.infra.redis_url import Address
 from evofleet.infra.store.connection import Store, ping
 from evofleet.pipelines.errors import BadOption
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class Backend:
     store: Store
-    stack: Stack | None  # None on a fleet
+    stack: LocalStack | None  # None on a fleet
 
 
 @asynccontextmanager
@@ -32,13 +32,13 @@ async def open_backend(redis: str | None, plan: "Plan | None" = None) -> AsyncIt
         async with Store.open(Address(redis)) as store:
             yield Backend(store, None)
         return
-    stack = Stack()
+    stack = LocalStack()
     running = stack.running(plan.name, _services(stack, plan)) if plan else stack.running()
     async with running, Store.open(stack.address) as store:
         yield Backend(store, stack)
 
 
-def _services(stack: Stack, plan: "Plan") -> dict[str, bytes]:
+def _services(stack: LocalStack, plan: "Plan") -> dict[str, bytes]:
     addresses = (stack.address, stack.broker(plan.name))
     objects = plan.code.objects | plan.code.extras
     for name, loaded in objects.items():

@@ -1,4 +1,4 @@
-"""The lean transport: one POST to an OpenAI-compatible endpoint, without litellm."""
+"""This is the direct transport: one POST to an OpenAI-compatible endpoint, without litellm."""
 
 import json
 import os
@@ -49,7 +49,7 @@ _LITELLMS_OWN = re.compile(r"[^/]*/responses/")
 
 
 def obstacle(model: Model) -> str | None:
-    """Why only litellm can call this model, if that is so."""
+    """Return why only litellm can call this model, or None if this transport can."""
     if _provider(model) not in _USUAL_ENDPOINTS or _LITELLMS_OWN.match(model.name):
         return f"its name starts with none of {'/, '.join(_USUAL_ENDPOINTS)}/"
     if not (_endpoint(model) or _USUAL_ENDPOINTS[_provider(model)]):
@@ -60,14 +60,16 @@ def obstacle(model: Model) -> str | None:
 
 
 def is_openais_own(model: Model) -> bool:
-    """litellm knows what each of those models accepts."""
+    """Return whether OpenAI hosts the model. litellm knows what each of those accepts."""
     return _provider(model) == "openai" and _endpoint(model).rstrip("/") in ("", _OPENAI)
 
 
 class Pool:
+    """A Pool holds the HTTP connections that all direct routes share."""
+
     @cached_property
     def session(self) -> aiohttp.ClientSession:
-        """The limiter bounds the connections, and the gateway keeps the deadline."""
+        """It sets no limits, as the limiter bounds the calls and the gateway has the deadline."""
         return aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=4),  # servers close at 5 s
             timeout=aiohttp.ClientTimeout(sock_connect=30),
@@ -76,6 +78,7 @@ class Pool:
 
 
 def route_of(model: Model, pool: Pool) -> Route:
+    """Return the direct route to `model`, with its key from the environment."""
     provider, endpoint = _provider(model), _endpoint(model)
     key = os.environ.get(f"{provider.upper()}_API_KEY", "").strip()
     base = (endpoint or _USUAL_ENDPOINTS[provider]).rstrip("/")
@@ -91,12 +94,15 @@ def _provider(model: Model) -> str:
 
 
 def _endpoint(model: Model) -> str:
+    """Return the endpoint that the options or the environment name, or "" for the usual one."""
     variables = (f"{_provider(model).upper()}_{end}" for end in ("BASE_URL", "API_BASE"))
     return model.api_base or next(filter(None, map(os.environ.get, variables)), "")
 
 
 @dataclass
 class _Caller:
+    """A _Caller sends requests to one URL, and raises each failure as `CallFailed`."""
+
     pool: Pool
     url: str
     key: str
@@ -122,11 +128,11 @@ class _Caller:
         if response.status != 200:
             wait = retry_after(response.headers.get("Retry-After"), time.time())
             hint = f". {_BASE_HINT}" if response.status == 404 else ""
-            raise of_status(response.status, _complaint(text) + hint, wait)
+            raise of_status(response.status, _error_message(text) + hint, wait)
         try:
             return self._reply(json.loads(text), request.model)
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-            message = f"no usable reply: {_complaint(text)}"
+            message = f"no usable reply: {_error_message(text)}"
             raise CallFailed("transient", message, maybe_billed=True) from None
 
     @cached_property
@@ -145,6 +151,7 @@ class _Caller:
         return {**params, **extra, "model": name, "messages": request.messages}
 
     def _reply(self, body: dict[str, Any], model: Model) -> Reply:
+        """Parse a response's body into the reply's text, tokens and cost."""
         if body.get("error") and not body.get("choices"):
             raise _late_failure(body)
         choice, usage = body["choices"][0], body.get("usage") or {}
@@ -176,8 +183,11 @@ def _content(message: dict[str, Any]) -> str:
 
 
 def _late_failure(body: dict[str, Any]) -> CallFailed:
-    """A gateway that has sent its 200 can tell of an error only in the body."""
-    error, detail = body["error"], _complaint(json.dumps(body))
+    """Return the failure in the body of a 200.
+
+    A proxy that has already sent its status can report an error only there.
+    """
+    error, detail = body["error"], _error_message(json.dumps(body))
     code = str(error.get("code")) if isinstance(error, dict) else ""
     if re.fullmatch(r"4\d\d", code):
         return of_status(int(code), detail)
@@ -187,6 +197,7 @@ def _late_failure(body: dict[str, Any]) -> CallFailed:
 
 
 async def _text(response: aiohttp.ClientResponse) -> str:
+    """Read a response's body, and refuse one that is too large."""
     data = bytearray()
     async for chunk in response.content.iter_any():
         data += chunk
@@ -196,8 +207,8 @@ async def _text(response: aiohttp.ClientResponse) -> str:
     return data.decode(errors="replace")
 
 
-def _complaint(text: str) -> str:
-    """The message of an error in OpenAI's form, with a code that says more than its status."""
+def _error_message(text: str) -> str:
+    """Return the message of an error in OpenAI's form, with its code unless that is a number."""
     try:
         error = json.loads(text)["error"]
         code = str(error.get("code") or "")

@@ -1,4 +1,4 @@
-"""All that evofleet asks of litellm: one attempt at a call, a model's route, and its price."""
+"""This transport uses litellm for three things: a model's route, its price, and one attempt."""
 
 import logging
 import os
@@ -34,6 +34,7 @@ _ERROR_PREFIX = re.compile(r"\A(?:(?:litellm\.)?\w+(?:Error|Exception)\s*[:-]\s*
 
 
 def route_of(model: Model) -> Route:
+    """Return the route to `model` through litellm, or raise if its provider is unknown."""
     try:
         name, provider, key, _ = litellm.get_llm_provider(model.name, api_base=model.api_base)
     except exceptions.BadRequestError as error:
@@ -95,6 +96,7 @@ async def _send(request: Request, route: Route) -> Reply:
 
 
 def _failure(error: Exception) -> CallFailed:
+    """Translate one of litellm's exceptions into a `CallFailed`."""
     detail = detail_of(_ERROR_PREFIX.sub("", str(error)))
     causes = list(_causes(error))
     if any(isinstance(cause, httpx.ConnectError | httpx.ConnectTimeout) for cause in causes):
@@ -115,6 +117,7 @@ def _failure(error: Exception) -> CallFailed:
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    """Yield an error and each one behind it."""
     seen = set()
     while error is not None and id(error) not in seen:
         seen.add(id(error))

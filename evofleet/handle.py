@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from contextlib import closing
 from itertools import chain
 from pathlib import Path
-from typing import Self, TypedDict, Unpack, get_args
+from typing import Self, Unpack, get_args
 
 from evofleet.client import report
 from evofleet.client.blocking import iterate_blocking, run_blocking
 from evofleet.client.export_run import What, export, import_run
+from evofleet.client.options.keywords import NewLimits
 from evofleet.client.options.settings import fleet_url
 from evofleet.client.runs import control
 from evofleet.client.runs.reader import read_events, read_run, watch_run
@@ -19,18 +20,6 @@ from evofleet.pipelines.errors import BadOption
 from evofleet.pipelines.reporting.schemas.events import Event
 from evofleet.pipelines.reporting.schemas.report import Report
 from evofleet.pipelines.reporting.schemas.result import Result, Status
-
-
-class NewLimits(TypedDict, total=False):
-    """These are the options that `Run.resume` can change."""
-
-    target: float | None
-    max_evals: int | None
-    max_seconds: float | None
-    max_cost: float | None
-    max_rounds: int | None
-    concurrency: int | None
-    priority: int | None
 
 
 class Run:

@@ -10,12 +10,12 @@ from pydantic import Field
 
 from evofleet.client.build.previous_run import PreviousRun
 from evofleet.client.build.problem import Problem, read_problem
-from evofleet.client.options.settings import fleet_url
+from evofleet.client.options.settings import OPTIONS, fleet_url
 from evofleet.client.report import changes, find_candidate
 from evofleet.client.runs.prepare import read_previous_run
 from evofleet.client.score_only_run import plan_score_only, run_score_only
 from evofleet.infra.store.log_reader import RunView
-from evofleet.pipelines.config.option_groups import EVALUATORS, VERIFYING
+from evofleet.pipelines.config.option_groups import EVALUATORS
 from evofleet.pipelines.config.spec import Limits, Text
 from evofleet.pipelines.data.candidates import TEMPERATURE, Candidate
 from evofleet.pipelines.errors import BadOption
@@ -72,7 +72,7 @@ async def verification(
 
 
 def _check(request: VerifyRequest, given: dict[str, Any]) -> None:
-    for option in given.keys() - set(VERIFYING):
+    for option in given.keys() - {name for name, each in OPTIONS.items() if each.option.verify}:
         raise BadOption(option, "has no effect on a verification")
     for text, id in (("prompt", "candidate"), ("baseline", "against")):
         if getattr(request, id) and (getattr(request, text) is not None or not request.run):

@@ -4,6 +4,7 @@ from typing import Annotated, Literal, NamedTuple
 
 from pydantic import Field, JsonValue
 
+from evofleet.pipelines.config.option import Option, Topic
 from evofleet.pipelines.records import Record, Since
 
 Text = Annotated[str, Field(min_length=1)]
@@ -54,29 +55,84 @@ class Model(Record):
 class Limits(Record):
     """When a run stops, and how hard it may press the provider."""
 
-    target: float | None = None
-    max_evals: Count | None = None
-    max_seconds: Seconds | None = None
-    max_cost: float | None = Field(None, gt=0, le=10**6)
-    max_rounds: Count | None = None
-    concurrency: int | None = Field(None, ge=1, le=4096, strict=True)  # None follows the provider
-    priority: int = Field(4, ge=1, le=100, strict=True)  # its weight where runs compete
+    target: Annotated[
+        float | None, Option(Topic.LIMITS, "Stop at this score on all of val.", "SCORE")
+    ] = None
+    max_evals: Annotated[
+        Count | None,
+        Option(
+            Topic.LIMITS,
+            "The budget of paid task-model or evaluator calls, test included.",
+            common=True,
+            verify=True,
+            default_text="set from the data, if there is no other budget",
+        ),
+    ] = None
+    max_seconds: Annotated[
+        Seconds | None,
+        Option(Topic.LIMITS, "The budget of running time, from the first task.", "SECONDS"),
+    ] = None
+    max_cost: Annotated[
+        float | None,
+        Option(
+            Topic.LIMITS, "The budget in dollars, for all models.", "USD", common=True, verify=True
+        ),
+    ] = Field(None, gt=0, le=10**6)
+    max_rounds: Annotated[
+        Count | None, Option(Topic.LIMITS, "The budget of rounds for each island.")
+    ] = None
+    concurrency: Annotated[
+        int | None,
+        Option(
+            Topic.LIMITS,
+            "The most calls that are open at once, reflection included.",
+            verify=True,
+            default_text=f"what the provider takes; {USUAL_CONCURRENCY} for an evaluator",
+        ),
+    ] = Field(None, ge=1, le=4096, strict=True)
+    priority: Annotated[
+        int,
+        Option(
+            Topic.LIMITS,
+            "The run's weight where runs compete for workers or a provider.",
+            verify=True,
+        ),
+    ] = Field(4, ge=1, le=100, strict=True)
 
 
 class Search(Record):
     """The shape of the search: islands, each with rounds of `parents` times `mutations`."""
 
-    islands: int = Field(1, ge=1, le=64, strict=True)
-    topology: Literal["ring", "broadcast"] = "ring"
-    migrate_every: Count = 2
-    migrants: Count = 2
-    preset: Literal["fast", "thrifty"] = "fast"
-    leaders: Count = 2  # the best candidates, among which parents are drawn
-    parents: Count = 4
-    mutations: Count = 1
+    islands: Annotated[
+        int, Option(Topic.ROUNDS, "Separate populations, which exchange their best candidates.")
+    ] = Field(1, ge=1, le=64, strict=True)
+    topology: Annotated[
+        Literal["ring", "broadcast"],
+        Option(Topic.ROUNDS, "Which islands receive an island's migrants."),
+    ] = "ring"
+    migrate_every: Annotated[Count, Option(Topic.ROUNDS, "Rounds between migrations.")] = 2
+    migrants: Annotated[Count, Option(Topic.ROUNDS, "Candidates in each migration.")] = 2
+    preset: Annotated[
+        Literal["fast", "thrifty"],
+        Option(Topic.ROUNDS, "Defaults that favour less time or fewer calls."),
+    ] = "fast"
+    leaders: Annotated[
+        Count, Option(Topic.ROUNDS, "How many of the best candidates the parents are drawn from.")
+    ] = 2
+    parents: Annotated[Count, Option(Topic.ROUNDS, "Parents in each round of an island.")] = 4
+    mutations: Annotated[Count, Option(Topic.ROUNDS, "Proposals from each parent.")] = 1
     keep: Count | None = None  # a round's best improvements; None keeps all that pass the gate
-    staged: bool = False
-    random_seed: int = Field(0, ge=0, lt=2**63)
+    staged: Annotated[
+        bool,
+        Option(Topic.ROUNDS, "Spend 70% of the budget on the text, and then 30% on temperatures."),
+    ] = False
+    random_seed: Annotated[
+        int,
+        Option(
+            Topic.ROUNDS,
+            "Orders the rows and seeds the choices. The order of replies still varies a run.",
+        ),
+    ] = Field(0, ge=0, lt=2**63)
 
     @property
     def width(self) -> int:
@@ -87,70 +143,216 @@ class Proposing(Record):
     """How children are made."""
 
     strategies: tuple[Text, ...] = ()
-    rule_share: Share | None = None
-    objective: str = Field("", max_length=10_000)
-    background: str = Field("", max_length=50_000)
-    mates: int = Field(2, ge=0, le=8)
-    children: int = Field(1, ge=1, le=MOST_CHILDREN, strict=True)
-    max_examples: Count = 12
-    mutate: Literal["one", "all"] = "one"  # of a candidate's components
-    merge_every: Period = 0
-    merge_uplift: Margin = 0.01
-    compress_every: Period = 0
-    compress_tolerance: Margin = 0.005
-    compress_tokens: Count = 2048
+    rule_share: Annotated[
+        Share | None,
+        Option(
+            Topic.PROPOSALS,
+            "The share of proposals that are rule edits, which cost no call.",
+            "SHARE",
+            default_text="the bandit decides",
+        ),
+    ] = None
+    objective: Annotated[
+        str, Option(Topic.DATA, "What a good prompt achieves. Reflection reads it.", "TEXT")
+    ] = Field("", max_length=10_000)
+    background: Annotated[str, Option(Topic.DATA, "What else reflection should know.", "TEXT")] = (
+        Field("", max_length=50_000)
+    )
+    mates: Annotated[
+        int,
+        Option(Topic.PROPOSALS, "Reference prompts: other strong candidates that reflection sees."),
+    ] = Field(2, ge=0, le=8)
+    children: Annotated[
+        int, Option(Topic.PROPOSALS, "Prompts to ask for in one reflection call.")
+    ] = Field(1, ge=1, le=MOST_CHILDREN, strict=True)
+    max_examples: Annotated[
+        Count, Option(Topic.PROPOSALS, "The most few-shot examples in a prompt.")
+    ] = 12
+    mutate: Annotated[
+        Literal["one", "all"],
+        Option(Topic.PROPOSALS, "Which of a candidate's components a proposal rewrites.", "WHICH"),
+    ] = "one"
+    merge_every: Annotated[
+        Period,
+        Option(Topic.PROPOSALS, "Rounds between merges of two candidates.", default_text="never"),
+    ] = 0
+    merge_uplift: Annotated[Margin, Option(Topic.PROPOSALS, "The minimum gain of a merge.")] = 0.01
+    compress_every: Annotated[
+        Period,
+        Option(
+            Topic.PROPOSALS, "Rounds between attempts at a shorter prompt.", default_text="never"
+        ),
+    ] = 0
+    compress_tolerance: Annotated[
+        Margin, Option(Topic.PROPOSALS, "The score that a shorter prompt may lose.")
+    ] = 0.005
+    compress_tokens: Annotated[
+        Count, Option(Topic.PROPOSALS, "The most tokens in a shorter prompt.")
+    ] = 2048
 
 
 class Ladder(Record):
     """How children are compared, and what they must do to move up."""
 
-    ladder: Preset = "balanced"
-    screen: Count | None = None
-    rungs: tuple[Annotated[float, Field(gt=0)], ...] = ()
-    tolerance: Margin | None = None
-    rung_tolerances: tuple[Margin, ...] = ()
-    gate: Literal["parent", "halving"] = "parent"
-    halving_share: Share = Field(0.4, gt=0)
-    halving_gain: Margin = 0.01
-    adapt: bool = False
-    speed_bias: Share = 0
-    force_after: Count = 3
-    queue_limit: Count = 64
+    ladder: Annotated[
+        Preset,
+        Option(Topic.PROMOTION, "The successive-halving schedule: the rungs' sizes and tolerance."),
+    ] = "balanced"
+    screen: Annotated[
+        Count | None,
+        Option(
+            Topic.PROMOTION,
+            "Train rows in the minibatch, which is the first rung.",
+            default_text="the ladder's",
+        ),
+    ] = None
+    rungs: Annotated[
+        tuple[Annotated[float, Field(gt=0)], ...],
+        Option(
+            Topic.PROMOTION,
+            "The val rungs, as shares up to 1 or counts of rows. All of val is always the last.",
+            default_text="the ladder's",
+        ),
+    ] = ()
+    tolerance: Annotated[
+        Margin | None,
+        Option(
+            Topic.PROMOTION,
+            "A child may trail its parent by X / sqrt(rows) of the score range.",
+            default_text="the ladder's",
+        ),
+    ] = None
+    rung_tolerances: Annotated[
+        tuple[Margin, ...],
+        Option(
+            Topic.PROMOTION,
+            "How far a child may trail its parent on each val rung, in place of `--tolerance`.",
+        ),
+    ] = ()
+    gate: Annotated[
+        Literal["parent", "halving"],
+        Option(Topic.PROMOTION, "The rule that decides which children are promoted."),
+    ] = "parent"
+    halving_share: Annotated[
+        Share,
+        Option(Topic.PROMOTION, "The share of a cohort that the halving gate promotes.", "SHARE"),
+    ] = Field(0.4, gt=0)
+    halving_gain: Annotated[
+        Margin, Option(Topic.PROMOTION, "The minimum gain that the halving gate promotes.")
+    ] = 0.01
+    adapt: Annotated[
+        bool,
+        Option(Topic.PROMOTION, "Adapt the ladder to the prune rate.", flag="--adapt/--no-adapt"),
+    ] = False
+    speed_bias: Annotated[
+        Share,
+        Option(
+            Topic.PROMOTION, "The higher it is, the fewer val rows are needed to reach `--target`."
+        ),
+    ] = 0
+    force_after: Annotated[
+        Count,
+        Option(
+            Topic.PROMOTION, "Rounds that a rung may be idle before its best candidate is promoted."
+        ),
+    ] = 3
+    queue_limit: Annotated[
+        Count, Option(Topic.PROMOTION, "The most candidates in an island's queue.")
+    ] = 64
 
 
 class Stopping(Record):
     """When the governor calls a search converged."""
 
-    epoch: Count = 5  # rounds
-    patience: Count = 6
-    low_epochs: Count = 3
+    epoch: Annotated[Count, Option(Topic.CONVERGENCE, "Rounds in an epoch.")] = 5
+    patience: Annotated[
+        Count, Option(Topic.CONVERGENCE, "Stop after this many epochs without a better score.")
+    ] = 6
+    low_epochs: Annotated[
+        Count,
+        Option(Topic.CONVERGENCE, "Stop after this many epochs in a row with almost no progress."),
+    ] = 3
 
 
 class Judging(Record):
     """Which of a parent's cases get a diagnosis, from a template or the user's function."""
 
     judge: Text | None = None
-    judge_rate: Share = Field(1, gt=0)
-    judge_successes: bool = False
+    judge_rate: Annotated[
+        Share, Option(Topic.PROPOSALS, "The share of cases that the LLM judge diagnoses.", "SHARE")
+    ] = Field(1, gt=0)
+    judge_successes: Annotated[
+        bool, Option(Topic.PROPOSALS, "Diagnose successes as well as failures.")
+    ] = False
 
 
 class Rules(Record):
     """What every child must respect."""
 
-    protect: tuple[Text, ...] = ()
-    max_length: Count = 20_000
-    keep_placeholders: bool = True
-    refuse_leaks: bool = False
+    protect: Annotated[
+        tuple[Text, ...],
+        Option(Topic.RULES, "A passage of the seed that must stay word for word.", "TEXT"),
+    ] = ()
+    max_length: Annotated[
+        Count,
+        Option(
+            Topic.RULES,
+            "The most characters in a prompt, few-shot examples included.",
+            default_text="{}, or twice the longest seed if that is more",
+        ),
+    ] = 20_000
+    keep_placeholders: Annotated[
+        bool,
+        Option(
+            Topic.RULES,
+            "A child must keep each `{name}` of its parent.",
+            default_text="{}; with an evaluator, only if a seed has one",
+        ),
+    ] = True
+    refuse_leaks: Annotated[
+        bool,
+        Option(
+            Topic.RULES,
+            "Refuse, and not just flag, a child that quotes train rows with their answers at "
+            "length.",
+        ),
+    ] = False
     validators: tuple[Text, ...] = ()
 
 
 class Evaluating(Record):
     """How often a row is scored, and how an evaluator is run."""
 
-    samples: int = Field(1, ge=1, le=1000, strict=True)
-    serial: bool = False
-    isolate: bool = False
-    memory_mb: int | None = Field(None, ge=32, le=2**24)
+    samples: Annotated[
+        int, Option(Topic.SCORING, "Scores to average for each row. Each is a paid evaluation.")
+    ] = Field(1, ge=1, le=1000, strict=True)
+    serial: Annotated[
+        bool,
+        Option(
+            Topic.EVALUATORS,
+            "Make one call at a time, over the whole fleet.",
+            verify=True,
+            default_text="on only for an adapter",
+            flag="--serial/--no-serial",
+        ),
+    ] = False
+    isolate: Annotated[
+        bool,
+        Option(
+            Topic.EVALUATORS,
+            "Make each call in a process of its own, so that it may hang or crash.",
+            verify=True,
+        ),
+    ] = False
+    memory_mb: Annotated[
+        int | None,
+        Option(
+            Topic.EVALUATORS,
+            "The memory limit of each such process, or of a command.",
+            "MB",
+            verify=True,
+        ),
+    ] = Field(None, ge=32, le=2**24)
 
 
 class ScoringTraits(NamedTuple):

@@ -10,14 +10,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from evofleet.cli.options.flag_table import FLAGS
 from evofleet.cli.options.flags import flag_of, naming_flags
 from evofleet.client.data.files import read_text
 from evofleet.pipelines.errors import BadInput, BadOption
 
-_PATHS = ("train", "val", "test", "prompt_file", "json_schema")
 _PROMPTS = ("prompt", "prompt_file")
-_PARAMS = ("task_params", "reflection_params", "judge_params")
-_NUMBER_LISTS = ("task_price", "reflection_price", "judge_price", "rungs", "rung_tolerances")
 
 
 @dataclass
@@ -39,7 +37,8 @@ class RawOptions:
             self._lines[option] = f"{path}:{line}: {key}"
             if option in self.options:
                 raise BadOption(option, "is given twice")
-            self.options[option] = _beside(path, value) if option in _PATHS else value
+            is_path = option in FLAGS and FLAGS[option].path
+            self.options[option] = _beside(path, value) if is_path else value
 
     def add_flags(self, flags: Mapping[str, Any]) -> None:
         """They win over the file."""
@@ -48,10 +47,10 @@ class RawOptions:
             self.options = {k: v for k, v in self.options.items() if k not in _PROMPTS}
         for option, value in flags.items():
             self._lines.pop(option, None)
-            if option in _PARAMS:
+            if FLAGS[option].form == "pairs":
                 earlier = self.options.get(option)
                 value = (earlier if isinstance(earlier, dict) else {}) | _params(option, value)
-            self.options[option] = value.split(",") if option in _NUMBER_LISTS else value
+            self.options[option] = value.split(",") if FLAGS[option].form == "numbers" else value
 
     def with_prompts_read(self) -> dict[str, Any]:
         options = dict(self.options)

@@ -6,20 +6,20 @@ from typing import Annotated, Any, Literal
 import typer
 
 from evofleet.cli.exit import exits
-from evofleet.cli.options.shared import Json, Redis, Run, with_flags
-from evofleet.pipelines.config.option_groups import VERIFYING
+from evofleet.cli.options.flags import MORE_OPTIONS, with_flags
+from evofleet.cli.options.shared import Json, Redis, Run
 
 app = typer.Typer()
 _PANEL = "Check and share"
 
 
 def _option(metavar: str, help: str) -> Any:
-    return typer.Option(metavar=metavar, help=help, show_default=False)
+    return typer.Option(metavar=metavar, help=help)
 
 
 @app.command(rich_help_panel=_PANEL)
 def dashboard(
-    listen: Annotated[str, _option("[HOST:]PORT", "Default: 8420, on loopback.")] = "8420",
+    listen: Annotated[str, _option("[HOST:]PORT", "A port alone is on loopback.")] = "8420",
     allow_host: Annotated[
         list[str] | None, _option("NAME", "A name that it is reached by.")
     ] = None,
@@ -46,25 +46,37 @@ def report(
         actions.report(redis, run, html, as_json)
 
 
-@app.command(rich_help_panel=_PANEL)
-@with_flags(*VERIFYING)
+@app.command(rich_help_panel=_PANEL, epilog=MORE_OPTIONS)
+@with_flags(lambda flag: flag.verify, short_help=True, show_defaults=False)
 def verify(
-    run: Annotated[str | None, typer.Argument(metavar="[RUN]", help="Its best is scored.")] = None,
-    candidate: Annotated[str | None, _option("ID", "Another of the run's candidates.")] = None,
-    prompt: Annotated[str | None, _option("TEXT", "Or this prompt.")] = None,
-    prompt_file: Annotated[Path | None, _option("FILE", "Or the prompt in this file.")] = None,
-    against: Annotated[str | None, _option("ID", "Compare with it. Default: the seed.")] = None,
-    baseline_file: Annotated[Path | None, _option("FILE", "Or with this prompt.")] = None,
-    data: Annotated[
-        str | None, _option("FILE", "Default: the run's test, or else its val.")
+    run: Annotated[
+        str | None, typer.Argument(metavar="[RUN]", help="Score this run's best.")
     ] = None,
-    repeats: Annotated[int, _option("N", "Scores to average for each row. Default: 1.")] = 1,
-    min_score: Annotated[float | None, _option("X", "Exit with 1 below it.")] = None,
-    min_gain: Annotated[float | None, _option("X", "Exit with 1 below it.")] = None,
+    candidate: Annotated[
+        str | None, _option("ID", "Score another of the run's candidates.")
+    ] = None,
+    prompt: Annotated[str | None, _option("TEXT", "Score this prompt.")] = None,
+    prompt_file: Annotated[Path | None, _option("FILE", "Score the prompt in this file.")] = None,
+    against: Annotated[
+        str | None, _option("ID", "Compare with this candidate. Default: the seed.")
+    ] = None,
+    baseline_file: Annotated[
+        Path | None, _option("FILE", "Compare with the prompt in this file.")
+    ] = None,
+    data: Annotated[
+        str | None, _option("FILE", "The rows. Default: the run's test, or else its val.")
+    ] = None,
+    repeats: Annotated[int, _option("N", "Scores to average for each row.")] = 1,
+    min_score: Annotated[float | None, _option("X", "Exit with 1 below this score.")] = None,
+    min_gain: Annotated[float | None, _option("X", "Exit with 1 below this gain.")] = None,
     as_json: Json = False,
     **given: Any,
 ) -> None:
-    """Score a prompt afresh, on any data and model, and compare it with another."""
+    """Score a prompt afresh, on any data and model, and compare it with another.
+
+    A run's own model and metric apply unless you give others. For example:
+    evofleet verify tickets --data holdout.csv --min-gain 0.02
+    """
     with exits(as_json):
         from evofleet.cli.report import actions
 

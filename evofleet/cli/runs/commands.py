@@ -6,7 +6,9 @@ from typing import Annotated, Any
 import typer
 
 from evofleet.cli.exit import exits
-from evofleet.cli.options.shared import Json, Mlflow, Redis, Run, RunFile, with_flags
+from evofleet.cli.options.flags import MORE_OPTIONS, with_flags
+from evofleet.cli.options.shared import Json, Mlflow, Redis, Run, RunFile
+from evofleet.pipelines.config.option import Topic
 
 app = typer.Typer()
 DryRun = Annotated[
@@ -14,8 +16,8 @@ DryRun = Annotated[
 ]
 
 
-@app.command(rich_help_panel="Start a run")
-@with_flags()
+@app.command(rich_help_panel="Start a run", epilog=MORE_OPTIONS)
+@with_flags(short_help=True)
 def optimize(
     run_file: RunFile = None,
     dry_run: DryRun = False,
@@ -23,7 +25,13 @@ def optimize(
     as_json: Json = False,
     **given: Any,
 ) -> None:
-    """Improve a prompt, or any text that can be scored."""
+    """Improve a prompt, or any text that can be scored.
+
+    For example:
+    evofleet optimize --prompt "Route the ticket." --train tickets.csv \\
+      --task-model openai/gpt-4.1-mini --reflection-model openai/gpt-5 \\
+      --max-cost 5
+    """
     with exits(as_json):
         from evofleet.cli.runs import checks, start
 
@@ -33,12 +41,16 @@ def optimize(
             start.optimize(run_file, given, as_json, mlflow)
 
 
-@app.command(rich_help_panel="Start a run")
-@with_flags()
+@app.command(rich_help_panel="Start a run", epilog=MORE_OPTIONS)
+@with_flags(short_help=True)
 def submit(
     run_file: RunFile = None, dry_run: DryRun = False, as_json: Json = False, **given: Any
 ) -> None:
-    """Hand a run to a fleet, print its name, and return."""
+    """Hand a run to a fleet, print its name, and return.
+
+    The fleet is at --redis URL, or EVOFLEET_REDIS_URL. For example:
+    evofleet submit run.toml --redis redis://localhost:6379 --name tickets
+    """
     with exits(as_json):
         from evofleet.cli.runs import checks, start
 
@@ -55,7 +67,7 @@ def init(path: Annotated[Path, typer.Argument(metavar="[RUN.toml]")] = Path("run
 
 
 @app.command(rich_help_panel="Start a run")
-@with_flags("Models")
+@with_flags(lambda flag: flag.topic == Topic.MODELS)
 def doctor(
     run_file: RunFile = None, redis: Redis = None, as_json: Json = False, **given: Any
 ) -> None:
@@ -140,7 +152,7 @@ def pause(run: Run, redis: Redis = None, as_json: Json = False) -> None:
 
 
 @app.command(rich_help_panel="Steer a run")
-@with_flags("Limits")
+@with_flags(lambda flag: flag.topic == Topic.LIMITS, show_defaults=False)
 def resume(run: Run, redis: Redis = None, as_json: Json = False, **given: Any) -> None:
     """Go on with a run, also with other limits. A limit of 0 is removed."""
     with exits(as_json):
@@ -160,7 +172,7 @@ def cancel(run: Run, redis: Redis = None, as_json: Json = False) -> None:
 
 @app.command(rich_help_panel="Steer a run")
 def retry(run: Run, redis: Redis = None, as_json: Json = False) -> None:
-    """Send a run's dead work again."""
+    """Send a run's dead-lettered jobs again."""
     with exits(as_json):
         from evofleet.cli.runs import steer
 

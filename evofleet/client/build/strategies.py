@@ -6,13 +6,12 @@ from importlib.metadata import entry_points
 from evofleet.client.build.code import Code
 from evofleet.client.build.evaluators import proposes_itself
 from evofleet.client.data.dataset import Dataset
-from evofleet.client.options.settings import Settings
+from evofleet.client.options.settings import USUAL_STRATEGIES, Settings
 from evofleet.pipelines.errors import BadOption
 from evofleet.pipelines.scoring.llm_judge import TEMPLATES
 from evofleet.pipelines.strategies import ADAPTER, BUILTINS, JUDGED, NAMED, costs_no_call
 
 _ENTRY_POINTS = "evofleet.strategies"
-_DEFAULTS = ("reflection", JUDGED, "examples")
 _RULES = ("format", "clarity")  # on by default only where rule_share asks for rules
 _SWITCHES = {"merge": "merge_every", "compression": "compress_every", "temperature": "temperature"}
 
@@ -36,7 +35,7 @@ def choose_strategies(
     if not names and settings.evaluators and not settings.reflection_model:
         raise BadOption("reflection_model", "is required with an evaluator")
     if not names:
-        usual = _DEFAULTS + (_RULES if settings.rule_share else ())
+        usual = USUAL_STRATEGIES + (_RULES if settings.rule_share else ())
         names = [name for name in usual if not lacks[name]]
     if not names:
         raise BadOption("reflection_model", "is required where the train rows have no answers")

@@ -10,13 +10,11 @@ from typing import Self
 
 from evofleet.client.data.columns import CONTEXT, Columns
 from evofleet.client.data.rows import Row, read_rows
-from evofleet.client.options.settings import Settings
+from evofleet.client.options.settings import MOST_SPLIT_OFF, Settings
 from evofleet.pipelines.data.examples import VALUE, Example, Split, row_id
 from evofleet.pipelines.data.messages import placeholders
 from evofleet.pipelines.errors import BadInput, BadOption
 from evofleet.pipelines.text import count, fold
-
-_MOST_SPLIT_OFF = 300  # every finalist is scored on all of val
 
 
 @dataclass(frozen=True)
@@ -135,7 +133,7 @@ def _split_off_val(rows: list[Row]) -> tuple[list[Row], list[Row]]:
         groups[_content(row)].append(row)
     if len(groups) < 2:
         raise BadOption("train", "needs at least two different inputs, or a val set of its own")
-    wanted = min(len(rows) // 2, _MOST_SPLIT_OFF)
+    wanted = min(len(rows) // 2, MOST_SPLIT_OFF)
     train, *others = sorted(groups.values(), key=len, reverse=True)
     val: list[Row] = []
     for group in others:

@@ -1,6 +1,6 @@
 """Options that another one must accompany, or that another one would make void."""
 
-from evofleet.client.options.settings import Settings
+from evofleet.client.options.settings import OPTIONS, Settings
 from evofleet.pipelines.errors import BadOption
 from evofleet.pipelines.strategies import NAMED
 
@@ -29,7 +29,7 @@ def check_conflicts(settings: Settings) -> None:
     }
     for options, (present, what) in needs.items():
         for option in options:
-            if not present and getattr(settings, option) != Settings.model_fields[option].default:
+            if not present and getattr(settings, option) != OPTIONS[option].default:
                 raise BadOption(option, f"has no effect without {what}")
     if settings.speed_bias and settings.compress_every:
         raise BadOption("speed_bias", "leaves no full score for compress_every to compare with")

@@ -9,7 +9,9 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import BeforeValidator, Field, ValidationError, field_validator
 
+from evofleet.client.options.declarations import declarations_of
 from evofleet.infra.models.options import Endpoint, Params
+from evofleet.pipelines.config.option import Option, Topic
 from evofleet.pipelines.config.option_groups import EVALUATORS
 from evofleet.pipelines.config.spec import (
     Count,
@@ -22,6 +24,7 @@ from evofleet.pipelines.config.spec import (
     Proposing,
     Retries,
     Rules,
+    Scoring,
     Search,
     Seconds,
     Stopping,
@@ -30,6 +33,9 @@ from evofleet.pipelines.config.spec import (
 )
 from evofleet.pipelines.errors import BadOption
 from evofleet.pipelines.records import Record
+from evofleet.pipelines.scoring.llm_judge import TEMPLATES
+from evofleet.pipelines.scoring.metrics import METRICS
+from evofleet.pipelines.strategies import JUDGED, NAMED
 from evofleet.pipelines.text import well_formed
 
 Group = TypeVar("Group", bound=Record)
@@ -38,6 +44,12 @@ Temperature = Annotated[float, Field(ge=0, le=2)]
 
 RUN_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
 PRESETS: dict[str, dict[str, object]] = {"thrifty": {"screen": 8, "leaders": 1, "mates": 1}}
+USUAL_STRATEGIES = ("reflection", JUDGED, "examples")
+MOST_SPLIT_OFF = 300  # val rows taken from train; every finalist is scored on all of them
+
+
+def _listed(names: Iterable[str]) -> str:
+    return ", ".join(f"`{name}`" for name in names)
 
 
 def _price(value: object) -> object:
@@ -80,61 +92,397 @@ class Seed(Record):
 class Settings(Limits, Search, Proposing, Ladder, Stopping, Judging, Rules, Evaluating):
     """Where a group holds the name of the user's code, this holds what the user gave."""
 
-    prompt: tuple[Annotated[Seed, BeforeValidator(_seed)], ...] = Field((), max_length=64)
-    from_run: Text | None = None
-    temperature: Temperature | None = None
-    train: Any = None
-    val: Any = None
-    test: Any = None
-    input_column: Text | None = None
-    answer_column: Text | None = None
-    image_column: Text | None = None
-    context_columns: tuple[Text, ...] = ()
-    task_model: Scorer | None = None
-    reflection_model: Scorer | None = None
-    judge_model: Scorer | None = None
-    api_base: Endpoint | None = None
-    task_api_base: Endpoint | None = None
-    reflection_api_base: Endpoint | None = None
-    judge_api_base: Endpoint | None = None
-    task_params: Params = Field(default_factory=dict)
-    reflection_params: Params = Field(default_factory=dict)
-    judge_params: Params = Field(default_factory=dict)
-    task_price: Annotated[Price, BeforeValidator(_price)] | None = None
-    reflection_price: Annotated[Price, BeforeValidator(_price)] | None = None
-    judge_price: Annotated[Price, BeforeValidator(_price)] | None = None
-    timeout: Seconds = Model.model_fields["timeout"].default
-    retries: Retries = Model.model_fields["retries"].default
-    transport: Transport = "auto"
-    metric: Scorer | None = None
-    evaluator: Scorer | None = None
-    batch_evaluator: Scorer | None = None
-    command: Annotated[tuple[Text, ...], BeforeValidator(_command)] = ()
-    adapter: Any = None
-    program: Any = None
-    json_schema: Any = None
-    rubric: Text | None = Field(None, max_length=50_000)
-    scoring_fn: Scorer | None = None
-    metric_timeout: Seconds = 60
-    strategies: tuple[Any, ...] = ()
-    validators: tuple[Any, ...] = ()
-    judge: Any = None
-    keep: Annotated[Count | None, BeforeValidator(_keep)] = None
-    name: str | None = None
-    redis: Text | None = Field(None, repr=False)
-
-    @field_validator(
-        "prompt", "strategies", "protect", "validators", "context_columns", mode="before"
-    )
-    @classmethod
-    def _one_or_several(cls, value: object) -> object:
-        several = isinstance(value, Iterable) and not isinstance(value, str | Mapping)
-        return value if several else (value,)
-
-    @field_validator("preset", "ladder", "gate", "topology", "transport", "mutate", mode="before")
-    @classmethod
-    def _in_any_case(cls, value: object) -> object:
-        return value.lower() if isinstance(value, str) else value
+    prompt: Annotated[
+        tuple[Annotated[Seed, BeforeValidator(_seed)], ...],
+        Option(
+            Topic.DATA,
+            "A seed prompt: the text to start from.",
+            "TEXT",
+            common=True,
+            default_text="written from the train rows",
+        ),
+    ] = Field((), max_length=64)
+    from_run: Annotated[
+        Text | None, Option(Topic.DATA, "Use a previous run's frontier as the seeds.", "RUN")
+    ] = None
+    temperature: Annotated[
+        Temperature | None,
+        Option(Topic.DATA, "The seeds' temperature, which the search then explores.", "T"),
+    ] = None
+    train: Annotated[
+        Any,
+        Option(
+            Topic.DATA,
+            "Rows to learn from: CSV, TSV, xlsx, JSON, JSONL or Parquet. Required without an "
+            "evaluator.",
+            "FILE",
+            common=True,
+            path=True,
+            python="Rows",
+        ),
+    ] = None
+    val: Annotated[
+        Any,
+        Option(
+            Topic.DATA,
+            "Rows that select the best prompt.",
+            "FILE",
+            common=True,
+            path=True,
+            default_text=f"half of train, at most {MOST_SPLIT_OFF} rows",
+            python="Rows",
+        ),
+    ] = None
+    test: Annotated[
+        Any,
+        Option(
+            Topic.DATA,
+            "Rows that are scored once, at the end, and select nothing.",
+            "FILE",
+            common=True,
+            path=True,
+            python="Rows",
+        ),
+    ] = None
+    input_column: Annotated[
+        Text | None,
+        Option(
+            Topic.DATA, "The column with the input.", verify=True, default_text="found by its name"
+        ),
+    ] = None
+    answer_column: Annotated[
+        Text | None,
+        Option(
+            Topic.DATA,
+            "The column with the expected answer.",
+            verify=True,
+            default_text="found by its name",
+        ),
+    ] = None
+    image_column: Annotated[
+        Text | None,
+        Option(
+            Topic.DATA, "The column with images.", verify=True, default_text="found by its name"
+        ),
+    ] = None
+    context_columns: Annotated[
+        tuple[Text, ...],
+        Option(
+            Topic.DATA,
+            "A column that is sent before the input.",
+            verify=True,
+            default_text="found by their names",
+            flag="--context-column",
+        ),
+    ] = ()
+    task_model: Annotated[
+        Scorer | None,
+        Option(
+            Topic.MODELS,
+            "The litellm model that follows the prompt.",
+            "MODEL",
+            common=True,
+            verify=True,
+            default_text="`OPENAI_MODEL`",
+            python="Scorer",
+        ),
+    ] = None
+    reflection_model: Annotated[
+        Scorer | None,
+        Option(
+            Topic.MODELS,
+            "The litellm model that rewrites the prompt. Without one, only few-shot examples "
+            "are tried.",
+            "MODEL",
+            common=True,
+            default_text="`OPENAI_MODEL`",
+            python="Scorer",
+        ),
+    ] = None
+    judge_model: Annotated[
+        Scorer | None,
+        Option(
+            Topic.MODELS,
+            "The model for a rubric or an LLM judge.",
+            "MODEL",
+            verify=True,
+            default_text="the reflection model",
+            python="Scorer",
+        ),
+    ] = None
+    api_base: Annotated[
+        Endpoint | None,
+        Option(
+            Topic.MODELS,
+            "The endpoint of all models.",
+            "URL",
+            common=True,
+            verify=True,
+            default_text="the provider's",
+        ),
+    ] = None
+    task_api_base: Annotated[
+        Endpoint | None,
+        Option(
+            Topic.MODELS,
+            "The endpoint of the task model alone.",
+            "URL",
+            verify=True,
+            default_text="`--api-base`",
+        ),
+    ] = None
+    reflection_api_base: Annotated[
+        Endpoint | None,
+        Option(
+            Topic.MODELS,
+            "The endpoint of the reflection model alone.",
+            "URL",
+            default_text="`--api-base`",
+        ),
+    ] = None
+    judge_api_base: Annotated[
+        Endpoint | None,
+        Option(
+            Topic.MODELS,
+            "The endpoint of the judge model alone.",
+            "URL",
+            verify=True,
+            default_text="`--api-base`",
+        ),
+    ] = None
+    task_params: Annotated[
+        Params,
+        Option(
+            Topic.MODELS,
+            "A generation parameter of the task model, as in `temperature=0`.",
+            verify=True,
+            flag="--task-param",
+        ),
+    ] = Field(default_factory=dict)
+    reflection_params: Annotated[
+        Params,
+        Option(
+            Topic.MODELS,
+            "A generation parameter of the reflection model, as in `temperature=0`.",
+            flag="--reflection-param",
+        ),
+    ] = Field(default_factory=dict)
+    judge_params: Annotated[
+        Params,
+        Option(
+            Topic.MODELS,
+            "A generation parameter of the judge model, as in `temperature=0`.",
+            verify=True,
+            flag="--judge-param",
+        ),
+    ] = Field(default_factory=dict)
+    task_price: Annotated[
+        Annotated[Price, BeforeValidator(_price)] | None,
+        Option(
+            Topic.MODELS,
+            "Dollars for a million input and output tokens of the task model.",
+            "IN,OUT",
+            verify=True,
+            default_text="litellm's list",
+            form="numbers",
+            python="tuple[float, float]",
+        ),
+    ] = None
+    reflection_price: Annotated[
+        Annotated[Price, BeforeValidator(_price)] | None,
+        Option(
+            Topic.MODELS,
+            "Dollars for a million input and output tokens of the reflection model.",
+            "IN,OUT",
+            default_text="litellm's list",
+            form="numbers",
+            python="tuple[float, float]",
+        ),
+    ] = None
+    judge_price: Annotated[
+        Annotated[Price, BeforeValidator(_price)] | None,
+        Option(
+            Topic.MODELS,
+            "Dollars for a million input and output tokens of the judge model.",
+            "IN,OUT",
+            verify=True,
+            default_text="litellm's list",
+            form="numbers",
+            python="tuple[float, float]",
+        ),
+    ] = None
+    timeout: Annotated[
+        Seconds, Option(Topic.MODELS, "The deadline of one model call.", "SECONDS", verify=True)
+    ] = Model.model_fields["timeout"].default
+    retries: Annotated[
+        Retries,
+        Option(Topic.MODELS, "Retries of a call after a 429, a 5xx or a timeout.", verify=True),
+    ] = Model.model_fields["retries"].default
+    transport: Annotated[
+        Transport,
+        Option(
+            Topic.MODELS,
+            "Whether calls go straight to an OpenAI-compatible server, or through litellm.",
+            verify=True,
+        ),
+    ] = Model.model_fields["transport"].default
+    metric: Annotated[
+        Scorer | None,
+        Option(
+            Topic.SCORING,
+            f"How a reply is scored: {_listed(METRICS)} or `module:function`.",
+            common=True,
+            verify=True,
+            default_text="picked from the answers",
+            python="Scorer",
+        ),
+    ] = None
+    evaluator: Annotated[
+        Scorer | None,
+        Option(
+            Topic.EVALUATORS,
+            "A `module:function` that scores the text itself.",
+            verify=True,
+            python="Scorer",
+        ),
+    ] = None
+    batch_evaluator: Annotated[
+        Scorer | None,
+        Option(
+            Topic.EVALUATORS,
+            "A `module:function` that scores a list of (candidate, example) pairs.",
+            verify=True,
+            python="Scorer",
+        ),
+    ] = None
+    command: Annotated[
+        tuple[Text, ...],
+        BeforeValidator(_command),
+        Option(
+            Topic.EVALUATORS,
+            "A program that scores the text, with JSON on stdin and stdout.",
+            "LINE",
+            verify=True,
+            form="text",
+            python="str | Sequence[str | os.PathLike[str]]",
+        ),
+    ] = ()
+    adapter: Annotated[
+        Any,
+        Option(
+            Topic.EVALUATORS,
+            "The `module:name` of an adapter for `gepa`.",
+            verify=True,
+            python="Any",
+        ),
+    ] = None
+    program: Annotated[
+        Any,
+        Option(
+            Topic.EVALUATORS,
+            "The `module:name` of a DSPy program, which `--metric` scores.",
+            verify=True,
+            python="Any",
+        ),
+    ] = None
+    json_schema: Annotated[
+        Any,
+        Option(
+            Topic.SCORING,
+            "A reply is right if it fits this schema.",
+            "FILE",
+            verify=True,
+            path=True,
+            python="str | os.PathLike[str] | Mapping[str, Any]",
+        ),
+    ] = None
+    rubric: Annotated[
+        Text | None,
+        Option(
+            Topic.SCORING, "Have the judge model score each reply by this.", "TEXT", verify=True
+        ),
+    ] = Field(None, max_length=50_000)
+    scoring_fn: Annotated[
+        Scorer | None,
+        Option(
+            Topic.SCORING,
+            "Rank on several objectives: weights, as in `accuracy,tokens=-0.001`, or a "
+            "`module:function`.",
+            "WHAT",
+            verify=True,
+            default_text="the objective `score`",
+            python="str | Callable[[dict[str, float]], float]",
+        ),
+    ] = None
+    metric_timeout: Annotated[
+        Seconds,
+        Option(
+            Topic.SCORING,
+            "The deadline of one call of any function of yours.",
+            "SECONDS",
+            verify=True,
+        ),
+    ] = Scoring.model_fields["timeout"].default
+    strategies: Annotated[
+        tuple[Any, ...],
+        Option(
+            Topic.PROPOSALS,
+            f"A way to propose children: {_listed(NAMED)} or `module:name`.",
+            default_text=f"{_listed(USUAL_STRATEGIES)}, where each can apply",
+            flag="--strategy",
+            python="Sequence[str | Strategy | type[Strategy]]",
+        ),
+    ] = ()
+    validators: Annotated[
+        tuple[Any, ...],
+        Option(
+            Topic.RULES,
+            "A `module:function` that may refuse a child.",
+            flag="--validator",
+            python="Sequence[str | Callable[[Any], object]]",
+        ),
+    ] = ()
+    judge: Annotated[
+        Any,
+        Option(
+            Topic.PROPOSALS,
+            f"An LLM judge that diagnoses cases for reflection: {_listed(TEMPLATES)} "
+            "or `module:function`.",
+            python="Scorer",
+        ),
+    ] = None
+    keep: Annotated[
+        Count | None,
+        BeforeValidator(_keep),
+        Option(
+            Topic.ROUNDS,
+            "How many of a round's improvements are kept: `all`, `best` or a number.",
+            "WHICH",
+            default_text="`all`",
+            form="text",
+            python='int | Literal["all", "best"]',
+        ),
+    ] = None
+    name: Annotated[
+        str | None,
+        Option(
+            Topic.RUN,
+            "The run's name. The same command with it resumes the run.",
+            "RUN",
+            common=True,
+            default_text="generated",
+        ),
+    ] = None
+    redis: Annotated[
+        Text | None,
+        Option(
+            Topic.RUN,
+            "A fleet's Redis.",
+            "URL",
+            verify=True,
+            default_text="`EVOFLEET_REDIS_URL`, or else local mode",
+        ),
+    ] = Field(None, repr=False)
 
     @field_validator("objective", "background", "rubric")
     @classmethod
@@ -157,6 +505,9 @@ class Settings(Limits, Search, Proposing, Ladder, Stopping, Judging, Rules, Eval
         return [name for name in EVALUATORS if getattr(self, name) not in (None, ())]
 
 
+OPTIONS = declarations_of(Settings)
+
+
 def fleet_url(given: str | None) -> str | None:
     """None stands for the private stack."""
     return given or os.environ.get("EVOFLEET_REDIS_URL") or None
@@ -170,8 +521,18 @@ def read_settings(options: Mapping[str, object]) -> Settings:
             raise BadOption(
                 name, "no such option" + (f"; did you mean {close[0]}?" if close else "")
             )
-    given = {name: value for name, value in options.items() if value is not None}
-    return validated(Settings, PRESETS.get(str(given.get("preset")).lower(), {}) | given)
+    given = {name: _normalized(name, value) for name, value in options.items() if value is not None}
+    defaults = {name: each.option.default for name, each in OPTIONS.items()}
+    preset = PRESETS.get(str((defaults | given)["preset"]), {})
+    return validated(Settings, defaults | preset | given)
+
+
+def _normalized(name: str, value: object) -> object:
+    """Accept a choice in any case, and one value in place of a list."""
+    if OPTIONS[name].choices and isinstance(value, str):
+        return value.lower()
+    several = isinstance(value, Iterable) and not isinstance(value, str | Mapping)
+    return (value,) if OPTIONS[name].form == "repeated" and not several else value
 
 
 def validated(kind: type[Group], options: Mapping[str, object]) -> Group:

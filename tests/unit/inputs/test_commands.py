@@ -77,4 +77,10 @@ def test_help_imports_nothing_slow():
     imported = {line.rpartition("|")[2].strip() for line in ended.stderr.splitlines()}
     assert "--max-evals" in ended.stdout
     assert "typer" in imported
-    assert not imported & {"litellm", "celery", "redis", "aiohttp"}
+    assert not imported & {
+        "litellm",
+        "celery",
+        "redis",
+        "aiohttp",
+        "evofleet.pipelines.config.spec",
+    }

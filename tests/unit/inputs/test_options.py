@@ -3,12 +3,10 @@ from functools import partial
 import pytest
 
 import evofleet
-from evofleet.cli.options.flags import FLAGS
 from evofleet.client.build.plan import plan_run
-from evofleet.client.options.settings import Settings
 from evofleet.infra.user_code import fingerprint
 from tests import scorers
-from tests.support import API_KEY, ROOT
+from tests.support import API_KEY
 
 ROWS = [{"input": f"ticket {n}", "answer": "ab"[n % 2]} for n in range(20)]
 USUAL = {
@@ -21,13 +19,6 @@ USUAL = {
 
 def plan(**options):
     return plan_run(USUAL | options)
-
-
-def test_the_flags_the_api_and_the_manual_have_the_same_options():
-    assert set(FLAGS) - {"prompt_file"} == set(Settings.model_fields)
-    assert {"prompt", *evofleet.Options.__annotations__} == set(Settings.model_fields)
-    manual = (ROOT / "docs/options.md").read_text()
-    assert [flag.name for flag in FLAGS.values() if f"`{flag.name}" not in manual] == []
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,1 @@
+"""Tools for work on the repository. They are not installed with the package."""

@@ -1,218 +1,146 @@
-"""A run on a virtual clock, so that a benchmark can afford hundreds of them.
+"""Runs on a virtual clock, so that a benchmark can afford thousands of them.
 
-The planner, the four steps, the strategies and the world are the real ones. Redis, Celery and
-HTTP are stood in for by dicts and waits that take no time. So it shows what the search does, and
-nothing of the stack's overhead or durability.
+The planner, the task runner, the four tasks, the meter and the gateway are the real ones, on the
+memory store. Messages and the user's code take no time, and the models are a function. So a run
+shows what the search does, and nothing of the stack's overhead or durability.
 """
 
 import asyncio
-import selectors
-from collections import Counter, defaultdict
-from contextlib import suppress
+from collections.abc import Callable
 from dataclasses import dataclass
 from random import Random
-from types import SimpleNamespace
+from typing import NamedTuple, get_args
 from unittest.mock import patch
 
-from evofleet.client.build.plan import plan_run
-from evofleet.infra.models.gateway import Answer
-from evofleet.infra.store.call_accounting import Call, LeaseLost, OverBudget
-from evofleet.infra.store.codec import pack
-from evofleet.infra.store.reads import result_field
+from evofleet import testing
+from evofleet.client.build.plan import Plan, plan_run
+from evofleet.client.runs.launch import launch
+from evofleet.infra import durations
+from evofleet.infra.models.gateway import Gateway
+from evofleet.infra.models.request import Request
+from evofleet.infra.models.route import Route
+from evofleet.infra.models.routing import Routes
+from evofleet.infra.store.calls import Reply
+from evofleet.infra.store.log_reader import RunView
+from evofleet.infra.store.memory import MemoryStore
+from evofleet.infra.store.scheduler_writes import Ownership
+from evofleet.pipelines.config.spec import Model, Role
 from evofleet.pipelines.reporting.build_result import result_of, status_of
 from evofleet.pipelines.reporting.schemas.result import Result, Status
-from evofleet.pipelines.state import log_entries
-from evofleet.pipelines.state.jobs import STEPS
+from evofleet.pipelines.state.jobs import STEPS, Job
+from evofleet.pipelines.state.log_entries import Admitted
 from evofleet.pipelines.state.run_state import RunState
-from evofleet.pipelines.state.usage import Reply, UsageCounters
+from evofleet.pipelines.state.timeline import Timeline
+from evofleet.pipelines.state.usage import UsageCounters
+from evofleet.schedulers.limits.concurrency import is_crowded
 from evofleet.schedulers.planner import decide
-from evofleet.testing import Request, World
 from evofleet.testing.provider import simulate
-from evofleet.workers.context import TaskContext
-from evofleet.workers.process.task_runner import PERFORM
+from evofleet.workers.process.task_runner import TaskRunner
 from evofleet.workers.user_code.allowlist import LocalAllowlist
+from tests.virtual_clock import run_on_virtual_clock
 
-_HOP = 0.01  # seconds from one step of a chain to the next
+_NAME = "virtual"
 
 
-def run_virtually(world: World, options: dict) -> tuple[Result, Status]:
+class Simulated(NamedTuple):
+    """A simulated model's answer to one request. A plain tuple will do."""
+
+    text: str
+    input_tokens: int
+    output_tokens: int
+    seconds: float
+    cost: float | None = None  # by default, the tokens at the run's `task_price` and so on
+
+
+@dataclass(frozen=True)
+class VirtualRun:
+    """A run as it stood when it halted."""
+
+    result: Result | None  # None where it ended before the seed had a score
+    status: Status
+    state: RunState
+    timeline: Timeline
+    usage: UsageCounters
+
+
+def run_with_models(options: dict, answer: Callable[[Request], tuple], slots: int) -> VirtualRun:
+    """Run `optimize(**options)` with `answer` as every model, at a provider with `slots` slots.
+
+    A run with `max_cost` needs its models' prices among the options, for the calls' ceilings.
+    It is deterministic where `answer` is.
+    """
+    return run_on_virtual_clock(_run(plan_run(options), answer, slots))
+
+
+def run_virtually(world: testing.World, options: dict) -> tuple[Result, Status]:
+    """Run `optimize(**options)` with a world's models."""
+    plan = plan_run(options)
+    rng = Random(plan.spec.search.random_seed)
+
+    def answer(request: Request) -> Simulated:
+        body = {"model": request.model.name, "messages": request.messages} | request.model.params
+        response = simulate(world, testing.Request(body, {}), rng)
+        return Simulated(
+            response.text, request.size // 4, len(response.text) // 4, response.seconds
+        )
+
+    run = run_on_virtual_clock(_run(plan, answer, world.setting.slots))
+    return run.result, run.status
+
+
+class _SimulatedRoutes(Routes):
+    def __init__(self, answer: Callable[[Request], tuple]) -> None:
+        super().__init__()
+        self._answer = answer
+
+    async def _find(self, model: Model) -> Route:
+        return Route("direct", model.name, "", has_key=True, send=self._send)
+
+    async def _send(self, request: Request) -> Reply:
+        text, read, written, seconds, cost = Simulated(*self._answer(request))
+        await asyncio.sleep(seconds)
+        if cost is None and request.model.price:
+            cost = request.model.price.of(read, written)
+        return Reply(text=text, tokens=read + written, cost=cost)
+
+
+async def _run(plan: Plan, answer: Callable[[Request], tuple], slots: int) -> VirtualRun:
+    store, gateway = MemoryStore(slots), Gateway()
+    gateway.routes = _SimulatedRoutes(answer)
+    runner = TaskRunner(store.run, gateway, LocalAllowlist(plan.code.objects), get_args(Role))
+    await launch(store.run(_NAME), plan, alone=True)
+    view = RunView(store.run(_NAME))
     with (
-        patch("evofleet.workers.tasks.preflight.in_thread", _at_once),
-        patch("evofleet.workers.user_code.call.in_thread", _at_once),
-        asyncio.Runner(loop_factory=_VirtualLoop) as runner,
+        patch("time.monotonic", asyncio.get_running_loop().time),  # which times the calls
+        # The clock would run on while a thread worked.
+        patch("evofleet.infra.event_loop.start_thread", lambda target: target()),
     ):
-        return runner.run(_Run(world, plan_run(options)).steer())
+        async with asyncio.TaskGroup() as chains:
+            await _schedule(view, lambda job: chains.create_task(_chain(runner, job)))
+    ending = (_NAME, view.state.lifecycle.halted.state, view.state, view.usage)
+    return VirtualRun(result_of(*ending), status_of(*ending), view.state, view.timeline, view.usage)
 
 
-async def _at_once(function):
-    """The clock would run on while a thread worked."""
-    return function()
-
-
-class _VirtualLoop(asyncio.SelectorEventLoop):
-    """Where it would wait for a timer, it sets the clock forward."""
-
-    def __init__(self):
-        self.now, loop = 0.0, self
-
-        class Skipping(selectors.SelectSelector):
-            def select(self, timeout=None):
-                assert timeout is not None, "the run is stuck"
-                loop.now += timeout
-                return []
-
-        super().__init__(Skipping())
-
-    def time(self):
-        return self.now
-
-
-class _Run:
-    """It plays the scheduler service, the store and the gateway."""
-
-    def __init__(self, world, plan):
-        self.world, self.plan, self.rng = world, plan, Random(plan.spec.search.random_seed)
-        self.state, self.counts, self.cache = RunState(), Counter(), {}
-        self.hashes, self.said = defaultdict(dict), set()
-        self.changed, self.slots = asyncio.Event(), asyncio.Semaphore(plan.spec.limits.concurrency)
-        self.routes = self
-        self.store = SimpleNamespace(redis=self)
-        self.hashes["rows"] = {row.id: pack(row) for row in plan.rows}
-        self.log(plan.started)
-        for seed in plan.seeds:
-            self.log(log_entries.Entered(entry=seed))
-
-    async def steer(self):
-        tasks = []
-        while not self.state.lifecycle.halted:
-            if decision := decide(self.state, self.usage):
-                self.log(decision)
-                if isinstance(decision, log_entries.Admitted):
-                    tasks.append(asyncio.create_task(self.chain(decision.job)))
-            else:
-                self.changed.clear()
-                await self.changed.wait()
-        ending = ("virtual", self.state.lifecycle.halted.state, self.state, self.usage)
-        reports = result_of(*ending), status_of(*ending)
-        await asyncio.gather(*tasks)
-        return reports
-
-    async def chain(self, job):
-        for step in STEPS[STEPS.index(job.first_step) :]:
-            await asyncio.sleep(_HOP)
-            if job.id not in self.state.jobs.open:
-                return
-            lease = _Lease(self, self.state.jobs.open[job.id])
-            with suppress(LeaseLost):
-                if await PERFORM[step](
-                    TaskContext(lease, lease, self, LocalAllowlist(self.plan.code.objects))
-                ):
-                    continue
+async def _schedule(view: RunView, send: Callable[[Job], object]) -> None:
+    """Apply the planner's decisions until the run halts. No message is lost, so none is resent."""
+    owner = Ownership(view.run)
+    while True:
+        await view.refresh()
+        if view.state.lifecycle.halted:
             return
-
-    @property
-    def usage(self):
-        return UsageCounters(seconds=asyncio.get_running_loop().time(), **self.counts)
-
-    def log(self, entry):
-        if isinstance(entry, log_entries.Entered):
-            self.hashes["entries"][entry.entry.id] = pack(entry.entry)
-        self.state.apply(entry)
-        self.changed.set()
-
-    def key(self, name):
-        return name
-
-    async def hmget(self, key, fields):
-        return [self.hashes[key].get(field) for field in fields]
-
-    async def zrevrange(self, key, start, stop):
-        archive, island = self.state.archive, int(key.partition(":")[2])
-        local = [candidate for candidate in archive.candidates if island in candidate.islands]
-        local.sort(key=lambda candidate: -archive.quality(candidate))
-        return [candidate.id.encode() for candidate in local[start : stop + 1]]
-
-    async def of(self, model):
-        return SimpleNamespace(keyless=False, transport="direct")
-
-    async def ask(self, request, route, lease):
-        key, kind, limit = request.cache_key(""), request.kind, self.plan.spec.limits.max_evals
-        if key in self.cache:
-            return Answer(self.cache[key], None)
-        async with self.slots:
-            if not lease.held:
-                raise LeaseLost
-            if (
-                kind == "eval"
-                and limit
-                and self.counts["evals"] >= limit - lease.job.holdback.evals
-            ):
-                raise OverBudget("max_evals", Call(kind))
-            body = {"model": request.model.name, "messages": request.messages}
-            response = simulate(self.world, Request(body | request.model.params, {}), self.rng)
-            self.counts.update([f"{kind}s", f"open_{kind}s"])
-            await asyncio.sleep(response.seconds)
-        tokens = (len(str(request.messages)) + len(response.text)) // 4
-        self.counts.update({f"open_{kind}s": -1, "tokens": tokens})
-        self.cache[key] = Reply(text=response.text, tokens=tokens)
-        return Answer(self.cache[key], response.seconds)
+        overdue = await owner.keep()
+        assert not overdue, overdue
+        if decision := decide(view.state, view.usage):
+            await owner.apply(decision, view)
+            if isinstance(decision, Admitted):
+                send(decision.job)
+                await asyncio.sleep(0)  # a worker claims it at once
+        else:
+            crowded = is_crowded(view.state.spec, view.usage)
+            await view.wait(durations.RENEWAL, or_a_claim=crowded)
 
 
-@dataclass
-class _Lease:
-    """What the store's scripts do, for a run in which nothing dies."""
-
-    run: _Run
-    job: object
-
-    spec = property(lambda self: self.run.plan.spec)
-    candidate = property(lambda self: self.job.candidate)
-    held = property(lambda self: self.job.id in self.run.state.jobs.open)
-
-    def log(self, entry):
-        if self.held:
-            self.run.log(entry)
-
-    async def advance(self, step):
-        if step is None:
-            self.log(log_entries.Closed(job=self.job.id))
-        return self.held
-
-    async def enter(self, children, bill):
-        self.log(bill)
-        for child in children:
-            if isinstance(child, log_entries.Refused):
-                self.log(child)
-            elif child.id in self.run.state.population.by_id:
-                self.log(
-                    log_entries.Refused(job=self.job.id, reason="duplicate", detail="tried before")
-                )
-            else:
-                self.log(log_entries.Entered(entry=child, job=self.job.id))
-        has_child = self.held and self.run.state.jobs.open[self.job.id].candidate
-        return await self.advance("evaluate_shard" if has_child else None)
-
-    async def record(self, scored, trace, *, hit):
-        field, hashes = result_field(scored.candidate, scored.row), self.run.hashes
-        if field not in hashes["scores"]:
-            hashes["scores"][field], hashes["traces"][field] = pack(scored.outcome), pack(trace)
-            self.run.log(scored)
-
-    async def judge(self, decided, quality, islands):
-        candidate = self.run.state.population.by_id[decided.candidate]
-        if candidate.rung == decided.rung and candidate.status in ("queued", "measuring"):
-            self.log(decided)
-
-    async def migrate(self, move):
-        self.log(move)
-
-    async def starve(self, limit):
-        self.log(log_entries.BudgetExhausted(job=self.job.id, limit=limit))
-
-    async def probed(self, *, takes_temperature):
-        self.log(log_entries.Probed(takes_temperature=takes_temperature))
-
-    async def warn(self, topic, text):
-        if topic not in self.run.said:
-            self.run.said.add(topic)
-            self.log(log_entries.Warned(text=text))
+async def _chain(runner: TaskRunner, job: Job) -> None:
+    for step in STEPS[STEPS.index(job.first_step) :]:
+        if not await runner.perform(step, _NAME, job.id):
+            return

@@ -18,8 +18,9 @@ from evofleet.client.runs.prepare import prepare_run
 from evofleet.client.runs.reader import RunReader, read
 from evofleet.infra.redis_url import Address
 from evofleet.infra.store import parked_chains
-from evofleet.infra.store.connection import RunStore, Store
+from evofleet.infra.store.connection import Store
 from evofleet.infra.store.log_reader import RunView
+from evofleet.infra.store.run_store import RunStore
 from evofleet.pipelines.chain import sent_to
 from evofleet.pipelines.errors import BadInput, BadOption, RunFailed, StackError
 from evofleet.pipelines.queue_names import CONTROL

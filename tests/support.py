@@ -13,8 +13,9 @@ import evofleet
 from evofleet.infra.redis_url import Address
 from evofleet.infra.store import reads
 from evofleet.infra.store.codec import unpack_entry
-from evofleet.infra.store.connection import RunStore, Store
+from evofleet.infra.store.connection import Store
 from evofleet.infra.store.log_reader import RunView
+from evofleet.infra.store.run_store import RunStore
 from evofleet.pipelines.config.option_groups import EVALUATORS
 from evofleet.pipelines.data.examples import first_rows
 from evofleet.testing import SEED_PROMPT, Response, Setting

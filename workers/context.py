@@ -7,7 +7,8 @@ from typing import Any, get_args
 from evofleet.infra.models.gateway import Answer, Gateway
 from evofleet.infra.models.request import Request
 from evofleet.infra.models.route import Route
-from evofleet.infra.store.call_accounting import Kind, Meter, OverBudget
+from evofleet.infra.store.call_accounting import Meter, OverBudget
+from evofleet.infra.store.calls import Kind
 from evofleet.infra.store.worker_writes import Lease
 from evofleet.pipelines.config.spec import Model, Role
 from evofleet.pipelines.data.candidates import Candidate
@@ -90,4 +91,4 @@ class TaskContext:
                 f"One {role} call may cost up to ${refusal.ceiling:.4g}, more than max_cost had "
                 f"left for it. A lower max_tokens for the {role} model lets the run use more.",
             )
-        await self.lease.starve(refusal.limit)
+        await self.lease.budget_exhausted(refusal.limit)

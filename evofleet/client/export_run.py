@@ -17,9 +17,9 @@ from evofleet.client.runs.backend import open_backend
 from evofleet.client.runs.reader import RunReader, open_run, read, result_in
 from evofleet.infra.store import reads
 from evofleet.infra.store.codec import FORMAT, NewerFormat
-from evofleet.infra.store.connection import RunStore
 from evofleet.infra.store.export import Changed, pages, restore
 from evofleet.infra.store.log_reader import RunView
+from evofleet.infra.store.run_store import RunStore
 from evofleet.pipelines.errors import BadInput, BadOption
 from evofleet.pipelines.records import FIRST_FORMAT
 
@@ -96,7 +96,8 @@ def _values(file: Any) -> Iterator[Any]:
 
 
 async def _whole(reader: RunReader, file: IO[bytes]) -> None:
-    run, islands = reader.view.run, reader.view.state.spec.search.islands
+    run = RunStore(reader.backend.store, reader.view.run.name)
+    islands = reader.view.state.spec.search.islands
     unsettled = BadInput(f"the run {run.name!r} is still at work. Pause it, and let its calls end")
     if reader.state == "running":
         raise unsettled

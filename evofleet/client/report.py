@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from evofleet.client.runs.reader import open_run, read, result_in
 from evofleet.infra.store import reads
-from evofleet.infra.store.connection import RunStore
 from evofleet.infra.store.log_reader import RunView
+from evofleet.infra.store.protocols import StoredRun
 from evofleet.pipelines.data.examples import first_rows
 from evofleet.pipelines.errors import BadInput
 from evofleet.pipelines.reporting import build_report
@@ -50,7 +50,7 @@ async def report(redis: str | None, name: str) -> Report:
 
 
 async def changes(
-    run: RunStore,
+    run: StoredRun,
     state: RunState,
     before: CandidateState | None,
     after: CandidateState,
@@ -76,7 +76,7 @@ async def changes(
 
 
 async def row_changes(
-    run: RunStore, before: CandidateState | None, after: CandidateState, rows: Sequence[str]
+    run: StoredRun, before: CandidateState | None, after: CandidateState, rows: Sequence[str]
 ) -> list[RowChange]:
     old = await _attempts(run, before, rows) if before else {}
     new = await _attempts(run, after, rows)
@@ -93,7 +93,7 @@ async def row_changes(
 
 
 async def _attempts(
-    run: RunStore, candidate: CandidateState, rows: Sequence[str]
+    run: StoredRun, candidate: CandidateState, rows: Sequence[str]
 ) -> dict[str, Attempt]:
     return {
         row: Attempt(

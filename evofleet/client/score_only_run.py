@@ -12,9 +12,8 @@ from evofleet.client.data.rows import Row
 from evofleet.client.runs.backend import open_backend
 from evofleet.client.runs.launch import launch
 from evofleet.client.runs.reader import read
-from evofleet.infra.store import runs
-from evofleet.infra.store.connection import RunStore
 from evofleet.infra.store.log_reader import RunView
+from evofleet.infra.store.run_store import RunStore
 from evofleet.pipelines.config.spec import Limits, Sizes
 from evofleet.pipelines.data.candidates import Candidate, CandidateRecord
 from evofleet.pipelines.errors import BadInput, EvofleetError, StackError
@@ -67,6 +66,6 @@ async def run_score_only(
 
 
 async def _remove(run: RunStore) -> None:
-    await runs.halt(run, Halted(state="cancelled"))
-    if known := await runs.head(run):
-        await runs.delete(run, known, abandoned=True)
+    await run.halt(Halted(state="cancelled"))
+    if known := await run.head():
+        await run.delete(known, abandoned=True)

@@ -19,9 +19,9 @@ from evofleet.dashboard import payloads
 from evofleet.dashboard.guard import Guard
 from evofleet.infra.redaction import redact
 from evofleet.infra.store import heartbeats, runs
-from evofleet.infra.store.connection import RunStore
 from evofleet.infra.store.log_reader import Replaced, RunView
 from evofleet.infra.store.overview import overview
+from evofleet.infra.store.run_store import RunStore
 from evofleet.pipelines.errors import BadInput, EvofleetError
 
 _STATIC = Path(__file__).with_name("static")

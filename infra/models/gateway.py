@@ -11,10 +11,10 @@ from evofleet.infra.models.health import Health
 from evofleet.infra.models.request import Request
 from evofleet.infra.models.route import Route
 from evofleet.infra.models.routing import Routes
-from evofleet.infra.store.call_accounting import Call, Meter, Signal
+from evofleet.infra.store.call_accounting import Meter
+from evofleet.infra.store.calls import Call, Reply, Signal
 from evofleet.pipelines.config.spec import Model
 from evofleet.pipelines.data.messages import text_of
-from evofleet.pipelines.state.usage import Reply
 
 _FIRST_CONTACT_RETRIES = 2  # an endpoint that has never answered is more likely a typo than down
 _SHORTEST_COOLDOWN, _LONGEST_COOLDOWN = 1, 60  # seconds that a 429 keeps its slot closed

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from evofleet.infra.store.call_accounting import Kind
+from evofleet.infra.store.calls import Kind
 from evofleet.pipelines.config.spec import REPLY_LIMITS, Model, Price
 from evofleet.pipelines.data.messages import Message, images_in, text_of
 from evofleet.pipelines.records import digest

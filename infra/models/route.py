@@ -7,10 +7,9 @@ from typing import Literal
 
 from evofleet.infra.models.request import Request
 from evofleet.infra.redaction import redact
-from evofleet.infra.store.limiter import Lane
+from evofleet.infra.store.calls import Lane, Reply
 from evofleet.pipelines.config.spec import Model, Price
 from evofleet.pipelines.errors import BadInput
-from evofleet.pipelines.state.usage import Reply
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,9 @@
 """The cache of replies that all runs share, and how much of it is kept."""
 
+from evofleet.infra.store.calls import Reply
 from evofleet.infra.store.codec import pack, unpack
 from evofleet.infra.store.connection import Store
 from evofleet.pipelines.reporting.schemas.fleet import CacheState, Retention
-from evofleet.pipelines.state.usage import Reply
 
 _BATCH = 1000  # evictions in one script, which holds up all else
 

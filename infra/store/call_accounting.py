@@ -1,29 +1,27 @@
-"""Every paid call of a job passes here: the cache, the budget, the run's slots and the limiter."""
+"""Where a call is charged. Every paid call passes the cache, the budget and the limiter here."""
 
 import asyncio
 from collections import Counter, defaultdict
 from contextlib import suppress
-from dataclasses import dataclass, field
-from itertools import chain
-from typing import Literal
-from uuid import uuid4
 from weakref import WeakValueDictionary
 
-from evofleet.infra.store import cache, limiter
-from evofleet.infra.store.codec import pack
-from evofleet.infra.store.connection import Argument
-from evofleet.infra.store.limiter import Lane
+from evofleet.infra.durations import millis
+from evofleet.infra.store.calls import (
+    NO_SIGNAL,
+    Allowance,
+    Call,
+    Kind,
+    Lane,
+    Reply,
+    Settlement,
+    Signal,
+)
 from evofleet.infra.store.money import nanos
 from evofleet.infra.store.worker_writes import Lease
 from evofleet.pipelines.config.spec import USUAL_CONCURRENCY
 from evofleet.pipelines.state.log_entries import Limit
-from evofleet.pipelines.state.usage import Reply
-
-Kind = Literal["eval", "reflection", "judgement"]
-Signal = tuple[Literal["answered", "throttled", ""], float]  # for the limiter, with its seconds
 
 _POLL = 0.05  # seconds between looks at a call that another task is making
-_SILENT: Signal = ("", 0)
 
 
 class LeaseLost(Exception):
@@ -31,56 +29,62 @@ class LeaseLost(Exception):
 
 
 class OverBudget(Exception):
-    def __init__(self, limit: Limit, call: "Call") -> None:
+    """The run's budget has no room for this call."""
+
+    def __init__(self, limit: Limit, call: Call) -> None:
         super().__init__(limit)
-        self.limit, self.kind, self.ceiling = limit, call.kind, call.ceiling
+        self.limit, self.ceiling = limit, call.ceiling
+        self.kind: Kind = call.kind
 
 
-@dataclass(frozen=True)
-class Call:
-    kind: Kind
-    cache_key: str = ""
-    ceiling: float = 0  # the most that it can cost, where the run has a cost limit
-    lane: Lane | None = None  # None for the user's evaluator
-    tokens: int = 0  # to expect
-    id: str = field(default_factory=lambda: uuid4().hex)
-
-
-class _Turnstile:
-    """Lines up one run's calls to each model, so that slots go to the oldest job first."""
+class _WaitQueue:
+    """A wait queue orders one run's calls to each model, so that the oldest job gets a slot."""
 
     def __init__(self) -> None:
-        self.lines = defaultdict[Lane | None, asyncio.Lock](asyncio.Lock)
+        self.turns = defaultdict[Lane | None, asyncio.Lock](asyncio.Lock)
         self.waiting = Counter[Lane | None]()
         self.freed = asyncio.Event()
 
 
-class Turnstiles:
-    """A process's waiting calls. Only a slot that another process frees has to be polled for."""
+class WaitQueues:
+    """These hold a process's waiting calls. Only slots that other processes free are polled for."""
 
     def __init__(self) -> None:
         self.closed = False
-        self._by_run = WeakValueDictionary[str, _Turnstile]()
+        self._by_run = WeakValueDictionary[str, _WaitQueue]()
 
-    def of(self, run: str) -> _Turnstile:
-        return self._by_run.setdefault(run, _Turnstile())
+    def of(self, run: str) -> _WaitQueue:
+        return self._by_run.setdefault(run, _WaitQueue())
 
     def wake(self, run: str) -> None:
-        if turnstile := self._by_run.get(run):
-            turnstile.freed.set()
-            turnstile.freed = asyncio.Event()
+        """Have the first waiting calls of a run ask for a slot again."""
+        if queue := self._by_run.get(run):
+            queue.freed.set()
+            queue.freed = asyncio.Event()
 
 
 class Meter:
-    def __init__(self, lease: Lease, turnstiles: Turnstiles) -> None:
-        self._lease, self._store = lease, lease.run.store
-        self._turnstiles, self._turnstile = turnstiles, turnstiles.of(lease.run.name)
+    """A meter reserves and settles the calls that are made under one lease."""
+
+    def __init__(self, lease: Lease, queues: WaitQueues) -> None:
+        self._lease, self._run = lease, lease.run
+        self._queues, self._queue = queues, queues.of(lease.run.name)
         self._open: dict[Call, int] = {}  # with the lane's epoch that each began in
+        limits, reserved = lease.spec.limits, lease.job.holdback
+        self._for_models = Allowance(
+            open_calls=limits.concurrency,
+            evals=limits.max_evals - reserved.evals if limits.max_evals else None,
+            nanos=nanos(limits.max_cost - reserved.cost) if limits.max_cost else None,
+            priority=limits.priority,
+        )
+        # No limiter stands before the user's evaluator, so its calls always need a bound.
+        bound = limits.concurrency or USUAL_CONCURRENCY
+        self._for_evaluators = self._for_models._replace(open_calls=bound)
 
     async def reserve(self, call: Call) -> Reply | None:
-        """The cached reply, or else None once the call may be sent."""
+        """Return the cached reply, or else None once the call may be sent."""
         while True:
-            if call.cache_key and (cached := await cache.get(self._store, call.cache_key)):
+            if call.cache_key and (cached := await self._run.cached(call.cache_key)):
                 return cached
             match await self._await_slot(call):
                 case "granted":
@@ -95,27 +99,36 @@ class Meter:
                     await asyncio.sleep(_POLL)
 
     async def answered(self, call: Call, reply: Reply | None = None, seconds: float = 0) -> None:
-        """An evaluator's call has no reply, and costs nothing that we can see."""
+        """Charge a call its reply's cost. An evaluator's has no reply, and no cost that we see."""
         if reply is None:
-            await self._settle(call, ("answered", 0, 0, "", round(1000 * seconds)), _SILENT, 0)
-        else:
-            cost = "" if reply.cost is None else nanos(reply.cost)
+            return await self._settle(call, Settlement("answered", millis=millis(seconds)))
+        settlement = Settlement(
+            "answered",
+            tokens=reply.tokens,
+            nanos=None if reply.cost is None else nanos(reply.cost),
+            millis=millis(seconds),
             # A server that is set up wrongly gives empty replies, which must not outlive the fix.
-            kept = pack(reply) if reply.text.strip() or reply.cut_off else ""
-            account = ("answered", reply.tokens, cost, kept, round(1000 * seconds))
-            await self._settle(call, account, ("answered", seconds), reply.tokens or call.tokens)
+            reply=reply if reply.text.strip() or reply.cut_off else None,
+            signal=("answered", seconds),
+            rated_tokens=reply.tokens or call.tokens,
+        )
+        return await self._settle(call, settlement)
 
-    async def failed(self, call: Call, *, maybe_billed: bool, signal: Signal = _SILENT) -> None:
-        account = ("lost" if maybe_billed else "refused", 0, 0, "", 0)
-        await self._settle(call, account, signal, call.tokens if maybe_billed else 0)
+    async def failed(self, call: Call, *, maybe_billed: bool, signal: Signal = NO_SIGNAL) -> None:
+        """Refund a call, or keep its ceiling reserved where it may have been billed."""
+        if maybe_billed:
+            await self._settle(call, Settlement("lost", signal=signal, rated_tokens=call.tokens))
+        else:
+            await self._settle(call, Settlement("refused", signal=signal))
 
     async def delayed(self, model: str, cause: str) -> None:
-        """Tells the user, once a model, why the run is slow."""
+        """Tell the user, once for each model, why the run is slow."""
         await self._lease.warn(
             f"retries of {model}", f"Calls to {model} are retried after: {cause}"
         )
 
     async def overcharged(self, model: str) -> None:
+        """Tell the user, once for each model, that its calls are charged their ceilings."""
         await self._lease.warn(
             f"usage of {model}",
             f"{model} reports no usage. Its tokens are not counted, and each call is charged the "
@@ -123,67 +136,48 @@ class Meter:
         )
 
     async def abandon(self) -> None:
-        """Frees the slots of calls that were cut short."""
+        """Free the slots of calls that were cut short."""
         for call in list(self._open):
             await self.failed(call, maybe_billed=True)
 
     async def renew(self) -> bool:
-        """Keeps the lease and the open calls alive. Whether their replies are still awaited."""
-        calls = [(c.id, c.kind, c.cache_key, c.lane.id if c.lane else "") for c in self._open]
-        return bool(await self._lease.call("renew", *chain.from_iterable(calls)))
+        """Keep the lease and the open calls alive. Return whether the replies are still wanted."""
+        return await self._run.renew(self._lease.holder, self._open)
 
     async def _await_slot(self, call: Call) -> str:
-        """While none waits in line, all ask at once."""
-        turnstile = self._turnstile
-        if not turnstile.waiting[call.lane] and (answer := await self._ask(call, waits=False)):
+        """Return the store's first answer other than "busy". While none waits, all ask at once."""
+        queue = self._queue
+        if not queue.waiting[call.lane] and (answer := await self._ask(call, waits=False)):
             return answer
-        turnstile.waiting[call.lane] += 1
+        queue.waiting[call.lane] += 1
         try:
-            async with turnstile.lines[call.lane]:
+            async with queue.turns[call.lane]:
                 while not (answer := await self._ask(call, waits=True)):
                     pass
         finally:
-            turnstile.waiting[call.lane] -= 1
+            queue.waiting[call.lane] -= 1
         return answer
 
     async def _ask(self, call: Call, *, waits: bool) -> str | None:
-        """None where there is no slot yet."""
-        if self._turnstiles.closed:
+        """Ask the store for a slot once. Return None where there is none yet."""
+        if self._queues.closed:
             return "stale"
-        freed = self._turnstile.freed
-        answer, *details = await self._lease.call("reserve", *self._terms(call))
-        if answer == b"granted":
-            self._open[call] = details[0]
-        if answer != b"busy":
-            return str(answer.decode())
-        millis, first = details
-        self._turnstiles.wake(first.decode())
+        freed, more_wait = self._queue.freed, self._queue.waiting[call.lane] > 1
+        allowance = self._for_models if call.lane else self._for_evaluators
+        got = await self._run.reserve(self._lease.holder, call, allowance, more_wait=more_wait)
+        if got.answer == "granted":
+            self._open[call] = got.epoch
+        if got.answer != "busy":
+            return got.answer
+        self._queues.wake(got.next_run)
         if waits:
             with suppress(TimeoutError):
-                await asyncio.wait_for(freed.wait(), millis / 1000)
+                async with asyncio.timeout(got.retry_after):
+                    await freed.wait()
         return None
 
-    def _terms(self, call: Call) -> tuple[Argument, ...]:
-        limits, holdback, lane = self._lease.spec.limits, self._lease.job.holdback, call.lane
-        return (
-            *(call.id, call.kind, nanos(call.ceiling), call.cache_key),
-            limits.concurrency or ("" if lane else USUAL_CONCURRENCY),
-            limits.max_evals - holdback.evals if limits.max_evals else "",
-            nanos(limits.max_cost - holdback.cost) if limits.max_cost else "",
-            *(int(self._turnstile.waiting[lane] > 1), limits.priority),
-            *((lane.id, lane.model_id, lane.title, call.tokens) if lane else ("",)),
-        )
-
-    async def _settle(
-        self, call: Call, account: tuple[Argument, ...], signal: Signal, tokens: int
-    ) -> None:
-        run, lane, epoch = self._lease.run, call.lane, self._open.get(call, -1)
-        in_lane = (lane.id, lane.model_id, epoch, *signal, tokens - call.tokens) if lane else ("",)
-        first, sample = await run.call(
-            "settle", call.id, call.kind, call.cache_key, *account, *in_lane
-        )
+    async def _settle(self, call: Call, settlement: Settlement) -> None:
+        next_run = await self._run.settle(call, self._open.get(call, -1), settlement)
         self._open.pop(call, None)
-        if lane and sample:
-            await limiter.learn(self._store, lane, sample)
-        self._turnstiles.wake(run.name)
-        self._turnstiles.wake(first.decode())
+        self._queues.wake(self._run.name)
+        self._queues.wake(next_run)

@@ -6,7 +6,6 @@ import re
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
 from functools import cache, partial
 from importlib.resources import files
 from typing import Any, Self
@@ -174,20 +173,6 @@ async def ping(address: Address, *, wait: bool = False) -> None:
             await store.redis.ping()
     except (OSError, TypeError) as error:  # a certificate's file, or an unknown option in the URL
         raise StackError(f"cannot use Redis: {redact(str(error))}") from error
-
-
-@dataclass(frozen=True)
-class RunStore:
-    """One run's corner of the store."""
-
-    store: Store
-    name: str
-
-    def key(self, name: str) -> str:
-        return self.store.key(f"{{{self.name}}}:{name}")
-
-    async def call(self, script: str, *args: Argument) -> Any:
-        return await self.store.call(script, *args, run_keys=self.key(""))
 
 
 def _source(*names: str) -> str:

@@ -8,7 +8,7 @@ from uuid import uuid4
 from redis.exceptions import DataError, ResponseError
 
 from evofleet.infra.store.codec import pack, unpack, unpack_entry
-from evofleet.infra.store.connection import RunStore
+from evofleet.infra.store.run_store import RunStore
 from evofleet.pipelines.config.fingerprint import Identity
 from evofleet.pipelines.config.spec import Spec
 from evofleet.pipelines.data.candidates import CandidateRecord

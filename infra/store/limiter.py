@@ -2,36 +2,16 @@
 
 import logging
 import math
-from dataclasses import dataclass
-from functools import cached_property
 
 from evofleet.infra.store.adaptive_concurrency import Pace, Sample, adapt
+from evofleet.infra.store.calls import Lane, lane_id
 from evofleet.infra.store.codec import pack, unpack
 from evofleet.infra.store.connection import Store
-from evofleet.pipelines.records import digest
 from evofleet.pipelines.reporting.schemas.fleet import LaneState, ModelLimit
 
 log = logging.getLogger(__name__)
 
 _MEMORY = 3_600_000  # ms for which an idle lane keeps what was learned of it
-
-
-@dataclass(frozen=True)
-class Lane:
-    model: str
-    endpoint: str  # empty for the provider's own
-
-    @cached_property
-    def id(self) -> str:
-        return _id(self.model, self.endpoint)
-
-    @cached_property
-    def model_id(self) -> str:
-        return _id(self.model, None)
-
-    @cached_property
-    def title(self) -> bytes:
-        return pack(ModelLimit(model=self.model, endpoint=self.endpoint))
 
 
 async def learn(store: Store, lane: Lane, ended: list[bytes | None]) -> None:
@@ -57,7 +37,7 @@ async def learn(store: Store, lane: Lane, ended: list[bytes | None]) -> None:
 
 async def set_limit(store: Store, limit: ModelLimit) -> None:
     """One without any ceiling removes what was set."""
-    field = _id(limit.model, limit.endpoint)
+    field = lane_id(limit.model, limit.endpoint)
     if limit.calls or limit.rpm or limit.tpm:
         await store.redis.hset(store.key("limits"), field, pack(limit))
     else:
@@ -102,7 +82,3 @@ async def lanes(store: Store) -> list[LaneState]:
 
 async def forget_idle(store: Store) -> None:
     await store.call("forget_lanes", _MEMORY)
-
-
-def _id(model: str, endpoint: str | None) -> str:
-    return digest(model, endpoint and endpoint.rstrip("/"))[:16]

@@ -1,4 +1,11 @@
-"""Redis counts money in whole billionths of a dollar, so that sums are exact."""
+"""The store counts money in whole billionths of a dollar, so that sums are exact."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from evofleet.pipelines.state.usage import UsageCounters
+
+_COSTS = ("eval_cost", "reflection_cost", "judgement_cost", "held_cost")
 
 
 def nanos(dollars: float) -> int:
@@ -7,3 +14,9 @@ def nanos(dollars: float) -> int:
 
 def dollars(nanos: int) -> float:
     return nanos / 1e9
+
+
+def usage_from(counters: Mapping[str, int]) -> UsageCounters:
+    """Return a run's stored counters in dollars and seconds."""
+    fields: dict[str, Any] = {**counters, **{c: dollars(counters.get(c, 0)) for c in _COSTS}}
+    return UsageCounters(seconds=fields.pop("millis") / 1000, **fields)

@@ -4,8 +4,9 @@ from collections import Counter
 
 from evofleet.infra.store import cache, heartbeats, limiter, runs
 from evofleet.infra.store.codec import unpack
-from evofleet.infra.store.connection import FULL, RunStore, Store
+from evofleet.infra.store.connection import FULL, Store
 from evofleet.infra.store.money import dollars
+from evofleet.infra.store.run_store import RunStore
 from evofleet.pipelines.config.spec import Spec
 from evofleet.pipelines.reporting.schemas.fleet import (
     DeadJob,

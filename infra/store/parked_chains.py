@@ -4,7 +4,8 @@ from uuid import uuid4
 
 from evofleet.infra import durations
 from evofleet.infra.store.codec import pack, unpack
-from evofleet.infra.store.connection import RunStore, Store
+from evofleet.infra.store.connection import Store
+from evofleet.infra.store.run_store import RunStore
 from evofleet.pipelines.records import Record
 
 _RESEND, _PATIENCE = map(durations.millis, (durations.CHAIN_RESEND, durations.CHAIN_LEASE))

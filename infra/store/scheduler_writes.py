@@ -1,12 +1,9 @@
-"""The scheduler's transitions. Only a run's one owner can make them."""
+"""The scheduler's writes. Only a run's one owner can make them."""
 
-from dataclasses import dataclass
 from uuid import uuid4
 
-from evofleet.infra.store import runs
-from evofleet.infra.store.codec import pack
-from evofleet.infra.store.connection import RunStore
-from evofleet.pipelines.state.jobs import Step
+from evofleet.infra.store.log_reader import RunView
+from evofleet.infra.store.protocols import Overdue, StoredRun, Writer
 from evofleet.pipelines.state.log_entries import (
     Admitted,
     DeadLettered,
@@ -21,50 +18,44 @@ class OwnershipLost(Exception):
     """The run has halted, was started again, or has another owner."""
 
 
-@dataclass(frozen=True)
-class Overdue:
-    job: int
-    step: Step
-    stalls: int  # how often a worker took it and fell silent
-    resends: int  # how often it fell due since a worker last had it
-
-
 class Ownership:
-    def __init__(self, run: RunStore) -> None:
+    """An ownership is one scheduler's right to a run, which lapses unless it is renewed."""
+
+    def __init__(self, run: StoredRun) -> None:
         self._run, self.token, self.taken = run, uuid4().hex, False
+        self._writer = Writer(self.token)
 
     async def keep(self) -> list[Overdue]:
-        """Takes the run or renews the claim on it. Once lost, it is never taken again."""
-        due = await self._run.call("own", self.token, int(not self.taken))
+        """Take or renew the ownership, and return the overdue jobs. Once lost, it stays lost."""
+        due = await self._run.own(self._writer, take=not self.taken)
         if due is None:
             raise OwnershipLost
         self.taken = True
-        return [Overdue(job, step.decode(), *counts) for job, step, *counts in due]
+        return due
 
     async def give_up(self) -> None:
         if self.taken:
-            await self._run.call("disown", self.token)
+            await self._run.disown(self._writer)
 
-    async def set_aside(self, entry: DeadLettered) -> None:
-        await self._run.call("set_aside", self.token, entry.job, pack(entry))
+    async def dead_letter(self, entry: DeadLettered) -> None:
+        await self._run.dead_letter(self._writer, entry)
 
-    async def admit(self, admitted: Admitted) -> None:
-        job = admitted.job
-        released = (job.island, job.candidate or "", "" if job.rung is None else job.rung)
-        opened = (job.id, pack(job), job.first_step, pack(admitted))
-        if not await self._run.call("admit", self.token, *opened, *released):
+    async def apply(
+        self, decision: Admitted | Decided | Staged | Selected | Halted, view: RunView
+    ) -> None:
+        """Write a decision that the planner made on this view of the run."""
+        run, owner, still_ours = self._run, self._writer, True
+        match decision:
+            case Admitted():
+                still_ours = await run.admit(owner, decision)
+            case Decided():
+                island = view.state.population.by_id[decision.candidate].island
+                await run.decide(owner, decision, 0, [island])  # it never archives: no quality
+            case Staged():
+                await run.note(owner, f"staged at {view.position.decode()}", decision)
+            case Selected():
+                still_ours = await run.select(owner, decision, view.position)
+            case Halted():
+                await run.halt(decision, owner)
+        if not still_ours:
             raise OwnershipLost
-
-    async def judge(self, decided: Decided, island: int) -> None:
-        verdict = (decided.candidate, decided.rung, decided.verdict, pack(decided))
-        await self._run.call("judge", "", self.token, *verdict, "", island)
-
-    async def stage(self, staged: Staged, position: bytes) -> None:
-        await self._run.call("note", "", self.token, b"staged at " + position, pack(staged))
-
-    async def select(self, selected: Selected, position: bytes) -> None:
-        if not await self._run.call("select", self.token, position, pack(selected)):
-            raise OwnershipLost
-
-    async def halt(self, halted: Halted) -> None:
-        await runs.halt(self._run, halted, token=self.token)

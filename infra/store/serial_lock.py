@@ -14,7 +14,7 @@ _POLL = 0.05  # seconds
 
 
 @asynccontextmanager
-async def turn(store: Store, name: str) -> AsyncIterator[None]:
+async def hold(store: Store, name: str) -> AsyncIterator[None]:
     """Raises a `RedisError` where the turn lapses, as when this process was frozen."""
     lock = Lock(store.redis, store.key(f"turn:{name}"), durations.LEASE, thread_local=False)
     while not await lock.acquire(blocking=False):  # noqa: ASYNC110  (the holder may be elsewhere)

@@ -1,17 +1,15 @@
-"""A worker's transitions, made under its lease on one step of one job."""
+"""A worker's writes, made under its lease on one step of one job."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import chain
-from typing import Any, Self
+from typing import Self
 from uuid import uuid4
 
 from evofleet.infra import durations
-from evofleet.infra.store import runs
-from evofleet.infra.store.codec import NewerFormat, pack, unpack
-from evofleet.infra.store.connection import Argument, RunStore
+from evofleet.infra.store.codec import NewerFormat
 from evofleet.infra.store.heartbeats import process_id
-from evofleet.infra.store.reads import problem_of, result_field
+from evofleet.infra.store.protocols import Child, StoredRun, Writer
+from evofleet.infra.store.reads import problem_of
 from evofleet.pipelines.config.spec import Spec
 from evofleet.pipelines.data.candidates import CandidateRecord
 from evofleet.pipelines.data.outcomes import Trace
@@ -21,122 +19,106 @@ from evofleet.pipelines.state.jobs import Job, Step
 _SUSPECT_FROM = 2  # stalls
 
 
-class Suspect(Exception):
-    """Workers died with this job in hand. It may be the cause, or have stood next to it."""
-
-
 @dataclass(frozen=True)
 class Lease:
-    run: RunStore
-    birth: bytes
+    """A lease is one worker's right to one step of a job, which lapses unless it is renewed."""
+
+    run: StoredRun
+    birth: bytes  # the run's incarnation id
     spec: Spec
     job: Job
-    token: str
+    holder: Writer
 
     @classmethod
     async def claim(
-        cls, run: RunStore, job_id: int, step: Step, *, alone: bool = False
+        cls, run: StoredRun, job_id: int, step: Step, *, alone: bool = False
     ) -> Self | None:
-        """A suspect job is given only to a process that runs no other: one where it is `alone`."""
-        token = f"{process_id()}/{uuid4().hex}"
-        claimed = await run.call("claim", job_id, token, step, "" if alone else _SUSPECT_FROM)
-        if claimed is None:
-            return None
-        if claimed == b"suspect":
-            raise Suspect
-        birth, packed_spec, packed_job, child = claimed
+        """Take a step of a job, or return None for a late or doubled message.
+
+        A job that workers died with raises `Suspect`, unless it will be `alone`: the only
+        suspect job in its process.
+        """
+        holder = Writer(f"{process_id()}/{uuid4().hex}", job_id)
         try:
-            spec, job = unpack(Spec, packed_spec), unpack(Job, packed_job)
+            claim = await run.claim(holder, step, None if alone else _SUSPECT_FROM)
         except NewerFormat as error:
-            await _decline(run, job_id, token, error)
+            await _decline(run, holder, error)
             raise
-        if child:
-            job = job.model_copy(update={"candidate": child.decode()})
-        return cls(run, birth, spec, job, token)
+        if claim is None:
+            return None
+        job = claim.job.model_copy(update={"candidate": claim.child}) if claim.child else claim.job
+        return cls(run, claim.birth, claim.spec, job, holder)
 
     @property
     def candidate(self) -> str:
-        """From evaluate_shard on, every job has one."""
+        """Return the job's candidate. From evaluate_shard on, every job has one."""
         assert self.job.candidate is not None
         return self.job.candidate
 
-    async def call(self, script: str, *args: Argument) -> Any:
-        return await self.run.call(script, self.job.id, self.token, *args)
-
     async def release(self) -> None:
-        await self.call("release", 0)
+        """Hand the step back undone, for another worker."""
+        await self.run.release(self.holder, 0)
 
     async def decline(self, error: NewerFormat) -> None:
-        await _decline(self.run, self.job.id, self.token, error)
+        """Leave the job for a newer worker."""
+        await _decline(self.run, self.holder, error)
 
     async def advance(self, step: Step | None) -> bool:
-        """Hands the job to `step`, or closes it. Whether the chain goes on."""
-        advanced = await self.call("advance", step or "", pack(log_entries.Closed(job=self.job.id)))
-        return bool(advanced and step)
+        """Hand the job to `step`, or close it. Return whether the chain goes on."""
+        advanced = await self.run.advance(self.holder, step, log_entries.Closed(job=self.job.id))
+        return advanced and step is not None
 
     async def enter(
         self, children: Iterable[CandidateRecord | log_entries.Refused], bill: log_entries.Billed
     ) -> bool:
-        """Whether any child was new, so that the chain goes on."""
-        arguments = chain.from_iterable(map(self._entering, children))
+        """Add a proposal's children to the run. Return whether any was new, to be scored."""
         closed = log_entries.Closed(job=self.job.id)
-        return bool(await self.call("enter", pack(closed), pack(bill), *arguments))
+        return await self.run.enter(self.holder, [*map(self._child, children)], bill, closed)
 
     async def record(self, scored: log_entries.Scored, trace: Trace, *, hit: bool) -> None:
-        score, spec = scored.outcome.score, self.spec
-        ranked = spec.scoring.wants_states and score is not None
-        await self.run.call(
-            "record",
-            self.birth,
-            result_field(scored.candidate, scored.row),
-            pack(scored.outcome),
-            pack(trace),
-            pack(scored),
-            int(scored.outcome.score is not None),
-            int(hit),
-            *((problem_of(spec, scored.row), score or 0) if ranked else ()),
-        )
+        """Store one result, even where the lease has lapsed."""
+        ranked = self.spec.scoring.wants_states and scored.outcome.score is not None
+        problem = problem_of(self.spec, scored.row) if ranked else None
+        await self.run.record(self.birth, scored, trace, hit=hit, problem=problem)
 
-    async def judge(
+    async def decide(
         self, decided: log_entries.Decided, quality: float, islands: Iterable[int]
     ) -> bool:
-        verdict = (decided.candidate, decided.rung, decided.verdict, pack(decided))
-        return bool(await self.call("judge", *verdict, quality, *islands))
+        """Apply a promotion decision. Return False where the rung already has one."""
+        return await self.run.decide(self.holder, decided, quality, list(islands))
 
     async def migrate(self, move: log_entries.Migrated) -> None:
-        await self.call("migrate", move.candidate, move.source, move.target, pack(move))
+        await self.run.migrate(self.holder, move)
 
-    async def starve(self, limit: log_entries.Limit) -> None:
-        await self.call(
-            "note", self.token, pack(log_entries.BudgetExhausted(job=self.job.id, limit=limit))
-        )
+    async def budget_exhausted(self, limit: log_entries.Limit) -> None:
+        """Log, once for this lease, that the budget refused a call."""
+        entry = log_entries.BudgetExhausted(job=self.job.id, limit=limit)
+        await self.run.note(self.holder, self.holder.token, entry)
 
     async def probed(self, *, takes_temperature: bool) -> None:
-        await self.call(
-            "note", "probe", pack(log_entries.Probed(takes_temperature=takes_temperature))
-        )
+        entry = log_entries.Probed(takes_temperature=takes_temperature)
+        await self.run.note(self.holder, "probe", entry)
 
     async def warn(self, topic: str, text: str) -> None:
-        await self.call("note", topic, pack(log_entries.Warned(text=text)))
+        """Warn the run's user, once for each topic."""
+        await self.run.note(self.holder, topic, log_entries.Warned(text=text))
 
     async def fail(self, error: str, *, bad_input: bool = False) -> None:
+        """Halt the whole run as failed."""
         halted = log_entries.Halted(state="failed", error=error, bad_input=bad_input)
-        await runs.halt(self.run, halted, token=self.token, job=self.job.id)
+        await self.run.halt(halted, self.holder)
 
-    def _entering(self, child: CandidateRecord | log_entries.Refused) -> tuple[Argument, ...]:
+    def _child(self, child: CandidateRecord | log_entries.Refused) -> Child:
         if isinstance(child, log_entries.Refused):
-            return "", "", "", pack(child)
+            return Child(None, child)
         duplicate = log_entries.Refused(
             job=self.job.id, reason="duplicate", detail="it was tried before", change=child.change
         )
-        entered = log_entries.Entered(entry=child, job=self.job.id)
-        return child.id, pack(child), pack(entered), pack(duplicate)
+        return Child(log_entries.Entered(entry=child, job=self.job.id), duplicate)
 
 
-async def _decline(run: RunStore, job: int, token: str, error: NewerFormat) -> None:
-    """Leaves the job for a newer worker, and tells the run's user why it may have to wait."""
-    warned = log_entries.Warned(
-        text=f"The worker {process_id()} left work for a newer one: {error}"
-    )
-    await run.call("note", job, token, "newer format", pack(warned))
-    await run.call("release", job, token, durations.millis(durations.AFTER_DECLINE))
+async def _decline(run: StoredRun, holder: Writer, error: NewerFormat) -> None:
+    """Release the job for a while, and tell the run's user why it may have to wait."""
+    text = f"The worker {process_id()} left work for a newer one: {error}"
+    await run.note(holder, "newer format", log_entries.Warned(text=text))
+    await run.release(holder, durations.AFTER_DECLINE)

@@ -2,17 +2,6 @@
 
 from dataclasses import dataclass
 
-from evofleet.pipelines.records import Record
-
-
-class Reply(Record):
-    """A model's answer, as the cache holds it."""
-
-    text: str
-    cut_off: bool = False
-    tokens: int = 0
-    cost: float | None = None
-
 
 @dataclass
 class Usage:

@@ -18,7 +18,8 @@ from evofleet.infra.observability.heartbeat import HeartbeatSender
 from evofleet.infra.redis_url import Address
 from evofleet.infra.store import cache, limiter, parked_chains
 from evofleet.infra.store.codec import NewerFormat
-from evofleet.infra.store.connection import RunStore, Store
+from evofleet.infra.store.connection import Store
+from evofleet.infra.store.run_store import RunStore
 from evofleet.infra.store.runs import ActiveRuns
 from evofleet.infra.store.scheduler_writes import OwnershipLost
 from evofleet.pipelines.errors import BadInput, RunFailed

@@ -7,12 +7,12 @@ import traceback
 
 from evofleet.infra import durations
 from evofleet.infra.redaction import redact
-from evofleet.infra.store.connection import RunStore
 from evofleet.infra.store.log_reader import RunView
+from evofleet.infra.store.protocols import StoredRun
 from evofleet.infra.store.scheduler_writes import Ownership, OwnershipLost
 from evofleet.pipelines.chain import job_chain
 from evofleet.pipelines.state.jobs import Step
-from evofleet.pipelines.state.log_entries import Admitted, Decided, Halted, Selected, Staged
+from evofleet.pipelines.state.log_entries import Admitted, Halted
 from evofleet.schedulers.limits.concurrency import is_crowded
 from evofleet.schedulers.planner import Decision, decide
 from evofleet.schedulers.service import recovery
@@ -25,7 +25,7 @@ _SHORTEST_WAIT = 0.02  # so that a flood of results is read in pages
 
 
 class RunLoop:
-    def __init__(self, run: RunStore, dispatch: Dispatch) -> None:
+    def __init__(self, run: StoredRun, dispatch: Dispatch) -> None:
         self._run, self._dispatch = run, dispatch
         self.owner, self._view = Ownership(run), RunView(run)
 
@@ -62,20 +62,12 @@ class RunLoop:
             return Halted(state="failed", error=error)
 
     async def _apply(self, decision: Decision) -> None:
+        await self.owner.apply(decision, self._view)
         match decision:
             case Admitted(job=job):
-                await self.owner.admit(decision)
                 log.debug("the owner %s admitted job %d", self.owner.token, job.id)
                 await self._send(job.id, job.first_step)
-            case Decided():
-                island = self._view.state.population.by_id[decision.candidate].island
-                await self.owner.judge(decision, island)
-            case Staged():
-                await self.owner.stage(decision, self._view.position)
-            case Selected():
-                await self.owner.select(decision, self._view.position)
             case Halted():
-                await self.owner.halt(decision)
                 _tell(decision)
                 raise OwnershipLost
 
@@ -85,7 +77,7 @@ class RunLoop:
             idle = self._dispatch.queues_are_empty
             if dead := recovery.set_aside(due.job, due.step, due.stalls):
                 log.error("job %d is set aside: %s", dead.job, dead.error)
-                await self.owner.set_aside(dead)
+                await self.owner.dead_letter(dead)
             elif recovery.is_worth_sending(due.resends, queues_are_empty=idle):
                 log.info("job %d is overdue in %s, and is sent again", due.job, due.step)
                 await self._send(due.job, due.step)

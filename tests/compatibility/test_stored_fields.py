@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Union, get_args, get_origin
 import pytest
 
 from evofleet.infra.store.adaptive_concurrency import Pace
+from evofleet.infra.store.calls import Reply
 from evofleet.infra.store.codec import pack, unpack, unpack_entry
 from evofleet.infra.store.parked_chains import Waiter
 from evofleet.pipelines.config.fingerprint import Identity
@@ -15,7 +16,6 @@ from evofleet.pipelines.data.outcomes import Trace
 from evofleet.pipelines.records import Record, Since, markers_of
 from evofleet.pipelines.reporting.schemas.fleet import Heartbeat, ModelLimit, Retention
 from evofleet.pipelines.state.log_entries import LogEntry
-from evofleet.pipelines.state.usage import Reply
 from tests.compatibility.stored import FORMATS, load
 
 # Specs, jobs, candidates and outcomes have keys of their own too, but the log holds them all.

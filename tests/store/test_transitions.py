@@ -1,8 +1,7 @@
-"""Each script against a real Redis: repeated, raced, and run by a writer that is out of date."""
+"""Each write, on Redis and in memory: repeated, raced, and made by a writer that is out of date."""
 
 import asyncio
 from dataclasses import replace
-from uuid import uuid4
 
 import msgpack
 import pytest
@@ -10,72 +9,28 @@ import pytest
 from evofleet import BadInput
 from evofleet.client.build.plan import plan_run
 from evofleet.client.runs.launch import launch
-from evofleet.infra.redis_url import Address
-from evofleet.infra.store import parked_chains, runs
-from evofleet.infra.store.call_accounting import Call, LeaseLost, Meter, OverBudget, Turnstiles
+from evofleet.infra.store import parked_chains, reads
+from evofleet.infra.store.call_accounting import LeaseLost, Meter, OverBudget, WaitQueues
+from evofleet.infra.store.calls import Call, Reply
 from evofleet.infra.store.codec import FORMAT, NewerFormat
-from evofleet.infra.store.connection import RunStore, Store
-from evofleet.infra.store.log_reader import Replaced, RunView
-from evofleet.infra.store.scheduler_writes import Overdue, Ownership, OwnershipLost
-from evofleet.infra.store.worker_writes import Lease, Suspect
+from evofleet.infra.store.log_reader import Replaced
+from evofleet.infra.store.protocols import Overdue, Suspect
+from evofleet.infra.store.scheduler_writes import Ownership, OwnershipLost
+from evofleet.infra.store.worker_writes import Lease
 from evofleet.pipelines.data.outcomes import Outcome, Trace
 from evofleet.pipelines.state import log_entries
-from evofleet.pipelines.state.jobs import Job
-from evofleet.pipelines.state.usage import Reply
-
-ROWS = [{"input": f"row {n}", "answer": str(n)} for n in range(4)]
-OPTIONS = {"prompt": "Seed.", "train": ROWS, "task_model": "openai/task", "name": "run"}
+from evofleet.pipelines.state.jobs import Proposal, ReservedBudget
+from tests.store.benches import LIMITS, OPTIONS, on_both_stores, on_redis
+from tests.unit.policies.builders import entry
 
 
-class Bench:
-    """A run with one job admitted, under a prefix that no scheduler watches."""
-
-    async def open(self, store):
-        self.plan = plan_run(OPTIONS | {"max_evals": 10, "max_cost": 1, "concurrency": 50})
-        self.run, self.seed = RunStore(store, "run"), self.plan.seeds[0].id
-        await launch(self.run, self.plan, alone=True)
-        self.owner = Ownership(self.run)
-        await self.owner.keep()
-        job = Job(id=1, purpose="seed", island=0, round=0, rows=("train:0",), candidate=self.seed)
-        self.admitted = log_entries.Admitted(job=job)
-        await self.owner.admit(self.admitted)
-        self.lease = await Lease.claim(self.run, 1, "evaluate_shard")
-        self.meter = Meter(self.lease, Turnstiles())
-        return self
-
-    async def view(self):
-        view = RunView(self.run)
-        await view.refresh()
-        return view
-
-    async def expire_lease(self):
-        await self.run.store.redis.zadd(self.run.key("leases"), {"1": 0})
-
-    async def record(self, score):
-        scored = log_entries.Scored(
-            candidate=self.seed, row="train:0", outcome=Outcome(score=score)
-        )
-        await self.lease.record(scored, Trace(), hit=False)
-
-
-def on_a_bench(test):
-    def run(redis_url):
-        async def body():
-            async with Store.open(Address(redis_url, prefix=f"bench:{uuid4().hex}:")) as store:
-                await test(await Bench().open(store))
-
-        asyncio.run(body())
-
-    return run
-
-
-@on_a_bench
+@on_both_stores
 async def test_a_repeated_admission_opens_one_job(bench):
-    await bench.owner.admit(bench.admitted)
+    await bench.owner.apply(bench.admitted, await bench.view())
     assert (await bench.view()).state.jobs.admitted_rows["seed"] == 1
 
 
-@on_a_bench
+@on_both_stores
 async def test_a_doubled_early_or_late_message_claims_nothing(bench):
     assert await Lease.claim(bench.run, 1, "evaluate_shard") is None
     assert await Lease.claim(bench.run, 1, "promote") is None
@@ -85,7 +40,7 @@ async def test_a_doubled_early_or_late_message_claims_nothing(bench):
     assert await Lease.claim(bench.run, 1, "promote")
 
 
-@on_a_bench
+@on_both_stores
 async def test_a_lapsed_holder_may_keep_a_result_and_do_nothing_else(bench):
     await bench.expire_lease()
     assert await bench.owner.keep() == [Overdue(1, "evaluate_shard", stalls=1, resends=1)]
@@ -103,7 +58,7 @@ async def test_a_lapsed_holder_may_keep_a_result_and_do_nothing_else(bench):
     )
 
 
-@on_a_bench
+@on_both_stores
 async def test_a_lost_message_is_sent_again_and_is_no_stall(bench):
     await bench.lease.advance("promote")
     await bench.expire_lease()
@@ -111,40 +66,47 @@ async def test_a_lost_message_is_sent_again_and_is_no_stall(bench):
     assert await bench.owner.keep() == []
 
 
-@on_a_bench
+@on_both_stores
 async def test_the_first_result_and_the_first_verdict_win(bench):
     await bench.record(1)
     await bench.record(0)
     for verdict in ("promoted", "pruned"):
-        await bench.lease.judge(
+        await bench.lease.decide(
             log_entries.Decided(candidate=bench.seed, rung=0, verdict=verdict), 0, [0]
         )
     seed = (await bench.view()).state.population.by_id[bench.seed]
     assert (seed.total, seed.scored, seed.status) == (1, 1, "queued")
-    assert await bench.run.store.redis.zrange(bench.run.key("queue:0"), 0, -1) == [seed.id.encode()]
 
 
-@on_a_bench
+@on_redis
+async def test_a_promoted_candidate_is_listed_in_its_islands_queue(bench):
+    for verdict in ("promoted", "pruned"):
+        await bench.decide(verdict)
+    queue = await bench.run.store.redis.zrange(bench.run.key("queue:0"), 0, -1)
+    assert queue == [bench.seed.encode()]
+
+
+@on_both_stores
 async def test_a_run_has_one_owner(bench):
     rival = Ownership(bench.run)
     with pytest.raises(OwnershipLost):
         await rival.keep()
-    await bench.run.store.redis.delete(bench.run.key("owner"))
+    await bench.expire_ownership()
     await rival.keep()
     with pytest.raises(OwnershipLost):
-        await bench.owner.admit(bench.admitted)
-    await bench.owner.halt(log_entries.Halted(state="finished"))
+        await bench.owner.apply(bench.admitted, await bench.view())
+    await bench.owner.apply(log_entries.Halted(state="finished"), await bench.view())
     assert (await bench.view()).state.lifecycle.halted is None
 
 
-@on_a_bench
+@on_both_stores
 async def test_racing_calls_stop_at_the_budget(bench):
-    racers = [Meter(bench.lease, Turnstiles()).reserve(Call("eval")) for _ in range(40)]
+    racers = [Meter(bench.lease, WaitQueues()).reserve(Call("eval")) for _ in range(40)]
     answers = await asyncio.gather(*racers, return_exceptions=True)
     assert answers.count(None) == (await bench.view()).usage.evals == 10
 
 
-@on_a_bench
+@on_both_stores
 async def test_a_refused_call_is_refunded_and_a_lost_one_stays_counted(bench):
     for maybe_billed in (False, True):
         call = Call("eval", ceiling=0.6)
@@ -158,7 +120,7 @@ async def test_a_refused_call_is_refunded_and_a_lost_one_stays_counted(bench):
         await bench.meter.reserve(Call("eval", ceiling=0.6))
 
 
-@on_a_bench
+@on_both_stores
 async def test_two_who_want_the_same_call_make_it_once(bench):
     first, reply = Call("eval", "key"), Reply(text="42", tokens=5, cost=0.25)
     await bench.meter.reserve(first)
@@ -171,10 +133,10 @@ async def test_two_who_want_the_same_call_make_it_once(bench):
     assert (usage.evals, usage.tokens, usage.cost) == (1, 5, 0.25)
 
 
-@on_a_bench
+@on_both_stores
 async def test_a_replaced_run_takes_no_result_of_the_old_one(bench):
     old, again = await bench.view(), bench.plan.started.model_copy(update={"notes": ("again",)})
-    await runs.halt(bench.run, log_entries.Halted(state="interrupted"))
+    await bench.run.halt(log_entries.Halted(state="interrupted"))
     await launch(bench.run, replace(bench.plan, started=again), alone=True)
     await bench.record(1)
     state = (await bench.view()).state
@@ -187,7 +149,7 @@ async def test_a_replaced_run_takes_no_result_of_the_old_one(bench):
         await old.refresh()
 
 
-@on_a_bench
+@on_both_stores
 async def test_a_live_run_on_a_fleet_is_followed_and_never_replaced(bench):
     assert "under way" in (await launch(bench.run, bench.plan, alone=False))[0]
     with pytest.raises(BadInput, match="differs in the prompt"):
@@ -195,16 +157,16 @@ async def test_a_live_run_on_a_fleet_is_followed_and_never_replaced(bench):
     assert await bench.meter.renew()
 
 
-@on_a_bench
+@on_both_stores
 async def test_abandoned_calls_free_their_slots_and_stay_counted(bench):
     await bench.meter.reserve(Call("eval", "key"))
     await bench.meter.abandon()
     usage = (await bench.view()).usage
     assert (usage.evals, usage.open_calls) == (1, 0)
-    assert not await bench.run.store.redis.exists(bench.run.store.key("flight:key"))
+    assert not await bench.is_in_flight("key")
 
 
-@on_a_bench
+@on_redis
 async def test_a_job_in_a_newer_format_is_left_for_another_worker(bench):
     await bench.lease.advance("promote")
     await bench.run.store.redis.hset(bench.run.key("jobs"), "1", msgpack.packb([FORMAT + 1, {}]))
@@ -215,7 +177,7 @@ async def test_a_job_in_a_newer_format_is_left_for_another_worker(bench):
     assert await bench.owner.keep() == [Overdue(1, "promote", stalls=0, resends=1)]
 
 
-@on_a_bench
+@on_redis
 async def test_values_carry_their_format_and_a_newer_one_is_refused(bench):
     redis = bench.run.store.redis
     version, spec = msgpack.unpackb(await redis.hget(bench.run.key("meta"), "spec"))
@@ -225,7 +187,7 @@ async def test_values_carry_their_format_and_a_newer_one_is_refused(bench):
         await bench.view()
 
 
-@on_a_bench
+@on_both_stores
 async def test_a_job_that_stalled_twice_runs_only_as_the_one_suspect(bench):
     for stalls in (1, 2):
         await bench.expire_lease()
@@ -239,49 +201,51 @@ async def test_a_job_that_stalled_twice_runs_only_as_the_one_suspect(bench):
     assert await Lease.claim(bench.run, 1, "promote")
 
 
-@on_a_bench
+@on_both_stores
 async def test_open_calls_are_awaited_through_a_pause_and_a_resume_but_not_a_cancel(bench):
-    await runs.halt(bench.run, log_entries.Halted(state="paused"))
+    await bench.run.halt(log_entries.Halted(state="paused"))
     assert await bench.meter.renew()
-    await runs.resume(bench.run, await runs.head(bench.run), bench.plan.started)
+    await bench.run.resume(await bench.run.head(), bench.plan.started)
     assert await bench.meter.renew()
-    await runs.halt(bench.run, log_entries.Halted(state="cancelled"))
+    await bench.run.halt(log_entries.Halted(state="cancelled"))
     assert not await bench.meter.renew()
 
 
-@on_a_bench
+@on_redis
 async def test_a_parked_chain_falls_due_at_the_end_and_goes_on_once(bench):
     store, kept = bench.run.store, parked_chains.Waiter(ticket="kept", signature="{}")
     for waiter in (kept, parked_chains.Waiter(ticket="revoked", signature="{}")):
         await parked_chains.park(bench.run, waiter)
     await parked_chains.done(store, "revoked")
-    await runs.halt(bench.run, log_entries.Halted(state="paused"))
+    await bench.run.halt(log_entries.Halted(state="paused"))
     assert await parked_chains.due(store) == []
-    await runs.halt(bench.run, log_entries.Halted(state="cancelled"))
+    await bench.run.halt(log_entries.Halted(state="cancelled"))
     assert await parked_chains.due(store) == [kept]
     assert [await parked_chains.take(store, "kept") for _ in range(2)] == [True, False]
     await parked_chains.done(store, "kept")
     assert await store.redis.keys(store.key("*waiters*")) == []
 
 
-@on_a_bench
+@on_both_stores
 async def test_a_limit_that_is_raised_during_test_reopens_the_search(bench):
-    await bench.owner.select(log_entries.Selected(candidate=bench.seed, reason="max_evals"), b"1")
+    await bench.owner.apply(
+        log_entries.Selected(candidate=bench.seed, reason="max_evals"), await bench.view()
+    )
     for max_evals, reopened in ((10, False), (20, True)):
         started = plan_run(OPTIONS | {"max_evals": max_evals}).started
-        await runs.resume(bench.run, await runs.head(bench.run), started)
+        await bench.run.resume(await bench.run.head(), started)
         assert ((await bench.view()).state.lifecycle.selected is None) is reopened
 
 
-@on_a_bench
+@on_both_stores
 async def test_after_an_outage_a_holder_gets_time_to_be_heard(bench):
     await bench.expire_lease()
-    await bench.run.store.redis.hset(bench.run.key("meta"), "scheduled", 0)
+    await bench.have_outage()
     assert await bench.owner.keep() == []
     assert await bench.meter.renew()
 
 
-@on_a_bench
+@on_redis
 async def test_a_reader_starts_again_where_a_failover_took_the_end_of_the_log(bench):
     view = await bench.view()
     await bench.run.store.redis.xdel(bench.run.key("log"), view.position)
@@ -290,17 +254,127 @@ async def test_a_reader_starts_again_where_a_failover_took_the_end_of_the_log(be
     assert (view.state.jobs.open, view.state.evaluations.successes) == ({}, 1)
 
 
-@on_a_bench
+@on_both_stores
 async def test_late_writes_bring_no_key_of_a_deleted_run_back(bench):
     call = Call("eval", "key")
     await bench.meter.reserve(call)
-    await runs.halt(bench.run, log_entries.Halted(state="cancelled"))
-    assert await runs.delete(bench.run, await runs.head(bench.run), abandoned=False)
+    await bench.run.halt(log_entries.Halted(state="cancelled"))
+    assert await bench.run.delete(await bench.run.head(), abandoned=False)
     await bench.meter.renew()
     await bench.meter.answered(call, Reply(text="late"))
     await bench.record(1)
     await bench.lease.warn("late", "late")
     await bench.lease.fail("late")
     await bench.lease.release()
-    store = bench.run.store
-    assert await store.redis.keys(store.key("*")) == [store.key("wake").encode()]
+    assert await bench.leftovers() == []
+
+
+@on_both_stores
+async def test_a_call_holds_its_ceiling_and_is_charged_its_reply(bench):
+    first, second = Call("reflection", "a", ceiling=0.6), Call("eval", "b", ceiling=0.6)
+    await bench.meter.reserve(first)
+    waiting = await bench.start(bench.meter.reserve(second))
+    assert (waiting.done(), (await bench.view()).usage.held_cost) == (False, 0.6)
+    await bench.meter.answered(first, Reply(text="a", tokens=7, cost=0.4), seconds=2)
+    assert await waiting is None
+    await bench.meter.answered(second, Reply(text="b", tokens=1, cost=0.5), seconds=1)
+    usage = (await bench.view()).usage
+    assert (usage.reflection_cost, usage.eval_cost, usage.held_cost) == (0.4, 0.5, 0)
+    assert (usage.tokens, usage.reflection_tokens, usage.call_millis) == (8, 7, 3000)
+    with pytest.raises(OverBudget, match="max_cost"):
+        await bench.meter.reserve(Call("eval", ceiling=0.11))
+    assert await bench.meter.reserve(Call("eval", ceiling=0.1)) is None
+
+
+@on_both_stores
+async def test_a_job_leaves_the_reserved_budget(bench):
+    lease = await bench.second_job(holdback=ReservedBudget(evals=9, cost=0.5))
+    meter = Meter(lease, WaitQueues())
+    with pytest.raises(OverBudget, match="max_cost"):
+        await meter.reserve(Call("eval", ceiling=0.51))
+    await meter.reserve(Call("eval"))
+    with pytest.raises(OverBudget, match="max_evals"):
+        await meter.reserve(Call("eval"))
+    assert await bench.meter.reserve(Call("eval", ceiling=0.51)) is None
+
+
+@on_both_stores
+async def test_a_call_beyond_the_concurrency_waits_for_a_slot(bench):
+    calls = [Call("judgement") for _ in range(LIMITS["concurrency"])]
+    for call in calls:
+        await bench.meter.reserve(call)
+    waiting = await bench.start(bench.meter.reserve(Call("eval")))
+    assert (waiting.done(), (await bench.view()).usage.open_calls) == (False, len(calls))
+    await bench.meter.answered(calls[0])
+    assert await waiting is None
+
+
+@on_both_stores
+async def test_an_empty_reply_is_not_cached_and_an_unknown_cost_is_counted(bench):
+    await bench.meter.reserve(call := Call("eval", "key"))
+    await bench.meter.answered(call, Reply(text=" "))
+    assert await bench.meter.reserve(Call("eval", "key")) is None
+    assert (await bench.view()).usage.unpriced == 1
+
+
+@on_both_stores
+async def test_a_child_enters_once_and_a_job_without_a_new_one_is_closed(bench):
+    child = entry("child", parents=(bench.seed,))
+    proposal = Proposal(
+        strategy="reflection", parents=(bench.seed,), traces=(), failures=0, spares=(), history=()
+    )
+    for job, is_new in ((2, True), (3, False)):
+        lease = await bench.second_job(id=job, purpose="search", candidate=None, proposal=proposal)
+        assert await lease.enter([child], log_entries.Billed(job=job)) is is_new
+        assert not await lease.enter([entry("late")], log_entries.Billed(job=job))
+    assert (await Lease.claim(bench.run, 2, "evaluate_shard")).candidate == child.id
+    view = await bench.view()
+    assert list(view.state.population.by_id) == [bench.seed, child.id]
+    assert (list(view.state.jobs.open), view.usage.waiting) == ([1, 2], 0)
+
+
+@on_both_stores
+async def test_only_a_forced_promotion_reopens_a_pruned_rung(bench):
+    verdicts = ("pruned", "promoted", "forced", "forced")
+    assert [await bench.decide(verdict) for verdict in verdicts] == [True, False, True, False]
+
+
+@on_both_stores
+async def test_an_elite_migrates_once(bench):
+    for row in bench.plan.rows:
+        await bench.record(1, row.id)
+    await bench.decide("archived")
+    for _ in range(2):
+        await bench.lease.migrate(log_entries.Migrated(candidate=bench.seed, source=0, target=1))
+    assert await bench.run.elites(1, 5) == [bench.seed]
+    assert len((await bench.view()).timeline.migrations) == 1
+
+
+@on_both_stores
+async def test_a_problem_keeps_its_ten_best_results(bench):
+    for position, score in enumerate((*range(12), 5)):
+        row = f"train:{position}"
+        scored = log_entries.Scored(candidate=bench.seed, row=row, outcome=Outcome(score=score))
+        await bench.run.record(bench.lease.birth, scored, Trace(), hit=False, problem="all")
+    best = await reads.best_results(bench.run, "all")
+    assert [score for score, _ in best] == [11, 10, 9, 8, 7, 6, 5, 5, 4, 3]
+
+
+@on_both_stores
+async def test_a_dead_lettered_job_is_given_to_no_worker_until_it_is_retried(bench):
+    dead = log_entries.DeadLettered(job=1, step="evaluate_shard", error="it kills")
+    for _ in range(2):
+        await bench.owner.dead_letter(dead)
+    assert await Lease.claim(bench.run, 1, "evaluate_shard") is None
+    assert [await bench.run.retry() for _ in range(2)] == [1, 0]
+    assert await bench.owner.keep() == [Overdue(1, "evaluate_shard", stalls=0, resends=1)]
+    assert await Lease.claim(bench.run, 1, "evaluate_shard")
+
+
+@on_both_stores
+async def test_the_selection_ends_the_calls_of_the_search(bench):
+    selected = log_entries.Selected(candidate=bench.seed, reason="max_evals")
+    await bench.owner.apply(selected, await bench.view())
+    with pytest.raises(LeaseLost):
+        await bench.meter.reserve(Call("eval"))
+    assert not await bench.meter.renew()

@@ -11,7 +11,7 @@ from typing import Any
 
 from evofleet.infra.models.failures import CallFailed
 from evofleet.infra.store import reads
-from evofleet.infra.store.call_accounting import Call
+from evofleet.infra.store.calls import Call
 from evofleet.pipelines.data.candidates import Candidate
 from evofleet.pipelines.data.examples import OBJECT, VALUE, Example, split_of
 from evofleet.pipelines.scoring.opt_state import OptState

@@ -4,6 +4,7 @@ import asyncio
 import os
 import socket
 from collections.abc import Callable, Collection
+from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +12,7 @@ from evofleet.infra.event_loop import BackgroundLoop
 from evofleet.infra.observability.heartbeat import HeartbeatSender
 from evofleet.infra.redis_url import Address
 from evofleet.infra.store.connection import Store
+from evofleet.infra.store.run_store import RunStore
 from evofleet.pipelines.config.spec import Role
 from evofleet.pipelines.queue_names import ROLE_QUEUES
 from evofleet.pipelines.state.jobs import Step
@@ -87,10 +89,12 @@ class WorkerLifecycle:
         self.loop.run(stop_heartbeat())
 
     async def _perform(self, step: Step, run: str, job: int) -> bool:
+        from evofleet.infra.models.gateway import Gateway
         from evofleet.workers.process.task_runner import TaskRunner
 
         if os.getpid() not in self._runners:
-            self._runners[os.getpid()] = TaskRunner(self.address, self.allowlist, self._roles)
+            runs = partial(RunStore, Store(self.address, patient=True))
+            self._runners[os.getpid()] = TaskRunner(runs, Gateway(), self.allowlist, self._roles)
         if self._draining:
             self.drain()
         return await self._runners[os.getpid()].perform(step, run, job)

@@ -14,11 +14,10 @@ from evofleet.infra.models.failures import CallFailed
 from evofleet.infra.models.gateway import Gateway
 from evofleet.infra.observability import logs
 from evofleet.infra.redaction import redact
-from evofleet.infra.redis_url import Address
-from evofleet.infra.store.call_accounting import LeaseLost, Meter, Turnstiles
+from evofleet.infra.store.call_accounting import LeaseLost, Meter, WaitQueues
 from evofleet.infra.store.codec import NewerFormat
-from evofleet.infra.store.connection import RunStore, Store
-from evofleet.infra.store.worker_writes import Lease, Suspect
+from evofleet.infra.store.protocols import StoredRun, Suspect
+from evofleet.infra.store.worker_writes import Lease
 from evofleet.pipelines.chain import task_name
 from evofleet.pipelines.config.spec import Role
 from evofleet.pipelines.errors import BadInput, RunFailed
@@ -46,27 +45,33 @@ _GRACE = 5
 class TaskRunner:
     """Runs the tasks of one process. They share one event loop, and so their connections."""
 
-    def __init__(self, address: Address, allowlist: Allowlist, roles: Sequence[Role]) -> None:
-        self._store, self._allowlist, self._roles = Store(address, patient=True), allowlist, roles
-        self._gateway, self._turnstiles = Gateway(), Turnstiles()
+    def __init__(
+        self,
+        run_named: Callable[[str], StoredRun],
+        gateway: Gateway,
+        allowlist: Allowlist,
+        roles: Sequence[Role],
+    ) -> None:
+        self._run_named, self._allowlist, self._roles = run_named, allowlist, roles
+        self._gateway, self._wait_queues = gateway, WaitQueues()
         self._suspects, self._one_suspect = set[tuple[str, int]](), asyncio.Lock()
 
     def drain(self) -> None:
         """Let open calls end and be recorded, and leave the rest of each job to other workers."""
-        self._turnstiles.closed = True
+        self._wait_queues.closed = True
 
     async def perform(self, step: Step, run: str, job: int) -> bool:
         """Run one task of a job, and return whether its chain goes on."""
         logs.subject.set({"run": run, "task": task_name(step), "job": job})
         try:
-            return await self._claim(RunStore(self._store, run), job, step)
+            return await self._claim(self._run_named(run), job, step)
         except NewerFormat as error:
             log.warning("the job is left for a newer worker: %s", error)
         except RedisError as error:
             log.warning("the job is left until its lease runs out: %s", error)
         return False
 
-    async def _claim(self, run: RunStore, job: int, step: Step) -> bool:
+    async def _claim(self, run: StoredRun, job: int, step: Step) -> bool:
         """Claim the job and run its task. Jobs that workers died holding run one at a time."""
         try:
             return await self._run_step(await Lease.claim(run, job, step), step)
@@ -87,7 +92,7 @@ class TaskRunner:
         """
         if lease is None:
             return False
-        meter, began = Meter(lease, self._turnstiles), time.monotonic()
+        meter, began = Meter(lease, self._wait_queues), time.monotonic()
         context = TaskContext(lease, meter, self._gateway, self._allowlist, self._roles)
         task = asyncio.create_task(PERFORM[step](context))
         try:

@@ -3,8 +3,8 @@
 from itertools import count
 
 from evofleet.infra.models.failures import CallFailed
+from evofleet.infra.store.calls import Reply
 from evofleet.pipelines.state.log_entries import Billed
-from evofleet.pipelines.state.usage import Reply
 from evofleet.pipelines.strategies.protocol import NoChild, RequestTooLong
 from evofleet.workers.context import TaskContext
 

@@ -4,7 +4,7 @@ import reprlib
 from collections.abc import Mapping
 
 from evofleet.infra.event_loop import all_settled
-from evofleet.infra.store.call_accounting import Call
+from evofleet.infra.store.calls import Call
 from evofleet.pipelines.data.candidates import Candidate
 from evofleet.pipelines.scoring.objectives import Unusable
 from evofleet.pipelines.state.jobs import Proposal

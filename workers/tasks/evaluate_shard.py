@@ -7,7 +7,6 @@ from evofleet.infra.models.failures import CallFailed
 from evofleet.infra.redaction import redact
 from evofleet.infra.store import reads
 from evofleet.infra.store.call_accounting import LeaseLost, OverBudget
-from evofleet.infra.store.serial_lock import turn
 from evofleet.pipelines.data.examples import Example
 from evofleet.pipelines.data.outcomes import Outcome, Trace
 from evofleet.pipelines.state.log_entries import Scored
@@ -38,7 +37,7 @@ async def evaluate_shard(context: TaskContext) -> bool:
     done = await reads.outcomes(lease.run, record.id, job.rows)
     examples = await reads.examples(lease.run, [row for row in job.rows if row not in done])
     serial = lease.spec.evaluating.serial
-    async with turn(lease.run.store, lease.spec.scoring.name) if serial else nullcontext():
+    async with lease.run.serial_lock(lease.spec.scoring.name) if serial else nullcontext():
         await asyncio.gather(*(_score(context, scorer, example) for example in examples))
     return await lease.advance("promote")
 

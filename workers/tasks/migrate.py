@@ -2,7 +2,6 @@
 
 from itertools import product
 
-from evofleet.infra.store import reads
 from evofleet.pipelines.state.log_entries import Migrated
 from evofleet.workers.context import TaskContext
 
@@ -12,7 +11,7 @@ async def migrate(context: TaskContext) -> bool:
     lease, job, search = context.lease, context.lease.job, context.lease.spec.search
     steps = range(1, search.islands)[: 1 if search.topology == "ring" else None]
     if steps and job.round and job.round % search.migrate_every == 0:
-        elites = await reads.elites(lease.run, job.island, search.migrants)
+        elites = await lease.run.elites(job.island, search.migrants)
         for elite, step in product(elites, steps):
             target = (job.island + step) % search.islands
             await lease.migrate(Migrated(candidate=elite, source=job.island, target=target))

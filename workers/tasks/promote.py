@@ -38,7 +38,7 @@ async def _judge(lease: Lease, rung: int) -> None:
     users_own = not record.parents and record.candidate.text
     if users_own and decided.verdict == "archived" and scores and not any(scores):
         await _warn_of_zero(lease, record, outcomes)
-    await lease.judge(decided, quality, record.islands)
+    await lease.decide(decided, quality, record.islands)
 
 
 async def _warn_of_zero(lease: Lease, seed: CandidateRecord, outcomes: dict[str, Outcome]) -> None:

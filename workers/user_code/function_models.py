@@ -6,9 +6,9 @@ from collections.abc import Callable
 from evofleet.infra.models.failures import CallFailed
 from evofleet.infra.models.request import Request
 from evofleet.infra.models.route import Route
+from evofleet.infra.store.calls import Reply
 from evofleet.pipelines.config.spec import Model
 from evofleet.pipelines.scoring.objectives import Unusable
-from evofleet.pipelines.state.usage import Reply
 from evofleet.pipelines.text import well_formed
 from evofleet.workers.user_code.call import call_user, reason_of
 

@@ -10,9 +10,9 @@ from evofleet.client.runs.backend import Backend, open_backend
 from evofleet.client.runs.launch import launch
 from evofleet.client.runs.reader import RunReader, open_run, read, read_run
 from evofleet.infra.models.options import with_ceilings
-from evofleet.infra.store import runs
-from evofleet.infra.store.connection import RunStore
 from evofleet.infra.store.log_reader import RunView
+from evofleet.infra.store.protocols import Head
+from evofleet.infra.store.run_store import RunStore
 from evofleet.pipelines.config.spec import Limits
 from evofleet.pipelines.errors import BadInput, BadOption
 from evofleet.pipelines.reporting.schemas.result import Status
@@ -36,7 +36,7 @@ async def submit(plan: Plan) -> Status:
 
 async def halt(redis: str | None, name: str, state: Literal["paused", "cancelled"]) -> Status:
     async with open_run(redis, name) as (backend, run):
-        await runs.halt(run, Halted(state=state))
+        await run.halt(Halted(state=state))
         reader = await read(backend, RunView(run))
     if reader.state != state:
         raise BadInput(f"the run {name!r} cannot be {state}: it is {reader.state}")
@@ -53,7 +53,7 @@ async def resume(redis: str | None, name: str, limits: Mapping[str, object]) -> 
         if started.spec == known.spec and known.state == "finished":
             raise BadInput(f"the run {name!r} has finished. Give it a higher limit to go on")
         if started.spec != known.spec or known.state != "running":
-            await runs.resume(run, known, started)
+            await run.resume(known, started)
         await reader.refresh()
         return reader.status()
 
@@ -63,7 +63,7 @@ async def retry(redis: str | None, name: str) -> Status:
     async with open_run(redis, name) as (backend, run):
         known = await _head(run)
         _check_served(backend, name)
-        if not await runs.retry(run):
+        if not await run.retry():
             raise BadInput(f"the run {name!r} has no dead work")
     if known.state == "failed":
         return await resume(redis, name, {})
@@ -75,14 +75,14 @@ async def delete(redis: str | None, name: str) -> None:
         known, stack = await _head(run), backend.stack
         if stack and stack.serves(name):
             raise BadInput(f"a command is running {name!r}. Stop that, or cancel the run, first")
-        if not await runs.delete(run, known, abandoned=stack is not None):
+        if not await run.delete(known, abandoned=stack is not None):
             raise BadInput(f"the run {name!r} is running. Cancel it first")
         if stack:
             await stack.forget(name)
 
 
-async def _head(run: RunStore) -> runs.Head:
-    if known := await runs.head(run):
+async def _head(run: RunStore) -> Head:
+    if known := await run.head():
         return known
     raise BadInput(f"there is no run named {run.name!r}")
 

@@ -1,8 +1,7 @@
 """Creating a run, or resuming the one that has its name."""
 
 from evofleet.client.build.plan import Plan
-from evofleet.infra.store import runs
-from evofleet.infra.store.connection import RunStore
+from evofleet.infra.store.protocols import Head, StoredRun
 from evofleet.pipelines.errors import BadOption
 
 _LEFT_AS_IT_IS = {
@@ -13,7 +12,7 @@ _LEFT_AS_IT_IS = {
 }
 
 
-async def launch(run: RunStore, plan: Plan, *, alone: bool, attended: bool = True) -> list[str]:
+async def launch(run: StoredRun, plan: Plan, *, alone: bool, attended: bool = True) -> list[str]:
     """Returns what the user should know of how it began.
 
     A caller that is `alone` holds the run's lock, so a run that looks alive was abandoned. One
@@ -22,10 +21,10 @@ async def launch(run: RunStore, plan: Plan, *, alone: bool, attended: bool = Tru
     standing = {"finished", *([] if alone else ["running"])}
     standing |= set() if attended else {"paused", "cancelled"}
     while True:  # again where another client changed the run between our read and our write
-        known = await runs.head(run)
+        known = await run.head()
         # A run that never scored has nothing to lose, so its mistakes can be mended in place.
         if known is None or not (known.has_scores or known.state in standing - {"finished"}):
-            if await runs.create(run, plan.started, plan.identity, plan.seeds, plan.rows, known):
+            if await run.create(plan.started, plan.identity, plan.seeds, plan.rows, known):
                 return []
         elif changes := known.identity.changes(plan.identity):
             raise BadOption(
@@ -36,11 +35,11 @@ async def launch(run: RunStore, plan: Plan, *, alone: bool, attended: bool = Tru
         elif known.state in standing and (known.spec == plan.spec or not attended):
             other = "" if known.spec == plan.spec else " Its own settings stand, and not these."
             return [_LEFT_AS_IT_IS[known.state] + other]
-        elif await runs.resume(run, known, plan.started):
+        elif await run.resume(known, plan.started):
             return [_resumed(known, plan)]
 
 
-def _resumed(known: runs.Head, plan: Plan) -> str:
+def _resumed(known: Head, plan: Plan) -> str:
     before, after = known.spec.task_model, plan.spec.task_model
     moved = before and after and before.api_base != after.api_base
     kept = "; its scores from the earlier endpoint are kept" if moved else ""

@@ -10,9 +10,9 @@ from dataclasses import dataclass, field
 from evofleet.client.options.settings import RUN_NAME
 from evofleet.client.runs.backend import Backend, open_backend
 from evofleet.infra.store import runs
-from evofleet.infra.store.connection import RunStore
 from evofleet.infra.store.log_reader import RunView
 from evofleet.infra.store.overview import troubles
+from evofleet.infra.store.run_store import RunStore
 from evofleet.pipelines.errors import BadInput, RunFailed
 from evofleet.pipelines.reporting.build_result import result_of, status_of
 from evofleet.pipelines.reporting.schemas.events import Event

@@ -8,9 +8,8 @@ from evofleet.client.build.plan import Plan
 from evofleet.client.runs.backend import open_backend
 from evofleet.client.runs.launch import launch
 from evofleet.client.runs.reader import RunReader, once_each, read
-from evofleet.infra.store import runs
-from evofleet.infra.store.connection import RunStore
 from evofleet.infra.store.log_reader import Replaced, RunView
+from evofleet.infra.store.run_store import RunStore
 from evofleet.pipelines.errors import BadInput
 from evofleet.pipelines.reporting.schemas.events import Event
 from evofleet.pipelines.reporting.schemas.result import Result, Status
@@ -44,7 +43,7 @@ class Session:
             except Replaced:
                 raise
             except BaseException as error:
-                await asyncio.shield(runs.halt(view.run, Halted(state="interrupted")))
+                await asyncio.shield(view.run.halt(Halted(state="interrupted")))
                 await view.refresh()  # a second interruption reports these books
                 if isinstance(error, asyncio.CancelledError) and self.reader:
                     remarks.append(f"Stopping: open calls get {_DRAIN_AT_INTERRUPT} s to end.")

@@ -24,8 +24,8 @@ from evofleet.infra.models.failures import (
 )
 from evofleet.infra.models.request import Request
 from evofleet.infra.models.route import Route
+from evofleet.infra.store.calls import Reply
 from evofleet.pipelines.config.spec import Model
-from evofleet.pipelines.state.usage import Reply
 from evofleet.pipelines.text import well_formed
 
 _OPENAI = "https://api.openai.com/v1"

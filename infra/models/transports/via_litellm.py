@@ -20,9 +20,9 @@ from evofleet.infra.models.failures import CallFailed, detail_of, of_ending, of_
 from evofleet.infra.models.prices import highest_price
 from evofleet.infra.models.request import Request
 from evofleet.infra.models.route import Route
+from evofleet.infra.store.calls import Reply
 from evofleet.pipelines.config.spec import Model, Price
 from evofleet.pipelines.errors import BadInput
-from evofleet.pipelines.state.usage import Reply
 from evofleet.pipelines.text import well_formed
 
 litellm.suppress_debug_info = True

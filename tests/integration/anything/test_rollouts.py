@@ -12,9 +12,9 @@ import evofleet
 from evofleet.client.build.plan import plan_run
 from evofleet.client.runs import control
 from evofleet.infra.models.gateway import Answer
+from evofleet.infra.store.calls import Reply
 from evofleet.infra.store.codec import pack
 from evofleet.pipelines.config.spec import Scoring
-from evofleet.pipelines.state.usage import Reply
 from evofleet.testing import Response
 from evofleet.workers.evaluation.kinds import rollout_kind
 from evofleet.workers.evaluation.rollout import Episode, Rollout

@@ -1,0 +1,90 @@
+"""The values that describe one paid call, from its reservation to its settlement."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal, NamedTuple
+from uuid import uuid4
+
+from evofleet.infra.store.codec import pack
+from evofleet.pipelines.records import Record, digest
+from evofleet.pipelines.reporting.schemas.fleet import ModelLimit
+
+Kind = Literal["eval", "reflection", "judgement"]
+Signal = tuple[Literal["answered", "throttled", ""], float]  # for the limiter, with its seconds
+NO_SIGNAL: Signal = ("", 0)
+
+
+class Reply(Record):
+    """A model's answer, as the cache holds it."""
+
+    text: str
+    cut_off: bool = False
+    tokens: int = 0
+    cost: float | None = None
+
+
+@dataclass(frozen=True)
+class Lane:
+    """A lane is the limiter's bucket for one model at one endpoint."""
+
+    model: str
+    endpoint: str  # empty for the provider's own
+
+    @cached_property
+    def id(self) -> str:
+        return lane_id(self.model, self.endpoint)
+
+    @cached_property
+    def model_id(self) -> str:
+        return lane_id(self.model, None)
+
+    @cached_property
+    def title(self) -> bytes:
+        return pack(ModelLimit(model=self.model, endpoint=self.endpoint))
+
+
+def lane_id(model: str, endpoint: str | None) -> str:
+    """Return the stored id of a lane, or with no endpoint that of the model at any endpoint."""
+    return digest(model, endpoint and endpoint.rstrip("/"))[:16]
+
+
+@dataclass(frozen=True, eq=False)
+class Call:
+    """A call is one attempt at a model's reply, or one run of the user's evaluator."""
+
+    kind: Kind
+    cache_key: str = ""
+    ceiling: float = 0  # the most that it can cost, where the run has a cost limit
+    lane: Lane | None = None  # None for the user's evaluator
+    tokens: int = 0  # to expect
+    id: str = field(default_factory=lambda: uuid4().hex)
+
+
+class Allowance(NamedTuple):
+    """An allowance is how far one job's calls may take the run's totals. None is no limit."""
+
+    open_calls: int | None
+    evals: int | None
+    nanos: int | None
+    priority: int  # the run's weight among those that wait for a lane
+
+
+class Reservation(NamedTuple):
+    """A reservation is the store's answer to a call that asks to be sent."""
+
+    answer: Literal["granted", "busy", "stale", "cached", "in flight", "max_evals", "max_cost"]
+    epoch: int = -1  # granted: the limiter's sample that the call belongs to
+    retry_after: float = 0  # busy: the seconds after which to ask again
+    next_run: str = ""  # busy: any other run whose turn it is
+
+
+class Settlement(NamedTuple):
+    """A settlement is how a call ended. A lost call may have been billed; a refused one was not."""
+
+    ending: Literal["answered", "refused", "lost"]
+    tokens: int = 0
+    nanos: int | None = 0  # None where the cost is unknown
+    millis: int = 0
+    reply: Reply | None = None  # to cache
+    signal: Signal = NO_SIGNAL
+    rated_tokens: int = 0  # what the call counts for against a limit on tokens a minute

@@ -1,0 +1,260 @@
+"""One run in Redis. Each write encodes its arguments for the script of its name in `lua/`."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any
+from uuid import uuid4
+
+import msgpack
+
+from evofleet.infra.durations import millis
+from evofleet.infra.store import cache, limiter, serial_lock
+from evofleet.infra.store.calls import Allowance, Call, Reply, Reservation, Settlement
+from evofleet.infra.store.codec import R, pack, unpack, unpack_entry
+from evofleet.infra.store.connection import Argument, Store
+from evofleet.infra.store.money import nanos, usage_from
+from evofleet.infra.store.protocols import (
+    LOG_START,
+    Child,
+    Claim,
+    Head,
+    LogPage,
+    Overdue,
+    Suspect,
+    Table,
+    Writer,
+    result_field,
+)
+from evofleet.pipelines.config.fingerprint import Identity
+from evofleet.pipelines.config.spec import Spec
+from evofleet.pipelines.data.candidates import CandidateRecord
+from evofleet.pipelines.data.examples import Example
+from evofleet.pipelines.data.outcomes import Trace
+from evofleet.pipelines.state import log_entries
+from evofleet.pipelines.state.jobs import Job, Step
+
+_PAGE = 2000  # log entries
+
+
+@dataclass(frozen=True)
+class RunStore:
+    """This is the `StoredRun` on Redis. The protocol says what each method does."""
+
+    store: Store
+    name: str
+
+    def key(self, name: str) -> str:
+        return self.store.key(f"{{{self.name}}}:{name}")
+
+    async def call(self, script: str, *args: Argument | None) -> Any:
+        """Run a script on this run. It gets None as ''."""
+        given = ("" if each is None else each for each in args)
+        return await self.store.call(script, *given, run_keys=self.key(""))
+
+    async def head(self) -> Head | None:
+        fields = ("birth", "identity", "spec", "state", "successes")
+        birth, identity, spec, state, successes = await self.store.redis.hmget(
+            self.key("meta"), fields
+        )
+        if birth is None:
+            return None
+        return Head(
+            birth=birth.decode(),
+            identity=unpack(Identity, identity),
+            spec=unpack(Spec, spec),
+            state=state.decode(),
+            has_scores=int(successes or 0) > 0,
+        )
+
+    async def create(
+        self,
+        started: log_entries.Started,
+        identity: Identity,
+        seeds: Sequence[CandidateRecord],
+        rows: Sequence[Example],
+        replacing: Head | None = None,
+    ) -> bool:
+        contents: list[Argument] = []
+        for seed in seeds:
+            contents += seed.id, pack(seed), pack(log_entries.Entered(entry=seed))
+        for row in rows:
+            contents += row.id, pack(row)
+        births = (uuid4().hex, replacing.birth if replacing else None)
+        records = map(pack, (identity, started.spec, started))
+        counts = (started.spec.search.islands, len(seeds))
+        return bool(await self.call("create", *births, *records, *counts, *contents))
+
+    async def resume(self, known: Head, started: log_entries.Started) -> bool:
+        if known.state == "failed":
+            await self.retry()
+        return bool(await self.call("resume", known.birth, pack(started.spec), pack(started)))
+
+    async def retry(self) -> int:
+        dead = await self.store.redis.hkeys(self.key("dead"))
+        for job in dead:
+            await self.call("retry", job, pack(log_entries.Retried(job=int(job))))
+        return len(dead)
+
+    async def halt(self, halted: log_entries.Halted, writer: Writer | None = None) -> None:
+        await self._write("halt", writer or Writer(""), halted.state, pack(halted))
+
+    async def delete(self, known: Head, *, abandoned: bool) -> bool:
+        return bool(await self.call("delete", known.birth, int(abandoned)))
+
+    async def fetch(self, table: Table, kind: type[R], fields: Sequence[str]) -> list[R | None]:
+        values = await self.store.redis.hmget(self.key(table), fields) if fields else []
+        return [unpack(kind, value) if value else None for value in values]
+
+    async def elites(self, island: int, limit: int) -> list[str]:
+        best = await self.store.redis.zrevrange(self.key(f"archive:{island}"), 0, limit - 1)
+        return [candidate.decode() for candidate in best]
+
+    async def best_fields(self, problem: str) -> dict[str, float]:
+        packed = await self.store.redis.hget(self.key("bests"), problem)
+        return {field: float(score) for score, field in msgpack.unpackb(packed)} if packed else {}
+
+    async def read_log(self, after: bytes) -> LogPage | None:
+        page = await self.call("read", after, _PAGE)
+        if page is None:
+            return None
+        birth, entries, pairs = page
+        is_last = len(entries) < _PAGE
+        # The page starts with the entry at `after`, which shows that the log still has it.
+        lost = after != LOG_START and not (entries and entries.pop(0)[0] == after)
+        counters = dict(zip(map(bytes.decode, pairs[::2]), pairs[1::2], strict=True))
+        return LogPage(
+            birth,
+            ((position, unpack_entry(packed)) for position, (_, packed) in entries),
+            unscheduled=counters.pop("unscheduled") / 1000,
+            unworked=counters.pop("unworked") / 1000,
+            claims=counters.pop("claims"),
+            usage=usage_from(counters),
+            is_last=is_last,
+            lost_position=lost,
+        )
+
+    async def wait(self, seconds: float, position: bytes, claims: int | None) -> None:
+        streams = {self.key("log"): position}
+        if claims is not None:
+            streams[self.key("claims")] = b"0-%d" % claims
+        await self.store.redis.xread(streams, count=1, block=int(seconds * 1000))
+
+    async def own(self, owner: Writer, *, take: bool) -> list[Overdue] | None:
+        due = await self.call("own", owner.token, int(take))
+        if due is None:
+            return None
+        return [Overdue(job, step.decode(), *counts) for job, step, *counts in due]
+
+    async def disown(self, owner: Writer) -> None:
+        await self.call("disown", owner.token)
+
+    async def admit(self, owner: Writer, admitted: log_entries.Admitted) -> bool:
+        job = admitted.job
+        opened = (job.id, pack(job), job.first_step, pack(admitted))
+        dequeued = (job.island, job.candidate, job.rung)
+        return bool(await self.call("admit", owner.token, *opened, *dequeued))
+
+    async def dead_letter(self, owner: Writer, entry: log_entries.DeadLettered) -> None:
+        await self.call("dead_letter", owner.token, entry.job, pack(entry))
+
+    async def select(self, owner: Writer, selected: log_entries.Selected, position: bytes) -> bool:
+        return bool(await self.call("select", owner.token, position, pack(selected)))
+
+    async def decide(
+        self, writer: Writer, decided: log_entries.Decided, quality: float, islands: Sequence[int]
+    ) -> bool:
+        verdict = (decided.candidate, decided.rung, decided.verdict, pack(decided))
+        return bool(await self._write("decide", writer, *verdict, quality, *islands))
+
+    async def note(self, writer: Writer, topic: str, entry: log_entries.LogEntry) -> None:
+        await self._write("note", writer, topic, pack(entry))
+
+    async def claim(self, holder: Writer, step: Step, suspect_from: int | None) -> Claim | None:
+        claimed = await self._write("claim", holder, step, suspect_from)
+        if claimed is None:
+            return None
+        if claimed == b"suspect":
+            raise Suspect
+        birth, spec, job, child = claimed
+        return Claim(birth, unpack(Spec, spec), unpack(Job, job), child and child.decode())
+
+    async def renew(self, holder: Writer, calls: Iterable[Call]) -> bool:
+        each = ((c.id, c.kind, c.cache_key, c.lane.id if c.lane else None) for c in calls)
+        return bool(await self._write("renew", holder, *chain.from_iterable(each)))
+
+    async def release(self, holder: Writer, delay: float) -> None:
+        await self._write("release", holder, millis(delay))
+
+    async def advance(self, holder: Writer, step: Step | None, closed: log_entries.Closed) -> bool:
+        return bool(await self._write("advance", holder, step, pack(closed)))
+
+    async def enter(
+        self,
+        holder: Writer,
+        children: Sequence[Child],
+        bill: log_entries.Billed,
+        closed: log_entries.Closed,
+    ) -> bool:
+        arguments: list[Argument] = []
+        for entered, refused in children:
+            new = (entered.entry.id, pack(entered.entry), pack(entered)) if entered else ("",) * 3
+            arguments += *new, pack(refused)
+        return bool(await self._write("enter", holder, pack(closed), pack(bill), *arguments))
+
+    async def record(
+        self,
+        birth: bytes,
+        scored: log_entries.Scored,
+        trace: Trace,
+        *,
+        hit: bool,
+        problem: str | None,
+    ) -> None:
+        field, score = result_field(scored.candidate, scored.row), scored.outcome.score
+        records = map(pack, (scored.outcome, trace, scored))
+        ranked = (problem, score) if problem else ()
+        await self.call("record", birth, field, *records, int(score is not None), int(hit), *ranked)
+
+    async def migrate(self, holder: Writer, move: log_entries.Migrated) -> None:
+        await self._write("migrate", holder, move.candidate, move.source, move.target, pack(move))
+
+    async def cached(self, cache_key: str) -> Reply | None:
+        return await cache.get(self.store, cache_key)
+
+    async def reserve(
+        self, holder: Writer, call: Call, allowance: Allowance, *, more_wait: bool
+    ) -> Reservation:
+        lane = call.lane
+        answer, *details = await self._write(
+            "reserve",
+            holder,
+            *(call.id, call.kind, nanos(call.ceiling), call.cache_key),
+            *(allowance.open_calls, allowance.evals, allowance.nanos),
+            *(int(more_wait), allowance.priority),
+            *((lane.id, lane.model_id, lane.title, call.tokens) if lane else ("",)),
+        )
+        if answer == b"busy":
+            return Reservation("busy", retry_after=details[0] / 1000, next_run=details[1].decode())
+        return Reservation(answer.decode(), *details)
+
+    async def settle(self, call: Call, epoch: int, settlement: Settlement) -> str:
+        lane, reply = call.lane, settlement.reply
+        unexpected = settlement.rated_tokens - call.tokens
+        next_run, sample = await self.call(
+            "settle",
+            *(call.id, call.kind, call.cache_key),
+            *(settlement.ending, settlement.tokens, settlement.nanos),
+            *(pack(reply) if reply else None, settlement.millis),
+            *((lane.id, lane.model_id, epoch, *settlement.signal, unexpected) if lane else ("",)),
+        )
+        if lane and sample:
+            await limiter.learn(self.store, lane, sample)
+        return str(next_run.decode())
+
+    def serial_lock(self, name: str) -> AbstractAsyncContextManager[object]:
+        return serial_lock.hold(self.store, name)
+
+    async def _write(self, script: str, writer: Writer, *args: Argument | None) -> Any:
+        return await self.call(script, writer.job, writer.token, *args)

@@ -1,4 +1,4 @@
-"""The Python front door."""
+"""The Python API: `optimize`, `aoptimize`, `submit` and `verify`."""
 
 import asyncio
 from collections.abc import Callable, Mapping, Sequence
@@ -26,15 +26,15 @@ def optimize(
     on_event: Listener | Sequence[Listener] = (),
     **options: Unpack[Options],
 ) -> Result:
-    """Evolves `prompt`, or several starting prompts, and returns the best that was found.
-    Without a prompt, the reflection model writes one from the train rows.
+    """Evolve `prompt`, or several seed prompts, and return the best that was found.
 
-    It blocks, also inside a notebook's running loop. `progress` is called from another thread
-    whenever the run moves on, and `on_event` with each of its events.
-    Ctrl-C stops the run, and the same call with its `name` resumes it.
+    Without a prompt, the reflection model writes one from the train rows. The call blocks, also
+    inside a notebook's running loop. `progress` is called from another thread whenever the run
+    advances, and `on_event` with each of its events. Ctrl-C stops the run, and the same call with
+    its `name` resumes it.
 
-    Raises `BadInput` before anything is spent, `RunFailed` where the run stops on an error, and
-    `StackError` where Redis or a process cannot be started.
+    Raises `BadInput` before anything is spent, `RunFailed` if the run stops on an error, and
+    `StackError` if Redis or a process cannot be started.
     """
     return run_blocking(
         Session(prepare_run({"prompt": prompt, **options}), progress, on_event).run()
@@ -48,13 +48,13 @@ async def aoptimize(
     on_event: Listener | Sequence[Listener] = (),
     **options: Unpack[Options],
 ) -> Result:
-    """`optimize` for async callers. Cancelling it stops the run, which can then be resumed."""
+    """Run `optimize` from async code. Cancelling it stops the run, which can then be resumed."""
     plan = await asyncio.to_thread(prepare_run, {"prompt": prompt, **options})
     return await Session(plan, progress, on_event).run()
 
 
 def submit(prompt: Seed | Sequence[Seed] | None = None, **options: Unpack[Options]) -> Run:
-    """Hands a run and its data to a fleet, and returns at once.
+    """Send a run and its data to a fleet, and return a handle at once.
 
     The same `name` again makes no second run: it returns the first, and resumes it if it failed.
     """
@@ -76,12 +76,12 @@ def verify(
     min_gain: float | None = None,
     **options: Unpack[Options],
 ) -> Verification:
-    """Scores a run's best, another `candidate` of it, or a `prompt`, outside the cache.
+    """Score a run's best, another `candidate` of it, or a `prompt`, without the cache.
 
-    It is compared row by row with the run's seed, its candidate `against`, or a `baseline`.
-    The run's data, model and metric hold unless `data` or the `options` give others.
+    It is compared row by row with the run's seed, its candidate `against`, or a `baseline`. The
+    run's data, model and metric apply unless `data` or the `options` give others.
     """
     given = {"prompt": prompt, "candidate": candidate, "baseline": baseline, "against": against}
-    bars = {"repeats": repeats, "min_score": min_score, "min_gain": min_gain}
-    request = validated(VerifyRequest, {"run": run, "data": data, **given, **bars})
+    thresholds = {"repeats": repeats, "min_score": min_score, "min_gain": min_gain}
+    request = validated(VerifyRequest, {"run": run, "data": data, **given, **thresholds})
     return run_blocking(verification(request, dict(options)))

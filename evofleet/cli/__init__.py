@@ -1,1 +1,4 @@
-"""The command line. Commands import what they need when they run, so that help is quick."""
+"""The command line. `app` assembles the commands of `runs`, `report` and `fleet`.
+
+Each command imports what it needs when it runs, so that `--help` is quick.
+"""

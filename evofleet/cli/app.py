@@ -1,4 +1,4 @@
-"""The command line. Each command imports what it needs when it runs, so that --help is quick."""
+"""Assembles the `evofleet` command."""
 
 import io
 import sys
@@ -29,7 +29,9 @@ def _version(asked: bool) -> None:
 
 @app.callback()
 def _root(
-    _: Annotated[bool, typer.Option("--version", callback=_version, help="Show it.")] = False,
+    _: Annotated[
+        bool, typer.Option("--version", callback=_version, help="Show the version.")
+    ] = False,
 ) -> None:
     """Evolve a better prompt from examples, within a budget, with scores you can trust."""
 

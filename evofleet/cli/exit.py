@@ -1,4 +1,4 @@
-"""How a command ends: what it prints of a run or an error, and its exit status."""
+"""Turns a command's errors into a message and an exit status."""
 
 import json
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
 
 class Commands(TyperGroup):
-    """With --json, a misspelt flag ends in one object too."""
+    """A command group that also prints one JSON object for a usage error, with `--json`."""
 
     def invoke(self, ctx: Any) -> Any:
         as_json = "--json" in ctx.args
@@ -29,7 +29,7 @@ class Commands(TyperGroup):
 
 @contextmanager
 def exits(as_json: bool = False) -> Iterator[None]:
-    """Turns errors that we expect into a message and a status."""
+    """Turn an expected error or an interrupt into a message and an exit status."""
     try:
         yield
     except EvofleetError as error:

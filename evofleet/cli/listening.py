@@ -1,4 +1,4 @@
-"""The socket that `--listen` names."""
+"""Opens the socket that `--listen` names."""
 
 import socket
 from urllib.parse import urlsplit
@@ -7,7 +7,7 @@ from evofleet.pipelines.errors import BadInput, StackError
 
 
 def listener_at(place: str) -> socket.socket:
-    """A port alone is on loopback."""
+    """Return a socket that listens at `[HOST:]PORT`. A port alone is on loopback."""
     try:
         parts = urlsplit(f"//127.0.0.1:{place}" if place.isdecimal() else f"//{place}")
         if not parts.hostname or parts.port is None:

@@ -1,4 +1,4 @@
-"""Writing to the terminal. Users' and models' text is never markup or an escape sequence."""
+"""Writes to the terminal. Text from users and models is never read as markup or escape codes."""
 
 from collections.abc import Collection, Iterable
 
@@ -13,11 +13,12 @@ err = Console(markup=False, emoji=False, highlight=False, stderr=True)
 
 
 def plain(text: str, style: str = "") -> Text:
+    """Return text with its control characters escaped."""
     return Text(printable(text), style)
 
 
 def new_table(*headings: str, words: int = 1) -> Table:
-    """The first `words` columns hold text, and the others numbers."""
+    """Return a table whose first `words` columns hold text, and whose others hold numbers."""
     table = Table(box=None, pad_edge=False, header_style="dim")
     for index, heading in enumerate(headings):
         justify: JustifyMethod = "left" if index < words else "right"
@@ -26,7 +27,7 @@ def new_table(*headings: str, words: int = 1) -> Table:
 
 
 def say(console: Console, text: str, style: str = "") -> None:
-    """Unwrapped, so that what is copied from the screen is what was written."""
+    """Print a line without wrapping it, so that it can be copied from the screen exactly."""
     console.print(plain(text, style), soft_wrap=True)
 
 

@@ -1,1 +1,6 @@
-"""From what a user gives to a run in Redis, and back. The API and the commands share it."""
+"""The client turns a user's options and data into a run in Redis, and reads the run back.
+
+The Python API and the command line share it. `options` checks the options, `data` reads the rows,
+`build` makes a plan of them, and `runs` starts and follows it. The modules beside them each serve
+one command.
+"""

@@ -1,4 +1,4 @@
-"""Running async code from blocking code, whether or not this thread has an event loop."""
+"""Runs async code from blocking code, whether or not this thread has an event loop."""
 
 import asyncio
 import sys
@@ -16,7 +16,10 @@ _ITERATING = BackgroundLoop()
 
 
 def run_blocking(coroutine: Coroutine[Any, Any, T]) -> T:
-    """Ctrl-C cancels it, and waits for it to clear up. A second one cancels it again."""
+    """Run a coroutine in another thread, and return its result.
+
+    Ctrl-C cancels it, and waits for it to clean up. A second one cancels it again.
+    """
     interrupts = Future[None](), Future[None]()
     for interrupt in interrupts:
         interrupt.set_running_or_notify_cancel()
@@ -42,7 +45,10 @@ def run_blocking(coroutine: Coroutine[Any, Any, T]) -> T:
 
 
 def iterate_blocking(items: AsyncGenerator[T]) -> Generator[T]:
-    """`items` stands still while the caller has one in hand, and is closed with the iterator."""
+    """Iterate over an async generator from blocking code.
+
+    It does not advance while the caller holds an item, and it is closed with the iterator.
+    """
     turn = asyncio.Lock()
 
     async def advance() -> list[T]:

@@ -1,4 +1,4 @@
-"""Checks of all that a run needs. A key is only ever tested for being there."""
+"""Implements `doctor`: checks all that a run needs. Of a key, it tests only that it is set."""
 
 import os
 from collections.abc import AsyncGenerator, Iterator, Mapping
@@ -22,13 +22,15 @@ _PATIENCE = 60  # seconds
 
 
 class Check(Record):
+    """The outcome of one check."""
+
     name: str
     ok: bool
     detail: str
 
 
 async def examine(options: Mapping[str, Any]) -> AsyncGenerator[Check]:
-    """Each model is called through a worker, as that is where the keys are."""
+    """Yield each check. A model is called through a worker, since that is where the keys are."""
     settings = read_settings(options)
     redis, models = fleet_url(settings.redis), _models(settings)
     try:
@@ -49,7 +51,7 @@ async def examine(options: Mapping[str, Any]) -> AsyncGenerator[Check]:
 
 async def _stack(backend: Backend) -> list[Check]:
     if backend.stack:
-        return [Check(name="Redis", ok=True, detail=f"private, in {backend.stack.home.folder}")]
+        return [Check(name="Redis", ok=True, detail=f"local mode, in {backend.stack.home.folder}")]
     alive = [p.kind for p in await heartbeats.listed(backend.store) if p.state == "alive"]
     found = ", ".join(count(alive.count(kind), kind) for kind in ("worker", "scheduler"))
     problems = await troubles(backend.store)
@@ -60,7 +62,7 @@ async def _stack(backend: Backend) -> list[Check]:
 
 
 def _models(settings: Settings) -> list[dict[str, Any]]:
-    """Each as the options of a task model."""
+    """Return each of the run's models as the options of a task model."""
     models = []
     for role in ("task", "reflection", "judge"):
         usual = role != "judge" and not (role == "task" and settings.evaluators)
@@ -79,7 +81,10 @@ def _models(settings: Settings) -> list[dict[str, Any]]:
 
 
 def _environment(models: list[dict[str, Any]]) -> Iterator[Check]:
-    """None fails by itself: a server may need no key, and a provider may sign in otherwise."""
+    """Yield the state of the environment variables.
+
+    None of them fails: a server may need no key, and a provider may authenticate in another way.
+    """
     for name in ("OPENAI_BASE_URL", "OPENAI_MODEL"):
         yield Check(name=name, ok=True, detail=redact(os.environ.get(name) or "not set"))
     providers = {
@@ -90,6 +95,7 @@ def _environment(models: list[dict[str, Any]]) -> Iterator[Check]:
 
 
 async def _call(model: dict[str, Any]) -> Check:
+    """Make one small call to a model, in a score-only run."""
     name, row = model["task_model"], {"input": "Are you there?", "answer": "OK"}
     usual = {"prompt": "Reply with OK.", "train": [row], "retries": 0, "timeout": _PATIENCE}
     try:

@@ -1,4 +1,4 @@
-"""A dry run: the seed on a few rows, and a forecast of the whole."""
+"""Implements `--dry-run`: scores the seed on a few rows, and estimates the whole run."""
 
 from evofleet.client.build.plan import plan_search
 from evofleet.client.build.problem import Problem
@@ -13,6 +13,8 @@ _ROWS = 3
 
 
 class TriedRow(Record):
+    """One row of a dry run, with the seed's output and score."""
+
     input: str
     expected: str | None
     output: str
@@ -21,6 +23,8 @@ class TriedRow(Record):
 
 
 class DryRun(Record):
+    """The outcome of a dry run, as `--json` prints it."""
+
     metric: str
     rows: list[TriedRow]
     forecast: Forecast | None  # None where no row was scored
@@ -35,8 +39,8 @@ async def dry_run(problem: Problem) -> DryRun:
     plan = plan_score_only(problem, [seed], rows, limits)
     async with run_score_only(plan) as view:
         state, usage, (candidate,) = view.state, view.usage, view.state.population.seeds
-        met = [row.id for row in plan.rows if row.id in candidate.outcomes]
-        changes = await row_changes(view.run, None, candidate, met)
+        scored = [row.id for row in plan.rows if row.id in candidate.outcomes]
+        changes = await row_changes(view.run, None, candidate, scored)
     tried = [TriedRow(input=row.input, expected=row.expected, **dict(row.after)) for row in changes]
     expected = None
     if state.evaluations.successes:

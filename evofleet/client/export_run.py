@@ -1,4 +1,4 @@
-"""Taking a run's results out, and a whole run out and in again."""
+"""Exports a run's results or the whole run, and imports a whole run."""
 
 import csv
 import gzip
@@ -34,7 +34,7 @@ _BAD_DATA = (ValueError, TypeError, LookupError, AttributeError)
 
 
 async def export(redis: str | None, name: str, what: What, file: IO[bytes]) -> list[str]:
-    """Returns what its user should know."""
+    """Write a part of a run, or all of it, to `file`, and return any warnings."""
     async with open_run(redis, name) as (backend, run):
         reader = await read(backend, RunView(run))
         if what == "run":
@@ -51,14 +51,14 @@ async def export(redis: str | None, name: str, what: What, file: IO[bytes]) -> l
             )
             if best.examples or best.params != result.seed.params:
                 return [
-                    "This is its text alone. Its scores also need its worked examples or "
+                    "This is its text alone. Its scores also need its few-shot examples or "
                     f"parameters, which `evofleet result {name}` shows."
                 ]
     return []
 
 
 async def import_run(redis: str | None, path: Path, name: str | None) -> str:
-    """Returns its name."""
+    """Restore an exported run, and return its name."""
     name = read_settings({"name": name}).name
     try:
         with _opened(path) as file:
@@ -96,6 +96,7 @@ def _values(file: Any) -> Iterator[Any]:
 
 
 async def _whole(reader: RunReader, file: IO[bytes]) -> None:
+    """Write all of a run's stored data. The run must not change meanwhile."""
     run = RunStore(reader.backend.store, reader.view.run.name)
     islands = reader.view.state.spec.search.islands
     unsettled = BadInput(f"the run {run.name!r} is still at work. Pause it, and let its calls end")
@@ -113,7 +114,7 @@ async def _whole(reader: RunReader, file: IO[bytes]) -> None:
 
 
 async def _results(reader: RunReader, file: IO[bytes]) -> None:
-    """With a byte order mark, without which Excel misreads UTF-8."""
+    """Write every scored row as CSV, with a byte order mark, without which Excel misreads UTF-8."""
     run, state = reader.view.run, reader.view.state
     text = io.TextIOWrapper(file, "utf-8-sig", newline="")
     table, best = csv.writer(text), state.best
@@ -138,7 +139,7 @@ async def _results(reader: RunReader, file: IO[bytes]) -> None:
 
 
 def _inert(cell: object) -> object:
-    """A spreadsheet shows what follows an apostrophe as text."""
+    """Put an apostrophe before a formula, so that a spreadsheet shows it as text."""
     is_formula = isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell)
     return f"'{cell}" if is_formula else cell
 

@@ -1,4 +1,4 @@
-"""A run's report, and two of its candidates compared row by row."""
+"""Builds a run's report, and compares two of its candidates row by row."""
 
 from collections.abc import Sequence
 
@@ -19,7 +19,7 @@ _LISTED, _LENGTH = 20, 2000
 
 
 def find_candidate(state: RunState, id: str) -> CandidateState:
-    """By its id, or the start of that."""
+    """Return the one candidate whose id starts with `id`."""
     found = [
         candidate for candidate in state.population.by_id.values() if candidate.id.startswith(id)
     ]
@@ -56,28 +56,29 @@ async def changes(
     after: CandidateState,
     rows: Sequence[str],
 ) -> Changes:
-    """On those of `rows` that both have a result for."""
+    """Group the rows that both have a result for into fixed, broken and still failing."""
     old, score_range = before or after, state.score_range
-    met = answered((r for r in rows if r in old.outcomes and r in after.outcomes), old, after)
-    now = {row: score_range.value(after.outcomes[row]) for row in met}
-    rise = {row: now[row] - score_range.value(old.outcomes[row]) for row in met}
+    scored = answered((r for r in rows if r in old.outcomes and r in after.outcomes), old, after)
+    now = {row: score_range.value(after.outcomes[row]) for row in scored}
+    rise = {row: now[row] - score_range.value(old.outcomes[row]) for row in scored}
     groups = {
-        "fixed": sorted((row for row in met if rise[row] > 0), key=lambda row: -rise[row]),
-        "broken": sorted((row for row in met if rise[row] < 0), key=rise.__getitem__),
+        "fixed": sorted((row for row in scored if rise[row] > 0), key=lambda row: -rise[row]),
+        "broken": sorted((row for row in scored if rise[row] < 0), key=rise.__getitem__),
         "failing": sorted(
-            (r for r in met if rise[r] >= 0 and now[r] < score_range.high), key=now.__getitem__
+            (r for r in scored if rise[r] >= 0 and now[r] < score_range.high), key=now.__getitem__
         ),
     }
     listed = {
         name: Rows(count=len(group), first=await row_changes(run, before, after, group[:_LISTED]))
         for name, group in groups.items()
     }
-    return Changes(rows=len(met), **listed)
+    return Changes(rows=len(scored), **listed)
 
 
 async def row_changes(
     run: StoredRun, before: CandidateState | None, after: CandidateState, rows: Sequence[str]
 ) -> list[RowChange]:
+    """Return each row's input and expected answer, with both candidates' outputs and scores."""
     old = await _attempts(run, before, rows) if before else {}
     new = await _attempts(run, after, rows)
     return [

@@ -1,4 +1,4 @@
-"""Writing a file whole or not at all."""
+"""Writes a file atomically."""
 
 import os
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ from evofleet.pipelines.errors import BadInput
 
 @contextmanager
 def saving(path: Path) -> Iterator[IO[bytes]]:
-    """A file that was there stays as it is unless all goes well."""
+    """Yield a file to write. It replaces the one at `path` only if the block succeeds."""
     target = path.expanduser().resolve()
     is_device = target.exists() and not target.is_file()
     draft = target if is_device else target.with_name(f".{target.name}.{os.getpid()}")

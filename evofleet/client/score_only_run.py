@@ -1,4 +1,4 @@
-"""Scoring given candidates on given rows, outside the cache: a run without a search."""
+"""Scores given candidates on given rows, without the cache, as a run that has no search."""
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Sequence
@@ -24,6 +24,7 @@ from evofleet.pipelines.state.run_state import RunState
 def plan_score_only(
     problem: Problem, candidates: Sequence[Candidate], rows: list[Row], limits: Limits
 ) -> Plan:
+    """Return the plan of a run that scores these candidates on these rows, and then ends."""
     spec = problem.spec(
         reflection_model=None,
         judge_model=judge_model(problem.settings, None, problem.code)
@@ -44,7 +45,7 @@ def plan_score_only(
 async def run_score_only(
     plan: Plan, progress: Callable[[RunState], object] | None = None
 ) -> AsyncIterator[RunView]:
-    """The finished run, which is deleted afterwards."""
+    """Run the plan to its end, yield a view of the finished run, and then delete the run."""
     async with open_backend(plan.redis, plan) as backend:
         run = RunStore(backend.store, plan.name)
         await launch(run, plan, alone=backend.stack is not None)

@@ -1,4 +1,4 @@
-"""An independent score for a candidate, and a paired comparison with another."""
+"""Implements `verify`: scores a candidate afresh, and compares it with another row by row."""
 
 import asyncio
 import os
@@ -33,6 +33,8 @@ from evofleet.pipelines.text import fold
 
 
 class VerifyRequest(Record):
+    """What to verify, against which baseline, on which data, and with which thresholds."""
+
     run: Text | None = None
     prompt: Any = None
     candidate: Text | None = None
@@ -49,6 +51,7 @@ async def verification(
     options: dict[str, Any],
     progress: Callable[[RunState], object] | None = None,
 ) -> Verification:
+    """Score the candidate and any baseline in a score-only run, and check the thresholds."""
     given = {name: value for name, value in options.items() if value is not None}
     _check(request, given)
     previous = (
@@ -67,7 +70,9 @@ async def verification(
     is_other = request.data is not None
     if previous and is_other and (seen := sum(fold(row.input) in previous.seen for row in rows)):
         share = f"{seen:,} of the {len(rows):,} rows"
-        verified.warnings.append(f"{share} were in the run's train or val, so they flatter it.")
+        verified.warnings.append(
+            f"{share} were in the run's train or val, so its score is optimistic."
+        )
     return verified
 
 
@@ -91,7 +96,7 @@ def _check(request: VerifyRequest, given: dict[str, Any]) -> None:
 def _prepared(
     request: VerifyRequest, given: dict[str, Any], previous: PreviousRun | None
 ) -> tuple[Problem, list[Candidate]]:
-    """The candidate, and then any baseline."""
+    """Return the problem, and a list of the candidate and then any baseline."""
     options = {"train": request.data, "samples": request.repeats} | given
     sides: list[Any] = [request.prompt, request.baseline]
     if previous:
@@ -141,7 +146,9 @@ async def _verdict(
     warnings = [*state.lifecycle.warnings, *of_failures(state)]
     warnings += ["The budget ran out before all rows were scored."] if state.jobs.exhausted else []
     if selected:
-        warnings.append("These rows selected the run's best, so they flatter it. Give other data.")
+        warnings.append(
+            "These rows selected the run's best, so its score is optimistic. Give other data."
+        )
     failures = list(_failures(request, state, score, gain))
     return Verification(
         metric=spec.scoring.title,
@@ -161,7 +168,7 @@ async def _verdict(
 
 
 def _is_reproduced(before: RunState, now: RunState) -> bool:
-    """Whether an evaluator that never varied in the run gave each candidate its score again."""
+    """Return whether an evaluator that was deterministic in the run repeated each score."""
     known = before.population.by_id
     pairs = ((candidate, known.get(id)) for id, candidate in now.population.by_id.items())
     return before.is_deterministic and all(
@@ -173,14 +180,18 @@ def _is_reproduced(before: RunState, now: RunState) -> bool:
 def _failures(
     request: VerifyRequest, state: RunState, score: Score | None, gain: Gain | None
 ) -> Iterator[str]:
-    """A row without a reply cannot help to clear a bar: it counts as the worst that it could be."""
+    """Yield why the verification fails.
+
+    A row without a reply counts as the worst that it could be, so it cannot help to meet a
+    threshold.
+    """
     if score is None or score.failed == score.n:
         yield "No row got a score."
         return
     rows, score_range = state.spec.sizes.val, state.score_range
-    has_bar = request.min_score is not None or request.min_gain is not None
+    has_threshold = request.min_score is not None or request.min_gain is not None
     if (
-        has_bar
+        has_threshold
         and not state.spec.scoring.bounded
         and (state.evaluations.failures or state.jobs.exhausted)
     ):
@@ -192,13 +203,13 @@ def _failures(
         if gain
         else -score_range.span
     )
-    for name, least, bar, whole in (
+    for name, least, threshold, whole in (
         ("score", least_score, request.min_score, not score.missing),
         ("gain", least_gain, request.min_gain, gain and gain.n == rows),
     ):
-        if bar is not None and least < bar - ROUNDING:
+        if threshold is not None and least < threshold - ROUNDING:
             gaps = "" if whole else ", with each row that is missing at its worst,"
-            yield f"The {name}{gaps} is {least:.3f}, below min_{name} {bar:g}."
+            yield f"The {name}{gaps} is {least:.3f}, below min_{name} {threshold:g}."
 
 
 def _verified(state: RunState, candidate: CandidateState) -> Verified:
@@ -206,6 +217,7 @@ def _verified(state: RunState, candidate: CandidateState) -> Verified:
 
 
 def _source(request: VerifyRequest, previous: PreviousRun | None, single_instance: bool) -> str:
+    """Describe the rows that were scored."""
     if isinstance(request.data, str | os.PathLike):
         return str(request.data)
     if single_instance or request.data is not None or previous is None:

@@ -1,4 +1,4 @@
-"""What a run's stored scores depend on, and so what a resume may not change."""
+"""The fingerprint of what a run's stored scores depend on, which a resume may not change."""
 
 from collections.abc import Sequence
 from typing import Self, get_args
@@ -10,13 +10,15 @@ from evofleet.pipelines.records import Record, digest
 
 
 class Identity(Record):
+    """A run's fingerprint. It has a hash for each part, so that an error can name what differs."""
+
     parts: dict[str, str]  # a hash for each, by the name that a user knows it under
 
     @classmethod
     def of(
         cls, spec: Spec, seeds: Sequence[CandidateRecord], rows: Sequence[Example], code: str
     ) -> Self:
-        """`code` is a fingerprint of the user's functions that make a score."""
+        """Return the fingerprint of a run. `code` is a hash of the user's scoring functions."""
         model, search, scoring = spec.task_model, spec.search, spec.scoring
         judge = spec.judge_model if scoring.traits.uses_judge else None
         kind = scoring.kind + scoring.rollout  # joined, so that stored hashes still match
@@ -44,4 +46,5 @@ class Identity(Record):
         return cls(parts={name: digest(value) for name, value in parts.items()})
 
     def changes(self, other: "Identity") -> list[str]:
+        """Return the names of the parts that differ in `other`."""
         return [name for name, value in self.parts.items() if other.parts.get(name) != value]

@@ -1,4 +1,8 @@
-"""A run's settings, in small frozen groups. The flags, the run file and the API all feed these."""
+"""A run's stored settings, in small frozen groups.
+
+A field with an `Option` marker is also a flag, a run-file key and a Python keyword. An option that
+the client converts before it is stored is declared in `evofleet.client.options.settings`.
+"""
 
 from typing import Annotated, Literal, NamedTuple
 
@@ -26,17 +30,18 @@ REPLY_LIMITS = ("max_tokens", "max_completion_tokens")  # the parameters that bo
 
 
 class Price(Record):
-    """Dollars for a million tokens."""
+    """A model's price, in dollars for a million tokens."""
 
     input: float = Field(ge=0)
     output: float = Field(ge=0)
 
     def of(self, read: int, written: int) -> float:
+        """Return the cost in dollars of so many input and output tokens."""
         return (read * self.input + written * self.output) / 1e6
 
 
 class Model(Record):
-    """A litellm model and how to call it."""
+    """A litellm model, and how to call it."""
 
     name: Text
     api_base: str | None = None
@@ -53,7 +58,7 @@ class Model(Record):
 
 
 class Limits(Record):
-    """When a run stops, and how hard it may press the provider."""
+    """The options that say when a run stops, and how much load it may put on a provider."""
 
     target: Annotated[
         float | None, Option(Topic.LIMITS, "Stop at this score on all of val.", "SCORE")
@@ -101,7 +106,7 @@ class Limits(Record):
 
 
 class Search(Record):
-    """The shape of the search: islands, each with rounds of `parents` times `mutations`."""
+    """The options that shape the search: islands, with rounds of `parents` times `mutations`."""
 
     islands: Annotated[
         int, Option(Topic.ROUNDS, "Separate populations, which exchange their best candidates.")
@@ -136,11 +141,12 @@ class Search(Record):
 
     @property
     def width(self) -> int:
+        """Return the number of proposals in one round of an island."""
         return self.parents * self.mutations
 
 
 class Proposing(Record):
-    """How children are made."""
+    """The options that say how children are proposed."""
 
     strategies: tuple[Text, ...] = ()
     rule_share: Annotated[
@@ -192,7 +198,7 @@ class Proposing(Record):
 
 
 class Ladder(Record):
-    """How children are compared, and what they must do to move up."""
+    """The options that say on which rows a child is scored, and when it is promoted."""
 
     ladder: Annotated[
         Preset,
@@ -262,7 +268,7 @@ class Ladder(Record):
 
 
 class Stopping(Record):
-    """When the governor calls a search converged."""
+    """The options of the convergence check, which stops a run early."""
 
     epoch: Annotated[Count, Option(Topic.CONVERGENCE, "Rounds in an epoch.")] = 5
     patience: Annotated[
@@ -275,7 +281,7 @@ class Stopping(Record):
 
 
 class Judging(Record):
-    """Which of a parent's cases get a diagnosis, from a template or the user's function."""
+    """The options that say which cases the LLM judge diagnoses for reflection."""
 
     judge: Text | None = None
     judge_rate: Annotated[
@@ -287,7 +293,7 @@ class Judging(Record):
 
 
 class Rules(Record):
-    """What every child must respect."""
+    """The rules that a child must meet before it is scored."""
 
     protect: Annotated[
         tuple[Text, ...],
@@ -321,7 +327,7 @@ class Rules(Record):
 
 
 class Evaluating(Record):
-    """How often a row is scored, and how an evaluator is run."""
+    """The options that say how often a row is scored, and how an evaluator is run."""
 
     samples: Annotated[
         int, Option(Topic.SCORING, "Scores to average for each row. Each is a paid evaluation.")
@@ -436,9 +442,11 @@ class Scoring(Record):
 
 
 class Sizes(Record):
+    """The number of rows in each split, and on each rung."""
+
     train: int
     test: int
-    screen: int  # train rows on rung 0
+    screen: int  # train rows in the minibatch, which is rung 0
     rungs: tuple[int, ...]  # val rows on rungs 1 and up; the last is all of val
 
     @property
@@ -451,6 +459,8 @@ class Sizes(Record):
 
 
 class Spec(Record):
+    """All settings of one run. It is stored with the run, so that every process reads the same."""
+
     task_model: Model | None
     reflection_model: Model | None
     judge_model: Model | None = None
@@ -459,8 +469,8 @@ class Spec(Record):
     input_slot: str | None = None
     context: tuple[str, ...] = ()
     components: tuple[str, ...] = ()  # their names, unless the candidate is a plain text
-    one_problem: bool = False  # there is no data, and each row is a sample
-    measuring: bool = False  # the seeds are scored on val, outside the cache, and that is all
+    one_problem: bool = False  # single-instance mode: no data, and each row is a sample
+    measuring: bool = False  # a score-only run: the seeds on val, without the cache
     plugins: dict[str, str] = Field(default_factory=dict)  # where users' strategies are, by name
     limits: Limits = Limits()
     search: Search = Search()
@@ -477,7 +487,7 @@ class Spec(Record):
         return {role: model.name for role, model in roles.items() if model}
 
     def models(self, role: Role) -> list[Model]:
-        """All that a worker in this role may call."""
+        """Return every model that a worker in this role may call."""
         if role == "mutate":
             own, judges = self.reflection_model, self.judging.judge is not None
         else:
@@ -485,7 +495,7 @@ class Spec(Record):
         return [model for model in (own, self.judge_model if judges else None) if model]
 
     def user_code(self, role: Role) -> list[str]:
-        """All that a worker in this role must be able to load."""
+        """Return the names of all user code that a worker in this role must be able to load."""
         proposing = (self.judging.judge, *self.rules.validators, *self.plugins.values())
         names = proposing if role == "mutate" else self.scoring.user_code
         models = (model.function for model in self.models(role))

@@ -1,4 +1,4 @@
-"""The commands that run, inspect and set a fleet."""
+"""Declares the commands that run, inspect and configure a fleet."""
 
 from typing import Annotated, Literal
 
@@ -9,7 +9,7 @@ from evofleet.cli.options.shared import Fleet, Json, Redis
 
 app = typer.Typer()
 
-Watch = Annotated[bool, typer.Option("--watch", help="Again each second, until Ctrl-C.")]
+Watch = Annotated[bool, typer.Option("--watch", help="Refresh each second, until Ctrl-C.")]
 Listen = Annotated[
     str | None,
     typer.Option(
@@ -40,10 +40,15 @@ def worker(
     ] = None,
     slots: Annotated[
         int,
-        typer.Option(envvar="EVOFLEET_SLOTS", min=1, max=10_000, help="Tasks at once, a process."),
+        typer.Option(
+            envvar="EVOFLEET_SLOTS", min=1, max=10_000, help="Tasks at once in each process."
+        ),
     ] = 256,
     processes: Annotated[
-        int, typer.Option(envvar="EVOFLEET_PROCESSES", min=1, max=1024, help="At most one a core.")
+        int,
+        typer.Option(
+            envvar="EVOFLEET_PROCESSES", min=1, max=1024, help="Use at most one for each core."
+        ),
     ] = 1,
     allow_module: Annotated[
         list[str] | None,
@@ -91,7 +96,7 @@ def scheduler(
 
 @app.command(rich_help_panel="Fleet")
 def queues(redis: Redis = None, as_json: Json = False, watch: Watch = False) -> None:
-    """Show the queues, the work in flight, dead work, the limiter and the cache."""
+    """Show the queues, the work in flight, dead-lettered jobs, the limiter and the cache."""
     with exits(as_json):
         from evofleet.cli.fleet import inspection
 
@@ -130,8 +135,12 @@ def limit(
 
 @app.command(rich_help_panel="Fleet")
 def cache(
-    max_mb: Annotated[float | None, typer.Option(metavar="MB", help="Keep this much.")] = None,
-    max_days: Annotated[float | None, typer.Option(metavar="DAYS", help="Keep this long.")] = None,
+    max_mb: Annotated[
+        float | None, typer.Option(metavar="MB", help="The most that the cache may hold.")
+    ] = None,
+    max_days: Annotated[
+        float | None, typer.Option(metavar="DAYS", help="How long a reply is kept.")
+    ] = None,
     clear: Annotated[bool, typer.Option("--clear", help="Remove every reply now.")] = False,
     redis: Redis = None,
     as_json: Json = False,

@@ -1,4 +1,4 @@
-"""What `queues`, `workers`, `limit` and `cache` do."""
+"""Implements `queues`, `workers`, `limit` and `cache`."""
 
 import asyncio
 from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping
@@ -109,6 +109,8 @@ def _show(
     as_json: bool,
     watch: bool = False,
 ) -> None:
+    """Print what `read` returns, once or, with `watch`, every second."""
+
     async def readings() -> AsyncGenerator[R]:
         async with open_backend(redis) as backend:
             yield await read(backend)

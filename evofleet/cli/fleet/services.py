@@ -1,4 +1,4 @@
-"""Starting a fleet's two kinds of process."""
+"""Implements `worker` and `scheduler`, which start a fleet's two kinds of process."""
 
 import asyncio
 import logging
@@ -72,7 +72,7 @@ def scheduler(redis: str | None, host: str | None, listen: str | None) -> None:
 
 
 def _host_app(name: str) -> tuple[Celery, Address]:
-    """Found as `celery -A` finds it. Its Redis is the one that its workers use."""
+    """Load a Celery app as `celery -A` does, and return it with the Redis that its workers use."""
     sys.path.append(str(Path.cwd()))
     try:
         app = find_app(name)

@@ -1,4 +1,4 @@
-"""How a fleet looks in a terminal."""
+"""Draws a fleet's queues, processes, limits and cache in a terminal."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -46,7 +46,7 @@ def overview_view(fleet: Overview) -> RenderableType:
         ),
         _section("Island queues", "run, island, rung, candidates", islands),
         _in_flight(fleet.runs),
-        _dead_work(fleet.runs),
+        _dead_letters(fleet.runs),
         _section(
             "Limiter", "model, endpoint, limit, open, window, waiting, calls, 429s", lanes, words=3
         ),
@@ -117,9 +117,9 @@ def _in_flight(runs: Sequence[RunWork]) -> list[RenderableType]:
     return _section(title, "run, step, worker, job, age, overdue, stalls", rows, words=3)
 
 
-def _dead_work(runs: Sequence[RunWork]) -> list[RenderableType]:
+def _dead_letters(runs: Sequence[RunWork]) -> list[RenderableType]:
     lines = [plain(f"{run.run}, job {dead.job}: {dead.error}") for run in runs for dead in run.dead]
-    title = plain("Dead work, which `evofleet retry RUN` sends again", "bold red")
+    title = plain("Dead-lettered jobs, which `evofleet retry RUN` sends again", "bold red")
     return [title, *lines] if lines else []
 
 
@@ -140,7 +140,7 @@ def _warnings(warnings: Iterable[str]) -> list[RenderableType]:
 def _section(
     title: str, headings: str, rows: Sequence[Sequence[object]], words: int = 1
 ) -> list[RenderableType]:
-    """A column with nothing in it is left out, so that more terminals can hold the rest."""
+    """Return a titled table. An empty column is left out, so that the rest fits more terminals."""
     names = headings.split(", ")
     filled = [i for i in range(len(names)) if any(row[i] is not None for row in rows)]
     table = new_table(*(names[i] for i in filled), words=sum(i < words for i in filled))

@@ -1,4 +1,4 @@
-"""From a run file and flags to options, remembering where the user wrote each."""
+"""Merges a run file and flags into options, and remembers where the user wrote each."""
 
 import json
 import re
@@ -20,11 +20,13 @@ _PROMPTS = ("prompt", "prompt_file")
 
 @dataclass
 class RawOptions:
+    """The options as the user wrote them, before they are checked."""
+
     options: dict[str, Any] = field(default_factory=dict)
     _lines: dict[str, str] = field(default_factory=dict)
 
     def add_file(self, path: Path) -> None:
-        """Its paths are relative to its own folder."""
+        """Add a run file's options. Its paths are relative to its own folder."""
         text = read_text(path)
         try:
             table = tomllib.loads(text)
@@ -41,7 +43,7 @@ class RawOptions:
             self.options[option] = _beside(path, value) if is_path else value
 
     def add_flags(self, flags: Mapping[str, Any]) -> None:
-        """They win over the file."""
+        """Add the flags, which override the run file."""
         flags = {option: value for option, value in flags.items() if value not in (None, [], ())}
         if flags.keys() & _PROMPTS:
             self.options = {k: v for k, v in self.options.items() if k not in _PROMPTS}
@@ -53,6 +55,7 @@ class RawOptions:
             self.options[option] = value.split(",") if FLAGS[option].form == "numbers" else value
 
     def with_prompts_read(self) -> dict[str, Any]:
+        """Return the options, with the text of each `prompt_file` added to `prompt`."""
         options = dict(self.options)
         prompts = _listed(options.pop("prompt", []))
         for name in _listed(options.pop("prompt_file", [])):
@@ -62,12 +65,13 @@ class RawOptions:
         return options | {"prompt": prompts}
 
     def where(self, option: str) -> str:
+        """Return the file and line, or else the flag, that gave an option."""
         return self._lines.get(option) or flag_of(option)
 
 
 @contextmanager
 def given_options(run_file: Path | None, flags: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
-    """Inside it, an error names an option as the user wrote it."""
+    """Yield the merged options. Inside the block, an error names an option as the user wrote it."""
     # For the user's module:function. They come last, so that no file shadows a library.
     sys.path += [str(folder) for folder in (Path.cwd(), run_file and run_file.parent) if folder]
     given = RawOptions()
@@ -99,7 +103,7 @@ def _params(option: str, pairs: list[str]) -> dict[str, object]:
 
 
 def _value(text: str) -> object:
-    """JSON where it is JSON, so that 0 is a number and `low` is a word."""
+    """Parse JSON if it is JSON, so that 0 is a number and `low` is a word."""
     try:
         return json.loads(text.lower() if text in ("True", "False") else text)
     except (ValueError, RecursionError):

@@ -1,4 +1,4 @@
-"""What several commands take."""
+"""Declares the parameters that several commands take, and that are not run options."""
 
 from pathlib import Path
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""What `dashboard`, `report`, `verify`, `export` and `import` do."""
+"""Implements `dashboard`, `report`, `verify`, `export` and `import`."""
 
 import io
 import json
@@ -86,7 +86,7 @@ def verify(
 
 
 def _prompt_in(path: Path) -> object:
-    """Components, as `export` writes them, where the name ends in .components.json."""
+    """Read a prompt file. A `.components.json` file holds components, as `export` writes them."""
     text = read_text(path).strip()
     if not path.name.lower().endswith(".components.json"):
         return text

@@ -1,4 +1,4 @@
-"""The commands that show, check and share what a run found."""
+"""Declares the commands that show, verify and share what a run found."""
 
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -21,7 +21,7 @@ def _option(metavar: str, help: str) -> Any:
 def dashboard(
     listen: Annotated[str, _option("[HOST:]PORT", "A port alone is on loopback.")] = "8420",
     allow_host: Annotated[
-        list[str] | None, _option("NAME", "A name that it is reached by.")
+        list[str] | None, _option("NAME", "A host name that it is reached by.")
     ] = None,
     redis: Redis = None,
 ) -> None:
@@ -81,9 +81,14 @@ def verify(
         from evofleet.cli.report import actions
 
         asked = {"run": run, "candidate": candidate, "prompt": prompt, "against": against}
-        bars = {"data": data, "repeats": repeats, "min_score": min_score, "min_gain": min_gain}
+        thresholds = {
+            "data": data,
+            "repeats": repeats,
+            "min_score": min_score,
+            "min_gain": min_gain,
+        }
         actions.verify(
-            asked | bars, {"prompt": prompt_file, "baseline": baseline_file}, given, as_json
+            asked | thresholds, {"prompt": prompt_file, "baseline": baseline_file}, given, as_json
         )
 
 
@@ -111,7 +116,7 @@ def export(
 @app.command("import", rich_help_panel=_PANEL)
 def import_(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="From `export --what run`.")],
-    name: Annotated[str | None, _option("RUN", "Default: its own.")] = None,
+    name: Annotated[str | None, _option("RUN", "Default: the exported name.")] = None,
     redis: Redis = None,
 ) -> None:
     """Add an exported run, and print its name. It starts no work."""

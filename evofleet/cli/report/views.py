@@ -1,4 +1,4 @@
-"""How a report and a verification look in a terminal."""
+"""Draws a report and a verification in a terminal."""
 
 from evofleet.cli.runs.views import show_scores, spend_line
 from evofleet.cli.terminal import new_table, out, plain, say
@@ -23,7 +23,7 @@ def show_report(report: Report) -> None:
         )
     out.print("", spend, "", sep="\n")
     say(out, formatting.pace_text(report))
-    yields = new_table("strategy", "proposals", "passed the screen", "archived", "gain on val")
+    yields = new_table("strategy", "proposals", "passed minibatch", "archived", "gain on val")
     for each in report.yields:
         counts = (each.proposals, each.screened, each.archived)
         yields.add_row(plain(each.strategy), *(f"{n:,}" for n in counts), f"{each.gain:+.3f}")

@@ -1,4 +1,4 @@
-"""What `doctor`, `init` and `--dry-run` do."""
+"""Implements `doctor`, `init` and `--dry-run`."""
 
 import json
 from collections.abc import Mapping

@@ -1,4 +1,4 @@
-"""The commands that start, read and steer runs."""
+"""Declares the commands that start, read and steer runs."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -89,7 +89,7 @@ def demo(as_json: Json = False) -> None:
 
 @app.command(rich_help_panel="Read a run")
 def runs(
-    limit: Annotated[int, typer.Option(min=1, max=10**6, help="How many.")] = 20,
+    limit: Annotated[int, typer.Option(min=1, max=10**6, help="How many runs to list.")] = 20,
     redis: Redis = None,
     as_json: Json = False,
 ) -> None:
@@ -130,7 +130,9 @@ def result(run: Run, redis: Redis = None, as_json: Json = False) -> None:
 @app.command(rich_help_panel="Read a run")
 def events(
     run: Run,
-    follow: Annotated[bool, typer.Option("--follow", help="Until the run has ended.")] = False,
+    follow: Annotated[
+        bool, typer.Option("--follow", help="Keep printing until the run has ended.")
+    ] = False,
     after: Annotated[str | None, typer.Option(metavar="ID", help="Only later events.")] = None,
     mlflow: Mlflow = None,
     redis: Redis = None,

@@ -1,4 +1,4 @@
-"""A whole run against a simulated provider on loopback."""
+"""Implements `demo`: a whole run against a simulated provider on loopback."""
 
 from dataclasses import replace
 

@@ -1,4 +1,4 @@
-"""A run under way: a live panel on a terminal, and plain lines on a pipe."""
+"""Shows a run's progress: a live panel on a terminal, and plain lines on a pipe."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -13,12 +13,15 @@ _LINE_EVERY = 10  # seconds, where the best score stands still
 
 
 class Progress:
+    """Draws each status, and prints each note and warning only once."""
+
     def __init__(self) -> None:
         self.said: set[str] = set()
         self._last_line: Status | None = None
 
     @contextmanager
     def shown(self) -> Iterator[Callable[[Status], None]]:
+        """Yield the function that draws a status."""
         if not err.is_interactive:
             yield self._line
             return

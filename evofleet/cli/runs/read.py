@@ -1,4 +1,4 @@
-"""What the commands that read a run print."""
+"""Implements `runs`, `status`, `result`, `watch` and `events`."""
 
 from collections.abc import Collection
 from contextlib import closing
@@ -79,13 +79,13 @@ def print_result(reader: RunReader, as_json: bool, already_said: Collection[str]
     elif result:
         show_result(result)
     else:
-        say(out, f"{headline(status)} It has no result, as its seed is not fully measured.")
+        say(out, f"{headline(status)} It has no result, as its seed is not fully evaluated.")
         say(out, spend_line(status.spend))
     warn((result or status).warnings, already_said)
 
 
 def _without_scores(status: Status) -> dict[str, object]:
-    """The same keys as a result, so that a script can read either."""
+    """Return a status under the keys of a result, so that a script can read either."""
     known: dict[str, object] = status.model_dump(mode="json") | {
         "best": None,
         "seed": None,

@@ -1,4 +1,4 @@
-"""What `optimize`, `submit` and `demo` do once they have their options."""
+"""Implements `optimize` and `submit`."""
 
 import signal
 from collections.abc import Mapping, Sequence
@@ -41,6 +41,7 @@ def submit(run_file: Path | None, flags: Mapping[str, Any], as_json: bool) -> No
 
 
 def follow(plan: Plan, as_json: bool, listeners: Sequence[Listener] = ()) -> None:
+    """Run a plan to its end, show its progress and result, and say how to resume after a stop."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     progress, status, cause = Progress(), 0, None
     with progress.shown() as report:
@@ -59,6 +60,6 @@ def follow(plan: Plan, as_json: bool, listeners: Sequence[Listener] = ()) -> Non
     if cause:
         say(err, f"Error: {cause}", "red")
     if status:
-        first = "mend the cause and " if session.reader.state == "failed" else ""
+        first = "fix the cause and " if session.reader.state == "failed" else ""
         say(err, f"To resume, {first}run the command again with --name {plan.name}")
         raise typer.Exit(status)

@@ -1,4 +1,4 @@
-"""What `pause`, `resume`, `cancel`, `retry` and `delete` print."""
+"""Implements `pause`, `resume`, `cancel`, `retry` and `delete`."""
 
 from typing import Any
 
@@ -28,7 +28,7 @@ def retry(redis: str | None, run: str, as_json: bool) -> None:
     if as_json:
         print_json(status.model_dump(mode="json"))
     else:
-        say(out, f"Its dead work is sent again. {headline(status)}")
+        say(out, f"Its dead-lettered jobs are sent again. {headline(status)}")
 
 
 def delete(redis: str | None, run: str, as_json: bool) -> None:

@@ -1,4 +1,4 @@
-"""How runs look in a terminal."""
+"""Draws a run's status and result in a terminal."""
 
 import json
 import math
@@ -26,10 +26,10 @@ def status_view(status: Status) -> RenderableType:
     best = score_text(status.best)
     if status.status == "running" and not status.best:
         best = "evaluating the seed" if spend.seconds else "waiting for a worker"
-    facts = Table.grid(padding=(0, 2))
+    figures = Table.grid(padding=(0, 2))
     target = "" if limits.target is None else f"target {limits.target:g}"
-    facts.add_row("best on val", Text(best, "bold"), target)
-    facts.add_row("seed on val", score_text(status.seed))
+    figures.add_row("best on val", Text(best, "bold"), target)
+    figures.add_row("seed on val", score_text(status.seed))
     for name, used, limit, form in (
         ("evaluations", spend.evals, limits.max_evals, "{:,}"),
         (
@@ -44,20 +44,20 @@ def status_view(status: Status) -> RenderableType:
     ):
         if used is not None and limit:
             bar = ProgressBar(total=limit, completed=used, width=20)
-            facts.add_row(name, f"{form.format(used)} of {form.format(limit)}", bar)
+            figures.add_row(name, f"{form.format(used)} of {form.format(limit)}", bar)
         elif used is not None:
-            facts.add_row(name, form.format(used))
+            figures.add_row(name, form.format(used))
     if status.migrations:
-        facts.add_row("migrations", f"{status.migrations:,}")
-    ladder = new_table("rung", "queued", "measuring", "pruned", "passed")
+        figures.add_row("migrations", f"{status.migrations:,}")
+    ladder = new_table("rung", "queued", "evaluating", "pruned", "passed")
     for rung in status.rungs:
         counts = (rung.queued, rung.measuring, rung.pruned, rung.passed)
         ladder.add_row(count(rung.rows, f"{rung.split} row"), *map(str, counts))
-    return Group(facts, "", ladder, *_strategies(status.strategies))
+    return Group(figures, "", ladder, *_strategies(status.strategies))
 
 
 def _strategies(records: Sequence[StrategyRecord]) -> list[RenderableType]:
-    table = new_table("strategy", "proposals", "children", "passed the screen", "archived")
+    table = new_table("strategy", "proposals", "children", "passed minibatch", "archived")
     for record in records:
         counts = (record.proposals, record.children, record.screened, record.archived)
         table.add_row(plain(record.name), *(f"{n:,}" for n in counts))
@@ -113,8 +113,8 @@ def _show_prompt(prompt: Prompt) -> None:
     out.file.write(f"{text}\n")  # rich would turn its tabs into spaces
     if not prompt.examples:
         return
-    worked = count(len(prompt.examples) // 2, "worked example")
-    say(out, f"\nIts scores depend on {worked}. Send these messages:", "bold")
+    examples = count(len(prompt.examples) // 2, "few-shot example")
+    say(out, f"\nIts scores depend on {examples}. Send these messages:", "bold")
     lines = [f"  {json.dumps(m, ensure_ascii=False)}" for m in prompt.messages("YOUR INPUT")]
     say(out, "\n".join(["[", ",\n".join(lines), "]"]))
 

@@ -1,4 +1,4 @@
-"""The user's own code in a run, under the names by which its workers load it."""
+"""Collects the user's code in a run, under the names by which the workers load it."""
 
 import inspect
 import sys
@@ -15,6 +15,8 @@ Loader = Callable[[str], object]
 
 @dataclass
 class Code:
+    """The user's functions and objects that one run needs, by name."""
+
     load: Loader = user_code.load
     on_fleet: bool = False
     objects: dict[str, object] = field(default_factory=dict)
@@ -23,7 +25,7 @@ class Code:
     notes: list[str] = field(default_factory=list)
 
     def add(self, option: str, given: object) -> str:
-        """`given` is the thing itself, or its `module:name`. Returns the name."""
+        """Register an object, or load one by its `module:name`, and return its name."""
         if isinstance(given, str):
             if ":" not in given:
                 raise BadOption(option, f"must be module:function, not {given!r}")
@@ -46,7 +48,10 @@ class Code:
         also: Sequence[str] | None = None,
         named: str = "",
     ) -> str:
-        """It takes these parameters or those in `also`, and perhaps one that is `named`."""
+        """Register a function after checking its signature, and return its name.
+
+        It must take these `parameters` or those in `also`, and may take one that is `named`.
+        """
         if isinstance(given, str) and self._is_only_on_workers(given):
             self.notes.append(f"{given} is not installed here, so the workers will check it.")
             return given
@@ -61,7 +66,7 @@ class Code:
         return name
 
     def attach(self, name: str, option: str, data: Mapping[str, object]) -> None:
-        """Objects for the private stack's worker, which are no code of the user's."""
+        """Register data that the worker of local mode needs, and that is not the user's code."""
         self.extras[name], self.options[name] = data, option
 
     def _is_only_on_workers(self, name: str) -> bool:
@@ -72,6 +77,7 @@ class Code:
         return self.on_fleet and well_named and not here
 
     def check_importable(self) -> None:
+        """Raise `BadOption` for an object that a fleet's workers could not import by its name."""
         for name, loaded in self.objects.items():
             module, _, attribute = name.partition(":")
             if (
@@ -86,6 +92,7 @@ class Code:
 
 
 def _misfit(function: Callable[..., object], parameters: Sequence[str], named: str) -> str | None:
+    """Return why a function cannot be called with these parameters, or None if it can."""
     try:
         signature = inspect.signature(function)
         signature.bind(*parameters, **({named: None} if named in signature.parameters else {}))

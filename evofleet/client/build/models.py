@@ -1,4 +1,4 @@
-"""A run's three models."""
+"""Builds a run's task, reflection and judge models from its options."""
 
 import os
 from typing import Literal
@@ -12,7 +12,7 @@ from evofleet.pipelines.strategies import costs_no_call
 
 
 def default_model() -> str | None:
-    """OPENAI_MODEL is the server's own name for it, which may hold a slash."""
+    """Return the litellm name of OPENAI_MODEL, a server's own name that may hold a slash."""
     name = os.environ.get("OPENAI_MODEL", "").strip()
     if not os.environ.get("OPENAI_BASE_URL"):  # none of OpenAI's does
         name = name.removeprefix("openai/")
@@ -20,7 +20,7 @@ def default_model() -> str | None:
 
 
 def with_default_models(settings: Settings) -> tuple[Settings, list[str]]:
-    """OPENAI_MODEL takes each role that the run has a use for and names no model for."""
+    """Use OPENAI_MODEL for each role that the run needs and names no model for, with notes."""
     if not (model := default_model()):
         return settings, []
     chosen = settings.strategies
@@ -34,6 +34,7 @@ def with_default_models(settings: Settings) -> tuple[Settings, list[str]]:
 def model_of(
     settings: Settings, role: Literal["task", "reflection", "judge"], code: Code
 ) -> Model | None:
+    """Return the model for one role, or None if the options name none."""
     option, given = f"{role}_model", getattr(settings, f"{role}_model")
     own = {part: getattr(settings, f"{role}_{part}") for part in ("api_base", "params", "price")}
     if given is None:
@@ -51,6 +52,7 @@ def model_of(
 
 
 def judge_model(settings: Settings, judge: str | None, code: Code) -> Model | None:
+    """Return the model for a rubric or an LLM judge. It defaults to the reflection model."""
     own = model_of(settings, "judge", code)
     if not (settings.rubric or judge in TEMPLATES):
         if own:

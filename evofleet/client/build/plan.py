@@ -1,4 +1,4 @@
-"""Everything about a run that can be settled, and found wrong, before a process starts."""
+"""Builds the plan: all that can be decided and checked about a run before a process starts."""
 
 import secrets
 import time
@@ -44,6 +44,8 @@ from evofleet.schedulers.proposal import temperature_stage
 
 @dataclass(frozen=True)
 class Plan:
+    """Everything that is needed to create a run in Redis."""
+
     name: str
     started: Started
     identity: Identity
@@ -62,10 +64,12 @@ def plan_run(
     load: Loader = user_code.load,
     previous: PreviousRun | None = None,
 ) -> Plan:
+    """Return the plan for these options. `previous` is the run that `from_run` names."""
     return plan_search(read_problem(options, load, previous))
 
 
 def plan_search(problem: Problem) -> Plan:
+    """Add the strategies, rungs, limits and rules of a search to a problem."""
     settings, code, data = problem.settings, problem.code, problem.data
     if not settings.prompt:
         check_can_induce(settings, data)
@@ -94,6 +98,7 @@ def plan_search(problem: Problem) -> Plan:
 def plan_of(
     problem: Problem, name: str, started: Started, seeds: list[CandidateRecord], rows: list[Example]
 ) -> Plan:
+    """Take the run's fingerprint, and return its plan."""
     identity = Identity.of(started.spec, seeds, rows, problem.fingerprint)
     started = started.model_copy(update={"spec": with_ceilings(started.spec)})
     return Plan(name, started, identity, seeds, rows, problem.code, problem.redis)
@@ -104,11 +109,12 @@ def fresh_name(stem: str) -> str:
 
 
 def _decided(settings: Settings, spec: Spec) -> Iterator[str]:
+    """Yield a note for each thing that was decided for the user."""
     if not settings.prompt:
         source = "the objective" if settings.evaluators else "train"
         yield f"No prompt was given, so one is written from {source}. The gain is over having none."
     if settings.reflection_model is None and spec.proposing.strategies == ("examples",):
-        yield "There is no reflection model, so only worked examples are tried."
+        yield "There is no reflection model, so only few-shot examples are tried."
     if spec.limits.max_evals != settings.max_evals:
         yield f"No budget was given, so max_evals is {spec.limits.max_evals:,}."
 
@@ -123,6 +129,7 @@ def _sizes(data: Dataset, ladder: Ladder) -> Sizes:
 
 
 def _limits(settings: Settings, sizes: Sizes, seeds: list[Candidate], samples: int) -> Limits:
+    """Check that the budget covers a minimal run, and set a budget if none was given."""
     probes = settings.staged or any(seed.temperature is not None for seed in seeds)
     least = least_evals(sizes, len(seeds)) + probes
     if settings.staged:
@@ -146,6 +153,7 @@ def _limits(settings: Settings, sizes: Sizes, seeds: list[Candidate], samples: i
 
 
 def _rules(settings: Settings, prompts: list[str], code: Code) -> Rules:
+    """Check the rules against the seeds, and fill in the defaults that depend on the seeds."""
     for passage in settings.protect:
         if not any(passage in prompt for prompt in prompts):
             raise BadOption("protect", f"{clip(passage, 80)!r} is not in the prompt")

@@ -1,4 +1,4 @@
-"""What a verification or a new run takes over from an earlier run."""
+"""Derives the seeds, options and rows that a new run or `verify` takes from a previous run."""
 
 import json
 import shlex
@@ -26,24 +26,27 @@ _UNCHOSEN = Columns(None, None, needs_input=True, needs_answer=False)
 
 @dataclass(frozen=True)
 class PreviousRun:
+    """A run that was read from Redis, so that another can start from it or verify it."""
+
     state: RunState
     result: Result
-    split: Split  # the one that selected nothing, if it has that
+    split: Split  # test if the run has it, since that selected nothing; otherwise val
     rows: list[Example]
     imported: bool
     seen: frozenset[str]  # the inputs of its train and val, folded
 
     def frontier(self) -> list[Candidate]:
+        """Return its best candidates, with the very best first."""
         ids = dict.fromkeys(prompt.id for prompt in (self.result.best, *self.result.frontier))
         found = [self.state.population.by_id[id].content for id in ids]
         return [candidate for candidate in found if candidate.text][:_INHERITED]
 
     def seed_of(self, candidate: Candidate) -> object:
-        """As the option `prompt` takes it."""
+        """Return a candidate in the form that the option `prompt` takes."""
         return candidate.components if self.state.spec.components else candidate.text
 
     def data(self) -> dict[str, Any]:
-        """The options that read its own rows again."""
+        """Return the options that read its own rows again."""
         first = self.rows[0]
         if OBJECT in first.columns:
             raise BadOption(
@@ -55,7 +58,7 @@ class PreviousRun:
         )
 
     def options(self, given: Mapping[str, Any]) -> dict[str, Any]:
-        """Those that score as it did, where `given` does not say otherwise."""
+        """Return the options that score as it did, except those that `given` replaces."""
         spec, first = self.state.spec, self.rows[0]
         own = _beside(dict(_scoring(spec)), given.keys() & _SCORERS)
         if spec.task_model and not given.keys() & set(EVALUATORS):
@@ -72,7 +75,10 @@ class PreviousRun:
 
 
 def placed(candidate: Candidate, data: Dataset) -> Candidate:
-    """With its worked examples under the ids that they have among the new train rows."""
+    """Return the candidate with its few-shot examples under their ids in the new train set.
+
+    An example that is in the new val or test set is dropped.
+    """
     ids = {fold(row.input): f"train:{place}" for place, row in enumerate(data.splits["train"])}
     held_out = {fold(row.input) for split in ("val", "test") for row in data.splits[split]}
     return candidate.with_examples(
@@ -85,7 +91,7 @@ def placed(candidate: Candidate, data: Dataset) -> Candidate:
 
 
 def _beside(own: dict[str, Any], scorers: set[str]) -> dict[str, Any]:
-    """What still applies beside the scorers that were given. Above all, isolation does."""
+    """Return the options that still apply beside the given scorers. Above all, isolation does."""
     if all(own.get(name) for name in scorers):  # given again, or replaced by their like
         return own | ({"json_schema": None} if "metric" in scorers else {})
     in_python = scorers & set(EVALUATORS) - {"command"}
@@ -93,6 +99,7 @@ def _beside(own: dict[str, Any], scorers: set[str]) -> dict[str, Any]:
 
 
 def _scoring(spec: Spec) -> Iterator[tuple[str, object]]:
+    """Yield the options that reproduce a spec's scoring."""
     scoring = spec.scoring
     if option := scoring.traits.name_option:
         yield option, scoring.name
@@ -108,7 +115,7 @@ def _scoring(spec: Spec) -> Iterator[tuple[str, object]]:
 
 
 def _model(role: str, model: Model, given: Mapping[str, Any]) -> dict[str, Any]:
-    """Another model keeps the parameters, and neither the endpoint nor the price."""
+    """Return a model's options. A replacement keeps the parameters, not the endpoint or price."""
     own: dict[str, Any] = {f"{role}_params": model.params}
     if f"{role}_model" not in given:
         price = model.price and (model.price.input, model.price.output)
@@ -118,7 +125,10 @@ def _model(role: str, model: Model, given: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _check_safe(option: str, value: Any, imported: bool) -> None:
-    """A file from someone else must not choose what code runs here, or where a key goes."""
+    """Refuse an inherited option that is unsafe or cannot be imported.
+
+    A file from someone else must not choose what code runs here, or where a key goes.
+    """
     named = value if isinstance(value, str) and option != "rubric" else ""
     is_code = named.startswith(PYTHON) if option.endswith("_model") else ":" in named
     unusual = option.endswith("_params") and value.keys() - GENERATION_PARAMS

@@ -1,4 +1,4 @@
-"""What is scored, on what, and how: the part of a run's options that a mere measurement has too."""
+"""Reads the problem: what is scored, on which rows, and how."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -23,6 +23,8 @@ from evofleet.workers.user_code.attachments import OBJECTS
 
 @dataclass(frozen=True)
 class Problem:
+    """The part of a run's options that a search and a score-only run both have."""
+
     settings: Settings
     code: Code
     seeds: list[Candidate]
@@ -35,6 +37,7 @@ class Problem:
 
     @property
     def single_instance(self) -> bool:
+        """Return whether there is no data set, so that each row is a sample of one problem."""
         return self.settings.train is None
 
     @property
@@ -46,6 +49,7 @@ class Problem:
         return settings.group(Evaluating, samples=samples, serial=settings.serial or usual)
 
     def spec(self, **search: Any) -> Spec:
+        """Return the problem's spec, with the other fields from `search`."""
         return Spec(
             task_model=self.model,
             scoring=self.scoring,
@@ -65,6 +69,10 @@ def read_problem(
     *,
     whole: bool = False,
 ) -> Problem:
+    """Check the options, read the data, and load the user's code.
+
+    `previous` is the run that `from_run` names. With `whole`, no val set is split off train.
+    """
     settings, notes = with_default_models(read_settings(options))
     redis = fleet_url(settings.redis)
     code = Code(load, on_fleet=redis is not None)

@@ -1,4 +1,4 @@
-"""The candidates that a run starts from."""
+"""Builds the candidates that a run starts from."""
 
 from evofleet.client.data.dataset import Dataset
 from evofleet.client.options.settings import Seed, Settings
@@ -12,9 +12,10 @@ _LONGEST_PROMPT = 10**6
 
 
 def seed_candidates(settings: Settings, inherited: list[Candidate]) -> list[Candidate]:
-    """Without a prompt, the seed is no instruction at all: a gain needs a baseline.
+    """Return the distinct seeds. Without a prompt the seed is empty, since a gain needs a baseline.
 
-    The first prompts are the texts of those `inherited`, which bring their examples and parameters.
+    The first prompts are the texts of the `inherited` candidates, which keep their few-shot
+    examples and parameters.
     """
     given = settings.prompt or (Seed(),)
     seeds = [_candidate(seed, settings) for seed in given]
@@ -43,7 +44,7 @@ def _candidate(seed: Seed, settings: Settings) -> Candidate:
 
 
 def component_names(settings: Settings) -> tuple[str, ...]:
-    """Empty where the candidate is a plain text."""
+    """Return the names of a candidate's components, or none if it is a plain text."""
     named = settings.prompt and settings.evaluators and settings.prompt[0].components
     if settings.adapter is not None and not named:
         raise BadOption("prompt", "must be a dict of the components that the adapter takes")
@@ -53,6 +54,7 @@ def component_names(settings: Settings) -> tuple[str, ...]:
 
 
 def check_can_induce(settings: Settings, data: Dataset) -> None:
+    """Raise `BadOption` unless a first prompt can be written from the objective or from train."""
     if settings.evaluators:
         if not settings.objective:
             raise BadOption("prompt", "is required, unless an objective says what to write")
@@ -69,7 +71,7 @@ def check_can_induce(settings: Settings, data: Dataset) -> None:
 def seed_entries(
     seeds: list[Candidate], islands: int, sizes: Sizes, hard: tuple[str, ...]
 ) -> list[CandidateRecord]:
-    """They are dealt out over the islands, and again until each island has one."""
+    """Assign the seeds to the islands in turn, and repeat until each island has one."""
     return [
         CandidateRecord(
             id=seed.id,

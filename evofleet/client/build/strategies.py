@@ -1,4 +1,4 @@
-"""Which strategies a run uses: the built-in ones, and the user's by object, path or entry point."""
+"""Chooses a run's strategies: built-in ones, and the user's by object, path or entry point."""
 
 import inspect
 from importlib.metadata import entry_points
@@ -19,7 +19,7 @@ _SWITCHES = {"merge": "merge_every", "compression": "compress_every", "temperatu
 def choose_strategies(
     settings: Settings, data: Dataset, code: Code
 ) -> tuple[tuple[str, ...], dict[str, str]]:
-    """Their names, and where the user's own are to be found."""
+    """Return the names of the run's strategies, and where to load each of the user's own."""
     lacks, names, plugins = _lacks(settings, data), list[str](), dict[str, str]()
     for given in settings.strategies:
         if isinstance(given, str) and (name := given.lower()) in NAMED:
@@ -44,6 +44,7 @@ def choose_strategies(
 
 
 def judge_name(settings: Settings, code: Code) -> str | None:
+    """Return the name of the LLM judge's template or function, if the run has one."""
     judge = settings.judge
     if isinstance(judge, str) and ":" not in judge:
         if judge.lower() not in TEMPLATES:
@@ -53,6 +54,7 @@ def judge_name(settings: Settings, code: Code) -> str | None:
 
 
 def _lacks(settings: Settings, data: Dataset) -> dict[str, str | None]:
+    """Return, for each built-in strategy, what it needs that the run does not have."""
     has = {
         "a reflection model": settings.reflection_model,
         "a task model": settings.task_model,
@@ -74,7 +76,7 @@ def _lacks(settings: Settings, data: Dataset) -> dict[str, str | None]:
 
 
 def _plugin(given: object, code: Code) -> tuple[str, str]:
-    """Its name in the run, and the name that loads it."""
+    """Load a user's strategy, and return its name in the run and the name that loads it."""
     name = None
     if isinstance(given, str) and ":" not in given:
         if switch := _SWITCHES.get(given.lower()):
@@ -97,6 +99,7 @@ def _plugin(given: object, code: Code) -> tuple[str, str]:
 
 
 def _check_use(settings: Settings, names: list[str]) -> None:
+    """Refuse an option that none of the chosen strategies would use."""
     calls = [not costs_no_call(name) for name in names]
     others = (
         settings.merge_every or settings.compress_every or settings.rubric or not settings.prompt

@@ -1,1 +1,1 @@
-"""From the files and objects that users have to a run's rows."""
+"""Reads the files and objects that users have into a run's rows."""

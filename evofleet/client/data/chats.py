@@ -1,4 +1,4 @@
-"""Inputs that are more than a text: chat messages and images."""
+"""Reads inputs that are more than a text: chat messages and images."""
 
 import base64
 import io
@@ -17,7 +17,7 @@ _ROLES = ("system", "developer", "user", "assistant")
 
 
 def chat_of(value: list[Any], folder: Path) -> list[Message]:
-    """Checked, and with each image that is a file inside it."""
+    """Check a list of messages, and embed each image that is a file."""
     if not all(isinstance(turn, dict) and turn.get("role") in _ROLES for turn in value):
         roles = ", ".join(_ROLES)
         raise BadInput(f"the input must be text, or messages with a role ({roles}) and a content")
@@ -28,6 +28,7 @@ def chat_of(value: list[Any], folder: Path) -> list[Message]:
 
 
 def with_images(chat: list[Message], images: object, folder: Path) -> list[Message]:
+    """Return the chat with these images added to its last message."""
     *earlier, last = chat
     content = last["content"]
     parts = content if isinstance(content, list) else [{"type": "text", "text": content}]

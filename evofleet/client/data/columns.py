@@ -1,4 +1,4 @@
-"""Which column has which job."""
+"""Finds the input, answer and image columns by their names."""
 
 import re
 from collections.abc import Collection
@@ -24,7 +24,7 @@ CONTEXT = ("instruction", "context", "passage", "choices", "options")
 
 @dataclass(frozen=True)
 class Columns:
-    """The columns that the user chose, and those that the run cannot do without."""
+    """The columns that the user chose, and which ones the run requires."""
 
     input: str | None
     answer: str | None
@@ -33,10 +33,14 @@ class Columns:
     image: str | None = None
 
     def wanted(self, role: str) -> tuple[tuple[str, ...], ...]:
+        """Return the names to look for, in groups from the most preferred to the least."""
         chosen = getattr(self, role)
         return ((key(chosen),),) if chosen else KNOWN[role]
 
     def find(self, role: str, names: Collection[str]) -> list[str]:
+        """Return those of `names` that could have this role. More than one means that it is
+        ambiguous.
+        """
         if (chosen := getattr(self, role)) in names:
             return [chosen]
         ranks = ([name for name in names if key(name) in rank] for rank in self.wanted(role))
@@ -45,5 +49,5 @@ class Columns:
 
 @lru_cache(maxsize=4096)
 def key(name: str) -> str:
-    """The same for `Expected Output` and `expected_output`."""
+    """Normalize a column's name, so that `Expected Output` equals `expected_output`."""
     return re.sub(r"[ -]", "_", fold(name))

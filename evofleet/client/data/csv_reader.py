@@ -1,4 +1,4 @@
-"""CSV and TSV. Every cell stays the text that was typed."""
+"""Reads CSV and TSV files. Every cell stays the text that was typed."""
 
 import csv
 import io
@@ -47,7 +47,7 @@ def _head(path: Path, sample: str, separator: str) -> list[Line]:
 
 
 def _separator(path: Path, sample: str, columns: Columns) -> str:
-    """The one that gives the best header, and then the most rows as wide as that."""
+    """Return the separator that gives the best header, and then the most rows as wide as that."""
 
     def merit(separator: str) -> tuple[int, ...]:
         if not (head := _head(path, sample, separator)):
@@ -83,7 +83,7 @@ def _lines(path: Path, text: str, separator: str, *, is_spaced: bool) -> Iterato
 
 
 def _is_quoted(text: str) -> bool:
-    """Not where two stray marks would join lines that are each a whole row."""
+    """Return whether a TSV uses quoting. It does not if two stray marks would join whole rows."""
     try:
         rows = list(csv.reader(io.StringIO(text), delimiter="\t", strict=True))
     except csv.Error:

@@ -1,4 +1,4 @@
-"""A run's three sets of rows, each in its seeded order."""
+"""Holds a run's train, val and test rows, each in its seeded order."""
 
 import json
 from collections import defaultdict
@@ -19,6 +19,8 @@ from evofleet.pipelines.text import count, fold
 
 @dataclass(frozen=True)
 class Dataset:
+    """The checked rows of a run, by split."""
+
     splits: dict[Split, list[Row]]
     input_slot: str | None
     notes: list[str]
@@ -26,7 +28,7 @@ class Dataset:
 
     @classmethod
     def single_instance(cls, samples: int) -> Self:
-        """Each row is one more score of the same problem."""
+        """Return the rows for a run without data. Each is one more score of the same problem."""
         rows = [Row("the problem", json.dumps({VALUE: None}), "")] * samples
         return cls({"train": rows * (2 if samples > 1 else 1), "val": rows, "test": []}, None, [])
 
@@ -39,7 +41,9 @@ class Dataset:
         *,
         whole: bool = False,
     ) -> Self:
-        """Unless it stays `whole`, train gives up a part where there is no val."""
+        """Read and shuffle the splits. Without a val set, split one off train, unless `whole` is
+        set.
+        """
         sources: dict[Split, object] = {
             "train": settings.train,
             "val": settings.val,
@@ -68,6 +72,7 @@ class Dataset:
         return chain.from_iterable(self.splits.values())
 
     def examples(self) -> list[Example]:
+        """Return the rows as they are stored."""
         return [
             Example(
                 id=row_id(split, position),
@@ -87,6 +92,7 @@ class Dataset:
         return tuple(row_id("train", i) for i, row in enumerate(self.splits["train"]) if row.hard)
 
     def overlaps(self) -> Iterator[str]:
+        """Yield a warning for each two splits that share inputs."""
         inputs = {
             split: [_content(row) for row in rows if row.input]
             for split, rows in self.splits.items()
@@ -96,11 +102,11 @@ class Dataset:
             if shared := sum(text in seen for text in inputs[later]):
                 yield (
                     f"{shared:,} of the {later} rows have an input that is also in {earlier}, "
-                    f"so the {later} scores may flatter."
+                    f"so the {later} scores may be optimistic."
                 )
 
     def unfilled(self, prompts: Sequence[str]) -> Iterator[str]:
-        """Notes on placeholders that no row fills. One that only some rows fill is an error."""
+        """Yield a note for each placeholder that no row fills. Raise if only some rows fill one."""
         for name in sorted(set().union(*map(placeholders, prompts)) - {self.input_slot}):
             lacking = [
                 row for row in self if name not in row.names - {fold(row.answer_column or "")}
@@ -116,6 +122,7 @@ def _content(row: Row) -> str:
 
 
 def _context(settings: Settings, rows: list[Row]) -> tuple[str, ...]:
+    """Return the folded names of the columns that are sent before the input."""
     names = frozenset[str]().union(*{row.names for row in rows})
     taken = {fold(name) for name in (rows[0].input_column, rows[0].answer_column) if name}
     for name in settings.context_columns:
@@ -127,7 +134,7 @@ def _context(settings: Settings, rows: list[Row]) -> tuple[str, ...]:
 
 
 def _split_off_val(rows: list[Row]) -> tuple[list[Row], list[Row]]:
-    """Rows with the same input stay on one side, so that val holds nothing that train shows."""
+    """Split rows into train and val. Equal inputs stay on one side, so that none leaks into val."""
     groups = defaultdict(list)
     for row in rows:
         groups[_content(row)].append(row)

@@ -1,4 +1,4 @@
-"""Excel workbooks. A cell is read as the text that it shows."""
+"""Reads Excel workbooks. A cell is read as the text that it shows."""
 
 import io
 import re
@@ -24,7 +24,7 @@ _NUMBER_FORMAT = re.compile(r"(?P<commas>#,##)?(?P<digits>0+)(?:\.(?P<places>0+)
 
 
 def read_workbook(path: Path, columns: Columns) -> Iterator[tuple[str, object]]:
-    """Its one visible sheet that has the run's columns."""
+    """Yield the rows of the one visible sheet that has the run's columns."""
     data = io.BytesIO(read_bytes(path))
     try:
         if sum(part.file_size for part in ZipFile(data).infolist()) > _LARGEST_UNPACKED:
@@ -79,6 +79,7 @@ def _shown(cell: Any) -> str:
 
 
 def _number(value: float, form: str) -> str:
+    """Format a number as Excel shows it in this number format."""
     if not (parts := _NUMBER_FORMAT.fullmatch(form)):
         return f"{value:.15g}"
     places = len(parts["places"] or "")

@@ -1,4 +1,4 @@
-"""Reading the user's files."""
+"""Reads the user's files, within a size limit."""
 
 import io
 import json
@@ -24,7 +24,7 @@ def read_bytes(path: Path, limit: int | None = None) -> bytes:
 
 
 def read_text(path: Path) -> str:
-    """With every kind of line ending as a newline."""
+    """Return a file's text, with every kind of line ending as a newline."""
     data = read_bytes(path)
     try:
         return io.StringIO(data.decode(json.detect_encoding(data)), newline=None).read()

@@ -1,4 +1,4 @@
-"""From a grid of cells to rows: finding the header, and what stands around the data."""
+"""Turns a grid of cells into rows: it finds the header, and skips what is around the data."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -16,14 +16,14 @@ def filled(lines: Iterable[Line]) -> Iterator[Line]:
 
 
 def likeness(cells: Sequence[str], columns: Columns) -> tuple[int, int]:
-    """How much a line looks like the header: the columns that it names, and its width."""
+    """Return how much a line looks like the header: the known columns in it, and its width."""
     names = [cell for cell in cells if cell.strip()]
     width = max(place for place, cell in enumerate(cells, 1) if cell.strip())
     return sum(bool(columns.find(role, names)) for role in KNOWN), width
 
 
 def header_place(head: Sequence[Line], columns: Columns) -> int:
-    """A title above it names no column, and is narrower than the table."""
+    """Return the header's index. A title above it names no column, and is narrower."""
     marks = [likeness(cells, columns) for _, cells in head]
     named, usual = max(marks)[0], Counter(width for _, width in marks).most_common(1)[0][0]
     needed = ("input", "answer")[: 1 + columns.needs_answer]
@@ -38,6 +38,7 @@ def header_place(head: Sequence[Line], columns: Columns) -> int:
 
 
 def rows_of(lines: Iterable[Line], columns: Columns) -> Iterator[tuple[str, object]]:
+    """Yield each row below the header as a dict, with its place in the file."""
     rest = filled(lines)
     if not (head := list(islice(rest, HEAD))):
         return
@@ -56,7 +57,10 @@ def rows_of(lines: Iterable[Line], columns: Columns) -> Iterator[tuple[str, obje
 
 
 def _names(where: str, cells: Sequence[str]) -> list[str]:
-    """A column without a name, as an index is, is left out. One at the end takes no cell."""
+    """Return the header's names. A column without one, such as an index, is later left out.
+
+    Unnamed columns at the end are dropped here, so that a cell below one is an error.
+    """
     names = [cell.strip() for cell in cells]
     while not names[-1]:
         names.pop()

@@ -1,4 +1,4 @@
-"""Rows in JSON: one on each line, an array of them, or an object that holds one such array."""
+"""Reads rows in JSON: one on each line, an array of them, or an object with one such array."""
 
 import json
 import re
@@ -18,7 +18,7 @@ _FORMS = 'A row is an object, as in {"input": "...", "answer": "..."}'
 
 
 def read_json(path: Path) -> Iterator[tuple[str, object]]:
-    """Each row, with its place in the file."""
+    """Yield each row, with its place in the file."""
     values = _values(path, read_text(path))
     first = list(islice(values, 2))
     is_a_line = first and isinstance(first[0][1], dict) and path.suffix.lower() in _LINES
@@ -47,7 +47,7 @@ def _values(path: Path, text: str) -> Iterator[tuple[str, object]]:
 
 
 def _unwrapped(document: object) -> list[object] | None:
-    """None where the document is itself a row."""
+    """Return the rows inside a document, or None if the document is itself a row."""
     if not isinstance(document, dict):
         return document if isinstance(document, list) else None
     if document.keys() - {"index"} == {"columns", "data"}:  # pandas' orient "split"

@@ -1,4 +1,4 @@
-"""From a set as it was given to checked rows, each with its input and answer found."""
+"""Checks the rows of a split, and finds the input and the answer in each."""
 
 import json
 import os
@@ -26,6 +26,8 @@ _SHOWN = 4000  # characters of an object's repr
 
 @dataclass(frozen=True, slots=True)
 class Row:
+    """One checked row. `where` is its place in the user's data, for error messages."""
+
     where: str
     json: str
     input: str
@@ -40,7 +42,10 @@ class Row:
 def read_rows(
     split: Split, source: object, columns: Columns, objects: dict[str, object] | None = None
 ) -> list[Row]:
-    """An evaluator's examples that JSON would alter are put into `objects`, if that is given."""
+    """Read and check the rows of one split.
+
+    An evaluator's examples that JSON would alter are put into `objects`, if that is given.
+    """
     is_file = isinstance(source, str | os.PathLike)
     folder = Path(str(source)).parent if is_file else Path()
     rows, size = list[Row](), 0
@@ -99,7 +104,7 @@ def _for_a_model(where: str, value: Any, columns: Columns, folder: Path) -> Row:
 
 
 def _chat(cells: dict[str, Any], chat: list[Message], columns: Columns) -> list[Message]:
-    """A last message of the assistant's is the answer, unless a column has that."""
+    """Return the messages to send. A last reply is the answer, unless a column has one."""
     if chat[-1]["role"] == "assistant":
         answer = text_of(chat.pop())
         if not columns.find("answer", cells):
@@ -126,6 +131,7 @@ def _row(where: str, cells: dict[str, Any], columns: Columns, chat: str | None =
 
 
 def _column(row: Mapping[str, object], role: str, columns: Columns, *, needed: bool) -> str | None:
+    """Return the row's column for a role. Raise if one is needed and none or two fit."""
     found = columns.find(role, row)
     if len(found) == 1:
         return found[0]

@@ -1,4 +1,4 @@
-"""Every kind of thing that can hold a set of rows."""
+"""Reads rows from each kind of source: files, lists, DataFrames and Hugging Face data sets."""
 
 import io
 import os
@@ -17,7 +17,7 @@ TOO_MUCH = f"a set holds at most {MOST_ROWS:,} rows and {LARGEST_FILE >> 20} MB"
 
 
 def values_in(split: Split, source: object, columns: Columns) -> Iterator[tuple[str, object]]:
-    """Each row as it was given, with its place."""
+    """Yield each row as it was given, with its place."""
     if isinstance(source, str | os.PathLike):
         return _in_file(Path(source), columns)
     return ((f"{split}[{index}]", value) for index, value in enumerate(_records(split, source)))
@@ -62,7 +62,7 @@ def _parquet(path: Path) -> Iterator[object]:
 
 
 def _records(split: Split, source: Any) -> Iterable[object]:
-    """Known by their methods, so that none of their libraries is imported."""
+    """Return an object's rows. Its kind is told by its methods, so that no library is imported."""
     if hasattr(source, "features"):  # Hugging Face
         return _with_label_names(source)
     if hasattr(source, "itertuples"):  # pandas
@@ -77,7 +77,7 @@ def _records(split: Split, source: Any) -> Iterable[object]:
 
 
 def _with_label_names(dataset: Any) -> Iterator[object]:
-    """A model can name a class, and cannot know its number. -1 stands for no label."""
+    """Yield rows with class names, since a model cannot know their numbers. -1 is no label."""
     features = dataset.features or {}
     labels = {name: each.names for name, each in features.items() if hasattr(each, "int2str")}
     for row in dataset:

@@ -1,4 +1,4 @@
-"""A row as JSON, within the limits."""
+"""Converts a row to JSON, within the limits on its size and depth."""
 
 import json
 import math
@@ -17,6 +17,8 @@ _DEEPEST = 32
 
 
 class NotJson(BadInput):
+    """Raised for a row that holds a value with no JSON form."""
+
     pass
 
 
@@ -39,7 +41,7 @@ def json_of(row: object) -> str:
 
 
 def text_in(value: object) -> str | None:
-    """None for an empty cell."""
+    """Return a cell's text, or None if it is empty."""
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return None
     text = as_text(value)

@@ -1,4 +1,4 @@
-"""Options that another one must accompany, or that another one would make void."""
+"""Checks that the options fit together."""
 
 from evofleet.client.options.settings import OPTIONS, Settings
 from evofleet.pipelines.errors import BadOption
@@ -6,6 +6,7 @@ from evofleet.pipelines.strategies import NAMED
 
 
 def check_conflicts(settings: Settings) -> None:
+    """Raise `BadOption` for an option that is missing, or has no effect beside the others."""
     _check_roles(settings)
     laddered, absolute = settings.ladder != "none", bool(settings.rung_tolerances)
     own = any(not isinstance(s, str) or s.lower() not in NAMED for s in settings.strategies)
@@ -38,6 +39,7 @@ def check_conflicts(settings: Settings) -> None:
 
 
 def _check_roles(settings: Settings) -> None:
+    """Check that the run is scored in one way: by a task model and a metric, or an evaluator."""
     if settings.rubric and not settings.rubric.strip():
         raise BadOption("rubric", "is empty")
     if settings.rubric and settings.metric is not None:

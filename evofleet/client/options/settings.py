@@ -1,4 +1,8 @@
-"""Every option of a run under its flat name, checked once whichever door it came through."""
+"""Checks the run options, whether they came from flags, a run file or Python.
+
+Options that are stored as they are given are declared in `evofleet.pipelines.config.spec`, and the
+others here.
+"""
 
 import os
 import re
@@ -59,7 +63,7 @@ def _price(value: object) -> object:
 
 
 def _seed(value: object) -> object:
-    """A dict is a text with its temperature, or else named components."""
+    """Read a dict as a text with its temperature, or else as named components."""
     if not isinstance(value, Mapping):
         return {"text": value}
     is_text = "text" in value and value.keys() <= {"text", "temperature"}
@@ -67,7 +71,7 @@ def _seed(value: object) -> object:
 
 
 def _command(value: object) -> object:
-    """Split as a shell would, though none runs it."""
+    """Split a command line as a shell would, although no shell runs it."""
     if isinstance(value, list | tuple):
         return [os.fspath(part) if isinstance(part, os.PathLike) else part for part in value]
     return shlex.split(value) if isinstance(value, str) else value
@@ -84,13 +88,18 @@ def _keep(value: object) -> object:
 
 
 class Seed(Record):
+    """A seed prompt as the user gave it: a text or named components, and perhaps a temperature."""
+
     text: str = ""
     components: dict[Text, str] | None = Field(None, min_length=1, max_length=64)
     temperature: Temperature | None = None
 
 
 class Settings(Limits, Search, Proposing, Ladder, Stopping, Judging, Rules, Evaluating):
-    """Where a group holds the name of the user's code, this holds what the user gave."""
+    """Every run option under its flat name. Build it with `read_settings`.
+
+    Where a stored group holds the name of the user's code, this holds what the user gave.
+    """
 
     prompt: Annotated[
         tuple[Annotated[Seed, BeforeValidator(_seed)], ...],
@@ -497,11 +506,12 @@ class Settings(Limits, Search, Proposing, Ladder, Stopping, Judging, Rules, Eval
         return name
 
     def group(self, kind: type[Group], **changes: object) -> Group:
+        """Return one of the stored groups, filled from these settings and any `changes`."""
         return kind(**{name: getattr(self, name) for name in kind.model_fields} | changes)
 
     @property
     def evaluators(self) -> list[str]:
-        """The options that were given of those which score the candidate itself."""
+        """Return the names of the evaluator options that were given."""
         return [name for name in EVALUATORS if getattr(self, name) not in (None, ())]
 
 
@@ -509,12 +519,12 @@ OPTIONS = declarations_of(Settings)
 
 
 def fleet_url(given: str | None) -> str | None:
-    """None stands for the private stack."""
+    """Return the URL of the fleet's Redis, or None for local mode."""
     return given or os.environ.get("EVOFLEET_REDIS_URL") or None
 
 
 def read_settings(options: Mapping[str, object]) -> Settings:
-    """An option that is None was not given."""
+    """Check a user's options, and fill in the preset and the defaults. None means not given."""
     for name in options:
         if name not in Settings.model_fields:
             close = get_close_matches(name, Settings.model_fields, n=1)
@@ -536,6 +546,7 @@ def _normalized(name: str, value: object) -> object:
 
 
 def validated(kind: type[Group], options: Mapping[str, object]) -> Group:
+    """Build a record from options, and raise `BadOption` for the first one that is wrong."""
     try:
         return kind.model_validate({k: v for k, v in options.items() if v is not None})
     except ValidationError as error:

@@ -1,4 +1,4 @@
-"""Where a run takes place: on a fleet, or on the private stack. Only the processes differ."""
+"""Opens the backend of a run: a fleet, or local mode. Only the processes differ."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -18,13 +18,15 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Backend:
+    """An open store, and in local mode the processes behind it."""
+
     store: Store
     stack: LocalStack | None  # None on a fleet
 
 
 @asynccontextmanager
 async def open_backend(redis: str | None, plan: "Plan | None" = None) -> AsyncIterator[Backend]:
-    """Without a `plan` it is for reading, and the private stack starts Redis alone."""
+    """Connect to a fleet, or start local mode. Without a `plan`, local mode starts only Redis."""
     if redis:
         if plan:
             plan.code.check_importable()
@@ -39,6 +41,7 @@ async def open_backend(redis: str | None, plan: "Plan | None" = None) -> AsyncIt
 
 
 def _services(stack: LocalStack, plan: "Plan") -> dict[str, bytes]:
+    """Return the pickled arguments of local mode's worker and scheduler, by their modules."""
     addresses = (stack.address, stack.broker(plan.name))
     objects = plan.code.objects | plan.code.extras
     for name, loaded in objects.items():

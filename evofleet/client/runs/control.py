@@ -1,4 +1,4 @@
-"""What a run's user can do to it from afar."""
+"""Submits, pauses, resumes, cancels, retries and deletes runs."""
 
 from collections.abc import Mapping
 from typing import Literal
@@ -20,6 +20,7 @@ from evofleet.pipelines.state.log_entries import Halted, Started
 
 
 async def submit(plan: Plan) -> Status:
+    """Create a run on a fleet, and return its status without waiting for it."""
     if plan.redis is None:
         raise BadOption(
             "redis",
@@ -44,7 +45,7 @@ async def halt(redis: str | None, name: str, state: Literal["paused", "cancelled
 
 
 async def resume(redis: str | None, name: str, limits: Mapping[str, object]) -> Status:
-    """A limit that is None stays as it is, and one that is 0 is removed."""
+    """Resume a run. A limit that is None stays as it is, and one that is 0 is removed."""
     changes = {option: value for option, value in limits.items() if value is not None}
     async with open_run(redis, name) as (backend, run):
         known, reader = await _head(run), await read(backend, RunView(run))
@@ -59,12 +60,12 @@ async def resume(redis: str | None, name: str, limits: Mapping[str, object]) -> 
 
 
 async def retry(redis: str | None, name: str) -> Status:
-    """Has its dead work sent again, and resumes it if that had made it fail."""
+    """Requeue a run's dead-lettered jobs, and resume it if they had made it fail."""
     async with open_run(redis, name) as (backend, run):
         known = await _head(run)
         _check_served(backend, name)
         if not await run.retry():
-            raise BadInput(f"the run {name!r} has no dead work")
+            raise BadInput(f"the run {name!r} has no dead-lettered jobs")
     if known.state == "failed":
         return await resume(redis, name, {})
     return (await read_run(redis, name)).status()
@@ -88,6 +89,7 @@ async def _head(run: RunStore) -> Head:
 
 
 def _check_served(backend: Backend, name: str) -> None:
+    """Raise `BadInput` if the run is in local mode and no command is running it."""
     if backend.stack and not backend.stack.serves(name):
         raise BadInput(
             f"no command is running {name!r}, and without a fleet nothing else can. "
@@ -96,6 +98,7 @@ def _check_served(backend: Backend, name: str) -> None:
 
 
 def _restarted(reader: RunReader, changes: Mapping[str, object]) -> Started:
+    """Check the new limits, and return the log entry that resumes the run with them."""
     state, usage = reader.view.state, reader.view.usage
     for option in changes.keys() - Limits.model_fields.keys():
         raise BadOption(option, f"is not one of {', '.join(Limits.model_fields)}")

@@ -1,4 +1,4 @@
-"""Creating a run, or resuming the one that has its name."""
+"""Creates a run, or resumes the one that has its name."""
 
 from evofleet.client.build.plan import Plan
 from evofleet.infra.store.protocols import Head, StoredRun
@@ -13,16 +13,16 @@ _LEFT_AS_IT_IS = {
 
 
 async def launch(run: StoredRun, plan: Plan, *, alone: bool, attended: bool = True) -> list[str]:
-    """Returns what the user should know of how it began.
+    """Create or resume the run, and return notes for the user on which it was.
 
-    A caller that is `alone` holds the run's lock, so a run that looks alive was abandoned. One
-    that is not `attended` may be a retry or a timer, and must not undo a pause or a cancel.
+    A caller that is `alone` holds the run's lock, so a run that looks alive was abandoned. One that
+    is not `attended` may be a retry or a timer, and must not undo a pause or a cancel.
     """
     standing = {"finished", *([] if alone else ["running"])}
     standing |= set() if attended else {"paused", "cancelled"}
     while True:  # again where another client changed the run between our read and our write
         known = await run.head()
-        # A run that never scored has nothing to lose, so its mistakes can be mended in place.
+        # A run that never scored has nothing to lose, so its mistakes can be fixed in place.
         if known is None or not (known.has_scores or known.state in standing - {"finished"}):
             if await run.create(plan.started, plan.identity, plan.seeds, plan.rows, known):
                 return []

@@ -1,4 +1,4 @@
-"""Planning a run whose options may name a previous run, which is read from Redis first."""
+"""Plans a run, after reading from Redis any previous run that its options name."""
 
 from collections.abc import Mapping
 
@@ -31,6 +31,7 @@ def previous_run_of(options: Mapping[str, object]) -> PreviousRun | None:
 
 
 async def read_previous_run(redis: str | None, name: str) -> PreviousRun:
+    """Read a run's state, result and held-out rows from Redis."""
     async with open_run(redis, name) as (backend, run):
         reader = await read(backend, view := RunView(run))
         sizes = view.state.spec.sizes

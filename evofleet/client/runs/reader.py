@@ -1,4 +1,4 @@
-"""Runs as their users see them."""
+"""Reads runs for their users: the status, the result and the events."""
 
 import asyncio
 import re
@@ -25,6 +25,8 @@ _LAST_CALLS = 2
 
 @dataclass
 class RunReader:
+    """Follows one run's log, and builds its status and result from the run state."""
+
     backend: Backend
     view: RunView
     remarks: list[str] = field(default_factory=list)
@@ -47,6 +49,7 @@ class RunReader:
         return self.state not in ("running", "paused")
 
     async def refresh(self) -> None:
+        """Read the new log entries and, every few seconds, the fleet's health."""
         stack = self.backend.stack
         self.abandoned = stack is not None and not stack.serves(self.view.run.name)
         await self.view.refresh()
@@ -57,7 +60,7 @@ class RunReader:
             self._suspected, self._fleet_read = found, time.monotonic()
 
     async def changes(self) -> AsyncGenerator[None]:
-        """Yields now, and after each refresh until the run has ended."""
+        """Yield now, and after each refresh until the run has ended."""
         while not self.has_ended:
             yield
             await asyncio.sleep(_POLL)
@@ -76,7 +79,7 @@ class RunReader:
         return result_of(self.view.run.name, self.state, self.view.state, self.view.usage)
 
     def final_result(self) -> Result:
-        """Of a run that has ended. Raises unless it finished."""
+        """Return the result of a run that has ended. Raise `RunFailed` unless it finished."""
         name, state = self.view.run.name, self.view.state
         if self.state != "finished":
             raise RunFailed(
@@ -88,12 +91,13 @@ class RunReader:
         raise RunFailed(name, f"no val row got a reply: {state.evaluations.failures[0].error}")
 
     def holdups(self) -> Iterator[str]:
+        """Yield the reasons why a running run makes no progress."""
         if self.state != "running":
             return
         if self._troubles:
             yield from self._troubles
         elif self.view.unscheduled > _SILENCE:
-            yield "No scheduler is steering this run. Their logs say why."
+            yield "No scheduler owns this run. The schedulers' logs say why."
         elif self.view.unworked > _SILENCE:
             yield "No worker is serving this run: they are busy with others, or stuck."
 
@@ -107,6 +111,7 @@ async def open_run(redis: str | None, name: str) -> AsyncIterator[tuple[Backend,
 
 
 async def read(backend: Backend, view: RunView) -> RunReader:
+    """Return a reader that is up to date with the run's log."""
     reader = RunReader(backend, view)
     await reader.refresh()
     return reader
@@ -126,7 +131,7 @@ async def list_runs(redis: str | None, limit: int) -> list[Status]:
 
 
 async def watch_run(redis: str | None, name: str) -> AsyncGenerator[RunReader]:
-    """The same reading, refreshed, until the run has ended."""
+    """Yield the same reader after each refresh, until the run has ended."""
     async with open_run(redis, name) as (backend, run):
         reader = await read(backend, RunView(run))
         async for _ in reader.changes():
@@ -136,7 +141,7 @@ async def watch_run(redis: str | None, name: str) -> AsyncGenerator[RunReader]:
 async def read_events(
     redis: str | None, name: str, *, follow: bool, after: str | None
 ) -> AsyncGenerator[list[Event]]:
-    """In batches."""
+    """Yield a run's events in batches."""
     events: list[Event] = []
     async with open_run(redis, name) as (backend, run):
         view = RunView(run, once_each(events.append, after))
@@ -152,7 +157,10 @@ async def read_events(
 
 
 def once_each(take: Callable[[Event], object], after: str | None = None) -> Callable[[Event], None]:
-    """A reader starts again from the first fact when Redis has lost its last ones."""
+    """Wrap a listener so that it gets each event once, and only those `after` an id.
+
+    A reader starts again from the first log entry when Redis has lost the last ones.
+    """
     last = event_order(after or "0-0-0")
 
     def pass_on(event: Event) -> None:
@@ -165,14 +173,16 @@ def once_each(take: Callable[[Event], object], after: str | None = None) -> Call
 
 
 def event_order(id: str) -> tuple[int, ...]:
+    """Return the sort key of an event's id."""
     if not re.fullmatch(r"[0-9]{1,20}(-[0-9]{1,20}){2}", id):
         raise BadInput(f"after must be the id of an event, not {id!r}")
     return tuple(map(int, id.split("-")))
 
 
 def result_in(reader: RunReader) -> Result:
+    """Return the run's result so far. Raise `BadInput` if it has none yet."""
     if result := reader.result():
         return result
     raise BadInput(
-        f"the run {reader.view.run.name!r} has no result: its seed is not fully measured"
+        f"the run {reader.view.run.name!r} has no result: its seed is not fully evaluated"
     )

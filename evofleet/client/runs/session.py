@@ -1,4 +1,4 @@
-"""One command's time with a run: start it, follow it to its end, and stop it if interrupted."""
+"""Runs one `optimize` call: starts the run, follows it to its end, and stops it if interrupted."""
 
 import asyncio
 import time
@@ -21,6 +21,8 @@ _DRAIN_AT_INTERRUPT = 5  # seconds
 
 
 class Session:
+    """Ties a run to the command that started it, and reports the run's progress and events."""
+
     def __init__(
         self,
         plan: Plan,
@@ -44,7 +46,7 @@ class Session:
                 raise
             except BaseException as error:
                 await asyncio.shield(view.run.halt(Halted(state="interrupted")))
-                await view.refresh()  # a second interruption reports these books
+                await view.refresh()  # a second interruption reports this usage
                 if isinstance(error, asyncio.CancelledError) and self.reader:
                     remarks.append(f"Stopping: open calls get {_DRAIN_AT_INTERRUPT} s to end.")
                     self._report(self.reader)

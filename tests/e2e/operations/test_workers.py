@@ -107,7 +107,7 @@ def test_a_task_that_kills_its_worker_is_set_aside_and_can_be_retried(pair, run,
     (tmp_path / "antidote").touch()
     handle.retry()
     assert handle.result().best.text == "poison"
-    with pytest.raises(evofleet.BadInput, match="no dead work"):
+    with pytest.raises(evofleet.BadInput, match="no dead-lettered jobs"):
         handle.retry()
 
 

@@ -1,7 +1,7 @@
-"""What each part of the search is worth in the simulated worlds, by the truth of its results.
+"""Measure what each part of the search adds to the true quality, in the simulated worlds.
 
     parts      each part on against off, at an equal budget of evaluations
-    governor   a run with no limit against one twice as long, and what its ladder saved
+    governor   the convergence check: a run that it stops against one twice as long
     flat       how often a run shows a gain where there is none
 
 Runs take place on a virtual clock. With --stack they use Redis, Celery and HTTP, at a tenth of
@@ -51,6 +51,8 @@ PARTS = {
 
 @dataclass(frozen=True)
 class Figures:
+    """Figures describes one run. `truth` is the true quality of the prompt that it returned."""
+
     truth: float
     frontier_truth: float  # the highest
     length: int
@@ -63,6 +65,7 @@ class Figures:
 
 
 def measure(on_stack: bool, name: str, seed: int, changes: dict) -> Figures:
+    """Run one search in the world `name`, with `changes` to the options, and return its figures."""
     world = World(SETTINGS[name], seed)
     options = {
         "prompt": SEED_PROMPT,
@@ -80,7 +83,7 @@ def measure(on_stack: bool, name: str, seed: int, changes: dict) -> Figures:
         turns = [turn["content"] for turn in prompt.examples]
         return world.truth(prompt.text, turns, prompt.params.get("temperature"))
 
-    screen, chosen = status.rungs[0], result.compressed or result.best
+    minibatch, chosen = status.rungs[0], result.compressed or result.best
     return Figures(
         truth=truth(chosen),
         frontier_truth=max(map(truth, result.frontier)),
@@ -88,7 +91,7 @@ def measure(on_stack: bool, name: str, seed: int, changes: dict) -> Figures:
         seconds=result.spend.seconds,
         evals=result.spend.evals,
         reflections=result.spend.reflections,
-        saved=1 - result.spend.evals / ((screen.pruned + screen.passed) * len(world.val)),
+        saved=1 - result.spend.evals / ((minibatch.pruned + minibatch.passed) * len(world.val)),
         stop_reason=result.stop_reason,
         shown=result.gain.shown,
     )
@@ -106,6 +109,7 @@ def _run_on_stack(world: World, options: dict) -> tuple[evofleet.Result, evoflee
 
 
 def parts(measure_all, args) -> None:
+    """Print each part's gain in true quality and its change in cost, on against off."""
     runs, measured = list(product(args.worlds, range(1, args.seeds + 1))), {}
 
     def figures(changes: dict) -> list[Figures]:
@@ -137,6 +141,7 @@ def parts(measure_all, args) -> None:
 
 
 def governor(measure_all, args) -> None:
+    """Print what stopping at convergence loses, and what pruning saved."""
     columns = ("Evaluations", "Truth", "Twice as long", "Its frontier's best", "Within 0.03")
     _header("World", "Stopped as", *columns, "The ladder saved")
     for world in args.worlds:
@@ -157,6 +162,7 @@ def governor(measure_all, args) -> None:
 
 
 def flat(measure_all, args) -> None:
+    """Print how often a run reports a significant gain in a world where no prompt can help."""
     runs = measure_all([("flat", seed, {}) for seed in range(1, args.seeds + 1)])
     shown, evals = sum(f.shown for f in runs), fmean(f.evals for f in runs)
     print(f"A gain was shown in {shown} of {args.seeds} runs, of {evals:,.0f} evaluations each.")

@@ -1,4 +1,4 @@
-"""The table and the plot of docs/performance.md: python -m benchmarks.bench [FOLDER]
+"""Make the tables and the plot of docs/performance.md: python -m benchmarks.bench [FOLDER]
 
 Each race and measurement is kept in the folder, and only what it lacks is run.
 """
@@ -26,11 +26,12 @@ _PLOTTED = {"routing": 600, "noisy": 300, "wide": 1200, "notes": 300}  # seconds
 
 
 def middle(runs: list[dict], field: str) -> float:
+    """Return the median of one field over `runs`."""
     return median(run[field] for run in runs)
 
 
 def truth_at(runs: list[dict], seconds: float) -> float:
-    """Of what each run would have returned then."""
+    """Return the median true quality of what each run would have returned at that time."""
     return median([truth for at, truth in run["curve"] if at <= seconds][-1] for run in runs)
 
 
@@ -68,6 +69,7 @@ def time_table(races: dict) -> Iterator[tuple]:
 
 
 def to_target(runs: list[dict]) -> float:
+    """Return the median seconds to the target. A run that missed it counts as infinite."""
     return median(run["seconds"] if run["reached"] else inf for run in runs)
 
 
@@ -81,7 +83,10 @@ def goals(races: dict, costs: dict) -> Iterator[Goal]:
 
 
 def _least_tuned(races: dict, world: str, field: str) -> float:
-    """A peer that ran out of time counts as if it had arrived then."""
+    """Return the lower median of the tuned GEPA entrants.
+
+    One that ran out of time counts as if it had reached the target then.
+    """
     return min(middle(races[name][world], field) for name in _TUNED)
 
 
@@ -154,7 +159,7 @@ def goal_table(races: dict, costs: dict) -> Iterator[tuple]:
 
 
 def _points(runs: list[dict], span: int) -> dict:
-    """Of an entrant that names no leaders on its way, only the ends are known."""
+    """Return an entrant's median curve, or its runs' end points if it reports no leaders."""
     if all(len(run["curve"]) == 1 for run in runs):
         ends = {"x": [run["seconds"] for run in runs], "y": [run["truth"] for run in runs]}
         return ends | {"mode": "markers"}

@@ -1,4 +1,4 @@
-"""Who races in which world, and the figures of each race, which are kept in a folder."""
+"""This module lists which optimizers race in which worlds, and keeps each race's figures."""
 
 import json
 from collections.abc import Mapping
@@ -13,6 +13,8 @@ SEEDS = (1, 2, 3, 4, 5, 6, 7, 8, 9)  # all settings were chosen on seeds from 10
 
 
 class Entrant(NamedTuple):
+    """An Entrant is a script in entrants/, with its options and the races that it runs."""
+
     script: str
     options: str
     worlds: tuple[str, ...]
@@ -41,7 +43,7 @@ ENTRANTS = {
 
 
 def figures(folder: Path, name: str) -> dict[str, list[dict]]:
-    """By world. It runs the races that the folder does not have yet."""
+    """Return an entrant's figures by world, and first run the races that `folder` lacks."""
     who = ENTRANTS[name]
     folder.mkdir(parents=True, exist_ok=True)
 

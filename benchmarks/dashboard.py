@@ -1,4 +1,4 @@
-"""How quick the dashboard is on a run of 5,000 candidates: python -m benchmarks.dashboard"""
+"""Time the dashboard on a run of 5,000 candidates: python -m benchmarks.dashboard"""
 
 import re
 import shutil

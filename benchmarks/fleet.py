@@ -1,4 +1,4 @@
-"""A fleet against a simulated provider. From the repository's root: python -m benchmarks.fleet
+"""Measure a fleet against a simulated provider: python -m benchmarks.fleet BENCHMARK
 
 scaling    evaluations a second with 1 and 4 workers, whose slots are the limit
 fairness   50 runs at once, on workers that cannot serve them all
@@ -48,7 +48,10 @@ def scaling(args) -> None:
 
 
 def fairness(args) -> None:
-    """A tenth of the runs ask for 16 times the concurrency, and a tenth have twice the priority."""
+    """Print how evenly 50 runs are served.
+
+    A tenth of them ask for 16 times the concurrency, and a tenth have twice the priority.
+    """
     kinds = {"usual": (128, 2), "large": (2048, 2), "urgent": (128, 4)}
     names = ["large", "urgent", *["usual"] * 8] * 5
     setting = replace(_ROUTING, task_seconds=0.1, reflection_seconds=0.5, val=80)
@@ -95,7 +98,10 @@ def memory(args) -> None:
 
 
 def redis(args) -> None:
-    """A whole run with the usual latencies, so that heartbeats and polling are counted too."""
+    """Print what an evaluation costs Redis, the worker and the scheduler.
+
+    It is a whole run with the usual latencies, so that heartbeats and polling are counted too.
+    """
     with _fleet() as (services, run), Provider(World(_ROUTING)) as provider:
 
         def counters():

@@ -1,4 +1,4 @@
-"""A second simulated world, of another kind than `evofleet.testing`'s.
+"""This is a second simulated world, of another kind than `evofleet.testing`'s.
 
 The job is writing release notes by a style guide that no row reveals. There are no labels: a
 checker gives partial credit, and complains of one fault a note. Gains interact. Half of the rules
@@ -27,7 +27,7 @@ _HABITS = ("Prefer everyday words.", "Vary your terms.")
 
 
 def check(output: str, row: dict) -> tuple[float, str]:
-    """The share of the note's subjects that have their house term."""
+    """Return the share of the note's subjects that have their house term, and one complaint."""
     subjects = _DRAFT.search(row["input"])[1].split(", ")
     said = dict(re.findall(r"(\w+): (\w+)", output))
     wrong = [subject for subject in subjects if said.get(subject) != subject[::-1]]
@@ -40,6 +40,8 @@ def check(output: str, row: dict) -> tuple[float, str]:
 
 
 class Notes(World):
+    """Notes is the world of release notes, with the interface of `World`."""
+
     def __init__(self, setting: Setting = NOTES, seed: int = 0) -> None:
         super().__init__(setting, seed)
         names, rng = list(self._shares), random.Random(f"{seed}/notes")
@@ -75,7 +77,7 @@ class Notes(World):
         return {"input": f"Draft {rng.randrange(10**6)}: a note on {', '.join(subjects)}."}
 
     def _chance(self, prompt: str, subject: str) -> tuple[float, str]:
-        """Of the right term, and what is said in its place."""
+        """Return the chance of the right term for `subject`, and what is said in its place."""
         terms = dict(_TERM.findall(prompt))
         known = {name for name, term in terms.items() if term == name[::-1]}
         if subject not in known:

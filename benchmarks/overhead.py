@@ -1,4 +1,4 @@
-"""What evofleet itself costs, with a provider that takes no time.
+"""Measure what evofleet itself costs, with a provider that takes no time.
 
 From the repository's root: python -m benchmarks.overhead [throughput] [rows] [candidates]
 """
@@ -28,7 +28,10 @@ _ENDLESS = {"patience": 10**6, "low_epochs": 10**6}
 
 
 def throughput(repeats: int = 5) -> dict:
-    """The seed meets the target, so each entrant only scores it on val."""
+    """Measure each entrant's evaluations a second, and its time to the first request.
+
+    The seed meets the target, so each entrant only scores it on val.
+    """
     figures = {}
     for name, command in (
         ("evofleet", entrant("evofleet")),
@@ -44,7 +47,7 @@ def throughput(repeats: int = 5) -> dict:
 
 
 def rows(sizes: tuple[int, ...] = (10_000, 100_000)) -> dict:
-    """A whole command on a CSV file, nine tenths of it train, that scores its seed on val."""
+    """Measure a command that reads CSV files, nine tenths train, and scores its seed on val."""
     return {size: _command(size) for size in sizes}
 
 
@@ -64,9 +67,9 @@ def _command(size: int) -> dict:
 
 
 def _meter(folder: str, *command: str) -> None:
-    """In a process of its own, whose children are only the command and its stack.
+    """Run `command`, and print the CPU time of all its processes and the memory of the largest.
 
-    The CPU time is that of them all, and the memory that of the largest.
+    This runs in a process of its own, whose only children are the command and its services.
     """
     env = {"EVOFLEET_HOME": folder, "PATH": os.environ["PATH"]}
     subprocess.run(command, cwd=folder, env=env, capture_output=True, check=True)
@@ -75,7 +78,7 @@ def _meter(folder: str, *command: str) -> None:
 
 
 def candidates(sizes: tuple[int, ...] = (1000, 10_000)) -> dict:
-    """The planner and the ledger alone, over a run whose children rarely gain."""
+    """Measure the planner and the run state alone, over a run whose children rarely gain."""
     return {size: _planned(size) for size in sizes}
 
 

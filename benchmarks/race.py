@@ -32,13 +32,13 @@ _COLUMNS = ("seconds", "startup", "task", "reflection", "claimed", "truth", "slo
 
 
 def entrant(name: str, options: str = "") -> str:
-    """TurboGEPA is no dependency of ours, so uv installs it."""
+    """Return an entrant's command line. TurboGEPA is no dependency of ours, so uv installs it."""
     runner = "uv run --quiet" if name == "turbo_gepa" else shlex.quote(sys.executable)
     return f"{runner} {shlex.quote(str(ROOT / f'benchmarks/entrants/run_{name}.py'))} {options}"
 
 
 def race(command: str, world: World, seed: int, seconds: float) -> dict:
-    """One entrant's figures."""
+    """Run one entrant against a fresh provider of `world`, and return its figures."""
     folder = Path(tempfile.mkdtemp(prefix="arena-"))
     world.write(folder)
     with Provider(world) as provider, (folder / "log.txt").open("w") as log:

@@ -17,6 +17,7 @@ from evofleet.pipelines.scoring.metrics import grade, labels_of
 
 
 def replay(result: evofleet.Result, args: argparse.Namespace) -> float:
+    """Return the best prompt's mean score on test, from plain HTTP calls."""
     rows = read_rows("test", args.folder / "test.jsonl", Columns(None, None, True, True))
     labels, right = labels_of([row.answer for row in rows]), 0.0
     with httpx.Client(base_url=args.api_base, timeout=600) as client:

@@ -1,4 +1,4 @@
-"""The worlds of the race, by name."""
+"""This module builds the simulated worlds of the race, by name."""
 
 from dataclasses import replace
 
@@ -7,7 +7,7 @@ from evofleet.testing import SETTINGS, World
 
 
 def world_of(name: str, seed: int, speed: float = 1, **changes) -> World:
-    """`speed` divides the latencies, to try settings in less time."""
+    """Return the world `name`. `speed` divides its latencies, to try settings in less time."""
     setting = NOTES if name == "notes" else SETTINGS[name]
     task, reflection = setting.task_seconds / speed, setting.reflection_seconds / speed
     setting = replace(setting, task_seconds=task, reflection_seconds=reflection, **changes)

@@ -142,7 +142,10 @@ class Installation:
         raise Ignore
 
     async def _take(self, run: str, ticket: str) -> RunReader | None:
-        """Claim a parked chain and read its run. Return None if it is taken or the run goes on."""
+        """Claim a parked chain, and return its ended run.
+
+        Return None for a duplicate message, or if the run was resumed meanwhile.
+        """
         async with Store.open(self.address, patient=True) as store:
             if not await parked_chains.take(store, ticket):
                 return None

@@ -1,4 +1,4 @@
-"""A prompt that routes tickets, from a CSV file. The tickets are made up, and model-labelled.
+"""Optimize a prompt that routes the tickets of a CSV file. They are made up, and model-labelled.
 
 python -m examples.classifier TASK_MODEL REFLECTION_MODEL
 """

@@ -1,4 +1,4 @@
-"""A regular expression. Each match has a process of its own, as a pattern can run for ever.
+"""Optimize a regular expression. Each match has its own process, as a pattern can run for ever.
 
 python -m examples.date_pattern REFLECTION_MODEL
 """

@@ -1,4 +1,4 @@
-"""A DSPy program with two predictors. It needs the extra `dspy`.
+"""Optimize a DSPy program with two predictors. It needs the extra `dspy`.
 
 TASK_MODEL=... python -m examples.dspy_program REFLECTION_MODEL
 

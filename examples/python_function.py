@@ -1,4 +1,4 @@
-"""A Python function against its tests. It runs code that a model wrote, with your permissions.
+"""Optimize a Python function against its tests. It runs a model's code, with your permissions.
 
 python -m examples.python_function REFLECTION_MODEL
 """

@@ -1,4 +1,4 @@
-"""A SQL query against SQLite: one problem and one score, with no data set.
+"""Optimize a SQL query against SQLite. There is one problem and one score, and no data set.
 
 python -m examples.sql_query REFLECTION_MODEL
 """

@@ -1,4 +1,4 @@
-"""Two prompts that work together: one sums a ticket up, and the other routes the summary.
+"""Optimize two prompts together: one summarizes a ticket, and the other routes the summary.
 
 python -m examples.two_stages TASK_MODEL REFLECTION_MODEL
 

@@ -1,4 +1,4 @@
-"""evofleet as an entrant, on its default settings plus the target and the provider's slots."""
+"""Run evofleet as an entrant, on its default settings plus the target and the provider's slots."""
 
 import argparse
 import json

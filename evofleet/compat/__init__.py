@@ -1,1 +1,4 @@
-"""The peers' front doors, translated onto `evofleet.optimize`. docs/migrating.md has the map."""
+"""This package lets scripts for gepa and TurboGEPA run on evofleet with new imports alone.
+
+It translates their arguments into those of `evofleet.optimize`. docs/migrating.md has the map.
+"""

@@ -1,4 +1,4 @@
-"""What the translations share."""
+"""These helpers are shared by the translations of gepa and TurboGEPA."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -9,14 +9,17 @@ from evofleet.pipelines.errors import BadOption
 
 
 def refuse(given: Mapping[str, object], harmless: Mapping[str, tuple[object, ...]]) -> None:
-    """Unless each argument is off, or has a value that asks for nothing that evofleet lacks."""
+    """Raise `BadOption` for any argument that asks for something that evofleet lacks.
+
+    None, False and the values that `harmless` lists for an argument ask for nothing.
+    """
     for name, value in given.items():
         if not (value is None or value is False or value in harmless.get(name, ())):
             raise BadOption(name, "evofleet cannot honour it; docs/migrating.md says what to use")
 
 
 class Configuration:
-    """It holds the `FIELDS` that can be translated, and refuses any other by its name."""
+    """A Configuration holds the `FIELDS` that can be translated, and refuses others by name."""
 
     FIELDS: ClassVar[dict[str, object]] = {}
     HARMLESS: ClassVar[dict[str, tuple[object, ...]]] = {}
@@ -35,14 +38,15 @@ class Configuration:
 
 @dataclass(frozen=True)
 class TakingText:
-    """Makes a model of a function that takes the request as one text."""
+    """TakingText adapts a function of one text to the interface of a function model."""
 
     function: Callable[[str], object]
 
     def __call__(self, messages: list[Message], **_: object) -> object:
-        """It gets no parameter, such as the `max_tokens` that a `max_cost` brings."""
+        """Pass on the last message's text, and drop parameters such as `max_tokens`."""
         return self.function(messages[-1]["content"])
 
 
 def reflector(model: Any) -> Any:
+    """Translate a `reflection_lm`, which is a name or a function of text, into a model."""
     return model if model is None or isinstance(model, str) else TakingText(model)

@@ -1,4 +1,7 @@
-"""Who may use the dashboard. Any web page that its user visits can send it requests."""
+"""This module decides who may use the dashboard.
+
+Even on loopback it needs checks, as any web page that its user visits can send it requests.
+"""
 
 import hmac
 from collections.abc import Iterable, Mapping
@@ -14,11 +17,14 @@ _SHORTEST_TOKEN = 16
 
 @dataclass(frozen=True)
 class Guard:
+    """A Guard checks each request's host name, origin and token."""
+
     hosts: frozenset[str]
     token: str | None = field(repr=False)
 
     @classmethod
     def of(cls, address: str, hosts: Iterable[str], token: str | None) -> Self:
+        """Return the guard for a server at `address`. Beyond loopback, a token is required."""
         names = frozenset(host.lower() for host in hosts)
         is_local = ip_address(address).is_loopback and not names  # a name means a proxy
         if (token or not is_local) and not (
@@ -31,8 +37,9 @@ class Guard:
         return cls(names | {"localhost"}, token or None)
 
     def refusal(self, method: str, path: str, headers: Mapping[str, str]) -> tuple[int, str] | None:
+        """Return the HTTP status and message that refuse a request, or None to allow it."""
         host, origin = headers.get("Host", "").lower(), headers.get("Origin")
-        if not self._knows(host):
+        if not self._allows_host(host):
             return 403, "This host name is not allowed. Start the dashboard with --allow-host."
         if origin is not None and origin.lower().partition("://")[2] != host:
             return 403, "Requests from other sites are refused."
@@ -47,8 +54,11 @@ class Guard:
             return 401, "The token is missing or wrong."
         return None
 
-    def _knows(self, host: str) -> bool:
-        """An address is safe, as only a name can be made to point here by someone else."""
+    def _allows_host(self, host: str) -> bool:
+        """Return whether a Host header is an allowed name or an IP address.
+
+        An address is safe, as DNS rebinding can point only a name at this server.
+        """
         try:
             name = urlsplit(f"//{host}").hostname or ""
             return name in self.hosts or bool(ip_address(name))

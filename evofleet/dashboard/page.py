@@ -1,4 +1,4 @@
-"""A report as one HTML file, with no script and nothing to fetch."""
+"""This module renders a report as one HTML file, with no script and nothing to fetch."""
 
 from importlib.resources import files
 

@@ -1,4 +1,4 @@
-"""What the dashboard's pages are sent."""
+"""This module builds the JSON that the dashboard's pages draw."""
 
 from typing import Any
 
@@ -18,7 +18,11 @@ _HEADLINES: Any = {
 
 
 def run_payload(reading: RunReader) -> dict[str, Any]:
-    """It holds no candidate's text, so that it stays small."""
+    """Return the data of a run's page.
+
+    To stay small, it has only the best candidate's text, and refers to candidates by their place in
+    its list.
+    """
     state, timeline = reading.view.state, reading.view.timeline
     status, result, archive = reading.status(), reading.result(), state.archive
     places = {id: place for place, id in enumerate(state.population.by_id)}
@@ -52,6 +56,7 @@ def run_payload(reading: RunReader) -> dict[str, Any]:
 
 
 async def candidate_payload(reading: RunReader, id: str) -> dict[str, Any]:
+    """Return the data of a candidate's page: its text, relatives, diffs and rows."""
     run, state = reading.view.run, reading.view.state
     candidate = find_candidate(state, id)
     parent, content = candidate.parent, candidate.content

@@ -1,4 +1,4 @@
-"""The dashboard's HTTP side. Its routes serve its own pages, and are no public API."""
+"""This is the dashboard's HTTP server. Its routes serve its own pages, and are no public API."""
 
 import asyncio
 import socket
@@ -25,7 +25,7 @@ from evofleet.infra.store.run_store import RunStore
 from evofleet.pipelines.errors import BadInput, EvofleetError
 
 _STATIC = Path(__file__).with_name("static")
-_LISTED, _REMEMBERED = 30, 40  # runs
+_LISTED, _CACHED_READERS = 30, 40  # runs
 _HEADERS = {
     # Plotly styles its charts inline.
     "Content-Security-Policy": "default-src 'self'; style-src 'self' 'unsafe-inline'; "
@@ -40,7 +40,7 @@ Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 async def serve(
     redis: str | None, listener: socket.socket, guard: Guard, ready: Callable[[], object]
 ) -> None:
-    """Until it is cancelled."""
+    """Serve the dashboard on `listener` until cancelled. Call `ready` once it is listening."""
     async with open_backend(redis) as backend:
         runner = web.AppRunner(
             _app(_Api(redis, backend), guard), access_log=None, shutdown_timeout=1
@@ -96,32 +96,34 @@ def _json(value: object, status: int = 200) -> web.Response:
 
 
 class _Api:
+    """_Api has the handlers of the routes under /api."""
+
     def __init__(self, redis: str | None, backend: Backend) -> None:
-        self._redis, self._site = redis, backend
-        self._readings: dict[str, tuple[RunReader, asyncio.Lock]] = {}  # the last used comes last
+        self._redis, self._backend = redis, backend
+        self._readers: dict[str, tuple[RunReader, asyncio.Lock]] = {}  # the last used comes last
 
     async def runs(self, _: web.Request) -> web.Response:
         statuses = []
-        for name in await runs.newest(self._site.store, _LISTED):
+        for name in await runs.newest(self._backend.store, _LISTED):
             with suppress(BadInput):  # it was deleted just now
-                async with self._reading(name) as reading:
-                    statuses.append(reading.status())
+                async with self._reader(name) as reader:
+                    statuses.append(reader.status())
         return _json(statuses)
 
     async def fleet(self, _: web.Request) -> web.Response:
-        store, is_fleet = self._site.store, self._site.stack is None
+        store, is_fleet = self._backend.store, self._backend.stack is None
         found = await overview(store, is_fleet=is_fleet)
         return _json(
             dict(found) | {"processes": await heartbeats.listed(store), "is_fleet": is_fleet}
         )
 
     async def run(self, request: web.Request) -> web.Response:
-        async with self._reading(request.match_info["run"]) as reading:
-            return _json(payloads.run_payload(reading))
+        async with self._reader(request.match_info["run"]) as reader:
+            return _json(payloads.run_payload(reader))
 
     async def candidate(self, request: web.Request) -> web.Response:
-        async with self._reading(request.match_info["run"]) as reading:
-            return _json(await payloads.candidate_payload(reading, request.match_info["candidate"]))
+        async with self._reader(request.match_info["run"]) as reader:
+            return _json(await payloads.candidate_payload(reader, request.match_info["candidate"]))
 
     async def steer(self, request: web.Request) -> web.Response:
         name, action = request.match_info["run"], request.match_info["action"]
@@ -132,16 +134,22 @@ class _Api:
         )
 
     @asynccontextmanager
-    async def _reading(self, name: str) -> AsyncIterator[RunReader]:
-        """Up to date. It is kept, so that only the new end of the log is read."""
-        fresh = RunReader(self._site, RunView(RunStore(self._site.store, name))), asyncio.Lock()
-        reading, lock = self._readings[name] = self._readings.pop(name, fresh)
-        if len(self._readings) > _REMEMBERED:
-            del self._readings[next(iter(self._readings))]
+    async def _reader(self, name: str) -> AsyncIterator[RunReader]:
+        """Yield an up-to-date reader of a run, under its lock.
+
+        Readers are kept between requests, so that only the new end of the log is read.
+        """
+        fresh = (
+            RunReader(self._backend, RunView(RunStore(self._backend.store, name))),
+            asyncio.Lock(),
+        )
+        reader, lock = self._readers[name] = self._readers.pop(name, fresh)
+        if len(self._readers) > _CACHED_READERS:
+            del self._readers[next(iter(self._readers))]
         async with lock:
             try:
-                await reading.refresh()
+                await reader.refresh()
             except Replaced:
-                reading.view = fresh[0].view
-                await reading.refresh()
-            yield reading
+                reader.view = fresh[0].view
+                await reader.refresh()
+            yield reader

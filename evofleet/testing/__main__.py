@@ -1,4 +1,4 @@
-"""Serves a world until Ctrl-C, after writing its data to a folder."""
+"""This command writes a simulated world's data to a folder, and serves its models until Ctrl-C."""
 
 import signal
 from contextlib import suppress

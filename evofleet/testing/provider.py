@@ -1,4 +1,4 @@
-"""An OpenAI-compatible endpoint on loopback that serves a world and keeps the books."""
+"""This module serves a world at an OpenAI-compatible endpoint on loopback, and counts the calls."""
 
 import asyncio
 import json
@@ -20,12 +20,14 @@ _STRAGGLER_SHARE, _STRAGGLER_FACTOR = 0.02, 8
 
 @dataclass(frozen=True)
 class Request:
+    """A Request is a chat completion request, as the provider received it."""
+
     body: dict[str, Any]
     headers: Mapping[str, str] = field(repr=False)
 
     @property
     def is_reflection(self) -> bool:
-        """A model reflects or judges where its name says so. Any other does the task."""
+        """The model's name gives its role: "reflection", "judge", or else the task."""
         return "reflection" in self.body["model"]
 
     @property
@@ -34,24 +36,28 @@ class Request:
 
     @property
     def texts(self) -> list[str]:
+        """These are the contents of its messages, in order."""
         return [str(message["content"]) for message in self.body["messages"]]
 
 
 @dataclass(frozen=True)
 class Response:
-    """A reply or, with another status than 200, an error whose message is `text`."""
+    """A Response is what the provider sends after `seconds`.
+
+    With a status other than 200 it is an error, whose message is `text`.
+    """
 
     text: str | None = None
     seconds: float = 0
     status: int = 200
     finish_reason: str = "stop"
     headers: Mapping[str, str] = field(default_factory=dict)
-    body: Mapping[str, object] = field(default_factory=dict)  # over the usual fields
+    body: Mapping[str, object] = field(default_factory=dict)  # fields that replace the usual ones
 
 
 @dataclass
 class Stats:
-    """A call is counted when it arrives. One that is answered with an error is only a fault."""
+    """Stats counts a provider's calls as they arrive. One that gets an error is only a fault."""
 
     task: int = 0
     reflection: int = 0
@@ -66,7 +72,7 @@ class Stats:
 
 
 def simulate(world: World, request: Request, rng: random.Random) -> Response:
-    """What the world's models say, and how long they take."""
+    """Return the reply of the world's model to `request`, with a random latency."""
     setting, texts = world.setting, request.texts
     if request.is_reflection:
         reply, prompts = world.reflect("\n".join(texts))
@@ -81,10 +87,11 @@ def simulate(world: World, request: Request, rng: random.Random) -> Response:
 
 
 class Provider:
-    """Serves `openai/task`, `openai/reflection` and `openai/judge` at `url`, inside a `with`.
+    """A Provider serves `openai/task`, `openai/reflection` and `openai/judge` at `url`.
 
-    `faults` is the share of calls that get a 429 or 5xx. `script` sees every request first, and
-    answers in the world's place by returning a `Response`.
+    It runs inside a `with` block, and counts calls in `stats`. `faults` is the share of calls that
+    get a 429 or 5xx. `script` sees every request first, and can answer in the world's place by
+    returning a `Response`.
     """
 
     url: str
@@ -130,7 +137,7 @@ class Provider:
         stats.first_request = stats.first_request or time.time()
         request = Request(await incoming.json(), incoming.headers)
         response = (self.script and self.script(request)) or self._simulate(request)
-        body = {**self._book(request, response), **response.body}
+        body = {**self._record(request, response), **response.body}
         self._open += 1
         stats.peak_concurrency = max(stats.peak_concurrency, self._open)
         try:
@@ -148,8 +155,8 @@ class Provider:
             return Response(f"simulated {status}", status=status, headers={"Retry-After": "1"})
         return simulate(self.world, request, self._rng)
 
-    def _book(self, request: Request, response: Response) -> dict[str, Any]:
-        """Counts the call, and returns the body of its reply."""
+    def _record(self, request: Request, response: Response) -> dict[str, Any]:
+        """Count the call, and return the body of its reply."""
         stats = self.stats
         if response.status != 200:
             stats.faults += 1

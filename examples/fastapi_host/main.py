@@ -1,4 +1,7 @@
-"""It asks for no login, and a POST spends money: keep it on loopback."""
+"""This service starts runs and reports on them.
+
+It asks for no login, and a POST spends money: keep it on loopback.
+"""
 
 from fastapi import FastAPI, HTTPException
 from pydantic import BaseModel
@@ -9,15 +12,15 @@ from workers import optimize, summarize
 app = FastAPI()
 
 
-class ProposalRequest(BaseModel):
+class RunRequest(BaseModel):
     prompt: str
     train: list[dict]
 
 
 @app.post("/runs/{name}", status_code=202)
-def start(name: str, order: ProposalRequest):
+def start(name: str, request: RunRequest):
     run = optimize.s(
-        **order.model_dump(),
+        **request.model_dump(),
         name=name,
         metric="workers.metrics:names_the_queue",
         task_model="openai/gpt-4.1-mini",

@@ -22,7 +22,7 @@ _LONGEST = 400  # characters of a number; longer ones are not answers, and are s
 
 
 def final_number(text: str) -> Fraction | None:
-    """Return the number after the last `###`, `####` or `\\boxed{`, or else the last number.
+    """Return the number that the last `###`, `####` or `\\boxed{}` marks, or else the last one.
 
     A box that holds an expression, such as 2x + 1, holds no number.
     """

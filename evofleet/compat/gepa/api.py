@@ -1,4 +1,4 @@
-"""`gepa.optimize`."""
+"""This module translates `gepa.optimize`."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from evofleet.pipelines.errors import BadOption
 
 @dataclass
 class EvaluationBatch:
-    """What an adapter's `evaluate` returns."""
+    """An EvaluationBatch is what an adapter's `evaluate` returns: one entry an example."""
 
     outputs: list[Any]
     scores: list[float]
@@ -21,7 +21,7 @@ class EvaluationBatch:
 
 
 class GEPAAdapter:
-    """For an adapter to name as its base. It needs none."""
+    """An adapter may name this as its base class. evofleet does not require it."""
 
     def __class_getitem__(cls, _: object) -> type:
         return cls
@@ -41,7 +41,11 @@ def optimize(
     evofleet: dict[str, Any] | None = None,
     **arguments: Any,
 ) -> engine.GEPAResult:
-    """`evofleet` holds any of our own options, which win over the translated ones."""
+    """Optimize `seed_candidate` with evofleet, from the arguments of `gepa.optimize`.
+
+    An argument that cannot be honoured raises `BadInput`. `evofleet` holds any options of
+    `evofleet.optimize`, which override the translated ones.
+    """
     known = engine.ENGINE | engine.REFLECTION | {"stop_callbacks": None}
     refuse({k: v for k, v in arguments.items() if k not in known}, engine.HARMLESS)
     ours: dict[str, Any] = {
@@ -57,13 +61,15 @@ def optimize(
     if adapter is None:
         if arguments.get("max_reflection_cost"):
             raise BadOption("max_reflection_cost", "evofleet's max_cost covers the task model too")
-        # The caller uses the text alone, so the scores must not lean on worked examples.
+        # The caller uses the text alone, so the scores must not rely on few-shot examples.
         ours |= {"metric": ours["metric"] or "contains", "strategies": ["reflection"]}
         ours |= {"input_column": "input"}
     return engine.run(seed_candidate, known | arguments, ours | (evofleet or {}))
 
 
 def _metric(evaluator: Callable[[Any, str], Any]) -> Callable[[str, Any], object]:
+    """Adapt gepa's `evaluator(row, output)` to evofleet's `metric(output, row)`."""
+
     def metric(output: str, row: Any) -> object:
         score, feedback, *objectives = evaluator(row, output)
         others = objectives[0] if objectives else None

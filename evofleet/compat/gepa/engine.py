@@ -1,4 +1,4 @@
-"""The arguments that gepa's two front doors share, and their result."""
+"""This module has the arguments and the result that gepa's two entry points share."""
 
 import os
 from dataclasses import dataclass, field
@@ -11,6 +11,7 @@ from evofleet.pipelines.errors import BadOption
 from evofleet.pipelines.records import digest
 from evofleet.pipelines.reporting.schemas.result import Result
 
+# ENGINE and REFLECTION are the arguments that can be translated, with their defaults.
 ENGINE: dict[str, object] = {
     **dict.fromkeys(("run_dir", "max_metric_calls", "max_reflection_cost")),
     **dict.fromkeys(("sampling_strategy", "selection_strategy")),
@@ -22,6 +23,7 @@ REFLECTION: dict[str, object] = {
     **dict.fromkeys(("reflection_lm", "reflection_lm_kwargs", "reflection_minibatch_size")),
     "module_selector": "round_robin",
 }
+# These values of other arguments are accepted, as they ask for nothing that evofleet lacks.
 HARMLESS: dict[str, tuple[object, ...]] = {
     **dict.fromkeys(("use_cloudpickle", "cache_evaluation", "capture_stdio"), (True,)),
     **dict.fromkeys(("track_best_outputs", "raise_on_exception", "skip_perfect_score"), (True,)),
@@ -40,7 +42,10 @@ _CHOICES: dict[str, tuple[str, dict[str, object]]] = {
 
 @dataclass(frozen=True)
 class GEPAResult:
-    """Its candidates are the seed, the best and the rest of the frontier."""
+    """A GEPAResult is a result under gepa's names. `evofleet` holds the full `Result`.
+
+    Its candidates are the seed, the best and the rest of the frontier.
+    """
 
     candidates: list[dict[str, str]]
     val_aggregate_scores: list[float]
@@ -63,7 +68,11 @@ class GEPAResult:
 
 
 def run(seed: Any, theirs: dict[str, Any], ours: dict[str, Any]) -> GEPAResult:
-    """`theirs` has the keys of `ENGINE` and `REFLECTION`, and `stop_callbacks`."""
+    """Translate gepa's arguments, run the search and translate its result.
+
+    `theirs` has the keys of `ENGINE` and `REFLECTION`, and `stop_callbacks`. `ours` has evofleet's
+    options, which override the translated ones.
+    """
     folder = theirs["run_dir"]
     if callable(theirs["reflection_lm"]) and theirs["reflection_lm_kwargs"]:
         raise BadOption("reflection_lm_kwargs", "has no effect where reflection_lm is a function")

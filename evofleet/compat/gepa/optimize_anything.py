@@ -1,4 +1,4 @@
-"""`gepa.optimize_anything`."""
+"""This module translates `gepa.optimize_anything`."""
 
 from collections.abc import Callable
 from typing import Any
@@ -23,20 +23,28 @@ log = print  # what an evaluator prints reaches reflection
 
 
 class EngineConfig(Configuration):
+    """An EngineConfig holds the budget, parallelism and selection settings."""
+
     FIELDS = engine.ENGINE | {"parallel": True, "max_workers": None}
     HARMLESS = engine.HARMLESS
 
 
 class ReflectionConfig(Configuration):
+    """A ReflectionConfig holds the reflection model and its minibatch size."""
+
     FIELDS = engine.REFLECTION | {"reflection_lm": "openai/gpt-5.1"}
     HARMLESS = engine.HARMLESS
 
 
 class MergeConfig(Configuration):
+    """A MergeConfig turns merging on. None of gepa's settings for it can be translated."""
+
     pass
 
 
 class GEPAConfig(Configuration):
+    """A GEPAConfig groups the `engine`, `reflection` and `merge` configs and `stop_callbacks`."""
+
     FIELDS = dict.fromkeys(("engine", "reflection", "merge", "stop_callbacks"))
 
     def __init__(self, **given: object) -> None:
@@ -56,7 +64,10 @@ def optimize_anything(
     config: GEPAConfig | None = None,
     evofleet: dict[str, Any] | None = None,
 ) -> engine.GEPAResult:
-    """`evofleet` holds any of our own options, which win over the translated ones."""
+    """Optimize any text against an evaluator, from gepa's `optimize_anything` arguments.
+
+    `evofleet` holds any options of `evofleet.optimize`, which override the translated ones.
+    """
     config = config or GEPAConfig()
     if not isinstance(config, GEPAConfig):
         raise TypeError("config must be the GEPAConfig of evofleet.compat.gepa.optimize_anything")

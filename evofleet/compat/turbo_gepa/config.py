@@ -1,4 +1,4 @@
-"""TurboGEPA's `Config`, and the options that its two adapters share."""
+"""This module translates TurboGEPA's `Config`, which its two adapters share."""
 
 from collections.abc import Callable
 from types import SimpleNamespace
@@ -33,7 +33,7 @@ _NEVER = 10**9  # epochs
 
 
 class Config(Configuration):
-    """What is not set has evofleet's default."""
+    """A Config holds TurboGEPA's settings. Any that is not set has evofleet's default."""
 
     FIELDS = dict.fromkeys(
         (
@@ -46,12 +46,16 @@ class Config(Configuration):
 
 
 def maximize_metric(metric: str) -> WeightedSum:
+    """Return a `scoring_fn` that ranks on one objective, under TurboGEPA's name for it."""
     name, weight = {"quality": ("score", 1), "neg_cost": ("tokens", -1)}.get(metric, (metric, 1))
     return WeightedSum({name: weight})
 
 
 def options_of(config: Config, scoring_fn: Any, limits: dict[str, Any]) -> dict[str, Any]:
-    """`limits` are those of one call to `optimize`, under our names."""
+    """Translate a `Config` into evofleet's options.
+
+    `limits` are those of one call to `optimize`, already under evofleet's names.
+    """
     if not isinstance(config, Config):
         raise TypeError("config must be the Config of evofleet.compat.turbo_gepa")
     options = {ours: getattr(config, theirs) for theirs, ours in _OPTIONS.items()}
@@ -72,9 +76,10 @@ def options_of(config: Config, scoring_fn: Any, limits: dict[str, Any]) -> dict[
 
 
 def without_convergence() -> dict[str, int]:
+    """Return the options under which the convergence check never stops a run."""
     return {"patience": _NEVER, "low_epochs": _NEVER}
 
 
 def _by_row(ranking: Callable[[Any], float]) -> Callable[[dict[str, float]], float]:
-    """Its context has a `result` alone, which is that of one row."""
+    """Adapt TurboGEPA's scoring function. Its context has only a `result`, that of one row."""
     return lambda objectives: ranking(SimpleNamespace(result=EvalResult.of(objectives, 1)))

@@ -1,4 +1,4 @@
-"""TurboGEPA's `DefaultAdapter`."""
+"""This module translates TurboGEPA's `DefaultAdapter`."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
@@ -20,6 +20,8 @@ _HARMLESS: dict[str, tuple[object, ...]] = {
 
 @dataclass
 class DefaultDataInst:
+    """A DefaultDataInst is one row of the data set: an input and its expected answer."""
+
     input: str
     answer: str
     additional_context: dict[str, str] | None = None
@@ -28,7 +30,10 @@ class DefaultDataInst:
 
 
 class DefaultAdapter:
-    """`evofleet` holds any of our own options, which win over the translated ones."""
+    """A DefaultAdapter optimizes a prompt on `dataset`, which serves as both train and val.
+
+    `evofleet` holds any options of `evofleet.optimize`, which override the translated ones.
+    """
 
     def __init__(
         self,
@@ -73,7 +78,7 @@ class DefaultAdapter:
     def optimize(
         self, seeds: Sequence[str | Candidate] | None = None, **how: Any
     ) -> dict[str, Any]:
-        """It takes the arguments of `optimize_async`."""
+        """Run `optimize_async` with these arguments, and block until it returns."""
         return run_blocking(self.optimize_async(seeds, **how))
 
     async def optimize_async(
@@ -90,11 +95,15 @@ class DefaultAdapter:
         enable_auto_stop: bool = True,
         **others: object,
     ) -> dict[str, Any]:
+        """Optimize from `seeds`, and return the result under TurboGEPA's keys.
+
+        The key "evofleet" holds the full `Result`.
+        """
         refuse(others, {} if seeds else {"enable_seed_initialization": (True,)})
         limits = {"max_rounds": max_rounds, "max_evals": max_evaluations, "max_cost": max_cost}
         limits |= {"task_model": task_lm, "reflection_model": reflection_lm}  # type: ignore[dict-item]
         options = self._options | options_of(self.config, self._scoring_fn, limits)
-        # The caller uses the text alone, so the scores must not lean on worked examples.
+        # The caller uses the text alone, so the scores must not rely on few-shot examples.
         options["strategies"] = options["strategies"] or [
             "reflection",
             *["judge"] * ("judge" in options),
@@ -121,6 +130,8 @@ def _seed(seed: str | Candidate) -> Any:
 
 
 def _metric(eval_fn: Callable[..., dict[str, Any]]) -> Callable[[str, dict[str, Any]], object]:
+    """Adapt an `eval_fn`: its "quality" is the score, and what is not a number is side info."""
+
     def metric(output: str, row: dict[str, Any]) -> object:
         found = eval_fn(output, str(row["answer"]), row)
         numbers = {name: v for name, v in found.items() if isinstance(v, int | float)}
@@ -131,5 +142,5 @@ def _metric(eval_fn: Callable[..., dict[str, Any]]) -> Callable[[str, dict[str, 
 
 
 def _judge(judge_fn: Callable[..., Any]) -> Callable[[str, dict[str, Any]], object]:
-    """Our judges are not shown the candidate, so it gets None for that."""
+    """Adapt a `judge_fn`. It gets None for the candidate, which evofleet's judges never see."""
     return lambda output, row: judge_fn(output, row["answer"], row, None)

@@ -1,4 +1,4 @@
-"""TurboGEPA's `DSpyAdapter`."""
+"""This module translates TurboGEPA's `DSpyAdapter`."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -14,12 +14,17 @@ from evofleet.workers.user_code.dspy_bridge import rows_of, with_instructions
 
 @dataclass
 class ScoreWithFeedback:
+    """A ScoreWithFeedback is what a function in `feedback_map` returns."""
+
     score: float
     feedback: str
 
 
 class DSpyAdapter:
-    """`evofleet` holds any of our own options, which win over the translated ones."""
+    """A DSpyAdapter optimizes a DSPy program's instructions, with `trainset` as val too.
+
+    `evofleet` holds any options of `evofleet.optimize`, which override the translated ones.
+    """
 
     def __init__(
         self,
@@ -43,10 +48,11 @@ class DSpyAdapter:
         self._options = {"train": rows, "val": rows, "metric": metric, "random_seed": sampler_seed}
 
     def build_program(self, instructions: dict[str, str]) -> Any:
+        """Return a copy of the program with these instructions, by predictor name."""
         return with_instructions(self.student, instructions)
 
     def optimize(self, seed_instructions: dict[str, str], **how: Any) -> dict[str, Any]:
-        """It takes the arguments of `optimize_async`."""
+        """Run `optimize_async` with these arguments, and block until it returns."""
         return run_blocking(self.optimize_async(seed_instructions, **how))
 
     async def optimize_async(
@@ -59,6 +65,10 @@ class DSpyAdapter:
         reflection_lm: Any = None,
         **others: object,
     ) -> dict[str, Any]:
+        """Optimize from `seed_instructions`, and return the result under TurboGEPA's keys.
+
+        They include "best_instructions", "best_program" and, with the full `Result`, "evofleet".
+        """
         config = self.config
         refuse(others | {"task_lm_temperature": config.task_lm_temperature}, {})
         limits = {"max_rounds": max_rounds, "max_evals": max_evaluations, "max_cost": max_cost}
@@ -78,6 +88,8 @@ class DSpyAdapter:
 def _metric(
     score: Callable[..., Any], feedback: dict[str, Callable[..., Any]]
 ) -> Callable[..., Any]:
+    """Return a metric that calls a predictor's own feedback function, or else `score`."""
+
     def metric(gold: Any, pred: Any, trace: Any, pred_name: str | None, pred_trace: Any) -> Any:
         if pred_name not in feedback:
             return score(gold, pred)

@@ -1,4 +1,4 @@
-"""A result under TurboGEPA's names."""
+"""This module presents a result under TurboGEPA's names."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -9,6 +9,8 @@ from evofleet.pipelines.reporting.schemas.result import Prompt, Result
 
 @dataclass(frozen=True)
 class Candidate:
+    """A Candidate is a prompt's text with metadata. A seed's `meta` may give its temperature."""
+
     text: str
     meta: dict[str, Any] = field(default_factory=dict)
 
@@ -18,12 +20,15 @@ class Candidate:
 
 @dataclass(frozen=True)
 class EvalResult:
+    """An EvalResult holds objectives over `n_examples` rows, a `shard_fraction` of val."""
+
     objectives: dict[str, float]
     n_examples: int
     shard_fraction: float = 1.0
 
     @classmethod
     def of(cls, ours: Mapping[str, float], rows: int, share: float = 1) -> Self:
+        """Build one from evofleet's objectives, adding "quality" and "neg_cost"."""
         quality = {"quality": ours["score"]} if "score" in ours else {}
         return cls({"neg_cost": -ours.get("tokens", 0), **ours, **quality}, rows, share)
 
@@ -38,6 +43,7 @@ class ArchiveEntry:
 
 
 def result_keys(result: Result) -> dict[str, Any]:
+    """Return the dict that TurboGEPA's `optimize` returns, with the `Result` as "evofleet"."""
     best = _entry(result.best)
     prompts = {prompt.id: prompt for prompt in (result.best, *result.frontier)}
     entries = list(map(_entry, prompts.values()))

@@ -1,3 +1,5 @@
+// Calls the dashboard's server, with the token if the user has given one.
+
 export class NeedsToken extends Error {}
 
 export async function api(path, method = "GET") {

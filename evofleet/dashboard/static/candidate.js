@@ -1,3 +1,5 @@
+// Draws one candidate's page: its scores, diffs, rows and relatives.
+
 import { badge, candidateLink, card, decimal, fill, grid, h, interval, link, muted, table, tile, whole } from "./dom.js";
 
 const TAGS = { kept: "span", added: "ins", removed: "del" };
@@ -26,7 +28,7 @@ function view(run, c) {
     h(
       "div",
       { className: "tiles" },
-      tile(c.val?.missing ? "On a part of val" : "On val", decimal(c.val?.score), c.val ? interval(c.val) : "It has not met val."),
+      tile(c.val?.missing ? "On a part of val" : "On val", decimal(c.val?.score), c.val ? interval(c.val) : "Not evaluated on val."),
       isChild && tile("Fixed", whole(fixed.count), `of ${whole(rows)} rows shared with its parent`, "good"),
       isChild && tile("Broke", whole(broken.count), "of the same rows", broken.count ? "bad" : ""),
       tile("Length", whole(c.length), "characters"),
@@ -40,7 +42,7 @@ function view(run, c) {
       group("Falls short", failing, isChild ? ["Parent", "This"] : ["This"], !isChild),
     ),
     card("Its text", h("pre", { tabIndex: 0 }, c.text)),
-    grid(card("Its parent, and the mates that it was shown", relatives(c.parents)), card("Its children", relatives(c.children))),
+    grid(card("Its parent and reference prompts", relatives(c.parents)), card("Its children", relatives(c.children))),
   ];
 }
 

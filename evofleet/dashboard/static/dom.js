@@ -1,4 +1,4 @@
-// Building pages. A string only ever becomes a text node, so no prompt or reply can be markup.
+// Builds page elements. A string only ever becomes a text node, so no prompt or reply can be markup.
 
 export function h(tag, properties, ...children) {
   const element = Object.assign(document.createElement(tag), properties);
@@ -32,7 +32,7 @@ export function table(headings, rows, { empty = "None.", className = "" } = {}) 
   return h("table", { className }, h("thead", {}, h("tr", {}, head)), h("tbody", {}, body));
 }
 
-// Leaves an unchanged part alone. In a changed one, the focus and what is unfolded stay.
+// Replaces a slot's content if it has changed, and keeps the focus and what is unfolded.
 export function fill(slot, ...children) {
   const next = h("div", {}, children);
   const unfolded = [...slot.querySelectorAll("details")].map((each) => each.open);

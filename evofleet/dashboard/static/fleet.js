@@ -1,3 +1,5 @@
+// Draws the page of processes, queues, open jobs and the rate limiter.
+
 import { badge, banner, card, fill, grid, h, link, muted, table, whole } from "./dom.js";
 
 const OLDEST = 20;
@@ -14,7 +16,7 @@ function view({ is_fleet, warnings, processes, queues, runs, limiter, cache }) {
     .flatMap(({ run, jobs }) => jobs.map((job) => ({ run, ...job })))
     .sort((a, b) => b.seconds - a.seconds);
   const dead = ofRuns("dead", (job) => [job.job, job.error]);
-  const where = is_fleet ? "A fleet." : "The private stack, whose processes live while a command runs.";
+  const where = is_fleet ? "A fleet." : "Local mode, whose processes live while a command runs.";
   const cached = `Its cache has ${whole(cache.entries)} replies, in ${(cache.bytes / 1e6).toFixed(1)} MB.`;
   return [
     h("div", { className: "heading" }, h("h1", {}, "Queues and workers"), muted(`${where} ${cached}`)),
@@ -22,7 +24,7 @@ function view({ is_fleet, warnings, processes, queues, runs, limiter, cache }) {
     card(
       "Processes",
       table(
-        ["Process", "Kind", "State", "Pool", "Version", "#Busy", "#Slots", "#Last heard"],
+        ["Process", "Kind", "State", "Pool", "Version", "#Busy", "#Slots", "#Last heartbeat"],
         processes.map((p) => [
           ...[p.id, p.kind, badge(p.state), p.pool, p.version],
           ...[whole(p.busy), whole(p.slots), `${whole(p.silent_seconds)} s ago`],
@@ -40,9 +42,9 @@ function view({ is_fleet, warnings, processes, queues, runs, limiter, cache }) {
         oldest.slice(0, OLDEST).map((j) => [link(`runs/${j.run}`, j.run), j.step, j.worker ?? "waiting", j.job, `${whole(j.seconds)} s`]),
       ),
     ),
-    dead.length ? card("Dead work", table(["Run", "#Job", "Error"], dead)) : null,
+    dead.length ? card("Dead-lettered jobs", table(["Run", "#Job", "Error"], dead)) : null,
     card(
-      "The limiter",
+      "Rate limiter",
       table(
         ["Model", "Endpoint", "#Open", "#Window", "#Calls", "#429s"],
         limiter.map((l) => [l.model, l.endpoint, ...[l.open_calls, l.window, l.calls, l.throttled].map(whole)]),

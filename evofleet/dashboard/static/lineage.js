@@ -1,4 +1,4 @@
-// The family tree: generations from left to right, and a band for each island.
+// Draws the lineage tree, with generations from left to right and a band for each island.
 
 const GAP = 2;
 const LOOKS = { pruned: ["faint", 6, "x-thin-open"], queued: ["muted", 6], measuring: ["warn", 7], archived: ["accent", 9] };

@@ -1,3 +1,5 @@
+// Draws one run's page: its controls, scores, charts and candidates.
+
 import { api } from "./api.js";
 import * as charts from "./charts.js";
 import { badge, banner, candidateLink, card, decimal, dollars, fill, grid, h, interval, link, muted, table, tile, whole } from "./dom.js";
@@ -18,7 +20,7 @@ export function runPage(name) {
     "div",
     { hidden: true },
     card("The best prompt", best),
-    grid(chart("Score against time", charts.againstTime), chart("Score against spend", charts.againstSpend), chart("The ladder", charts.funnel)),
+    grid(chart("Score against time", charts.againstTime), chart("Score against spend", charts.againstSpend), chart("Candidates at each rung", charts.funnel)),
     chart("Lineage", lineage, "tall"),
     grid(chart("Quality against length", charts.frontier), chart("The best of each kind of prompt", charts.diversity)),
     card("Candidates, the best first", list),
@@ -76,7 +78,7 @@ function tiles({ status: { spend, limits, metric }, result }) {
 }
 
 function candidates(run, { candidates: all, status }) {
-  const fate = (c) => (status.status === "finished" && ["queued", "measuring"].includes(c.status) ? "unverified" : c.status);
+  const fate = (c) => (status.status === "finished" && ["queued", "measuring"].includes(c.status) ? "unvalidated" : c.status);
   const ranked = all.toReversed().sort((a, b) => (b.score ?? -Number.MAX_VALUE) - (a.score ?? -Number.MAX_VALUE));
   const rows = ranked.slice(0, LISTED).map((c) => [candidateLink(run, c.id), c.strategy, badge(fate(c)), decimal(c.score), whole(c.length)]);
   const rest = all.length > LISTED && h("p", { className: "muted" }, `${LISTED} of ${whole(all.length)}. Each links to its parent and children.`);

@@ -1,3 +1,5 @@
+// Draws the list of the newest runs.
+
 import { badge, decimal, dollars, fill, h, link, table, whole } from "./dom.js";
 
 export function runsPage() {

@@ -1,3 +1,5 @@
+"""This is the project's usual Celery app. The last line adds evofleet's tasks to it."""
+
 import os
 
 from celery import Celery

@@ -1,1 +1,1 @@
-"""A Django app that is named `workers`. evofleet's own is `evofleet.workers`, so both fit."""
+"""This Django app is named `workers`, which does not clash with `evofleet.workers`."""

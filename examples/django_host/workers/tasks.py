@@ -1,3 +1,5 @@
+"""These tasks chain loading the tickets, optimizing the prompt and saving the result."""
+
 from celery import chain, shared_task
 from helpdesk.celery import optimize
 
@@ -20,7 +22,7 @@ def improve_prompt():
 
 @shared_task
 def load_tickets():
-    """A dict that a task returns is added to the options of `optimize`."""
+    """Return the train rows. A dict that a task returns is added to the options of `optimize`."""
     return {"train": [{"input": t.text, "answer": t.queue} for t in Ticket.objects.all()]}
 
 

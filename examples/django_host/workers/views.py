@@ -1,4 +1,7 @@
-"""They ask for no login, and a POST spends money: keep them on loopback."""
+"""These views take in tickets and list the prompts that were found.
+
+They ask for no login, and a POST spends money: keep them on loopback.
+"""
 
 import json
 

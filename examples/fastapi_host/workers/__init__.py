@@ -1,4 +1,4 @@
-"""The service's own Celery app, in a package that is named `workers`."""
+"""This is the service's own Celery app, in a package named `workers`, with evofleet installed."""
 
 import os
 

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from statistics import fmean
 from typing import Literal
 
 from evofleet.pipelines.data.examples import first_rows
@@ -21,6 +20,7 @@ from evofleet.pipelines.state.candidate_state import CandidateState, answered
 from evofleet.pipelines.state.run_state import RunState
 from evofleet.pipelines.state.usage import UsageCounters
 from evofleet.pipelines.stats.intervals import gain_interval
+from evofleet.pipelines.stats.paired import compare
 
 
 def status_of(run: str, status: State, state: RunState, usage: UsageCounters) -> Status:
@@ -119,14 +119,12 @@ def gain_on(
     """Return the gain of `best` over `seed` on `rows`, with a 95% interval that is corrected for
     picking among `comparisons`.
     """
-    before, after = (
-        state.score_range.values(candidate.outcomes, rows) for candidate in (seed, best)
-    )
-    mean = fmean(after) - fmean(before)
+    pair = compare(best.outcomes, seed.outcomes, rows, failure_score=state.score_range.low)
+    mean = pair.mean
     if best is seed or state.is_deterministic:
         low, high, comparisons = mean, mean, 1 if state.is_deterministic else comparisons
     else:
-        low, high = gain_interval(before, after, state.evaluations.extremes, comparisons)
+        low, high = gain_interval(pair.rival, pair.own, state.evaluations.extremes, comparisons)
     interval = {"mean": mean, "low": low, "high": high}
     return Gain(**interval, shown=low > 0, on=on, n=len(rows), comparisons=comparisons)
 

@@ -1,4 +1,4 @@
-"""The quality-diversity grid: which kind of prompt a candidate is, judged by its surface."""
+"""The quality-diversity grid: which kind of prompt a candidate is, by its surface."""
 
 import re
 from bisect import bisect_right
@@ -23,6 +23,8 @@ _FEW_SHOT = re.compile(r"^[ \t#*]*examples?(?: \d+)?\b[:*]*(?:[ \t]*$|(?<=:))", 
 
 
 class Cell(Record):
+    """A kind of prompt."""
+
     length: Length
     bullets: Bullets
     reasoning: bool

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from evofleet.pipelines.records import Record
 
+# "search" is work on train rows, and "verify" a child's validation on val rows.
 Purpose = Literal["seed", "search", "verify", "test"]
 Step = Literal["mutate", "evaluate_shard", "promote", "migrate"]
 STEPS: tuple[Step, ...] = ("mutate", "evaluate_shard", "promote", "migrate")
@@ -17,7 +18,7 @@ class Attempt(Record):
     strategy: str
     change: str
     fate: str
-    scores: tuple[float, float] | None = None  # its own and its parent's, on its screen
+    scores: tuple[float, float] | None = None  # its own and its parent's, on its minibatch
     broke: tuple[str, ...] = ()  # train rows where it did worse than its parent
 
 
@@ -28,9 +29,9 @@ class Proposal(Record):
     parents: tuple[str, ...]
     traces: tuple[str, ...]  # train rows that the first parent was scored on, worst first
     failures: int  # how many of those fell short of the highest score
-    spares: tuple[str, ...]  # train rows outside the screen, to learn from or to show
+    spares: tuple[str, ...]  # train rows outside the minibatch: the few-shot pool
     history: tuple[Attempt, ...]
-    # Train rows that the first parent has not met, each with the relative that failed on it.
+    # Train rows that the first parent has no score on, each with the relative that failed on it.
     borrowed: dict[str, str] = Field(default_factory=dict)
     children: int = 1  # how many are wanted
     components: tuple[str, ...] = ()  # those to rewrite, where the candidate has named ones
@@ -38,7 +39,7 @@ class Proposal(Record):
 
 
 class Threshold(Record):
-    """What a candidate must do on a rung, row by row against a rival."""
+    """The promotion threshold: what a candidate must do on a rung, row by row against a rival."""
 
     against: str
     lead: float | None = 0  # the least mean difference; None lets anything pass
@@ -53,6 +54,8 @@ class ReservedBudget(Record):
 
 
 class Job(Record):
+    """The work of one chain: a proposal and its minibatch, or more rows for a candidate."""
+
     id: int
     purpose: Purpose
     island: int
@@ -60,7 +63,7 @@ class Job(Record):
     rows: tuple[str, ...]
     candidate: str | None = None  # None until a proposal has a child
     proposal: Proposal | None = None
-    rung: int | None = None  # the rung to judge; None where the scores only serve a comparison
+    rung: int | None = None  # the rung to decide; None where the scores only serve a comparison
     bar: Threshold | None = None  # a seed has none
     probe: float | None = None  # a temperature to try on the task model, in place of rows
     drops_temperature: bool = False  # the task model was found to reject one

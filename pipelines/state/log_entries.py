@@ -1,4 +1,7 @@
-"""What can happen in a run. Its log is a list of these, and every view is derived from them."""
+"""What can happen in a run. Its log is a list of these, and every view is derived from them.
+
+The `kind` strings and the field names are stored, so they never change.
+"""
 
 from typing import Annotated, Literal
 
@@ -54,11 +57,15 @@ class Billed(Record):
 
 
 class Admitted(Record):
+    """The scheduler opened this job."""
+
     kind: Literal["admitted"] = "admitted"
     job: Job
 
 
 class Scored(Record):
+    """A candidate was evaluated on one row."""
+
     kind: Literal["scored"] = "scored"
     candidate: str
     row: str
@@ -71,6 +78,8 @@ class Scored(Record):
 
 
 class Decided(Record):
+    """The promotion decision on one rung of one candidate."""
+
     kind: Literal["judged"] = "judged"
     candidate: str
     rung: int
@@ -82,6 +91,8 @@ class Decided(Record):
 
 
 class Migrated(Record):
+    """An island's elite was copied to another island."""
+
     kind: Literal["migrated"] = "migrated"
     candidate: str
     source: int
@@ -97,6 +108,8 @@ class BudgetExhausted(Record):
 
 
 class Closed(Record):
+    """The job's chain has ended."""
+
     kind: Literal["closed"] = "closed"
     job: int
 
@@ -111,16 +124,22 @@ class DeadLettered(Record):
 
 
 class Retried(Record):
+    """A dead-lettered job is sent again."""
+
     kind: Literal["retried"] = "retried"
     job: int
 
 
 class Warned(Record):
+    """Something that the run's user should know."""
+
     kind: Literal["warned"] = "warned"
     text: str
 
 
 class Probed(Record):
+    """The task model was asked whether it takes a temperature."""
+
     kind: Literal["probed"] = "probed"
     takes_temperature: bool
 
@@ -142,6 +161,8 @@ class Selected(Record):
 
 
 class Halted(Record):
+    """The run is no longer running."""
+
     kind: Literal["halted"] = "halted"
     state: Literal["finished", "failed", "interrupted", "paused", "cancelled"]
     error: str | None = None

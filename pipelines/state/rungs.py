@@ -1,7 +1,6 @@
 """Which rows each rung of the ladder holds.
 
-Rung 0, the screen, is a batch of train rows: it weeds out bad children and gives the good ones
-the traces for their own reflection. The rungs above it are growing prefixes of val.
+Rung 0 is a minibatch of train rows. The rungs above it are growing prefixes of val.
 """
 
 from collections.abc import Collection, Sequence
@@ -24,9 +23,10 @@ def minibatch_rows(
     hard: Sequence[str] = (),
     without: Collection[str] = (),
 ) -> tuple[str, ...]:
-    """The `batch`-th window on train, which wraps around. It skips `without` unless that is all.
+    """Return the `batch`-th window on train, which wraps around.
 
-    The `hard` rows take turns in a quarter of its places.
+    It skips the rows in `without` unless that leaves none. The `hard` rows take turns in a quarter
+    of its places.
     """
     places = min(len(hard), sizes.screen // 4)
     tagged = [hard[(batch * places + i) % len(hard)] for i in range(places)]

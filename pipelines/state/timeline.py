@@ -1,4 +1,4 @@
-"""A run against the clock, which its ledger leaves out."""
+"""A run against the clock, which its run state leaves out."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -9,7 +9,7 @@ from evofleet.pipelines.state.run_state import RunState
 
 
 class Moment(NamedTuple):
-    """When a candidate entered the archive."""
+    """The run's time, effort and best score when a candidate entered the archive."""
 
     seconds: float
     evals: int
@@ -21,6 +21,8 @@ class Moment(NamedTuple):
 
 @dataclass
 class Timeline:
+    """The view of a run that reports and charts read. No decision depends on it."""
+
     seconds: float = 0  # from the first job, without the times that the run stood still
     cost: float = 0
     moments: list[Moment] = field(default_factory=list)
@@ -32,7 +34,7 @@ class Timeline:
     _last: float | None = None
 
     def apply(self, time: float, entry: log_entries.LogEntry, state: RunState) -> None:
-        """After the ledger has applied it."""
+        """Record a log entry at this time, after the run state has applied it."""
         if self._last is not None and not isinstance(entry, log_entries.Started):
             self.seconds += time - self._last
         is_idle = (

@@ -1,0 +1,1 @@
+"""Statistics: the paired comparison, confidence intervals, and the range of a run's scores."""

@@ -10,10 +10,10 @@ def _z(comparisons: int = 1) -> float:
 
 
 def mean_interval(scores: Sequence[float], extremes: tuple[float, float]) -> tuple[float, float]:
-    """Wilson's interval for scores of 0 and 1.
+    """Return the interval for the mean of `scores`: Wilson's, where they are 0 and 1.
 
-    For others, the normal interval after adding one score at each of the `extremes`, which keeps
-    a small sample from looking sure.
+    For others it is the normal interval after adding one score at each of the `extremes`, which
+    keeps a small sample from looking sure.
     """
     z, n, mean = _z(), len(scores), fmean(scores)
     if set(scores) <= {0, 1}:
@@ -33,10 +33,10 @@ def gain_interval(
     extremes: tuple[float, float],
     comparisons: int = 1,
 ) -> tuple[float, float]:
-    """The interval for the mean of `after - before`, row by row.
+    """Return the interval for the mean paired difference.
 
-    One more full win and one more full loss are added, after Bonett and Price (2012). Where
-    `after` was picked as the best of several `comparisons` on these same rows, the interval is
+    One more full win and one more full loss are added, after Bonett and Price (2012). Where the
+    candidate was picked as the best of several `comparisons` on these same rows, the interval is
     widened to hold for all of them at once (Bonferroni).
     """
     scores = {*before, *after, *extremes}

@@ -1,5 +1,10 @@
-"""The ways to propose children, by name."""
+"""The strategies that propose children, and the registry of the built-in ones.
 
+Each strategy has a module. `prompts` builds the requests to the reflection model, `reply_parsing`
+reads new prompts out of its replies, and `children` and `validation` check them.
+"""
+
+from collections.abc import Callable
 from typing import NamedTuple
 
 from evofleet.pipelines.strategies.compression import Compression
@@ -10,12 +15,12 @@ from evofleet.pipelines.strategies.protocol import Proposer
 from evofleet.pipelines.strategies.reflection import Reflection, Thinking
 from evofleet.pipelines.strategies.rule_edits import Clarity, Format
 from evofleet.pipelines.strategies.temperature import Temperature
+from evofleet.pipelines.strategies.traits import Traits
 
 
 class Builtin(NamedTuple):
     strategy: Proposer
-    reflects: bool  # whether it calls the reflection model
-    prior: float  # the gain a proposal that it is credited with until it has a record
+    traits: Traits
 
 
 INDUCTION, JUDGED = "induction", "judge"
@@ -24,21 +29,45 @@ MERGE, COMPRESSION, TEMPERATURE = "merge", "compression", "temperature"
 
 # These are chosen by name. The other three have options of their own.
 NAMED = {
-    "reflection": Builtin(Reflection(), True, 0.06),
-    JUDGED: Builtin(Reflection(), True, 0.06),  # its cases come with diagnoses
-    INDUCTION: Builtin(Induction(), True, 0.02),
-    "thinking": Builtin(Thinking(), True, 0.02),
-    "examples": Builtin(FewShot(), False, 0.012),
-    "format": Builtin(Format(), False, 0.01),
-    "clarity": Builtin(Clarity(), False, 0.005),
+    "reflection": Builtin(Reflection(), Traits(prior_gain=0.06)),
+    JUDGED: Builtin(Reflection(), Traits(prior_gain=0.06, uses_diagnoses=True)),
+    INDUCTION: Builtin(Induction(), Traits(prior_gain=0.02, needs_no_text=True)),
+    "thinking": Builtin(Thinking(), Traits(prior_gain=0.02)),
+    "examples": Builtin(FewShot(), Traits(calls_model=False, prior_gain=0.012)),
+    "format": Builtin(Format(), Traits(calls_model=False, prior_gain=0.01)),
+    "clarity": Builtin(Clarity(), Traits(calls_model=False, prior_gain=0.005)),
 }
 BUILTINS = NAMED | {
-    MERGE: Builtin(Merge(), True, 0),
-    COMPRESSION: Builtin(Compression(), True, 0),
-    TEMPERATURE: Builtin(Temperature(), False, 0.012),
+    MERGE: Builtin(
+        Merge(),
+        Traits(
+            parents="pair",
+            components="differing",
+            period=lambda options: options.merge_every,
+            min_gain=lambda options: options.merge_uplift,
+        ),
+    ),
+    COMPRESSION: Builtin(
+        Compression(),
+        Traits(
+            parents="best",
+            components="longest",
+            period=lambda options: options.compress_every,
+            min_gain=lambda options: -options.compress_tolerance,
+            shortens=True,
+        ),
+    ),
+    TEMPERATURE: Builtin(
+        Temperature(), Traits(calls_model=False, prior_gain=0.012, varies_temperature=True)
+    ),
 }
+_USERS_TRAITS = Traits()
 
 
-def costs_no_call(name: str) -> bool:
-    """A user's strategy is taken to call the model."""
-    return name in BUILTINS and not BUILTINS[name].reflects
+def traits_of(name: str) -> Traits:
+    return BUILTINS[name].traits if name in BUILTINS else _USERS_TRAITS
+
+
+def builtins_with(trait: Callable[[Traits], object]) -> tuple[str, ...]:
+    """Return the names of the built-in strategies that have this trait."""
+    return tuple(name for name, builtin in BUILTINS.items() if trait(builtin.traits))

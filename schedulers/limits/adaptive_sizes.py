@@ -1,48 +1,50 @@
-"""How the rungs and the flow of proposals adapt to the prune rate."""
+"""How the rungs and the flow of proposals adapt to the prune rate, under the option `adapt`."""
 
 from math import ceil
 
-from evofleet.pipelines.state.run_state import RunState
-
-_WINDOW = 16  # verdicts
-_FEWEST_SCREENED, _FEWEST_VERIFIED = 8, 2
-_HIGH, _LOW = 0.75, 0.25
-_LIGHTEST, _ROWS_A_SLOT = 3, 4
+from evofleet.pipelines.config.spec import Spec
+from evofleet.pipelines.state.progress import Progress
+from evofleet.schedulers.constants import TUNING
 
 
-def prune_rate(state: RunState, rung: int) -> float | None:
-    """Over the rung's latest verdicts. None where there are too few, or nothing may adapt."""
-    latest, ladder = state.progress.finishers[rung][-_WINDOW:], state.spec.ladder
-    fewest = _FEWEST_VERIFIED if rung else _FEWEST_SCREENED
-    if len(latest) < fewest or not ladder.adapt or ladder.ladder == "none":
-        return None
-    return sum(not finisher.passed for finisher in latest) / len(latest)
+def minibatch_size(spec: Spec, progress: Progress) -> int:
+    """Return the size of the next minibatch.
 
-
-def minibatch_size(state: RunState) -> int:
-    """Where most children fail, fewer rows show it. Where most pass, more tell them apart."""
-    sizes, rate = state.spec.sizes, prune_rate(state, 0)
-    if rate is None or state.spec.ladder.screen or _LOW <= rate <= _HIGH:
+    Where most children fail, fewer rows show it. Where most pass, more rows tell them apart.
+    """
+    sizes, rate = spec.sizes, _prune_rate(spec, progress, 0)
+    low, high = TUNING.low_prune_rate, TUNING.high_prune_rate
+    if rate is None or spec.ladder.screen or low <= rate <= high:
         return sizes.screen
     larger = max(sizes.screen, min(ceil(1.25 * sizes.screen), sizes.train // 2))
-    return ceil(0.75 * sizes.screen) if rate > _HIGH else larger
+    return ceil(0.75 * sizes.screen) if rate > high else larger
 
 
-def is_formality(state: RunState, rung: int) -> bool:
-    """A val rung that nearly all pass, so that the next one's rows need not wait for it."""
-    rate = prune_rate(state, rung)
-    return rung > 0 and state.spec.ladder.gate == "parent" and rate is not None and rate < _LOW
+def should_prefetch(spec: Spec, progress: Progress, rung: int) -> bool:
+    """Whether nearly all pass this val rung, so that the next one's rows need not wait for it."""
+    rate = _prune_rate(spec, progress, rung)
+    is_low = rate is not None and rate < TUNING.low_prune_rate
+    return rung > 0 and spec.ladder.gate == "parent" and is_low
 
 
-def proposal_weight(state: RunState) -> int:
-    """The slots that an open proposal counts for, beside the backlog of rows.
+def proposal_weight(spec: Spec, progress: Progress) -> int:
+    """Return the slots that an open proposal counts for, beside the backlog of rows.
 
-    It holds one now and brings a whole screen later. Counting it as one would start a crowd of
+    It holds one now and brings a whole minibatch later. Counting it as one would start a crowd of
     siblings from the same parents, and the generations would crawl. Where most children fail,
     though, it takes more siblings to get a good one.
     """
-    rate, spec = prune_rate(state, 0), state.spec
-    weight = max(_LIGHTEST, 1 + spec.sizes.screen // _ROWS_A_SLOT)
-    return (
-        2 * weight // 3 if rate is not None and rate > _HIGH else weight
-    ) * spec.proposing.children
+    rate = _prune_rate(spec, progress, 0)
+    weight = max(TUNING.lightest_proposal, 1 + spec.sizes.screen // TUNING.rows_per_slot)
+    if rate is not None and rate > TUNING.high_prune_rate:
+        weight = 2 * weight // 3
+    return weight * spec.proposing.children
+
+
+def _prune_rate(spec: Spec, progress: Progress, rung: int) -> float | None:
+    """Return it over the rung's latest verdicts, or None if they are few or nothing may adapt."""
+    latest, ladder = progress.finishers[rung][-TUNING.prune_window :], spec.ladder
+    fewest = TUNING.fewest_val_verdicts if rung else TUNING.fewest_minibatch_verdicts
+    if len(latest) < fewest or not ladder.adapt or ladder.ladder == "none":
+        return None
+    return sum(not finisher.passed for finisher in latest) / len(latest)

@@ -1,4 +1,4 @@
-"""The governor: whether the search has stopped paying, judged epoch by epoch."""
+"""The convergence check: whether the search has stopped paying, epoch by epoch."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -8,15 +8,11 @@ from evofleet.pipelines.config.spec import Spec
 from evofleet.pipelines.state.progress import Progress, Snapshot
 from evofleet.pipelines.stats.score_range import ScoreRange
 from evofleet.pipelines.text import count
-
-_CLEAR_GAIN = 0.01  # of the scale, in one epoch
-_MEMORY = 0.5  # the weight of the past in a smoothed signal
-_LOW = 0.1
-_FORGOTTEN = 10  # epochs after which the past weighs next to nothing
+from evofleet.schedulers.constants import TUNING
 
 
 class Signals(NamedTuple):
-    """Each runs from 0, no movement, to 1, clear progress."""
+    """Five signs of progress in one epoch, each from 0, no movement, to 1, clear progress."""
 
     hypervolume: float = 0
     quality: float = 0
@@ -33,9 +29,10 @@ def epoch_ends(progress: Progress, spec: Spec) -> list[Snapshot]:
 def why_converged(
     epochs: Sequence[Snapshot], best: float, spec: Spec, score_range: ScoreRange
 ) -> str | None:
-    """`epochs` starts with the run before the first one. `best` is the best score now.
+    """Return why the search has converged, or None if it has not.
 
-    A record since the last epoch's end keeps the search going.
+    `epochs` starts with the run before the first one, and `best` is the best score now. A new best
+    since the last epoch's end keeps the search going.
     """
     stopping = spec.stopping
     if not epochs or best > epochs[-1].best:
@@ -45,7 +42,7 @@ def why_converged(
     if len(epochs) <= stopping.low_epochs:
         return None
     latest = smoothed(epochs, stopping.low_epochs, spec, score_range)
-    if all(max(signals) < _LOW for signals in latest):
+    if all(max(signals) < TUNING.low_signal for signals in latest):
         return (
             f"For {count(stopping.low_epochs, 'epoch')} in a row, the best score, the frontier "
             "and the kinds of prompt found all but stood still."
@@ -56,14 +53,17 @@ def why_converged(
 def smoothed(
     epochs: Sequence[Snapshot], last: int, spec: Spec, score_range: ScoreRange
 ) -> list[Signals]:
-    """The signals at each of the `last` epochs, as exponential moving averages.
+    """Return the signals at each of the `last` epochs, as exponential moving averages.
 
     They start at 1, so that a slow start gets as long as a search that has just made progress.
     """
     history = [Signals(1, 1, 1, 1, 1)]
-    for before, after in pairwise(epochs[-(last + _FORGOTTEN) :]):
+    for before, after in pairwise(epochs[-(last + TUNING.signal_epochs) :]):
         now = _signals(epochs[0], before, after, spec.rules.max_length, score_range)
-        mixed = (_MEMORY * a + (1 - _MEMORY) * b for a, b in zip(history[-1], now, strict=True))
+        mixed = (
+            TUNING.signal_memory * a + (1 - TUNING.signal_memory) * b
+            for a, b in zip(history[-1], now, strict=True)
+        )
         history.append(Signals(*mixed))
     return history[-last:]
 
@@ -71,7 +71,7 @@ def smoothed(
 def _signals(
     first: Snapshot, before: Snapshot, after: Snapshot, longest: int, score_range: ScoreRange
 ) -> Signals:
-    clear = _CLEAR_GAIN * score_range.span
+    clear = TUNING.clear_gain * score_range.span
     volume = after.hypervolume(score_range.low, longest) - before.hypervolume(
         score_range.low, longest
     )

@@ -7,14 +7,14 @@ from evofleet.pipelines.config.spec import USUAL_CONCURRENCY, Price, Spec
 from evofleet.pipelines.records import Record
 from evofleet.schedulers.limits.rung_sizes import least_evals
 
-_SCREENS_A_PROPOSAL = 2  # its child's, a part of its parent's, and val for the few that pass
+_MINIBATCHES_A_PROPOSAL = 2  # its child's, a part of its parent's, and val for the few that pass
 _GROWTH = 300  # tokens that a prompt gains, on average over a run
 _REQUEST, _THINKING = 2000, 1000  # tokens of a reflection, beside the prompts
 _REFLECTION_SECONDS = 15
 
 
 class Sample(NamedTuple):
-    """Means of one evaluation."""
+    """The means of one evaluation in a dry run."""
 
     seconds: float
     cost: float | None
@@ -29,8 +29,9 @@ class Forecast(Record):
 
 
 def forecast(spec: Spec, sample: Sample, task: Price | None, reflection: Price | None) -> Forecast:
+    """Estimate a whole run's use, as the number of proposals that its tightest limit allows."""
     limits, samples, reflects = spec.limits, spec.evaluating.samples, bool(spec.reflection_model)
-    evals = _SCREENS_A_PROPOSAL * spec.sizes.screen * samples * spec.proposing.children
+    evals = _MINIBATCHES_A_PROPOSAL * spec.sizes.screen * samples * spec.proposing.children
     prompt, cost = sample.prompt_tokens + _GROWTH, None
     if sample.cost is not None and (reflection or not reflects):
         read, written = _REQUEST + prompt * (1 + spec.proposing.mates), prompt + _THINKING

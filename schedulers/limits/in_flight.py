@@ -1,10 +1,9 @@
 """The work that a run has admitted and not yet finished."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import islice
 
-from evofleet.pipelines.data.examples import Split, row_id
 from evofleet.pipelines.state.candidate_state import CandidateState
 from evofleet.pipelines.state.run_state import RunState
 from evofleet.pipelines.state.usage import UsageCounters
@@ -13,9 +12,11 @@ from evofleet.schedulers.limits.adaptive_sizes import proposal_weight
 
 
 class InFlight:
+    """Counts the open jobs' rows and proposals, and says whether there is room for more."""
+
     def __init__(self, state: RunState, usage: UsageCounters) -> None:
-        self._spec, self._books = state.spec, usage
-        self._weight = proposal_weight(state)
+        self._spec, self._usage = state.spec, usage
+        self._weight = proposal_weight(state.spec, state.progress)
         self._covered: defaultdict[str, set[str]] = defaultdict(set)
         self.proposals = 0  # without a child yet
         self.rows = 0  # of existing candidates
@@ -30,7 +31,7 @@ class InFlight:
         for job in state.jobs.dead.values():
             self._covered[job.candidate or ""].update(job.rows)
         # Its other rows would most likely kill workers too.
-        self.shelved = {
+        self.dead_lettered = {
             job.candidate
             for job in state.jobs.dead.values()
             if job.rung is not None or job.is_prefetch
@@ -38,34 +39,31 @@ class InFlight:
 
     @property
     def full(self) -> bool:
-        spec, usage = self._spec, self._books
+        """Whether enough is admitted to keep the run's slots, or its share of the workers, busy."""
+        spec, usage = self._spec, self._usage
         return concurrency.is_crowded(spec, usage) or self._fills(concurrency.slots(spec, usage))
 
     @property
-    def may_breed(self) -> bool:
+    def may_propose(self) -> bool:
+        """Whether there is room for one more proposal."""
         search = self._spec.search
         if search.preset == "thrifty" and self.proposals >= search.islands:
             return False
-        return not self._fills(concurrency.breeding_slots(self._spec, self._books))
+        return not self._fills(concurrency.proposing_slots(self._spec, self._usage))
 
     @property
-    def spares_a_proposal(self) -> bool:
+    def has_slots_beside_proposals(self) -> bool:
         """Whether rows could still be admitted if one more, and all the others, hung."""
-        return self._weight * (self.proposals + 1) <= concurrency.slots(self._spec, self._books)
+        return self._weight * (self.proposals + 1) <= concurrency.slots(self._spec, self._usage)
 
     def chunk(self, candidate: CandidateState, rows: Iterable[str]) -> tuple[str, ...]:
-        """The next of `rows` that `member` has no result for and no job on."""
-        if candidate.id in self.shelved:
+        """Return the next of `rows` that the candidate has no outcome for and no job on."""
+        if candidate.id in self.dead_lettered:
             return ()
         covered = self._covered[candidate.id]
         unsent = (row for row in rows if row not in candidate.outcomes and row not in covered)
-        return tuple(islice(unsent, concurrency.chunk_size(self._spec, self._books)))
+        return tuple(islice(unsent, concurrency.chunk_size(self._spec, self._usage)))
 
     def _fills(self, slots: int) -> bool:
-        """A small backlog beyond the slots hides the time that a task takes to start."""
+        """Whether it fills these slots, with a small backlog that hides a task's start-up time."""
         return self.rows + self._weight * self.proposals >= slots + max(1, slots // 8)
-
-
-def unfinished(candidate: CandidateState, split: Split, size: int) -> Iterator[str]:
-    """A split's first `size` rows, less the prefix that is done, so large sets stay linear."""
-    return (row_id(split, position) for position in range(candidate.prefix[split], size))

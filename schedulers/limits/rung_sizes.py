@@ -4,10 +4,13 @@ from math import ceil, sqrt
 from typing import NamedTuple
 
 from evofleet.pipelines.config.spec import Ladder, Preset, Sizes
+from evofleet.schedulers.constants import TUNING
 
 
 class Shape(NamedTuple):
-    screen: int  # the smallest
+    """The ladder that a preset stands for."""
+
+    minibatch: int  # the smallest
     smallest_rung: int
     growth: int
     tolerance: float
@@ -17,15 +20,15 @@ PRESETS: dict[Preset, Shape] = {
     "conservative": Shape(18, 20, 2, 0.5),
     "balanced": Shape(12, 12, 3, 0.25),
     "aggressive": Shape(8, 10, 5, 0),
-    "none": Shape(12, 10**9, 2, 0),  # nothing is pruned, and every child meets all of val
+    "none": Shape(12, 10**9, 2, 0),  # nothing is pruned, and every child is scored on all of val
 }
-_USUAL_TRAIN = 100  # rows. A larger set holds more kinds of case, and gets a larger screen
 
 
 def size_rungs(train: int, val: int, test: int, ladder: Ladder) -> Sizes:
-    """The screen takes at most half of train. Each val rung is a multiple of the last.
+    """Size the ladder for this much data.
 
-    A given rung is a share of val up to 1, and a count of rows above that.
+    The minibatch takes at most half of train, and each val rung is a multiple of the last. A given
+    rung is a share of val up to 1, and a count of rows above that.
     """
     shape = PRESETS[ladder.ladder]
     if ladder.rungs:
@@ -33,22 +36,22 @@ def size_rungs(train: int, val: int, test: int, ladder: Ladder) -> Sizes:
     else:
         parts = (val // shape.growth**k for k in range(1, 20))
         wanted = [size for size in parts if size >= shape.smallest_rung]
-    usual = int(shape.screen * min(max(1, sqrt(train / _USUAL_TRAIN)), 2))
+    usual = int(shape.minibatch * min(max(1, sqrt(train / TUNING.usual_train_rows)), 2))
     screen = min(train, ladder.screen or min(usual, ceil(train / 2)))
     rungs = sorted({val, *(max(1, min(size, val)) for size in wanted)})
     return Sizes(train=train, test=test, screen=screen, rungs=tuple(rungs))
 
 
 def least_evals(sizes: Sizes, seeds: int) -> int:
-    """The seeds and one child in full, the parent on that child's screen, and test for two."""
+    """Count the evaluations of the smallest run: the seeds, one child, and test for two."""
     return (seeds + 1) * (sizes.screen + sizes.val) + sizes.screen + 2 * sizes.test
 
 
 def child_evals(sizes: Sizes) -> int:
-    """One more child in full, and its parent on its screen."""
+    """Count the evaluations of one more child in full, and of its parent on its minibatch."""
     return 2 * sizes.screen + sizes.val
 
 
 def default_evals(sizes: Sizes, seeds: int) -> int:
-    """The ceiling for a run that was given no budget of any kind."""
+    """Return the ceiling for a run that was given no budget of any kind."""
     return max(20_000, 10 * least_evals(sizes, seeds))

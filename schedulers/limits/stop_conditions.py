@@ -4,25 +4,31 @@ from math import ceil, sqrt
 from statistics import fmean, pstdev
 from typing import NamedTuple
 
+from evofleet.pipelines.config.spec import Spec
 from evofleet.pipelines.data.examples import first_rows
 from evofleet.pipelines.state.candidate_state import CandidateState
+from evofleet.pipelines.state.job_board import JobBoard
+from evofleet.pipelines.state.lifecycle import Lifecycle
 from evofleet.pipelines.state.log_entries import StopReason
+from evofleet.pipelines.state.proposal_stats import ProposalStats
 from evofleet.pipelines.state.run_state import RunState
 from evofleet.pipelines.stats.score_range import ROUNDING
+from evofleet.schedulers.constants import TUNING
 from evofleet.schedulers.limits import convergence
 from evofleet.schedulers.limits.budget import Budget
 
-_FEWEST_ROWS, _MOST_SKIPPED = 10, 0.7
-_SURE = 2  # standard errors
+_MOST_POISON_JOBS = 3  # of different candidates
 
 
 class Stop(NamedTuple):
+    """Why a search ends."""
+
     reason: StopReason
     detail: str = ""
 
 
 def goal_reached(state: RunState) -> Stop | None:
-    """By a score over all of val."""
+    """Stop where the best candidate's score on all of val meets the target, or is perfect."""
     if state.best is None:
         return None
     quality, target = state.archive.quality(state.best), state.spec.limits.target
@@ -32,40 +38,43 @@ def goal_reached(state: RunState) -> Stop | None:
 
 
 def early_winner(state: RunState) -> CandidateState | None:
-    """One that `speed_bias` lets claim the target before it has met all of val.
+    """Return a candidate that `speed_bias` lets claim the target on a part of val.
 
-    On an unbroken prefix of at least (1 - 0.7 * bias) of val, its mean must exceed the target by
-    2 * (1 - bias) standard errors.
+    On an unbroken prefix of at least (1 - 0.7 * bias) of val, its mean must exceed the target by 2
+    * (1 - bias) standard errors.
     """
     spec = state.spec
     bias, target = spec.ladder.speed_bias, spec.limits.target
     if not bias or target is None:
         return None
-    fewest = max(_FEWEST_ROWS, ceil((1 - _MOST_SKIPPED * bias) * spec.sizes.val))
+    fewest = max(
+        TUNING.early_win_rows, ceil((1 - TUNING.early_win_skipped * bias) * spec.sizes.val)
+    )
     for candidate in (*state.population.measuring.values(), *state.population.queued.values()):
         if (rows := candidate.prefix["val"]) >= fewest:
             scores = state.score_range.values(candidate.outcomes, first_rows("val", rows))
             error = pstdev([*scores, *state.evaluations.extremes]) / sqrt(rows)
-            if fmean(scores) - _SURE * (1 - bias) * error >= target - ROUNDING:
+            if fmean(scores) - TUNING.early_win_errors * (1 - bias) * error >= target - ROUNDING:
                 return candidate
     return None
 
 
-def out_of_rounds(state: RunState) -> Stop | None:
-    search, rounds = state.spec.search, state.spec.limits.max_rounds
-    fewest = min(state.proposals.by_island[island] for island in range(search.islands))
+def out_of_rounds(spec: Spec, proposals: ProposalStats) -> Stop | None:
+    """Stop once every island has had `max_rounds`."""
+    search, rounds = spec.search, spec.limits.max_rounds
+    fewest = min(proposals.by_island[island] for island in range(search.islands))
     return Stop("max_rounds") if rounds and fewest >= rounds * search.width else None
 
 
-def out_of_means(budget: Budget, children: int) -> Stop | None:
-    """Whether a limit rules out one more proposal with this many children."""
+def out_of_budget(budget: Budget, children: int) -> Stop | None:
+    """Stop where a limit rules out one more proposal with this many children."""
     rows = (1 + children) * budget.state.spec.sizes.screen
     limit = budget.lacks(rows, "search", reflections=1)
     return Stop(limit) if limit else None
 
 
 def converged(state: RunState) -> Stop | None:
-    """It can lapse, as when a last contender sets a record."""
+    """Stop where the convergence check says so. A late new best score lifts that again."""
     if state.best is None:
         return None
     best = state.archive.quality(state.best)
@@ -77,9 +86,18 @@ def converged(state: RunState) -> Stop | None:
 
 
 def nothing_scores(state: RunState) -> str | None:
-    """The error, where a seed's whole screen failed and no evaluation has ever succeeded."""
+    """Return the error, if a seed's whole minibatch failed and nothing has ever been scored."""
     if state.evaluations.successes or all(
         seed.missing(seed.minibatch) for seed in state.population.seeds
     ):
         return None
     return f"every evaluation failed. The first:\n{state.evaluations.failures[0].error}"
+
+
+def kills_workers(jobs: JobBoard, lifecycle: Lifecycle) -> str | None:
+    """Return the error, if dead-lettered jobs leave no true result or more would follow."""
+    dead = jobs.dead.values()
+    culprits = {job.candidate or job.id for job in dead}
+    if len(culprits) < _MOST_POISON_JOBS and all(j.purpose in ("search", "verify") for j in dead):
+        return None
+    return f"it cannot go on without work that kills its workers. {lifecycle.warnings[-1]}"

@@ -4,19 +4,19 @@ from collections.abc import Sequence
 
 from evofleet.pipelines.config.spec import Spec
 from evofleet.pipelines.state.candidate_state import CandidateState
-from evofleet.pipelines.strategies import COMPRESSION, MERGE
+from evofleet.pipelines.strategies import traits_of
 
 Names = tuple[str, ...]
 
 
 def to_change(spec: Spec, strategy: str, parents: Sequence[CandidateState]) -> tuple[Names, Names]:
-    """Those to rewrite, and those to copy from the second parent."""
+    """Return the components to rewrite, and those to copy from the second parent."""
     names, parent = spec.components, parents[0]
     if not names:
         return (), ()
-    if strategy == MERGE:
+    if traits_of(strategy).components == "differing":
         return _merged(parent, parents[1])
-    if strategy == COMPRESSION:
+    if traits_of(strategy).components == "longest":
         return (max(names, key=lambda name: len(parent.content.components[name])),), ()
     if spec.proposing.mutate == "all":
         return names, ()
@@ -24,15 +24,15 @@ def to_change(spec: Spec, strategy: str, parents: Sequence[CandidateState]) -> t
     return (names[(parent.depth + parent.proposals.total()) % len(names)],), ()
 
 
-def _merged(parent: CandidateState, mate: CandidateState) -> tuple[Names, Names]:
-    """What the mate alone has changed since their last common ancestor is copied, at no cost.
+def _merged(parent: CandidateState, reference: CandidateState) -> tuple[Names, Names]:
+    """Copy, at no cost, what the second parent alone changed since their last common ancestor.
 
-    Only where there is none does a model combine what both have changed.
+    Only where there is nothing to copy does a model combine what both have changed.
     """
-    kin = {mate, *mate.lineage()}
+    ancestors = {reference, *reference.lineage()}
     line = [parent, *parent.lineage()]
-    ancestor = next((candidate for candidate in line if candidate in kin), line[-1])
-    own, theirs, old = (m.content.components for m in (parent, mate, ancestor))
+    ancestor = next((candidate for candidate in line if candidate in ancestors), line[-1])
+    own, theirs, old = (m.content.components for m in (parent, reference, ancestor))
     differing = tuple(name for name in own if own[name] != theirs[name])
     taken = tuple(name for name in differing if own[name] == old[name])
     return ((), taken) if taken else (differing, ())

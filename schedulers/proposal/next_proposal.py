@@ -1,14 +1,15 @@
 """What an island proposes next: the strategy and its parents."""
 
+from collections.abc import Mapping
 from random import Random
 from typing import NamedTuple
 
+from evofleet.pipelines.config.spec import Spec
 from evofleet.pipelines.state.candidate_state import CandidateState
 from evofleet.pipelines.state.run_state import RunState
-from evofleet.pipelines.strategies import COMPRESSION, INDUCTION, MERGE, TEMPERATURE
+from evofleet.pipelines.strategies import builtins_with, traits_of
+from evofleet.schedulers.constants import TUNING
 from evofleet.schedulers.proposal import parent_selection, strategy_selection
-
-_COMPRESSIONS_A_PARENT = 2
 
 
 class ProposalRequest(NamedTuple):
@@ -18,67 +19,80 @@ class ProposalRequest(NamedTuple):
     children: int = 1
 
 
-def next_order(
+def next_request(
     state: RunState,
     leaders: list[CandidateState],
-    estimate: dict[CandidateState, float],
+    estimates: Mapping[CandidateState, float],
     rng: Random,
 ) -> ProposalRequest | None:
-    """For the island that has had the fewest. A drawn parent gets `mutations` in a row."""
-    search, options = state.spec.search, state.spec.proposing
-    island = min(range(search.islands), key=state.proposals.by_island.__getitem__)
+    """Return the next proposal of the island that has had the fewest, if it has a parent.
+
+    A drawn parent gets `mutations` proposals in a row.
+    """
+    search, options, proposals = state.spec.search, state.spec.proposing, state.proposals
+    island = min(range(search.islands), key=proposals.by_island.__getitem__)
     local = [candidate for candidate in leaders if island in candidate.islands]
     if not local and state.baseline:  # nothing of its own has ever scored
         local = leaders
     if not local:
         return None
-    if state.proposals.by_island[island] % search.mutations:
-        parent = state.population.by_id[state.proposals.last_parent[island]]
+    if proposals.by_island[island] % search.mutations:
+        parent = state.population.by_id[proposals.last_parent[island]]
     elif periodic := _periodic(state, island, local):
         return periodic
     else:
-        parent = parent_selection.draw(state, local, estimate, rng)
-    strategy = strategy_selection.choose(state, _strategies(state, parent), rng)
-    mates = parent_selection.mates(parent, local, options.mates)
-    return ProposalRequest(island, strategy, [parent, *mates], options.children)
+        parent = parent_selection.draw(state, local, estimates, rng)
+    names = _strategies(state, parent)
+    strategy = strategy_selection.choose(state.spec, proposals, state.evaluations, names, rng)
+    references = parent_selection.references(parent, local, options.mates)
+    return ProposalRequest(island, strategy, [parent, *references], options.children)
 
 
-def parting_compression(state: RunState) -> ProposalRequest | None:
-    """For a best prompt that would else end the run without a try at shortening it."""
-    best = state.best
-    if not state.spec.proposing.compress_every or best is None or best.proposals[COMPRESSION]:
+def shortening(spec: Spec) -> str | None:
+    """Return the strategy that makes shorter variants, if the run uses one."""
+    in_use = builtins_with(lambda traits: traits.shortens and traits.period(spec.proposing))
+    return next(iter(in_use), None)
+
+
+def final_shortening(spec: Spec, best: CandidateState | None) -> ProposalRequest | None:
+    """Return a proposal to shorten the best, if the run would otherwise end without a try."""
+    strategy = shortening(spec)
+    if not (strategy and best) or best.proposals[strategy] or best.strategy == strategy:
         return None
-    return (
-        None if best.strategy == COMPRESSION else ProposalRequest(best.island, COMPRESSION, [best])
-    )
+    return ProposalRequest(best.island, strategy, [best])
 
 
 def _periodic(
     state: RunState, island: int, leaders: list[CandidateState]
 ) -> ProposalRequest | None:
-    options = state.spec.proposing
-    now = state.proposals.by_island[island] // state.spec.search.width + 1
-
-    def is_due(strategy: str, period: int) -> bool:
-        return 0 < period <= now - state.proposals.last_round[island, strategy]
-
-    if is_due(MERGE, options.merge_every) and (
-        pair := parent_selection.pair_to_merge(state, leaders)
-    ):
-        return ProposalRequest(island, MERGE, list(pair))
-    if is_due(COMPRESSION, options.compress_every):
-        # Only a full score can show that a variant is as good. A seed is soon overtaken.
-        top = next((candidate for candidate in leaders if candidate.status == "archived"), None)
-        if top and not top.is_seed and top.proposals[COMPRESSION] < _COMPRESSIONS_A_PARENT:
-            return ProposalRequest(island, COMPRESSION, [top])
+    """Return the first scheduled strategy that is due and has the parents that it needs."""
+    spec, proposals = state.spec, state.proposals
+    now = proposals.by_island[island] // spec.search.width + 1
+    for strategy in builtins_with(lambda traits: traits.period(spec.proposing)):
+        traits = traits_of(strategy)
+        if traits.period(spec.proposing) > now - proposals.last_round[island, strategy]:
+            continue
+        if traits.parents == "pair":
+            parents = parent_selection.complementary_pair(state, strategy, leaders)
+        else:
+            parents = _best_to_vary(strategy, leaders)
+        if parents:
+            return ProposalRequest(island, strategy, parents)
     return None
 
 
+def _best_to_vary(strategy: str, leaders: list[CandidateState]) -> list[CandidateState]:
+    """Return the best fully scored child, as only a full score shows that a variant is as good."""
+    top = next((each for each in leaders if each.status == "archived"), None)
+    is_fit = top and not top.is_seed and top.proposals[strategy] < TUNING.variants_per_parent
+    return [top] if top and is_fit else []
+
+
 def _strategies(state: RunState, parent: CandidateState) -> tuple[str, ...]:
-    candidate, spec = parent.content, state.spec
-    if not candidate.text and not spec.scoring.is_evaluator:
-        return (INDUCTION,)
-    explores = candidate.temperature is not None and state.lifecycle.takes_temperature
-    return spec.proposing.strategies + (
-        (TEMPERATURE,) if explores and not spec.search.staged else ()
-    )
+    content, spec = parent.content, state.spec
+    if not content.text and not spec.scoring.is_evaluator:
+        return builtins_with(lambda traits: traits.needs_no_text)
+    explores = content.temperature is not None and state.lifecycle.takes_temperature
+    if not explores or spec.search.staged:
+        return spec.proposing.strategies
+    return spec.proposing.strategies + builtins_with(lambda traits: traits.varies_temperature)

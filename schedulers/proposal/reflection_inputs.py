@@ -1,4 +1,4 @@
-"""What a strategy is shown: the parent's cases, spare rows, and its earlier children."""
+"""What a strategy reads: the parent's cases, a few-shot pool, and its earlier children."""
 
 from collections.abc import Sequence
 from random import Random
@@ -10,34 +10,32 @@ from evofleet.pipelines.state.jobs import Attempt, Proposal
 from evofleet.pipelines.state.log_entries import Refused
 from evofleet.pipelines.state.run_state import RunState
 from evofleet.pipelines.state.rungs import minibatch_rows
-from evofleet.pipelines.strategies import JUDGED
-from evofleet.schedulers.limits.adaptive_sizes import minibatch_size
+from evofleet.pipelines.stats.paired import compare
+from evofleet.pipelines.strategies import traits_of
+from evofleet.schedulers.constants import TUNING
 from evofleet.schedulers.proposal.component_selection import to_change
-
-_FAILURES, _FEWEST_CASES = 8, 3
-_SUCCESSES, _NEAR_THE_TOP = 2, 0.1
-_TAGGED, _SEEN = 1, 0.25  # in units of a row's failure rate
-_SPARES, _LATEST_ROWS = 24, 500
-_HISTORY, _BROKEN = 8, 2
+from evofleet.schedulers.proposal.next_proposal import ProposalRequest
 
 
-def brief(
-    state: RunState, strategy: str, parents: Sequence[CandidateState], children: int, rng: Random
+def build_proposal(
+    state: RunState, request: ProposalRequest, minibatch_size: int, rng: Random
 ) -> tuple[Proposal, tuple[str, ...]]:
-    """A proposal, and the screen for its children."""
-    parent = parents[0]
+    """Return a proposal with all that its strategy reads, and the minibatch for its children."""
+    strategy, parents, parent = request.strategy, request.parents, request.parents[0]
     # Each child has new train rows, which also bring its parent new failures and a surer estimate.
     # Those that a parent holds as examples prove nothing.
     batch = parent.depth + 1 + parent.proposals.total()
-    held = {example.id for candidate in parents for example in candidate.content.examples}
-    screen = minibatch_rows(
+    few_shot_rows = {example.id for candidate in parents for example in candidate.content.examples}
+    minibatch = minibatch_rows(
         batch,
         state.spec.sizes,
-        size=minibatch_size(state),
+        size=minibatch_size,
         hard=state.lifecycle.hard_rows,
-        without=held,
+        without=few_shot_rows,
     )
-    successes = _SUCCESSES * (strategy == JUDGED and state.spec.judging.judge_successes)
+    successes = TUNING.diagnosed_successes * (
+        traits_of(strategy).uses_diagnoses and state.spec.judging.judge_successes
+    )
     traces, failures = _cases(state, parent, successes, rng)
     rewritten, taken = to_change(state.spec, strategy, parents)
     proposal = Proposal(
@@ -45,100 +43,105 @@ def brief(
         parents=tuple(candidate.id for candidate in parents),
         traces=traces,
         failures=failures,
-        borrowed=_borrowed(state, parents, _FAILURES - failures, rng),
-        spares=_spares(state, traces, screen, rng),
-        history=tuple(_attempt(state, parent, child) for child in parent.children[-_HISTORY:]),
-        children=children,
+        borrowed=_borrowed(state, parents, TUNING.most_failures - failures, rng),
+        spares=_few_shot_pool(state, traces, minibatch, rng),
+        history=tuple(
+            _attempt(state, parent, child) for child in parent.children[-TUNING.earlier_children :]
+        ),
+        children=request.children,
         components=rewritten,
         taken=taken,
     )
-    return proposal, screen
+    return proposal, minibatch
 
 
 def _cases(
     state: RunState, parent: CandidateState, successes: int, rng: Random
 ) -> tuple[tuple[str, ...], int]:
-    """The parent's worst train rows and a few `successes`, and how many of them are failures."""
+    """Return the parent's worst train rows and a few `successes`, and how many are failures."""
     failed, passed = _worst_first(state, parent, parent.train_rows, rng)
-    shown = failed[:_FAILURES]
-    return (*shown, *passed[: max(successes, _FEWEST_CASES - len(shown))]), len(shown)
+    worst = failed[: TUNING.most_failures]
+    return (*worst, *passed[: max(successes, TUNING.fewest_cases - len(worst))]), len(worst)
 
 
 def _borrowed(
     state: RunState, parents: Sequence[CandidateState], wanted: int, rng: Random
 ) -> dict[str, str]:
-    """A young parent has met few rows. Where its own parent or a mate failed, it may fail too."""
-    (parent, *mates), found = parents, dict[str, str]()
-    for relative in () if state.spec.one_problem else filter(None, (parent.parent, *mates)):
-        unmet = [row for row in parent.missing(relative.train_rows) if row not in found]
-        failed, _ = _worst_first(state, relative, unmet, rng)
+    """Return train rows that the parent lacks and a relative failed on, with that relative.
+
+    A young parent has been scored on few rows, and may fail where its relatives did.
+    """
+    (parent, *references), found = parents, dict[str, str]()
+    for relative in () if state.spec.one_problem else filter(None, (parent.parent, *references)):
+        unscored = [row for row in parent.missing(relative.train_rows) if row not in found]
+        failed, _ = _worst_first(state, relative, unscored, rng)
         found |= dict.fromkeys(failed[: wanted - len(found)], relative.id)
     return found
 
 
 def _worst_first(
-    state: RunState, candidate: CandidateState, met: Sequence[str], rng: Random
+    state: RunState, candidate: CandidateState, scored: Sequence[str], rng: Random
 ) -> tuple[list[str], list[str]]:
-    """Its failures among these rows, and its successes.
+    """Split these rows into the candidate's failures and its successes, each worst first.
 
     Among equals, a row goes first if the user tagged it or most candidates fail it, and last the
-    more often it was shown. So siblings see different failures, and the whole set gets its turn.
+    more often reflection has read it. So siblings see different failures, and the whole set gets
+    its turn.
     """
     score_range, tagged = state.score_range, set(state.lifecycle.hard_rows)
 
     def interest(row: str) -> float:
-        tally = state.evaluations.train_rows[row]
+        stats = state.evaluations.train_rows[row]
         hardness = (
-            (score_range.high - tally.total / tally.scored) / score_range.span
-            if tally.scored
+            (score_range.high - stats.total / stats.scored) / score_range.span
+            if stats.scored
             else 1
         )
         return (
             hardness
-            + _TAGGED * (row in tagged)
-            - _SEEN * state.proposals.reflected_on[row]
+            + TUNING.hard_row_bonus * (row in tagged)
+            - TUNING.repeat_penalty * state.proposals.reflected_on[row]
             + rng.random()
         )
 
-    rows = sorted(sorted(answered(met[-_LATEST_ROWS:], candidate)), key=interest, reverse=True)
+    rows = sorted(
+        sorted(answered(scored[-TUNING.latest_train_rows :], candidate)), key=interest, reverse=True
+    )
     score = {row: score_range.value(candidate.outcomes[row]) for row in rows}
     # On an open scale, as with a charge for tokens, the best replies never all tie at the top.
     enough = score_range.high - (
-        0 if state.spec.scoring.bounded else _NEAR_THE_TOP * score_range.span
+        0 if state.spec.scoring.bounded else TUNING.near_the_top * score_range.span
     )
     rows.sort(key=score.__getitem__)
     failed = [row for row in rows if score[row] < enough]
     return failed, rows[len(failed) :]
 
 
-def _spares(
-    state: RunState, traces: tuple[str, ...], screen: tuple[str, ...], rng: Random
+def _few_shot_pool(
+    state: RunState, traces: tuple[str, ...], minibatch: tuple[str, ...], rng: Random
 ) -> tuple[str, ...]:
+    """Return train rows outside the minibatch, the parent's cases first, to learn from or show."""
     size = state.spec.sizes.train
-    drawn = rng.sample(range(size), min(size, _SPARES + len(screen)))
+    drawn = rng.sample(range(size), min(size, TUNING.few_shot_pool + len(minibatch)))
     rows = dict.fromkeys([*traces, *(row_id("train", position) for position in drawn)])
-    return tuple(row for row in rows if row not in screen)[:_SPARES] or tuple(rows)
+    return tuple(row for row in rows if row not in minibatch)[: TUNING.few_shot_pool] or tuple(rows)
 
 
 def _attempt(
     state: RunState, parent: CandidateState, child: CandidateState | tuple[str, Refused]
 ) -> Attempt:
-    """Its fate, scores and failures are those of its screen, so that nothing of val is shown."""
+    """Describe an earlier child by its minibatch alone, so that reflection sees nothing of val."""
     if isinstance(child, tuple):
         strategy, refusal = child
         return Attempt(strategy=strategy, change=refusal.change, fate=f"refused: {refusal.detail}")
-    record = child.record
-    met = [row for row in record.screen if row in child.outcomes and row in parent.outcomes]
-    rows = answered(met, child, parent)
-    if (verdict := child.verdict) is None or not rows:
-        return Attempt(strategy=record.strategy, change=record.change, fate="still being measured")
-    own, parents = (
-        state.score_range.values(candidate.outcomes, rows) for candidate in (child, parent)
-    )
+    change, verdict, low = child.record.change, child.verdict, state.score_range.low
+    pair = compare(child.outcomes, parent.outcomes, child.minibatch, failure_score=low)
+    if verdict is None or not pair.count:
+        return Attempt(strategy=child.strategy, change=change, fate="still being measured")
     return Attempt(
-        strategy=record.strategy,
-        change=record.change,
+        strategy=child.strategy,
+        change=change,
         fate="rejected" if (verdict.verdict, verdict.rung) == ("pruned", 0) else "kept",
-        scores=(fmean(own), fmean(parents)),
-        broke=tuple(row for row, a, b in zip(rows, own, parents, strict=True) if a < b)[:_BROKEN],
+        scores=(fmean(pair.own), fmean(pair.rival)),
+        broke=tuple(pair.losses[: TUNING.broken_rows]),
     )

@@ -2,56 +2,53 @@
 
 from math import ceil
 
-from evofleet.pipelines.config.spec import Sizes
+from evofleet.pipelines.config.spec import Sizes, Spec
+from evofleet.pipelines.state.archive import Archive
+from evofleet.pipelines.state.lifecycle import Lifecycle
 from evofleet.pipelines.state.log_entries import Staged
 from evofleet.pipelines.state.run_state import RunState
-from evofleet.pipelines.strategies import TEMPERATURE
+from evofleet.pipelines.strategies import builtins_with
 from evofleet.pipelines.strategies.temperature import neighbours
+from evofleet.schedulers.constants import TUNING
 from evofleet.schedulers.limits.budget import Budget
 from evofleet.schedulers.limits.rung_sizes import child_evals
-from evofleet.schedulers.limits.stop_conditions import Stop, out_of_means
+from evofleet.schedulers.limits.stop_conditions import Stop, out_of_budget
 from evofleet.schedulers.proposal.next_proposal import ProposalRequest
-
-TEXT_SHARE = 0.7  # of the evaluations, the money and the time
-
-_FINALISTS = 5
-_PROBE = 0.5  # not 1, which a model that takes no other still accepts
 
 
 def probe_due(state: RunState) -> float | None:
-    """The temperature to try, where the run will use one and has not yet asked."""
+    """Return a temperature to try on the model, if the run will use one and has not yet asked."""
     if state.lifecycle.takes_temperature is not None:
         return None
     carried = any(seed.content.temperature is not None for seed in state.population.seeds)
-    return _PROBE if carried or state.spec.search.staged else None
+    return TUNING.probe_temperature if carried or state.spec.search.staged else None
 
 
-def in_text_stage(state: RunState) -> bool:
-    return bool(
-        state.spec.search.staged
-        and state.lifecycle.takes_temperature
-        and not state.lifecycle.finalists
-    )
+def in_text_stage(spec: Spec, lifecycle: Lifecycle) -> bool:
+    return bool(spec.search.staged and lifecycle.takes_temperature and not lifecycle.finalists)
 
 
-def finalists(state: RunState) -> Staged:
-    archive = state.archive
+def finalists(archive: Archive) -> Staged:
+    """End the text stage, with the best of the archive as its finalists."""
     best_first = sorted(archive.elites, key=lambda m: -archive.quality(m))
-    return Staged(finalists=tuple(candidate.id for candidate in best_first[:_FINALISTS]))
+    return Staged(finalists=tuple(candidate.id for candidate in best_first[: TUNING.finalists]))
 
 
-def next_order(state: RunState, budget: Budget) -> ProposalRequest | Stop:
-    """As many temperatures as can be paid for, of the best finalist that has not had them."""
-    for finalist in state.lifecycle.finalists or ():
-        if not finalist.proposals[TEMPERATURE]:
+def next_request(lifecycle: Lifecycle, budget: Budget) -> ProposalRequest | Stop:
+    """Propose as many temperatures as can be paid for, for the best finalist without any."""
+    (strategy,) = builtins_with(lambda traits: traits.varies_temperature)
+    for finalist in lifecycle.finalists or ():
+        if not finalist.proposals[strategy]:
             variants = len(neighbours(finalist.content.temperature))
-            while (stop := out_of_means(budget, variants)) and variants > 1:
+            while (stop := out_of_budget(budget, variants)) and variants > 1:
                 variants -= 1
-            return stop or ProposalRequest(finalist.island, TEMPERATURE, [finalist], variants)
+            return stop or ProposalRequest(finalist.island, strategy, [finalist], variants)
     return Stop("converged", "The finalists were tried at other temperatures.")
 
 
 def least_evals(unstaged: int, sizes: Sizes) -> int:
-    """With it, each stage can pay for one child."""
+    """Count the evaluations with which each of the two stages can pay for one child."""
     test, child = 2 * sizes.test, child_evals(sizes)
-    return test + ceil(max((unstaged - test) / TEXT_SHARE, child / (1 - TEXT_SHARE)))
+    return test + ceil(
+        max((unstaged - test) / TUNING.text_stage_share, child / (1 - TUNING.text_stage_share))
+    )

@@ -15,6 +15,8 @@ log = logging.getLogger(__name__)
 
 
 class Dispatch:
+    """Sends jobs to Celery, and watches the depths of its queues."""
+
     def __init__(self, app: Celery) -> None:
         self.app = app
         self.depths: dict[str, int] = {}  # empty while the broker cannot be read
@@ -33,6 +35,7 @@ class Dispatch:
             log.warning("cannot reach the broker, and will send again: %s", error)
 
     async def look(self) -> None:
+        """Read the queues' depths."""
         try:
             self.depths = await asyncio.to_thread(depths, self.app)
         except self._errors as error:

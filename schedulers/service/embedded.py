@@ -1,4 +1,4 @@
-"""The scheduler of one command."""
+"""The scheduler process of local mode, which serves one command's run."""
 
 import asyncio
 import logging

@@ -34,7 +34,7 @@ _HANDOVER = 2  # seconds
 async def serve(
     address: Address, app: Celery, *, only: str | None = None, listener: socket.socket | None = None
 ) -> None:
-    """Until SIGTERM, steers every run that has no other owner, or `only` the one of that name."""
+    """Schedule every run that has no other owner, or `only` that one, until SIGTERM."""
     stop = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
@@ -49,7 +49,7 @@ class _Stopped(Exception):
 class _Service:
     def __init__(self, store: Store, dispatch: Dispatch, only: str | None) -> None:
         self._store, self._dispatch, self._only = store, dispatch, only
-        self._active, self._helms = ActiveRuns(store), dict[str, RunLoop]()
+        self._active, self._loops = ActiveRuns(store), dict[str, RunLoop]()
         self._group = asyncio.TaskGroup()
 
     async def run(self, stop: asyncio.Event, listener: socket.socket | None) -> None:
@@ -57,34 +57,35 @@ class _Service:
             async with self._group as group:
                 group.create_task(HeartbeatSender(self._store, self._describe).keep(listener))
                 group.create_task(_repeat(self._adopt_runs, 0))
-                for chore in (self._dispatch.look, self._continue_chains, self._tidy):
-                    group.create_task(_repeat(chore, durations.SCHEDULER_POLL))
+                for duty in (self._dispatch.look, self._continue_chains, self._trim):
+                    group.create_task(_repeat(duty, durations.SCHEDULER_POLL))
                 await stop.wait()
                 raise _Stopped
         except* _Stopped:
             log.info("the scheduler has stopped")
 
     def _describe(self) -> dict[str, Any]:
-        owned = sum(helm.owner.taken for helm in self._helms.values())
+        owned = sum(loop.owner.taken for loop in self._loops.values())
         broker = {"app": self._dispatch.app.main, "depths": self._dispatch.depths}
         return {"kind": "scheduler", "only": self._only, "busy": owned} | broker
 
     async def _adopt_runs(self) -> None:
         for name in await self._active.names():
-            if self._only in (None, name) and name not in self._helms:
-                self._helms[name] = RunLoop(RunStore(self._store, name), self._dispatch)
-                self._group.create_task(self._steer(name))
+            if self._only in (None, name) and name not in self._loops:
+                self._loops[name] = RunLoop(RunStore(self._store, name), self._dispatch)
+                self._group.create_task(self._schedule(name))
         await self._active.wait(durations.SCHEDULER_POLL)
 
-    async def _steer(self, name: str) -> None:
+    async def _schedule(self, name: str) -> None:
         logs.subject.set({"run": name})
         try:
-            if not await _steered_well(self._helms[name]):
+            if not await _ran_well(self._loops[name]):
                 await asyncio.sleep(durations.AFTER_CRASH)
         finally:
-            del self._helms[name]
+            del self._loops[name]
 
     async def _continue_chains(self) -> None:
+        """Send on the hosts' Celery chains whose runs have ended."""
         for waiter in await parked_chains.due(self._store):
             try:
                 await self._dispatch.send(
@@ -93,15 +94,18 @@ class _Service:
             except Exception:  # it runs the host's code, and must not hold up the others
                 log.exception("cannot continue the chain of the task %s", waiter.ticket)
 
-    async def _tidy(self) -> None:
+    async def _trim(self) -> None:
         await cache.trim(self._store, await cache.retention(self._store))
         await limiter.forget_idle(self._store)
 
 
-async def _steered_well(helm: RunLoop) -> bool:
-    """One run's trouble must not stop the others."""
+async def _ran_well(loop: RunLoop) -> bool:
+    """Run the loop, and return False if it is not worth another try at once.
+
+    Its errors end here, since one run's trouble must not stop the others.
+    """
     try:
-        await helm.steer()
+        await loop.run()
     except (OwnershipLost, BadInput, RunFailed):  # the last two: it was deleted
         log.debug("the run is not ours to schedule")
     except RedisError as error:
@@ -114,14 +118,15 @@ async def _steered_well(helm: RunLoop) -> bool:
         return False
     finally:
         with suppress(RedisError, TimeoutError):  # then the claim lapses by itself
-            await asyncio.wait_for(helm.owner.give_up(), _HANDOVER)
+            await asyncio.wait_for(loop.owner.give_up(), _HANDOVER)
     return True
 
 
-async def _repeat(chore: Callable[[], Awaitable[None]], seconds: float) -> None:
+async def _repeat(duty: Callable[[], Awaitable[None]], seconds: float) -> None:
+    """Do `duty` for ever, with this pause, and wait out any trouble with Redis."""
     while True:
         try:
-            await chore()
+            await duty()
         except (RedisError, NewerFormat) as error:
             log.warning("cannot use Redis, and will try again: %s", error)
             await asyncio.sleep(durations.SCHEDULER_POLL)

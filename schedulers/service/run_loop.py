@@ -1,4 +1,4 @@
-"""One scheduler's time as the owner of one run."""
+"""The loop in which one scheduler owns one run: read its log, decide, and apply."""
 
 import asyncio
 import logging
@@ -25,12 +25,14 @@ _SHORTEST_WAIT = 0.02  # so that a flood of results is read in pages
 
 
 class RunLoop:
+    """Schedules one run for as long as this process owns it."""
+
     def __init__(self, run: StoredRun, dispatch: Dispatch) -> None:
-        self._run, self._dispatch = run, dispatch
+        self._store, self._dispatch = run, dispatch
         self.owner, self._view = Ownership(run), RunView(run)
 
-    async def steer(self) -> None:
-        """Until the run halts. Raises `Deposed` where it is not ours, or no longer."""
+    async def run(self) -> None:
+        """Schedule the run until it halts. Raise `OwnershipLost` if another owns it."""
         view = self._view
         await self._recover()
         log.info("scheduling the run")
@@ -39,7 +41,7 @@ class RunLoop:
             # A page at a time, so that a long log does not cost us the run.
             if await view.turn_page():
                 if halted := view.state.lifecycle.halted:
-                    _tell(halted)
+                    _log_halt(halted)
                     return
                 if decision := self._decide():
                     await self._apply(decision)
@@ -68,25 +70,25 @@ class RunLoop:
                 log.debug("the owner %s admitted job %d", self.owner.token, job.id)
                 await self._send(job.id, job.first_step)
             case Halted():
-                _tell(decision)
+                _log_halt(decision)
                 raise OwnershipLost
 
     async def _recover(self) -> None:
-        """Keeps the run, and sends again whatever outlived its lease."""
+        """Renew the ownership, and send again whatever outlived its lease."""
         for due in await self.owner.keep():
             idle = self._dispatch.queues_are_empty
-            if dead := recovery.set_aside(due.job, due.step, due.stalls):
-                log.error("job %d is set aside: %s", dead.job, dead.error)
+            if dead := recovery.dead_letter(due.job, due.step, due.stalls):
+                log.error("job %d is dead-lettered: %s", dead.job, dead.error)
                 await self.owner.dead_letter(dead)
             elif recovery.is_worth_sending(due.resends, queues_are_empty=idle):
                 log.info("job %d is overdue in %s, and is sent again", due.job, due.step)
                 await self._send(due.job, due.step)
 
     async def _send(self, job: int, step: Step) -> None:
-        await self._dispatch.send(job_chain(self._dispatch.app, self._run.name, job, step))
+        await self._dispatch.send(job_chain(self._dispatch.app, self._store.name, job, step))
 
 
-def _tell(halted: Halted) -> None:
+def _log_halt(halted: Halted) -> None:
     if halted.error:
         log.warning("the run has failed: %s", halted.error.splitlines()[0])  # `status` has it all
     else:

@@ -1,4 +1,7 @@
-"""The third step: apply the gate. Every chunk's chain passes here, so the last in is the fan-in."""
+"""The `promote` task: ask the run's evaluation policy for a verdict, and record it.
+
+Every chunk's chain passes here, so the last chunk in is the fan-in.
+"""
 
 from statistics import fmean
 
@@ -9,18 +12,20 @@ from evofleet.pipelines.data.outcomes import Outcome
 from evofleet.pipelines.state.rungs import rung_rows
 from evofleet.pipelines.stats.score_range import ScoreRange
 from evofleet.pipelines.text import clip
-from evofleet.schedulers.allocation.ladder import gate
+from evofleet.schedulers.promotion.policy import Evidence
+from evofleet.schedulers.promotion.registry import policy_of
 from evofleet.workers.context import TaskContext
 
 
 async def promote(context: TaskContext) -> bool:
+    """Promote, prune or archive the job's candidate if its rung is decided."""
     lease = context.lease
     if lease.job.rung is not None:
-        await _judge(lease, lease.job.rung)
+        await _decide(lease, lease.job.rung)
     return await lease.advance("migrate")
 
 
-async def _judge(lease: Lease, rung: int) -> None:
+async def _decide(lease: Lease, rung: int) -> None:
     run, job, spec = lease.run, lease.job, lease.spec
     (record,) = await reads.entries(run, lease.candidate)
     rows = rung_rows(record, rung, spec.sizes)
@@ -30,7 +35,8 @@ async def _judge(lease: Lease, rung: int) -> None:
         return
     outcomes = await reads.outcomes(run, record.id, rows)
     theirs = await reads.outcomes(run, job.bar.against, rows) if job.bar else {}
-    decided = gate.verdict(record.id, rung, rows, outcomes, job.bar, theirs, spec)
+    evidence = Evidence(spec, record.id, rung, rows, outcomes, job.bar, theirs)
+    decided = policy_of(spec).verdict(evidence)
     if decided is None:
         return
     scores = [outcome.score for outcome in outcomes.values() if outcome.score is not None]
@@ -42,7 +48,7 @@ async def _judge(lease: Lease, rung: int) -> None:
 
 
 async def _warn_of_zero(lease: Lease, seed: CandidateRecord, outcomes: dict[str, Outcome]) -> None:
-    """It is more often a wrong metric or column than a hopeless prompt."""
+    """Warn that a seed scores 0, which is more often a wrong metric or column than the prompt."""
     row = next(row for row, outcome in outcomes.items() if outcome.score is not None)
     (example,) = await reads.examples(lease.run, [row])
     trace = (await reads.traces(lease.run, seed.id, [row]))[row]

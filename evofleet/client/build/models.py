@@ -8,7 +8,7 @@ from evofleet.client.options.settings import Settings
 from evofleet.pipelines.config.spec import PYTHON, Model
 from evofleet.pipelines.errors import BadOption
 from evofleet.pipelines.scoring.llm_judge import TEMPLATES
-from evofleet.pipelines.strategies import costs_no_call
+from evofleet.pipelines.strategies import traits_of
 
 
 def default_model() -> str | None:
@@ -24,7 +24,9 @@ def with_default_models(settings: Settings) -> tuple[Settings, list[str]]:
     if not (model := default_model()):
         return settings, []
     chosen = settings.strategies
-    by_rule = chosen and all(isinstance(s, str) and costs_no_call(s.lower()) for s in chosen)
+    by_rule = chosen and all(
+        isinstance(s, str) and not traits_of(s.lower()).calls_model for s in chosen
+    )
     needed = {"task_model": not settings.evaluators, "reflection_model": not by_rule}
     roles = [role for role, wanted in needed.items() if wanted and getattr(settings, role) is None]
     notes = [f"The {role.replace('_', ' ')} is {model}, from OPENAI_MODEL." for role in roles]

@@ -9,7 +9,7 @@ from evofleet.client.data.dataset import Dataset
 from evofleet.client.options.settings import USUAL_STRATEGIES, Settings
 from evofleet.pipelines.errors import BadOption
 from evofleet.pipelines.scoring.llm_judge import TEMPLATES
-from evofleet.pipelines.strategies import ADAPTER, BUILTINS, JUDGED, NAMED, costs_no_call
+from evofleet.pipelines.strategies import ADAPTER, BUILTINS, JUDGED, NAMED, traits_of
 
 _ENTRY_POINTS = "evofleet.strategies"
 _RULES = ("format", "clarity")  # on by default only where rule_share asks for rules
@@ -100,7 +100,7 @@ def _plugin(given: object, code: Code) -> tuple[str, str]:
 
 def _check_use(settings: Settings, names: list[str]) -> None:
     """Refuse an option that none of the chosen strategies would use."""
-    calls = [not costs_no_call(name) for name in names]
+    calls = [traits_of(name).calls_model for name in names]
     others = (
         settings.merge_every or settings.compress_every or settings.rubric or not settings.prompt
     )

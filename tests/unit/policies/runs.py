@@ -9,8 +9,9 @@ from evofleet.pipelines.state import log_entries
 from evofleet.pipelines.state.run_state import RunState
 from evofleet.pipelines.state.rungs import minibatch_rows, rung_rows
 from evofleet.pipelines.state.usage import UsageCounters
-from evofleet.schedulers.allocation.ladder import gate
 from evofleet.schedulers.planner import decide
+from evofleet.schedulers.promotion.ladder import gate
+from evofleet.schedulers.promotion.policy import Evidence
 from tests.unit.policies.builders import entry
 
 
@@ -64,8 +65,10 @@ class Run:
         if job.rung == candidate.rung and candidate.status in ("queued", "measuring"):
             rows = rung_rows(candidate.record, job.rung, self.spec.sizes)
             theirs = self.state.population.by_id[job.bar.against].outcomes if job.bar else {}
-            facts_so_far = (candidate.outcomes, job.bar, theirs, self.spec)
-            if decided := gate.verdict(candidate.id, job.rung, rows, *facts_so_far):
+            facts_so_far = (candidate.outcomes, job.bar, theirs)
+            if decided := gate.verdict(
+                Evidence(self.spec, candidate.id, job.rung, rows, *facts_so_far)
+            ):
                 self.add(decided)
         self.add(log_entries.Closed(job=job.id))
 

@@ -10,7 +10,7 @@ from evofleet.pipelines.config.spec import Judging
 from evofleet.pipelines.data.outcomes import Outcome
 from evofleet.pipelines.state import log_entries
 from evofleet.pipelines.state.run_state import RunState
-from evofleet.schedulers.allocation.ladder.thresholds import bar_for
+from evofleet.schedulers.promotion.ladder.thresholds import threshold_for
 from evofleet.schedulers.proposal import parent_selection, score_estimates
 from tests.unit.policies.builders import spec
 from tests.unit.policies.runs import Run
@@ -125,7 +125,7 @@ def test_rung_tolerances_hold_on_each_rung_and_on_the_last():
     run = Run(rounds(12, **options), mixed)
     seed, checked = run.state.population.seeds[0], set()
     for rung, tolerance in enumerate((0.08, 0.08, 0.05, 0.02)):
-        assert bar_for(run.state, seed, "reflection", rung).lead == -tolerance
+        assert threshold_for(run.state, seed, "reflection", rung).lead == -tolerance
         for fact in run.facts("judged"):
             parent = run.state.population.by_id[fact.candidate].parent
             if fact.rung == rung == 0 and parent and fact.against == parent.id:
@@ -140,8 +140,8 @@ def test_an_absent_parents_lead_is_shrunk_towards_the_baseline():
     parent = next(
         m for m in state.population.by_id.values() if m.depth == 2 and not m.prefix["val"]
     )
-    bars = [bar_for(state, parent, "reflection", rung) for rung in (1, 2, 3)]
-    ahead = parent.mean(state.score_range, score_estimates.train_offset(state)) - base
+    bars = [threshold_for(state, parent, "reflection", rung) for rung in (1, 2, 3)]
+    ahead = parent.mean(state.score_range, score_estimates.train_offset(state.archive)) - base
     record = run.result.best.val.score - base
     assert {bar.against for bar in bars} == {run.result.seed.id}
     assert [b.lead for b in bars] == pytest.approx([0.7 * ahead, 0.85 * ahead, min(ahead, record)])
@@ -223,7 +223,7 @@ def test_an_easier_train_set_is_allowed_for():
             super().add(fact)
 
     state = EasyTrain(rounds(20), 0).state
-    assert score_estimates.train_offset(state) == pytest.approx(-0.2, abs=0.08)
+    assert score_estimates.train_offset(state.archive) == pytest.approx(-0.2, abs=0.08)
 
 
 @pytest.mark.parametrize("limits", [{"max_rounds": 1}, {"max_evals": 340}, {"max_evals": 900}])

@@ -38,8 +38,8 @@ def test_a_large_provider_is_not_spent_on_one_generation():
     plenty = UsageCounters(capacity=1000)
     small, large = (spec(limits={"max_evals": evals}) for evals in (1500, 10**6))
     assert concurrency.slots(small, plenty) == 1500
-    assert [concurrency.breeding_slots(each, plenty) for each in (small, large)] == [31, 64]
-    assert concurrency.breeding_slots(spec(limits={"concurrency": 200}), plenty) == 200
+    assert [concurrency.proposing_slots(each, plenty) for each in (small, large)] == [31, 64]
+    assert concurrency.proposing_slots(spec(limits={"concurrency": 200}), plenty) == 200
 
 
 def test_a_job_is_sent_again_less_often_while_messages_wait_but_never_given_up():
@@ -56,7 +56,7 @@ class Deadly(Run):
     def finish(self, job):
         child = job.candidate and not self.state.population.by_id[job.candidate].is_seed
         if child and len(self.facts("set_aside")) < self.deaths:
-            self.add(recovery.set_aside(job.id, "evaluate_shard", stalls=4))
+            self.add(recovery.dead_letter(job.id, "evaluate_shard", stalls=4))
         else:
             super().finish(job)
 

@@ -5,15 +5,18 @@ from hypothesis import strategies as st
 from evofleet.pipelines.config.spec import Ladder
 from evofleet.pipelines.data.examples import first_rows
 from evofleet.pipelines.state.jobs import Threshold
-from evofleet.schedulers.allocation.ladder import gate
 from evofleet.schedulers.limits.rung_sizes import size_rungs
+from evofleet.schedulers.promotion.ladder import gate
+from evofleet.schedulers.promotion.policy import Evidence
 from tests.unit.policies.builders import outcomes, spec
 
 
 def verdict(child, parent, rung=1, kind="builtin", **terms):
     bar = parent and Threshold(against="parent", **terms or {"slack": 0.25})
     rows, theirs = first_rows("val", len(child)), outcomes(parent or [])
-    decided = gate.verdict("child", rung, rows, outcomes(child), bar, theirs, spec(kind=kind))
+    decided = gate.verdict(
+        Evidence(spec(kind=kind), "child", rung, rows, outcomes(child), bar, theirs)
+    )
     return decided and decided.verdict
 
 

@@ -6,15 +6,14 @@ from typing import Literal
 from evofleet.pipelines.data.examples import first_rows
 from evofleet.pipelines.state.candidate_state import CandidateState
 from evofleet.pipelines.state.run_state import RunState
-from evofleet.schedulers.allocation.ladder.validation_queue import is_variant
+from evofleet.schedulers.constants import TUNING
+from evofleet.schedulers.promotion.ladder.validation_queue import is_variant
 
 Standing = Literal["kept", "waiting", "cut"]
 
-_VAL_COHORT = 10
-
 
 def standings(state: RunState, search_over: bool) -> dict[CandidateState, Standing]:
-    """Of the queued children that a cut applies to."""
+    """Return whether each queued child that a cut applies to is kept, is cut, or must wait."""
     if state.spec.search.keep is None and state.spec.ladder.gate != "halving":
         return {}
     return {
@@ -29,7 +28,7 @@ def standings(state: RunState, search_over: bool) -> dict[CandidateState, Standi
 
 
 def _in_round(state: RunState, candidate: CandidateState, search_over: bool) -> Standing:
-    """The cohort is its round, ranked by each child's gain over its own parent."""
+    """Rank a child among those of its round, by each one's gain over its own parent."""
     search, ladder, island = state.spec.search, state.spec.ladder, candidate.island
     cohort = [
         m for m in state.proposals.rounds[island, candidate.round] if not is_variant(state, m)
@@ -37,12 +36,12 @@ def _in_round(state: RunState, candidate: CandidateState, search_over: bool) -> 
     unproposed = (
         state.proposals.by_island[island] < candidate.round * search.width and not search_over
     )
-    unborn = any(
+    childless = any(
         (job.island, job.round, job.candidate) == (island, candidate.round, None)
         for job in state.jobs.open.values()
     )
-    unjudged = state.jobs.open and any(child.verdict is None for child in cohort)
-    if unproposed or unborn or unjudged:
+    undecided = state.jobs.open and any(child.verdict is None for child in cohort)
+    if unproposed or childless or undecided:
         return "waiting"
     quota = search.keep or len(cohort)
     if ladder.gate == "halving":
@@ -54,7 +53,7 @@ def _in_round(state: RunState, candidate: CandidateState, search_over: bool) -> 
 
 
 def _on_val(state: RunState, candidate: CandidateState) -> Standing:
-    """Few reach val together, so the cohort is the rung's latest finishers, and none waits."""
+    """Rank a child among the rung's latest finishers, since few reach val together."""
     ladder, finishers = state.spec.ladder, state.progress.finishers[candidate.rung - 1]
     if ladder.gate != "halving":
         return "kept"
@@ -62,7 +61,7 @@ def _on_val(state: RunState, candidate: CandidateState) -> Standing:
     rows = first_rows("val", state.spec.sizes.rungs[candidate.rung - 2])
     totals = [
         sum(state.score_range.values(each.candidate.outcomes, rows))
-        for each in finishers[max(0, place + 1 - _VAL_COHORT) : place + 1]
+        for each in finishers[max(0, place + 1 - TUNING.val_cohort) : place + 1]
         if not each.candidate.missing(rows)
     ]
     if candidate.missing(rows):

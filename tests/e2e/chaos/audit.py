@@ -40,7 +40,8 @@ def repeats(sent, sent_after_reply, in_flight):
 def check_budget(result, limits, stats, dollars):
     assert stats.task <= result.spend.evals <= limits["max_evals"], (stats, result.spend)
     assert stats.reflection <= result.spend.reflections
-    assert dollars <= limits.get("max_cost", dollars)
+    if "max_cost" in limits:
+        assert 0 < dollars <= limits["max_cost"]
 
 
 def check_log(log, seen):

@@ -106,6 +106,7 @@ def test_one_url_serves_the_store_and_the_broker(url, broker):
 def test_a_bad_url_is_explained_and_not_repeated(url):
     with pytest.raises(evofleet.BadInput, match="must be redis://") as raised:
         Address(url)
+    assert url not in str(raised.value)
     assert raised.value.__suppress_context__
 
 

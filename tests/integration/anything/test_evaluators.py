@@ -119,7 +119,8 @@ def test_a_process_that_hangs_crashes_or_grows_fails_its_row_alone(run, serve):
     errors = " ".join(failure.error for failure in run.state.evaluations.failures)
     for cause in ("metric_timeout (4 s)", "Segmentation fault", "MemoryError", "service is down"):
         assert cause in errors
-    assert all("before the end" in t.feedback for t in run.traces(result.seed.id, "val", 5))
+    traces = run.traces(result.seed.id, "val", 5)
+    assert ["before the end" in trace.feedback for trace in traces] == [True] * 5
 
 
 def test_a_fleet_runs_only_the_commands_that_its_operator_allowed(run, serve, tmp_path):
@@ -135,10 +136,10 @@ def test_one_component_or_all_are_rewritten_each_with_its_own_info(run, serve, m
     seed, options = {"plan": "A", "act": "B"}, {"evaluator": evaluators.both_parts, **ROWS}
     best = run(provider, prompt=seed, mutate=mutate, **options, **ONCE).best
     assert sum(best.components[name] == f"good {text}" for name, text in seed.items()) == changed
+    assert len(asked) == changed
     for request in asked:
-        assert set(re.findall(r"ABOUT (\w+)", request)) == set(
-            re.findall(r"the part (\w+)", request)
-        )
+        (part,) = set(re.findall(r"the part (\w+)", request))
+        assert set(re.findall(r"ABOUT (\w+)", request)) == {part}
 
 
 def test_models_may_be_functions(run, serve):

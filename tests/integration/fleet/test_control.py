@@ -1,7 +1,7 @@
 """Submitting a run, and steering it from afar."""
 
 import json
-import threading
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import pytest
@@ -35,11 +35,9 @@ def test_a_submitted_run_needs_neither_its_files_nor_its_submitter(cli, serve, t
 def test_the_same_name_from_many_at_once_makes_one_run(run, serve):
     provider = serve(SLOW)
     options = run.options(provider, max_evals=100)
-    racers = [threading.Thread(target=evofleet.submit, kwargs=options) for _ in range(4)]
-    for racer in racers:
-        racer.start()
-    for racer in racers:
-        racer.join()
+    with ThreadPoolExecutor(4) as pool:
+        racers = [pool.submit(evofleet.submit, **options) for _ in range(4)]
+    assert [racer.result().name for racer in racers] == [options["name"]] * 4
     handle = evofleet.submit(**options | {"max_evals": 500})
     kinds = [event.kind for event in handle.events(follow=True)]
     assert (kinds.count("start"), kinds[-1]) == (1, "halt")

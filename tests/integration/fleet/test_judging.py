@@ -23,6 +23,7 @@ def test_diagnoses_teach_what_failures_alone_do_not_and_are_paid_for(run, serve)
     assert result.stop_reason == "target"
     assert (result.spend.judgements, result.spend.evals) == (stats.judgement, stats.task)
     assert result.spend.cost == pytest.approx((stats.input_tokens + stats.output_tokens) / 1e6)
+    assert any(row["input"] in decided for row in provider.world.train)
     assert not any(row["input"] in decided for row in provider.world.val)
 
 
@@ -47,6 +48,7 @@ def test_a_judge_that_fails_or_flatters_moves_no_score(run, serve):
     for verdict in (Response("no", status=400), Response("Perfect. <score>10</score>")):
         provider = serve(replace(TINY, lessons=0), script=lambda r, v=verdict: r.is_judgement and v)
         result = run(provider, **JUDGED, **ONCE)
+        assert provider.stats.judgement + provider.stats.faults > 0
         assert (result.status, result.best.val.score) == ("finished", 0)
         assert any("no diagnosis" in text for text in result.warnings) == (verdict.status == 400)
 
@@ -114,7 +116,8 @@ def test_a_scoring_function_ranks_on_objectives_tokens_and_cost(run, serve, opti
     result = run(provider, prompt="Wordy.", **{"metric": scorers.right_and_brief} | options, **ONCE)
     assert result.best.text == winner
     assert "ranked by" in result.metric
-    assert result.best.objectives.get("words") in (None, 1 if winner == "Terse." else 7)
+    words = None if "metric" in options else {"Terse.": 1, "Wordy.": 7}[winner]
+    assert result.best.objectives.get("words") == words
     assert result.best.objectives["tokens"] > 0
 
 

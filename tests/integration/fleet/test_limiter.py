@@ -3,6 +3,9 @@
 import time
 from collections import Counter
 from dataclasses import replace
+from math import nan
+
+import pytest
 
 from evofleet.infra.store.limiter import set_limit
 from evofleet.pipelines.reporting.schemas.fleet import ModelLimit
@@ -43,6 +46,7 @@ def test_runs_share_a_limit_on_open_calls_by_priority_and_not_by_size(run, serve
     assert shares["Urgent."] >= 45
 
 
+@pytest.mark.xdist_group("litellm")
 def test_a_rate_of_requests_holds_however_the_model_is_spelt(run, serve):
     times = []
     limit(run, "openai/gpt-4.1-mini", rpm=600)
@@ -79,8 +83,9 @@ def test_it_backs_off_from_429s_and_recovers(run, serve, fleet):
         return Response("billing", seconds=0.1)
 
     def window():
+        """Return the window, or while there is none a value that passes no comparison."""
         lanes = fleet.overview().limiter
-        return next((lane.window for lane in lanes if lane.endpoint == provider.url), 32)
+        return next((lane.window for lane in lanes if lane.endpoint == provider.url), nan)
 
     provider = serve(replace(LARGE, val=3000), script=script)
     handle = run.submit(provider, concurrency=32, **TASK_ONLY)

@@ -91,6 +91,7 @@ def test_worked_examples_help_with_no_reflection_model_and_the_result_replays(ru
     assert result.best.text == SEED_PROMPT
     assert result.best.messages(provider.world.val[0]["input"]) in requests
     train = [row["input"] for row in provider.world.train]
+    assert result.best.examples
     assert all(turn["content"] in train for turn in result.best.examples[::2])
 
 
@@ -114,14 +115,14 @@ def test_the_best_of_several_seeds_is_the_baseline(run, serve):
 
 
 def test_each_role_gets_its_own_parameters_and_the_key(run, serve):
-    calls = set()
+    calls, keys = set(), set()
 
     def spy(request):
         body = request.body
         calls.add(
             (body["model"], body.get("temperature"), body.get("max_tokens"), body.get("top_k"))
         )
-        assert request.headers["Authorization"] == f"Bearer {API_KEY}"
+        keys.add(request.headers["Authorization"])
 
     result = run(
         serve(script=spy),
@@ -130,6 +131,7 @@ def test_each_role_gets_its_own_parameters_and_the_key(run, serve):
         max_rounds=1,
         parents=1,
     )
+    assert keys == {f"Bearer {API_KEY}"}
     assert calls == {("task", 0, 8, 5), ("reflection", 0.9, None, None)}
     assert result.best.params == {"temperature": 0, "max_tokens": 8, "top_k": 5}
 
@@ -168,6 +170,7 @@ def test_the_commands_read_a_run_and_keep_its_text_harmless(run, serve, redis_ur
         ({"reflection_model": "no-such-provider"}, "Write provider/model"),
     ],
 )
+@pytest.mark.xdist_group("litellm")
 def test_a_worker_refuses_what_it_may_not_or_cannot_run(run, serve, options, message):
     provider = serve()
     with pytest.raises(evofleet.BadInput, match=message):

@@ -53,12 +53,17 @@ def test_a_whole_run_opens_on_another_redis(finished, exported, services):
     assert not services.database.keys(f"*{there.name}*") + services.database.keys("*import*")
 
 
+def proposals(result):
+    return sum(strategy.proposals for strategy in result.strategies)
+
+
 def test_an_imported_run_goes_on(finished, exported, cli, run):
     assert cli("import", str(exported), "--name", "copy").stdout == "copy\n"
     copy, calls = evofleet.Run("copy", redis=run.url), finished.provider.stats.task
     copy.resume(max_rounds=8)
     spent = copy.result().spend.evals - finished.result.spend.evals
     assert spent == finished.provider.stats.task - calls
+    assert proposals(copy.result()) > proposals(finished.result)
     assert copy.result().best.val.score >= finished.result.best.val.score
 
 

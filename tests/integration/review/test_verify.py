@@ -107,4 +107,4 @@ def test_an_exact_evaluator_stays_exact_and_isolated(run, serve):
         "isolate"
     ]
     gain = evofleet.verify(result.run, redis=run.url).gain
-    assert gain.low == gain.mean == result.gain.mean
+    assert gain.low == gain.mean == result.gain.mean > 0

@@ -77,6 +77,7 @@ def test_only_a_rounds_best_improvements_move_up(options, most):
     run = Run(rounds(5, parents=10, force_after=99, **options), 0.1, start=0.1)
     cuts = [fact for fact in run.facts("judged") if fact.by == "cohort" and fact.rung == 1]
     assert cuts
+    assert any(child.rung > 0 for child in run.state.population.seeds[0].children)
     for cohort in run.state.proposals.rounds.values():
         kept = [child.minibatch_gain for child in cohort if child.rung > 0]
         assert len(kept) <= most
@@ -212,7 +213,9 @@ def test_successes_join_the_failures_where_the_judge_is_to_see_them():
 def test_whatever_has_met_all_of_val_is_archived():
     for seed in range(12):
         candidates = Run(rounds(20), 0.02, seed, start=0.3).state.population.by_id.values()
-        assert {m.status for m in candidates if m.prefix["val"] == 100} <= {"archived", "pruned"}
+        complete = [each for each in candidates if each.prefix["val"] == 100]
+        assert len(complete) > 1  # the seed always is
+        assert {each.status for each in complete} <= {"archived", "pruned"}
 
 
 def test_an_easier_train_set_is_allowed_for():

@@ -1,7 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo test test-celery-5.6 chaos bench lint lock
+# The tests start hundreds of Python processes, each of which would compile evofleet again.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: setup demo test-fast test test-celery-5.6 chaos bench lint lock
 
 setup: .venv/.installed
 	@scripts/ensure-redis.sh .venv
@@ -9,10 +12,15 @@ setup: .venv/.installed
 demo: setup
 	$(BIN)/evofleet demo
 
+# Every test that needs no Redis, worker, RabbitMQ or browser.
+test-fast: .venv/.installed
+	$(BIN)/pytest -n 2 -m 'not service'
+
+# More processes than cores, since many tests spend their time waiting.
 test: setup
 	@scripts/ensure-rabbitmq.sh
 	@scripts/ensure-chromium.sh
-	$(BIN)/pytest -n 2 --dist loadgroup
+	$(BIN)/pytest -n 4 --dist loadgroup
 
 # The oldest Celery that evofleet supports, with the redis-py that it asks for, ahead on the path.
 test-celery-5.6: setup

@@ -1,5 +1,6 @@
 """A real Redis, a real Celery worker and the real scheduler, shared by the tests of a process."""
 
+import gc
 import json
 import os
 from contextlib import ExitStack
@@ -13,6 +14,8 @@ from evofleet.testing import Provider, Response, World
 from tests.services import Services
 from tests.support import API_KEY, TINY, Runner
 
+pytest_plugins = ["tests.selection"]
+
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -22,6 +25,11 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+gc.set_threshold(50_000)  # at the usual 700, the simulated runs take a fifth longer
+
+
+def pytest_collection_finish():
+    gc.freeze()  # what the tests imported lives for good, so the collector need not walk it
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -47,7 +55,7 @@ def default_provider(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def shared(default_provider):
+def shared(default_provider, needs_services):
     with Services() as services:
         services.redis()
         yield services
@@ -72,7 +80,7 @@ def fleet(shared):
 
 
 @pytest.fixture
-def services():
+def services(needs_services):
     with Services() as services:
         yield services
 

@@ -32,6 +32,7 @@ from tests.compatibility.stored import (
 from tests.services import Services
 from tests.support import TINY
 
+pytestmark = pytest.mark.xdist_group("released")  # so that each run is restored once
 WORLD = replace(TINY, topics=12, lessons=1, harm=0.5)
 RUNS = ("stored", "exported", "killed")
 BUDGET = 260
@@ -61,7 +62,7 @@ def killed_an_hour_ago():
 
 
 @pytest.fixture(scope="module", params=RUNS)
-def views(request, tmp_path_factory):
+def views(request, tmp_path_factory, needs_services):
     """What the commands show of one run now, and what they showed in the release."""
     with Services() as services:
         services.redis()

@@ -127,7 +127,7 @@ def on_both_stores(test):
         async with asyncio.timeout(60):  # virtual seconds, so a test that hangs fails at once
             await test(await MemoryBench().open(MemoryStore(slots=16).run("run")))
 
-    @pytest.mark.parametrize("store", ["memory", "redis"])
+    @pytest.mark.parametrize("store", ["memory", pytest.param("redis", marks=pytest.mark.service)])
     def run(store, request):
         if store == "memory":
             run_on_virtual_clock(in_memory())

@@ -1,7 +1,7 @@
 from tests.e2e.chaos.storm import Storm
 
 
-def test_a_short_storm_breaks_no_promise():
+def test_a_short_storm_breaks_no_promise(needs_services):
     report = Storm(seed=1, evals=110).blow(12)
     assert len(report.faults) == 9  # every kind
     assert report.leaked == []

@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 from contextlib import suppress
 from dataclasses import replace
@@ -12,7 +13,7 @@ SLOW = replace(TINY, topics=24, train=24, val=24, lessons=1, task_seconds=0.05)
 
 
 class Shell:
-    """Runs commands on a private stack, in a folder with a world's files."""
+    """Runs commands in local mode, in a folder with a world's files."""
 
     def __init__(self, folder, provider):
         self.folder, self.provider, self.started = folder, provider, []
@@ -45,7 +46,9 @@ class Shell:
 
 
 @pytest.fixture
-def shell(tmp_path_factory, serve):
+def shell(tmp_path_factory, serve, needs_services):
+    # A background job ignores SIGINT, and its commands would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     shell = Shell(tmp_path_factory.mktemp("s"), serve(SLOW))
     yield shell
     for command in shell.started:

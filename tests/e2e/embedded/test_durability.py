@@ -4,6 +4,7 @@ import signal
 
 import psutil
 
+from evofleet.infra.durations import SCALE_FOR_TESTS
 from evofleet.testing import Response
 from tests.support import wait_for
 
@@ -53,6 +54,8 @@ def test_a_run_outlives_the_death_of_each_of_its_processes(shell):
         (redis,) = [p for p in shell.processes() if p.cwd() != str(shell.folder)]
         return {"redis": redis, "scheduler": scheduler, "worker": worker, "warden": warden}
 
+    # Shorter leases would lapse on a busy machine. The other tests keep the real ones.
+    shell.env[SCALE_FOR_TESTS] = "0.5"
     command, stats = shell.optimize(*RUN), shell.provider.stats
     for role in ("redis", "scheduler", "worker", "warden"):
         after_more_calls(shell, 25)

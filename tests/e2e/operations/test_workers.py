@@ -21,7 +21,7 @@ SLOW = replace(HARD, task_seconds=0.1)
 
 
 @pytest.fixture(scope="module")
-def pair(default_provider):
+def pair(default_provider, needs_services):
     with Services() as services:
         services.redis()
         services.env["EVOFLEET_LOG_FORMAT"] = "json"
@@ -154,5 +154,7 @@ def test_probes_metrics_and_logs(pair, run, serve):
 def test_celery_inspect_names_the_tasks(pair, run):
     inspect = pair.start("celery", "-A", "evofleet", "inspect", "registered", "--json", "-t", 3)
     assert inspect.wait() == 0
-    for names in json.loads(inspect.log.read_text()).values():
+    registered = json.loads(inspect.log.read_text())
+    assert registered
+    for names in registered.values():
         assert {"evofleet.mutate", "evofleet.evaluate_shard"} <= {n.split()[0] for n in names}

@@ -1,4 +1,4 @@
-"""Scripts for the peers, with only their imports changed. Their closures need a private stack."""
+"""Scripts for the peers, with only their imports changed. Their closures need local mode."""
 
 from dataclasses import dataclass
 
@@ -70,7 +70,7 @@ def test_gepas_own_samplers_selectors_and_stoppers_are_translated(translated):
     assert (limits.max_evals, limits.max_seconds) == (300, 60)
 
 
-def test_optimize_anything_with_objects_a_log_and_a_function_as_the_model():
+def test_optimize_anything_with_objects_a_log_and_a_function_as_the_model(needs_services):
     @dataclass
     class Wish:
         word: str
@@ -90,7 +90,7 @@ def test_optimize_anything_with_objects_a_log_and_a_function_as_the_model():
     assert result.best_candidate == "sun"
 
 
-def test_turbo_gepas_default_adapter(default_provider):
+def test_turbo_gepas_default_adapter(default_provider, needs_services):
     def eval_fn(output, expected, example):
         return {"quality": float(expected in output), "brief": len(output) < 9}
 
@@ -126,8 +126,7 @@ def test_turbo_gepas_judge_and_config_are_translated(translated):
     assert spec.task_model.params == {"temperature": 0}
 
 
-@pytest.mark.xdist_group("examples")  # which import DSPy too
-def test_turbo_gepas_dspy_adapter(default_provider):
+def test_turbo_gepas_dspy_adapter(default_provider, needs_services):
     import dspy
 
     from evofleet.testing import Provider, Response

@@ -1,4 +1,4 @@
-"""Each program in examples/, against scripted models, on the private stack and on a fleet."""
+"""Each program in examples/, against scripted models, in local mode and on a fleet."""
 
 import csv
 import re
@@ -11,7 +11,6 @@ from evofleet.testing import Provider, Response, World
 from tests.services import Services
 from tests.support import ROOT, TINY
 
-pytestmark = pytest.mark.xdist_group("examples")
 TICKETS = list(csv.DictReader((ROOT / "examples/tickets.csv").read_text().splitlines()))
 # What the scripted reflection model writes, where the request shows this evidence of a failure.
 LESSONS = {
@@ -40,18 +39,27 @@ def scripted(request):
 
 
 @pytest.fixture(scope="module")
-def backend():
+def local(needs_services):
+    """The environment of an example that runs in local mode."""
     with Provider(World(TINY), script=scripted) as provider, Services() as services:
         services.env |= {"OPENAI_BASE_URL": provider.url, "TASK_MODEL": "openai/task"}
         services.env["DSPY_CACHEDIR"] = str(services.folder / "dspy")
-        private = dict(services.env)
+        yield services.env
+
+
+@pytest.fixture(scope="module")
+def on_a_fleet(local):
+    with Services() as services:
+        services.env |= local
         services.redis()
         services.start("evofleet", "worker", "--allow-module", "examples")
         services.start("evofleet", "scheduler")
-        yield {"private": private, "fleet": services.env}
+        yield services.env
 
 
-@pytest.mark.parametrize("where", ["private", "fleet"])
+@pytest.mark.parametrize(
+    "where", ["local", pytest.param("on_a_fleet", marks=pytest.mark.xdist_group("examples"))]
+)
 @pytest.mark.parametrize(
     ("example", "models"),
     [
@@ -63,9 +71,10 @@ def backend():
         ("dspy_program", ["openai/reflection"]),
     ],
 )
-def test_an_example_improves_on_its_seed(backend, where, example, models):
+def test_an_example_improves_on_its_seed(request, local, where, example, models):
+    env = request.getfixturevalue(where)
     command = [sys.executable, "-m", f"examples.{example}", *models]
-    ended = subprocess.run(command, cwd=ROOT, env=backend[where], capture_output=True, text=True)
+    ended = subprocess.run(command, cwd=ROOT, env=env, capture_output=True, text=True)
     assert ended.returncode == 0, ended.stderr
     seed, best = map(float, ended.stdout.splitlines()[0].split(" -> "))
     assert seed < best == 1

@@ -23,6 +23,7 @@ from evofleet.client.runs import control
         (lambda url: {"name": f"huggingface/{url}"}, "no URL in the name of a model"),
     ],
 )
+@pytest.mark.xdist_group("litellm")
 def test_a_run_cannot_choose_where_a_workers_key_goes(run, serve, changes, message):
     provider = serve()
     plan = plan_run(run.options(provider))

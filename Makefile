@@ -14,7 +14,7 @@ demo: setup
 
 # Every test that needs no Redis, worker, RabbitMQ or browser.
 test-fast: .venv/.installed
-	$(BIN)/pytest -n 2 -m 'not service'
+	$(BIN)/pytest -n 2 --dist worksteal -m 'not service'
 
 # More processes than cores, since many tests spend their time waiting.
 test: setup

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import pytest
 
 import evofleet
+from evofleet.client.build.plan import plan_run
 from evofleet.compat import gepa, turbo_gepa
 from evofleet.compat.gepa import engine
 from evofleet.compat.gepa import optimize_anything as oa
@@ -24,7 +25,7 @@ def translated(monkeypatch):
     """The plan that a call would run."""
 
     def stop(prompt, progress=None, **options):
-        raise Asked(evofleet.api.plan_run({"prompt": prompt, **options}))
+        raise Asked(plan_run({"prompt": prompt, **options}))
 
     monkeypatch.setattr(engine, "optimize", stop)
     monkeypatch.setattr(default_adapter, "aoptimize", stop)

@@ -8,7 +8,7 @@ import evofleet
 from evofleet.client.runs.prepare import read_previous_run
 from evofleet.testing import SEED_PROMPT, Response
 from tests.integration.review.conftest import WORLD
-from tests.support import ONCE, recording
+from tests.support import ONCE, recording, reflecting
 
 pytestmark = pytest.mark.xdist_group("review")
 
@@ -100,8 +100,9 @@ def test_it_keeps_the_runs_column_and_says_which_rows_flatter(run, serve):
 
 def test_an_exact_evaluator_stays_exact_and_isolated(run, serve):
     name = "tests.integration.anything.evaluators:length"
+    provider = serve(script=reflecting(f"<prompt>{SEED_PROMPT} And more.</prompt>"))
     result = run(
-        serve(), evaluator=name, task_model=None, train=None, val=None, isolate=True, **ONCE
+        provider, evaluator=name, task_model=None, train=None, val=None, isolate=True, **ONCE
     )
     assert asyncio.run(read_previous_run(run.url, result.run)).options({"evaluator": name})[
         "isolate"

@@ -1,82 +1,145 @@
-"""The planner over a whole run, with the jobs finished in a seeded random order."""
+"""The planner over a whole run, with the jobs finished in a seeded random order.
+
+Children and scores are scripted. Budgets and fencing are the memory store's, and verdicts are the
+real `promote` task's.
+"""
 
 from collections import Counter
+from functools import cache
 from random import Random
 
-from evofleet.pipelines.data.outcomes import Outcome
+from evofleet.infra.store.call_accounting import Meter, OverBudget, WaitQueues
+from evofleet.infra.store.calls import Call
+from evofleet.infra.store.log_reader import RunView
+from evofleet.infra.store.memory import MemoryStore
+from evofleet.infra.store.scheduler_writes import Ownership
+from evofleet.infra.store.worker_writes import Lease
+from evofleet.pipelines.config.fingerprint import Identity
+from evofleet.pipelines.data.outcomes import Outcome, Trace
 from evofleet.pipelines.reporting.build_result import result_of
 from evofleet.pipelines.state import log_entries
-from evofleet.pipelines.state.run_state import RunState
-from evofleet.pipelines.state.rungs import minibatch_rows, rung_rows
-from evofleet.pipelines.state.usage import UsageCounters
+from evofleet.pipelines.state.rungs import minibatch_rows
 from evofleet.schedulers.planner import decide
-from evofleet.schedulers.promotion.ladder import gate
-from evofleet.schedulers.promotion.policy import Evidence
-from tests.unit.policies.builders import entry
+from evofleet.workers.context import TaskContext
+from evofleet.workers.tasks.promote import promote
+from tests.unit.policies.builders import entry, example
+from tests.virtual_clock import run_on_virtual_clock
+
+_TRACE, _OUTCOMES = Trace(), (Outcome(score=0), Outcome(score=1))
 
 
 class Run:
-    """Each child is right `step` more often than its parent; a function gives it by job."""
+    """Each child is right `step` more often than its parent; a function gives it by job.
+
+    A subclass changes the script through `usage`, `call_seconds`, `outcome`, `bill` and `death`.
+    """
+
+    call_seconds = None
 
     def __init__(self, spec, step, seed=0, start=0.5, hard=()):
-        self.spec, self.step, self.rng, self.log, self.evals = spec, step, Random(seed), [], 0
+        self.spec, self.step, self.rng = spec, step, Random(seed)
+        # Counted here, and not by the store: the evaluations made, and those that it refused.
+        self.evals = self.refused_evals = 0
         others = range(1, spec.search.islands)
-        self.state, first = (
-            RunState(),
-            entry("seed", minibatch_rows(0, spec.sizes), shared_with=others),
-        )
+        first = entry("seed", minibatch_rows(0, spec.sizes), shared_with=others)
         self.chance = {first.id: start}
-        self.add(log_entries.Started(spec=spec, hard=hard))
-        self.add(log_entries.Entered(entry=first))
-        while not self.state.lifecycle.halted:
-            if decision := decide(self.state, self.usage):
-                self.add(decision)
-            else:
-                self.finish(self.rng.choice(list(self.state.jobs.open.values())))
+        self._store, self._leases, self._queues = MemoryStore(slots=0).run("run"), {}, WaitQueues()
+        self._view, self._owner = RunView(self._store), Ownership(self._store)
+        run_on_virtual_clock(self._run(log_entries.Started(spec=spec, hard=hard), first))
         self.result = result_of("run", "finished", self.state, self.usage)
 
     @property
+    def state(self):
+        return self._view.state
+
+    @property
     def usage(self):
-        return UsageCounters(evals=self.evals)
+        return self._view.usage
 
-    def add(self, fact):
-        self.log.append(fact)
-        self.state.apply(fact)
+    @property
+    def log(self):
+        return [logged for _, logged in self._store.contents.log]
 
-    def finish(self, job):
-        if job.probe is not None:
-            self.add(log_entries.Probed(takes_temperature=True))
-        if job.candidate is None:
-            parents = job.proposal.parents
-            lineage = {"parents": parents, "island": job.island, "strategy": job.proposal.strategy}
-            child = entry(f"child {job.id}", job.rows, **lineage)
-            step = self.step(job, self.rng) if callable(self.step) else self.step
-            self.chance[child.id] = self.chance[parents[0]] + step
-            self.add(log_entries.Entered(entry=child, job=job.id))
-            return
-        candidate = self.state.population.by_id[job.candidate]
-        for row in candidate.missing(job.rows):
-            if self.evals >= (self.spec.limits.max_evals or 10**9) - job.holdback.evals:
-                self.add(log_entries.BudgetExhausted(job=job.id, limit="max_evals"))
-                break
-            self.evals += 1
-            outcome = Outcome(score=self.rng.random() < self.chance[candidate.id])
-            self.add(log_entries.Scored(candidate=candidate.id, row=row, outcome=outcome))
-        if job.rung == candidate.rung and candidate.status in ("queued", "measuring"):
-            rows = rung_rows(candidate.record, job.rung, self.spec.sizes)
-            theirs = self.state.population.by_id[job.bar.against].outcomes if job.bar else {}
-            facts_so_far = (candidate.outcomes, job.bar, theirs)
-            if decided := gate.verdict(
-                Evidence(self.spec, candidate.id, job.rung, rows, *facts_so_far)
-            ):
-                self.add(decided)
-        self.add(log_entries.Closed(job=job.id))
+    def outcome(self, candidate, row):
+        return _OUTCOMES[self.rng.random() < self.chance[candidate]]
+
+    def bill(self, job):
+        return log_entries.Billed(job=job.id)
+
+    def death(self, job):
+        """Return a dead letter where the job is to kill its workers."""
 
     def verdicts(self):
-        return Counter(fact.verdict for fact in self.log if fact.kind == "judged")
+        return Counter(decided.verdict for decided in self.facts("judged"))
 
     def facts(self, kind):
-        return [fact for fact in self.log if fact.kind == kind]
+        return [logged for logged in self.log if logged.kind == kind]
 
     def proposals(self):
-        return [fact.job for fact in self.facts("admitted") if fact.job.proposal]
+        return [admitted.job for admitted in self.facts("admitted") if admitted.job.proposal]
+
+    async def _run(self, started, seed):
+        await self._store.create(started, Identity(parts={}), [seed], _val(self.spec.sizes.val))
+        await self._owner.keep()
+        await self._view.refresh()
+        while not self.state.lifecycle.halted:
+            if decision := decide(self.state, self.usage):
+                await self._owner.apply(decision, self._view)
+                if decision.kind == "admitted":
+                    await self._claim(decision.job.id, decision.job.first_step)
+            else:
+                await self._finish(self.rng.choice(list(self.state.jobs.open.values())))
+            await self._view.refresh()
+
+    async def _claim(self, job, step):
+        self._leases[job] = await Lease.claim(self._store, job, step)
+        return self._leases[job]
+
+    async def _finish(self, job):
+        """Give a proposal its child, or take any other job to the end of its chain."""
+        lease = self._leases[job.id]
+        if dead := self.death(job):
+            await self._owner.dead_letter(dead)
+        elif job.candidate is None:
+            await lease.enter([self._child(job)], self.bill(job))
+            await self._claim(job.id, "evaluate_shard")
+        else:
+            if job.first_step != "promote":
+                await self._evaluate(lease)
+                lease = await self._claim(job.id, "promote")
+            await promote(TaskContext(lease, None, None, None))
+            await (await self._claim(job.id, "migrate")).advance(None)
+
+    def _child(self, job):
+        parents = job.proposal.parents
+        lineage = {"parents": parents, "island": job.island, "strategy": job.proposal.strategy}
+        child = entry(f"child {job.id}", job.rows, **lineage)
+        step = self.step(job, self.rng) if callable(self.step) else self.step
+        self.chance[child.id] = self.chance[parents[0]] + step
+        return child
+
+    async def _evaluate(self, lease):
+        meter, candidate = Meter(lease, self._queues), lease.candidate
+        if lease.job.probe is not None:
+            await lease.probed(takes_temperature=True)
+        for row in self.state.population.by_id[candidate].missing(lease.job.rows):
+            try:
+                await meter.reserve(call := Call("eval", id=str(self.evals)))
+            except OverBudget as refusal:
+                self.refused_evals += 1
+                await lease.budget_exhausted(refusal.limit)
+                continue
+            self.evals += 1
+            await meter.answered(call)
+            outcome, seconds = self.outcome(candidate, row), self.call_seconds
+            scored = log_entries.Scored(
+                candidate=candidate, row=row, outcome=outcome, seconds=seconds
+            )
+            await lease.record(scored, _TRACE, hit=False)
+        await lease.advance("promote")
+
+
+@cache
+def _val(size):
+    """Return val's rows, of which `promote` quotes one where a seed scores 0."""
+    return [example(n, "in", "out").model_copy(update={"id": f"val:{n}"}) for n in range(size)]

@@ -38,10 +38,8 @@ def test_the_bandit_moves_effort_to_the_strategy_that_gains():
 
 def test_of_two_that_gain_alike_the_bandit_prefers_the_cheaper():
     class Billed(Run):
-        def finish(self, job):
-            if job.candidate is None and job.proposal.strategy == "thinking":
-                self.add(log_entries.Billed(job=job.id, calls=10))
-            super().finish(job)
+        def bill(self, job):
+            return log_entries.Billed(job=job.id, calls=10 * (job.proposal.strategy == "thinking"))
 
     both = rounds(10, strategies=("thinking", "induction"))
     jobs = [job for seed in range(5) for job in Billed(both, 0, seed).proposals()]
@@ -220,10 +218,11 @@ def test_whatever_has_met_all_of_val_is_archived():
 
 def test_an_easier_train_set_is_allowed_for():
     class EasyTrain(Run):
-        def add(self, fact):
-            if fact.kind == "scored" and fact.row.startswith("train") and self.rng.random() < 0.4:
-                fact = fact.model_copy(update={"outcome": Outcome(score=1)})
-            super().add(fact)
+        def outcome(self, candidate, row):
+            usual = super().outcome(candidate, row)
+            return (
+                Outcome(score=1) if row.startswith("train") and self.rng.random() < 0.4 else usual
+            )
 
     state = EasyTrain(rounds(20), 0).state
     assert score_estimates.train_offset(state.archive) == pytest.approx(-0.2, abs=0.08)

@@ -53,12 +53,11 @@ class Deadly(Run):
 
     deaths = 1
 
-    def finish(self, job):
+    def death(self, job):
         child = job.candidate and not self.state.population.by_id[job.candidate].is_seed
         if child and len(self.facts("set_aside")) < self.deaths:
-            self.add(recovery.dead_letter(job.id, "evaluate_shard", stalls=4))
-        else:
-            super().finish(job)
+            return recovery.dead_letter(job.id, "evaluate_shard", stalls=4)
+        return None
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -41,7 +41,8 @@ def test_every_run_ends_in_budget_with_full_scores(
     run = Run(spec(*sizes, limits=limits, islands=islands, **options), step, seed)
     best = run.result.best
     assert run.state.lifecycle.halted.state == "finished"
-    assert run.evals <= budget
+    assert run.usage.evals == run.evals <= budget
+    assert run.refused_evals == 0  # the planner admits no row that the budget cannot pay for
     assert (best.val.n, best.test.n if best.test else 0) == sizes[1:]
     assert best.val.score >= run.result.seed.val.score
     assert run.state.proposals.by_island.total() or run.result.stop_reason == "perfect"

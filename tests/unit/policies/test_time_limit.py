@@ -1,5 +1,7 @@
 """A run that its time limit ends still returns what it found."""
 
+from dataclasses import replace
+
 import pytest
 
 from evofleet.pipelines.state import log_entries
@@ -15,12 +17,11 @@ _SLOTS = 32
 class Timed(Run):
     """Every call takes a second, and the slots are always full."""
 
+    call_seconds = 1.0
+
     @property
     def usage(self):
-        return UsageCounters(evals=self.evals, seconds=self.evals / _SLOTS)
-
-    def add(self, fact):
-        super().add(fact.model_copy(update={"seconds": 1.0}) if fact.kind == "scored" else fact)
+        return replace(super().usage, seconds=self.evals / _SLOTS)
 
 
 def limited(seconds, test=0, **options):
@@ -49,13 +50,10 @@ def test_the_last_leader_is_not_pruned_on_its_first_few_rows(options):
 
 def test_a_last_leader_whose_job_is_set_aside_makes_way_for_the_next():
     class Poisoned(Timed):
-        def finish(self, job):
+        def death(self, job):
             if job.is_prefetch and not self.state.jobs.dead:
-                self.add(
-                    log_entries.DeadLettered(job=job.id, step="evaluate_shard", error="it kills")
-                )
-            else:
-                super().finish(job)
+                return log_entries.DeadLettered(job=job.id, step="evaluate_shard", error="it kills")
+            return None
 
     run = Poisoned(limited(70), 0.06, start=0.2)
     dead = next(fact.job for fact in run.facts("admitted") if fact.job.is_prefetch)

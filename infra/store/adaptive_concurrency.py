@@ -1,4 +1,4 @@
-"""How many open calls a provider takes, learned from its 429s and its latency.
+"""This learns how many open calls a provider takes, from its 429s and its latency.
 
 The window grows while it is used up, and is cut at signs of overload. Each cut is an experiment.
 Providers also throttle at random, and prompts also just get longer, so a cut that changes nothing
@@ -19,7 +19,7 @@ _MOST_TOLERATED = 0.3  # of calls, throttled whatever we do
 
 
 class Sample(Record):
-    """The calls that began under one window."""
+    """A sample sums up the calls that began under one window."""
 
     window: int
     peak: int  # open at once
@@ -34,6 +34,8 @@ class Sample(Record):
 
 
 class Pace(Record):
+    """A pace is a lane's window, with what was learned in setting it."""
+
     window: int = 1
     calm: int = len(_GROWTH)
     usual: float | None = None  # the latency where no call of ours is queued
@@ -43,6 +45,7 @@ class Pace(Record):
 
 
 def adapt(pace: Pace, sample: Sample) -> Pace:
+    """Return the lane's next window, given how the calls fared under the last one."""
     latency, before, used = sample.latency, pace.before, min(sample.window, sample.peak)
     usual = min(filter(None, (pace.usual, latency)), default=None)
     tolerated = pace.tolerated * (1 if sample.throttled else 0.9)
@@ -69,7 +72,7 @@ def adapt(pace: Pace, sample: Sample) -> Pace:
 
 
 def _served(sample: Sample) -> float:
-    """The share of the slots that held a call which the provider took, from 0.5 to 0.9."""
+    """Return the share of the slots that held a call which the provider took, from 0.5 to 0.9."""
     served = 1 - sample.share
     if sample.latency:
         busy = (sample.started - sample.throttled) * sample.latency

@@ -8,7 +8,10 @@ Command = tuple[Any, ...]
 
 
 class AutoPipeline:
-    """`send` returns a result or an exception for each. Those that come meanwhile go next."""
+    """This sends commands in batches. Those that come during a trip go with the next one.
+
+    `send` must return a result or an exception for each command.
+    """
 
     def __init__(self, send: Callable[[list[Command]], Awaitable[Sequence[Any]]]) -> None:
         self._send = send
@@ -26,13 +29,13 @@ class AutoPipeline:
             self._driver.cancel()
 
     async def _drive(self) -> None:
-        while aboard := [each for each in self._waiting if not each[1].cancelled()]:
+        while batch := [each for each in self._waiting if not each[1].cancelled()]:
             self._waiting = []
             try:
-                results = await self._send([command for command, _ in aboard])
+                results = await self._send([command for command, _ in batch])
             except Exception as error:  # noqa: BLE001  (each caller gets it)
-                results = [error] * len(aboard)
-            for (_, reply), result in zip(aboard, results, strict=True):
+                results = [error] * len(batch)
+            for (_, reply), result in zip(batch, results, strict=True):
                 if not reply.cancelled():
                     (reply.set_exception if isinstance(result, Exception) else reply.set_result)(
                         result

@@ -1,4 +1,4 @@
-"""The cache of replies that all runs share, and how much of it is kept."""
+"""All runs share one cache of replies. This reads it, and keeps it within its size and age."""
 
 from evofleet.infra.store.calls import Reply
 from evofleet.infra.store.codec import pack, unpack
@@ -19,11 +19,13 @@ async def retention(store: Store) -> Retention:
 
 
 async def retain(store: Store, kept: Retention) -> None:
+    """Set how much of the cache is kept, and trim it to that."""
     await trim(store, kept)  # first, as a full Redis takes no setting
     await store.redis.hset(store.key("cache:meta"), "retention", pack(kept))
 
 
 async def trim(store: Store, kept: Retention) -> None:
+    """Evict the oldest replies until the cache is within these limits."""
     while await store.call("trim", kept.max_mb * 1e6, kept.max_days * 86_400_000, _BATCH) == _BATCH:
         pass
 

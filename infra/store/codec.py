@@ -1,4 +1,4 @@
-"""Stored values: msgpack, as `[format, payload]`.
+"""A stored value is msgpack, in the form `[format, payload]`.
 
 A value is written in the oldest format that can hold it, going by its `Since` markers.
 """
@@ -19,6 +19,8 @@ R = TypeVar("R", bound=Record)
 
 
 class NewerFormat(StackError):
+    """A newer release wrote this value."""
+
     def __init__(self, found: int) -> None:
         super().__init__(
             f"this data is in format {found}, and this evofleet reads up to format {FORMAT}; "
@@ -27,7 +29,7 @@ class NewerFormat(StackError):
 
 
 def pack(record: Record) -> bytes:
-    """Encodes a record. One that uses nothing marked gets the very bytes of the first format."""
+    """Encode a record. One that uses nothing marked gets the very bytes of the first format."""
     payload = record.model_dump(mode="json")
     return msgpack.packb([_fixed_format(type(record)) or _strip_unused(record, payload), payload])
 
@@ -37,16 +39,16 @@ def unpack(kind: type[R], packed: bytes) -> R:
 
 
 def unpack_entry(packed: bytes) -> LogEntry:
-    return _facts().validate_python(_payload(packed))
+    return _log_entries().validate_python(_payload(packed))
 
 
 @cache
-def _facts() -> TypeAdapter[LogEntry]:
+def _log_entries() -> TypeAdapter[LogEntry]:
     return TypeAdapter(LogEntry)
 
 
 def _payload(packed: bytes) -> Any:
-    """Returns a value's payload in the newest format. Every read of a record passes through here.
+    """Return a value's payload in the newest format. Every read of a record passes through here.
 
     Format 2 only adds, so a payload of format 1 is one of format 2 as it stands. A format that
     renames or reshapes anything must upgrade older payloads here.
@@ -66,13 +68,13 @@ class _MarkedField(NamedTuple):
 
 @cache
 def _fixed_format(kind: type[Record]) -> int | None:
-    """Returns the format of all records of a class with no marked field, which need no walk."""
+    """Return the format of all records of a class with no marked field, which need no walk."""
     return None if _marked_fields(kind) else kind.__since__
 
 
 @cache
 def _marked_fields(kind: type[Record]) -> tuple[_MarkedField, ...]:
-    """Returns the fields that have a marker, or that can hold a record with one."""
+    """Return the fields that have a marker, or that can hold a record with one."""
     found = []
     for name, field in kind.model_fields.items():
         markers = markers_of(field)
@@ -87,7 +89,7 @@ def _marked_fields(kind: type[Record]) -> tuple[_MarkedField, ...]:
 
 
 def _strip_unused(record: Record, payload: dict[str, Any]) -> int:
-    """Removes marked fields at their defaults from a record's dump, and returns its format."""
+    """Remove marked fields at their defaults from a record's dump, and return its format."""
     version = record.__since__
     for name, since, default, new_values in _marked_fields(type(record)):
         value = getattr(record, name)
@@ -104,7 +106,7 @@ def _strip_unused(record: Record, payload: dict[str, Any]) -> int:
 
 
 def _items(value: object, dumped: Any) -> Iterator[tuple[object, Any]]:
-    """Yields the records, keys and plain values in a field's value, each with its dump."""
+    """Yield the records, keys and plain values in a field's value, each with its dump."""
     if isinstance(value, dict):
         value, dumped = [*value, *value.values()], [*dumped, *dumped.values()]
     if isinstance(value, list | tuple):

@@ -1,4 +1,4 @@
-"""The connection to Redis, the names of our keys, and the running of scripts."""
+"""This connects to Redis, names our keys and runs the Lua scripts, with retries."""
 
 import asyncio
 import logging
@@ -45,6 +45,8 @@ _warned: dict[str, float] = {}
 
 
 class _Backoff(ExponentialBackoff):
+    """This backoff warns once Redis has been away for more than a moment."""
+
     def compute(self, failures: int) -> float:
         if failures > _QUIET_RETRIES:
             _warn(_AWAY)
@@ -52,7 +54,7 @@ class _Backoff(ExponentialBackoff):
 
 
 class _Client(Redis):
-    """It retries above the pool. A connection's own retries stay with a master that has failed."""
+    """This client retries above the pool, as a connection's own retries stay with a dead master."""
 
     tries: Retry
 
@@ -68,11 +70,14 @@ class _Client(Redis):
 
 
 class _SentinelPool(SentinelConnectionPool, BlockingConnectionPool):  # type: ignore[misc]
-    """It waits for a free connection, where Sentinel's own pool would raise."""
+    """This pool waits for a free connection, where Sentinel's own would raise."""
 
 
 class Store:
-    """One that is `patient` waits for room in a full Redis, as a worker with a paid result must."""
+    """A store is a pool of connections to Redis, with the prefix of our keys.
+
+    One that is `patient` waits for room in a full Redis, as a worker with a paid result must.
+    """
 
     def __init__(self, address: Address, *, retries: int = _RETRIES, patient: bool = False) -> None:
         options: dict[str, Any] = {
@@ -102,6 +107,7 @@ class Store:
     async def open(
         cls, address: Address, *, retries: int = _RETRIES, patient: bool = False
     ) -> AsyncIterator[Self]:
+        """Yield a store, and turn Redis's errors into a `StackError` that says what to do."""
         store = cls(address, retries=retries, patient=patient)
         try:
             yield store
@@ -115,7 +121,7 @@ class Store:
         return self.prefix + name
 
     async def call(self, script: str, *args: Argument, run_keys: str | None = None) -> Any:
-        """Runs `lua/<script>.lua`: on the fleet, or on the run whose keys start with `run_keys`."""
+        """Run `lua/<script>.lua` on the fleet, or on the run whose keys start with `run_keys`."""
         parts, keys = (("run", script), (run_keys,)) if run_keys else ((script,), ())
         lua = self._script("base", *parts)
         while True:
@@ -137,7 +143,7 @@ class Store:
         )
 
     async def together(self, commands: Callable[[Any], object], *, raises: bool = True) -> Any:
-        """The results of the commands that are queued on the argument, in one round trip.
+        """Return the results of the commands that `commands` queues, in one round trip.
 
         It is no transaction, as a full Redis refuses those even where they only read.
         """
@@ -150,7 +156,7 @@ class Store:
         return await self.redis.retrying(attempt)
 
     async def now(self) -> float:
-        """Seconds by Redis's clock, the only one that all processes share."""
+        """Return the seconds on Redis's clock, the only one that all processes share."""
         seconds, micros = await self.redis.time()
         return float(seconds + micros / 1e6)
 
@@ -163,7 +169,7 @@ class Store:
 
 
 async def ping(address: Address, *, wait: bool = False) -> None:
-    """Fails at once on a wrong address, where a store would keep trying.
+    """Check that Redis answers. It fails at once on a wrong address, where a store keeps trying.
 
     A service may start beside its Redis, so it does `wait` a little, as all do behind Sentinel.
     """
@@ -176,6 +182,7 @@ async def ping(address: Address, *, wait: bool = False) -> None:
 
 
 def _source(*names: str) -> str:
+    """Return these scripts as one text, with their includes filled in."""
     folder = files("evofleet.infra.store.lua")
     text = "".join((folder / f"{name}.lua").read_text("utf-8") for name in names)
     return _INCLUDE.sub(lambda include: _source(include[1]), text)
@@ -188,7 +195,7 @@ def _explained(error: RedisError) -> str:
 
 
 def _is_full(error: RedisError) -> bool:
-    """Of memory, or of disk."""
+    """Return whether Redis is out of memory or of disk."""
     return bool(re.search(r"used memory > 'maxmemory'|MISCONF", str(error)))
 
 

@@ -1,4 +1,4 @@
-"""A whole run as a stream of msgpack pages, and back into another Redis."""
+"""This reads a whole run as a stream of pages, and restores it in another Redis."""
 
 import re
 from collections.abc import AsyncIterator, Iterable
@@ -39,6 +39,7 @@ class Changed(Exception):
 
 
 async def pages(run: RunStore, islands: int) -> AsyncIterator[Page]:
+    """Yield every key of a run in pages. Raise `Changed` if its log grew meanwhile."""
     redis, last = run.store.redis, "-"
     while entries := await redis.xrange(run.key("log"), last, count=_PAGE):
         yield "log", [(position, fields[b"fact"]) for position, fields in entries]
@@ -59,7 +60,10 @@ async def pages(run: RunStore, islands: int) -> AsyncIterator[Page]:
 
 
 async def restore(run: RunStore, given: Iterable[Page]) -> bool:
-    """All or nothing. False where the name is taken. Bad data raises any error of decoding."""
+    """Restore a run whole or not at all. Return False where the name is taken.
+
+    Bad data may raise any error of decoding.
+    """
     staging, names, state = run.key(f"import:{uuid4().hex}:"), set[str](), RunState()
     redis = run.store.redis
     try:
@@ -86,6 +90,7 @@ async def restore(run: RunStore, given: Iterable[Page]) -> bool:
 
 
 def _check(name: str, pairs: list[Any], state: RunState) -> None:
+    """Raise if a page does not decode. Pages of the log are applied to `state`."""
     if name == "log":
         state.extend(unpack_entry(packed) for _, packed in pairs)
     elif name in _RECORDS:

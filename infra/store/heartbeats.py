@@ -1,4 +1,4 @@
-"""The heartbeats of a fleet's workers and schedulers."""
+"""A fleet's workers and schedulers each keep a heartbeat in Redis."""
 
 import os
 import socket
@@ -20,10 +20,12 @@ async def beat(store: Store, heartbeat: Heartbeat) -> None:
 
 
 async def leave(store: Store) -> None:
+    """Remove this process's heartbeat, so that it is not listed as silent."""
     await store.call("beat", process_id(), "", _MEMORY)
 
 
 async def listed(store: Store) -> list[Process]:
+    """Return the processes that are alive, draining or lately silent."""
     key = store.key("processes")
     states, seen = await store.together(
         lambda reads: reads.hgetall(key).zrange(f"{key}:seen", 0, -1, withscores=True)

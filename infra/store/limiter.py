@@ -1,4 +1,4 @@
-"""The fleet's limiter, apart from the calls themselves, which `lua/lane.lua` lets in and out."""
+"""This sets and reports the fleet's rate limits. `lua/lane.lua` applies them to each call."""
 
 import logging
 import math
@@ -15,7 +15,7 @@ _MEMORY = 3_600_000  # ms for which an idle lane keeps what was learned of it
 
 
 async def learn(store: Store, lane: Lane, ended: list[bytes | None]) -> None:
-    """Sets the lane's window from the sample that ended an epoch."""
+    """Set the lane's window from the sample that ended an epoch."""
     packed, *numbers = ended
     window, started, answered, throttled, peak, log_seconds, cooling = (
         float(number or 0) for number in numbers
@@ -36,7 +36,7 @@ async def learn(store: Store, lane: Lane, ended: list[bytes | None]) -> None:
 
 
 async def set_limit(store: Store, limit: ModelLimit) -> None:
-    """One without any ceiling removes what was set."""
+    """Store a model's limit. One without any ceiling removes what was set."""
     field = lane_id(limit.model, limit.endpoint)
     if limit.calls or limit.rpm or limit.tpm:
         await store.redis.hset(store.key("limits"), field, pack(limit))
@@ -50,6 +50,7 @@ async def limits(store: Store) -> list[ModelLimit]:
 
 
 async def lanes(store: Store) -> list[LaneState]:
+    """Return the state of every lane in use."""
     ceilings = {(limit.model, limit.endpoint): limit for limit in await limits(store)}
     now = 1000 * await store.now()
 
@@ -81,4 +82,5 @@ async def lanes(store: Store) -> list[LaneState]:
 
 
 async def forget_idle(store: Store) -> None:
+    """Remove the lanes that no call has used for an hour."""
     await store.call("forget_lanes", _MEMORY)

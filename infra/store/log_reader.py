@@ -1,4 +1,4 @@
-"""A reader's copy of a run, kept up to date from its log."""
+"""This keeps a reader's copy of a run's state up to date from the run's log."""
 
 import asyncio
 import time
@@ -20,6 +20,8 @@ class Replaced(RunFailed):
 
 
 class RunView:
+    """A view holds a run's state, usage and timeline, and passes new events to `on_event`."""
+
     def __init__(self, run: StoredRun, on_event: Callable[[Event], object] | None = None) -> None:
         self.run, self._on_event, self._events = run, on_event, EventBuilder(run.name)
         self.state, self.usage, self.timeline = RunState(), UsageCounters(), Timeline()
@@ -30,12 +32,12 @@ class RunView:
         self._birth: bytes | None = None
 
     async def refresh(self) -> None:
-        """Afterwards the ledger and the books describe the same instant."""
+        """Read to the end of the log. The state and the usage then describe the same instant."""
         while not await self.turn_page():
             pass
 
     async def turn_page(self) -> bool:
-        """Whether it was the last."""
+        """Apply the next page of the log, and return whether it was the last."""
         page = await self.run.read_log(self.position)
         if page is None and self._birth is None:
             raise BadInput(f"there is no run named {self.run.name!r}")
@@ -60,11 +62,11 @@ class RunView:
         return page.is_last
 
     async def wait(self, seconds: float, *, or_a_claim: bool = False) -> None:
-        """Until something is logged, at most `seconds`."""
+        """Wait until something is logged, or a job is claimed if asked, for at most `seconds`."""
         await self.run.wait(seconds, self.position, self._claims if or_a_claim else None)
 
     async def await_open_calls(self, seconds: float) -> None:
-        """So that their replies are kept, and their cost is in the books."""
+        """Wait for the open calls to end, so that their replies are kept and their cost counted."""
         deadline = time.monotonic() + seconds
         await self.refresh()
         while self.usage.open_calls and time.monotonic() < deadline:

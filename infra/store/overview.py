@@ -1,4 +1,4 @@
-"""What a fleet is doing. It reads no run's log, so it stays quick however long the runs are."""
+"""This reports what a fleet is doing. It reads no log, so it is quick however long the runs are."""
 
 from collections import Counter
 
@@ -25,7 +25,7 @@ _COSTS = (b"eval_cost", b"reflection_cost", b"judgement_cost")
 
 async def overview(store: Store, *, is_fleet: bool = True) -> Overview:
     listed, now = await heartbeats.listed(store), await store.now()
-    if not is_fleet:  # a private stack's processes end without a farewell
+    if not is_fleet:  # in local mode, processes end without removing their heartbeats
         listed = [process for process in listed if process.state != "silent"]
     work = [await _work(RunStore(store, name), now) for name in await runs.with_work(store)]
     return Overview(
@@ -38,7 +38,7 @@ async def overview(store: Store, *, is_fleet: bool = True) -> Overview:
 
 
 async def troubles(store: Store) -> list[str]:
-    """Why a fleet gets no work done, if it does not."""
+    """Return the reasons why a fleet gets no work done, if there are any."""
     return [*([FULL] if await store.is_full() else []), *absences(await heartbeats.listed(store))]
 
 
@@ -62,7 +62,7 @@ async def _work(run: RunStore, now: float) -> RunWork | None:
         for job, step in steps.items()
         if job in admitted and job not in dead  # the first: it may have closed meanwhile
     ]
-    set_aside = sorted(
+    dead_letters = sorted(
         (unpack(DeadLettered, entry) for entry in dead.values()), key=lambda f: f.job
     )
     return RunWork(
@@ -73,7 +73,7 @@ async def _work(run: RunStore, now: float) -> RunWork | None:
         cost=None if b"unpriced" in meta else dollars(sum(int(meta.get(c, 0)) for c in _COSTS)),
         islands=await _island_queues(run, spec.search.islands),
         jobs=sorted(jobs, key=lambda job: job.job),
-        dead=[DeadJob(job=entry.job, step=entry.step, error=entry.error) for entry in set_aside],
+        dead=[DeadJob(job=entry.job, step=entry.step, error=entry.error) for entry in dead_letters],
     )
 
 

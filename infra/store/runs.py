@@ -1,4 +1,4 @@
-"""Creating, resuming, halting, deleting and finding runs."""
+"""This finds runs in Redis: the newest, those with work, and those that need a scheduler."""
 
 from evofleet.infra.store.connection import Store
 from evofleet.infra.store.run_store import RunStore
@@ -15,13 +15,13 @@ async def newest(store: Store, limit: int) -> list[str]:
 
 
 async def with_work(store: Store) -> list[str]:
-    """The runs that are under way, or have dead work."""
+    """Return the runs that are under way, or have dead-lettered jobs."""
     names = await store.redis.sunion(store.key(_ACTIVE), store.key(_TROUBLED))
     return sorted(name.decode() for name in names)
 
 
 class ActiveRuns:
-    """The runs that need a scheduler."""
+    """This lists the runs that need a scheduler, and waits for another to start."""
 
     def __init__(self, store: Store) -> None:
         self._store, self._seen = store, b"0"

@@ -1,4 +1,4 @@
-"""One holder at a time over the whole fleet, for an evaluator with shared state."""
+"""A serial lock has one holder over the whole fleet, for an evaluator with shared state."""
 
 import asyncio
 import random
@@ -15,7 +15,7 @@ _POLL = 0.05  # seconds
 
 @asynccontextmanager
 async def hold(store: Store, name: str) -> AsyncIterator[None]:
-    """Raises a `RedisError` where the turn lapses, as when this process was frozen."""
+    """Hold the lock of this name. Raise a `RedisError` if it lapses, as in a frozen process."""
     lock = Lock(store.redis, store.key(f"turn:{name}"), durations.LEASE, thread_local=False)
     while not await lock.acquire(blocking=False):  # noqa: ASYNC110  (the holder may be elsewhere)
         await asyncio.sleep(random.uniform(0, _POLL))

@@ -1,4 +1,4 @@
--- Makes a run of keys that were written under a staging name.
+-- Turns the keys that an import wrote under a staging name into a run.
 -- ARGV  birth, the start of those keys, Halted for a run that was left running, then their names
 -- Returns 1, or 0 where the name is taken.
 local birth, staging, halted = unpack(ARGV, 1, 3)

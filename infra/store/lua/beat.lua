@@ -1,4 +1,4 @@
--- A process's heartbeat, or its farewell. One that died is remembered for a while.
+-- Stores a process's heartbeat, or removes it as the process leaves. One that died stays a while.
 -- ARGV  its id, its packed state or '' as it leaves, ms to remember
 local id, state, memory = unpack(ARGV)
 local states, seen = shared('processes'), shared('processes:seen')

@@ -1,4 +1,4 @@
--- The cache of replies: a hash, the time that each entry was made, and their total size.
+-- The cache of replies is a hash, with the time that each entry was made, and their total size.
 local OVERHEAD = 300 -- bytes that Redis needs for an entry, beside the reply
 
 local function remember(cache_key, reply)
@@ -7,7 +7,7 @@ local function remember(cache_key, reply)
   redis.call('HINCRBY', shared('cache:meta'), 'bytes', #reply + OVERHEAD)
 end
 
--- Returns the size of what is left.
+-- Removes a reply, and returns the size of what is left.
 local function evict(cache_key)
   local size = redis.call('HSTRLEN', shared('cache'), cache_key) + OVERHEAD
   redis.call('HDEL', shared('cache'), cache_key)

@@ -1,4 +1,5 @@
 -- Creates a run with its seeds and rows, or replaces one that never scored. Spend is kept.
+-- A birth is an incarnation id, which tells apart two runs that had the same name.
 -- ARGV  birth, the birth to replace or '', identity, spec, Started, islands, seed count,
 --       then (id, entry, Entered) a seed, then (id, example) a row
 -- Returns 1, or 0 where someone else took the name first.

@@ -1,4 +1,4 @@
--- The parked chains to send now. Each falls due again, in case its message is lost.
+-- Returns the parked chains to send now. Each falls due again, in case its message is lost.
 -- ARGV  ms until then
 local waiters = {}
 for _, ticket in ipairs(redis.call('ZRANGEBYSCORE', shared('waiters:due'), 0, now)) do

@@ -1,4 +1,5 @@
--- The fleet's limiter. A lane is one model at one endpoint, and its hash holds:
+-- This is the fleet's limiter. A lane is the rate-limit bucket of one model at one endpoint, and
+-- its line is the wait queue of runs. Its hash holds:
 --   window                  the open calls that the provider seems to take
 --   requests_at, tokens_at  until when the calls so far have used up the rates
 --   clock                   the turn of the last run that was let in from the line
@@ -23,7 +24,7 @@ local function read_lane(id, model)
   return lane
 end
 
--- How many more calls like this one the lane takes now.
+-- Returns how many more calls like this one the lane takes now.
 local function room(lane, tokens)
   redis.call('ZREMRANGEBYSCORE', lane.key .. ':open', 0, now)
   lane.open = redis.call('ZCARD', lane.key .. ':open')
@@ -48,7 +49,7 @@ local function first_in_line(lane)
   return string.match(redis.call('ZRANGE', lane.key .. ':line', 0, 0)[1] or '', '%S*')
 end
 
--- How many calls of other runs come before this turn, counted no further than `most`.
+-- Returns how many calls of other runs come before this turn, counted no further than `most`.
 local function calls_ahead(line, member, turn, most)
   local ahead, calls = redis.call('ZRANGE', line, 0, most - 1, 'WITHSCORES'), 0
   for i = 1, #ahead, 2 do

@@ -1,4 +1,4 @@
--- A page of the log and the books, as of one instant.
+-- Reads a page of the log and the usage counters, as of one instant.
 -- ARGV  the log id to start at, the page size
 -- Returns {birth, log entries, counters as name and value}, or nothing for an unknown run.
 local birth = get('birth')

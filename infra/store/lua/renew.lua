@@ -1,4 +1,4 @@
--- A worker's sign of life for a job and its open calls. Calls stay open when the job is lost.
+-- Renews the leases of a job and its open calls. Calls stay open when the job is lost.
 -- ARGV  job, token, then (call, kind, cache key or '', lane or '') an open call
 -- Returns 1 while the calls' replies are wanted, also by a later holder of the job, else 0.
 local job, token = unpack(ARGV, 1, 2)

@@ -1,4 +1,4 @@
--- The one door to a paid call: it takes a slot and its share of the budget, or says why not.
+-- Takes a slot and a share of the budget for a call, or says why not. Every paid call starts here.
 -- ARGV  job, token, call, its kind, the most that it can cost, its cache key,
 --       the open calls, evaluations and cost that this job may reach, 1 if more calls wait behind
 --       it, the run's priority, and for a model its lane, the model's id, the lane's title and the
@@ -24,9 +24,9 @@ for _, each in ipairs(KINDS) do
   open = open + redis.call('ZCOUNT', key('open:' .. each), now, '+inf')
   cost = cost + (max_cost == '' and 0 or number(each .. '_cost'))
 end
-local too_dear = max_cost ~= '' and cost + ceiling > tonumber(max_cost)
-if too_dear and open == 0 then return { 'max_cost' } end -- open calls settle below what they hold
-if too_dear or (concurrency ~= '' and open >= tonumber(concurrency)) then
+local too_expensive = max_cost ~= '' and cost + ceiling > tonumber(max_cost)
+if too_expensive and open == 0 then return { 'max_cost' } end -- open calls settle below what they hold
+if too_expensive or (concurrency ~= '' and open >= tonumber(concurrency)) then
   leave_line(shared('lane:' .. lane_id), run .. ' ' .. priority)
   return { 'busy', POLL, '' }
 end

@@ -1,4 +1,4 @@
--- Makes a job that was set aside fall due.
+-- Makes a dead-lettered job fall due.
 -- ARGV  job, Retried
 local job, retried = unpack(ARGV)
 if redis.call('HDEL', key('dead'), job) == 0 then return end

@@ -8,7 +8,7 @@ local function key(name) return KEYS[2] .. name end
 local meta = key('meta')
 local function get(field) return redis.call('HGET', meta, field) end
 local function number(field) return tonumber(get(field)) or 0 end
-local function log(fact) redis.call('XADD', key('log'), '*', 'fact', fact) end
+local function log(entry) redis.call('XADD', key('log'), '*', 'fact', entry) end
 
 -- A halt clears the owner and the holders, so either of these also proves that the run is on.
 local function owns(token) return redis.call('GET', key('owner')) == token end
@@ -62,7 +62,7 @@ local function drop_contents()
   for island = 0, number('islands') - 1 do drop('queue:' .. island, 'archive:' .. island) end
 end
 
--- Puts the run in the schedulers' hands.
+-- Marks the run as running, and wakes the schedulers.
 local function activate(spec, started)
   drop('owner', 'holders', 'resends', 'stalls')
   redis.call('HDEL', meta, 'ticked')

@@ -1,7 +1,7 @@
 -- Closes a call's account and frees its slots. A reply enters the cache in the same step.
 -- ARGV  call, kind, cache key, 'answered', 'refused' or 'lost', tokens, cost or '' if unknown,
---       reply, the ms that it took, and for a model its lane, the model's id, the call's epoch, 'answered' or
---       'throttled' with its seconds, and its tokens less those expected.
+--       reply, the ms that it took, and for a model its lane, the model's id, the call's epoch,
+--       'answered' or 'throttled' with its seconds, and its tokens less those expected.
 --       What does not apply is ''.
 -- Returns {the run that is first in the lane's line or '', the lane's finished sample or nil}.
 -- @include lane

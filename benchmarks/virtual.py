@@ -6,6 +6,7 @@ shows what the search does, and nothing of the stack's overhead or durability.
 """
 
 import asyncio
+import gc
 from collections.abc import Callable
 from dataclasses import dataclass
 from random import Random
@@ -40,6 +41,7 @@ from evofleet.workers.user_code.allowlist import LocalAllowlist
 from tests.virtual_clock import run_on_virtual_clock
 
 _NAME = "virtual"
+_PAUSE = 0.02  # seconds between the planner's looks at new results, as in the scheduler service
 
 
 class Simulated(NamedTuple):
@@ -63,13 +65,16 @@ class VirtualRun:
     usage: UsageCounters
 
 
-def run_with_models(options: dict, answer: Callable[[Request], tuple], slots: int) -> VirtualRun:
+def run_with_models(
+    options: dict, answer: Callable[[Request], tuple], slots: int, pause: float = _PAUSE
+) -> VirtualRun:
     """Run `optimize(**options)` with `answer` as every model, at a provider with `slots` slots.
 
     A run with `max_cost` needs its models' prices among the options, for the calls' ceilings.
-    It is deterministic where `answer` is.
+    It is deterministic where `answer` is. A longer `pause` asks the planner less often, which
+    saves CPU and delays each decision by up to that long.
     """
-    return run_on_virtual_clock(_run(plan_run(options), answer, slots))
+    return _run_plan(plan_run(options), answer, slots, pause)
 
 
 def run_virtually(world: testing.World, options: dict) -> tuple[Result, Status]:
@@ -84,7 +89,7 @@ def run_virtually(world: testing.World, options: dict) -> tuple[Result, Status]:
             response.text, request.size // 4, len(response.text) // 4, response.seconds
         )
 
-    run = run_on_virtual_clock(_run(plan, answer, world.setting.slots))
+    run = _run_plan(plan, answer, world.setting.slots, _PAUSE)
     return run.result, run.status
 
 
@@ -104,7 +109,19 @@ class _SimulatedRoutes(Routes):
         return Reply(text=text, tokens=read + written, cost=cost)
 
 
-async def _run(plan: Plan, answer: Callable[[Request], tuple], slots: int) -> VirtualRun:
+def _run_plan(
+    plan: Plan, answer: Callable[[Request], tuple], slots: int, pause: float
+) -> VirtualRun:
+    gc.disable()  # nearly all that a run allocates lives until its end
+    try:
+        return run_on_virtual_clock(_run(plan, answer, slots, pause))
+    finally:
+        gc.enable()
+
+
+async def _run(
+    plan: Plan, answer: Callable[[Request], tuple], slots: int, pause: float
+) -> VirtualRun:
     store, gateway = MemoryStore(slots), Gateway()
     gateway.routes = _SimulatedRoutes(answer)
     runner = TaskRunner(store.run, gateway, LocalAllowlist(plan.code.objects), get_args(Role))
@@ -116,12 +133,12 @@ async def _run(plan: Plan, answer: Callable[[Request], tuple], slots: int) -> Vi
         patch("evofleet.infra.event_loop.start_thread", lambda target: target()),
     ):
         async with asyncio.TaskGroup() as chains:
-            await _schedule(view, lambda job: chains.create_task(_chain(runner, job)))
+            await _schedule(view, lambda job: chains.create_task(_chain(runner, job)), pause)
     ending = (_NAME, view.state.lifecycle.halted.state, view.state, view.usage)
     return VirtualRun(result_of(*ending), status_of(*ending), view.state, view.timeline, view.usage)
 
 
-async def _schedule(view: RunView, send: Callable[[Job], object]) -> None:
+async def _schedule(view: RunView, send: Callable[[Job], object], pause: float) -> None:
     """Apply the planner's decisions until the run halts. No message is lost, so none is resent."""
     owner = Ownership(view.run)
     while True:
@@ -135,9 +152,11 @@ async def _schedule(view: RunView, send: Callable[[Job], object]) -> None:
             if isinstance(decision, Admitted):
                 send(decision.job)
                 await asyncio.sleep(0)  # a worker claims it at once
+        elif is_crowded(view.state.spec, view.usage):
+            await view.wait(durations.RENEWAL, or_a_claim=True)
         else:
-            crowded = is_crowded(view.state.spec, view.usage)
-            await view.wait(durations.RENEWAL, or_a_claim=crowded)
+            await asyncio.sleep(pause)
+            await view.wait(durations.RENEWAL)
 
 
 async def _chain(runner: TaskRunner, job: Job) -> None:

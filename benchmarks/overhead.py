@@ -20,8 +20,8 @@ from unittest.mock import patch
 from benchmarks.race import ROOT, entrant, race
 from evofleet.schedulers.planner import decide
 from evofleet.testing import SETTINGS, Provider, World
-from tests.unit.policies.builders import spec
-from tests.unit.policies.runs import Run
+from tests.unit.builders import spec
+from tests.unit.runs import Run
 
 _INSTANT = replace(SETTINGS["instant"], val=5000, target=0, slots=256)
 _ENDLESS = {"patience": 10**6, "low_epochs": 10**6}
@@ -97,7 +97,7 @@ def _planned(size: int) -> dict:
         return decision
 
     began = time.process_time()
-    with patch("tests.unit.policies.runs.decide", timed):
+    with patch("tests.unit.runs.decide", timed):
         run = planned_run(size)
     cpu, last = time.process_time() - began, quantiles(times[-len(times) // 10 :], n=100)
     tracemalloc.start()

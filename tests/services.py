@@ -23,9 +23,9 @@ from evofleet.infra.store.overview import overview
 from tests.support import ROOT, wait_for
 
 BIN = Path(sys.executable).parent
-COMMAND = [sys.executable, "-S", str(ROOT / "tests/integration/anything/command.py")]
+COMMAND = [sys.executable, "-S", str(ROOT / "tests/integration/evaluation/command.py")]
 ALLOWED = {
-    "EVOFLEET_ALLOW_MODULES": "tests.scorers, tests.integration.anything.evaluators",
+    "EVOFLEET_ALLOW_MODULES": "tests.scorers, tests.integration.evaluation.evaluators",
     "EVOFLEET_ALLOW_ENDPOINTS": "127.0.0.1",
     "EVOFLEET_ALLOW_COMMANDS": shlex.join(COMMAND),
 }

@@ -21,7 +21,7 @@ from evofleet.pipelines.data.outcomes import Outcome, Trace
 from evofleet.pipelines.state import log_entries
 from evofleet.pipelines.state.jobs import Proposal, ReservedBudget
 from tests.store.benches import LIMITS, OPTIONS, on_both_stores, on_redis
-from tests.unit.policies.builders import entry
+from tests.unit.builders import entry
 
 
 @on_both_stores

@@ -46,19 +46,19 @@ def check_budget(result, limits, stats, dollars):
 
 def check_log(log, seen):
     """`seen` is the log as it was read during the faults."""
-    assert log[: len(seen)] == seen, "a recorded fact was lost or changed"
+    assert log[: len(seen)] == seen, "a log entry was lost or changed"
     state, scored, holder = RunState(), set(), {}
-    for fact in log:
-        if fact.kind == "admitted":
-            assert fact.job.id == state.jobs.next_id
-            for row in fact.job.rows if fact.job.candidate else ():
-                assert holder.get((fact.job.candidate, row)) not in state.jobs.open
-                holder[fact.job.candidate, row] = fact.job.id
-        if fact.kind == "scored":
-            assert (fact.candidate, fact.row) not in scored
-            scored.add((fact.candidate, fact.row))
-        state.apply(fact)
-    kinds = Counter(fact.kind for fact in log)
+    for entry in log:
+        if entry.kind == "admitted":
+            assert entry.job.id == state.jobs.next_id
+            for row in entry.job.rows if entry.job.candidate else ():
+                assert holder.get((entry.job.candidate, row)) not in state.jobs.open
+                holder[entry.job.candidate, row] = entry.job.id
+        if entry.kind == "scored":
+            assert (entry.candidate, entry.row) not in scored
+            scored.add((entry.candidate, entry.row))
+        state.apply(entry)
+    kinds = Counter(entry.kind for entry in log)
     assert (kinds["selected"], kinds["halted"], kinds["set_aside"]) == (1, 1, 0), kinds
 
 

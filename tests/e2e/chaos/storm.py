@@ -72,7 +72,7 @@ class Storm:
         running = [s for s in self.subjects if not (s.seen and s.seen[-1].kind == "halted")]
         for subject in running:
             log = log_of(self.services.url, subject.handle.name)
-            assert log[: len(subject.seen)] == subject.seen, "a recorded fact was lost or changed"
+            assert log[: len(subject.seen)] == subject.seen, "a log entry was lost or changed"
             subject.seen = log
         for _ in range(_AT_ONCE - len(running)):
             self._submit()

@@ -48,16 +48,16 @@ def test_ctrl_c_and_kill_9_lose_nothing_and_leave_nothing(shell):
 
 def test_a_run_outlives_the_death_of_each_of_its_processes(shell):
     def by_role():
-        (warden,) = psutil.Process(command.pid).children()
-        services = [child for child in warden.children() if child.cwd() == str(shell.folder)]
+        (watchdog,) = psutil.Process(command.pid).children()
+        services = [child for child in watchdog.children() if child.cwd() == str(shell.folder)]
         scheduler, worker = sorted(services, key=lambda child: child.memory_info().rss)
         (redis,) = [p for p in shell.processes() if p.cwd() != str(shell.folder)]
-        return {"redis": redis, "scheduler": scheduler, "worker": worker, "warden": warden}
+        return {"redis": redis, "scheduler": scheduler, "worker": worker, "watchdog": watchdog}
 
     # Shorter leases would lapse on a busy machine. The other tests keep the real ones.
     shell.env[SCALE_FOR_TESTS] = "0.5"
     command, stats = shell.optimize(*RUN), shell.provider.stats
-    for role in ("redis", "scheduler", "worker", "warden"):
+    for role in ("redis", "scheduler", "worker", "watchdog"):
         after_more_calls(shell, 25)
         by_role()[role].kill()
     status, result = ended(command)

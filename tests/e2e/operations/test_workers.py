@@ -83,7 +83,9 @@ def test_busy_workers_serve_runs_by_priority_and_not_by_size(run, serve):
     assert urgent > 1.5 * max(large, small)
 
 
-def test_a_task_that_kills_its_worker_is_set_aside_and_can_be_retried(pair, run, serve, tmp_path):
+def test_a_task_that_kills_its_worker_is_dead_lettered_and_can_be_retried(
+    pair, run, serve, tmp_path
+):
     provider = serve()
     rows = [{"n": n, "antidote": str(tmp_path / "antidote")} for n in range(8)]
     endless = {"patience": 10**6, "low_epochs": 10**6, "max_seconds": 150, "target": 1}

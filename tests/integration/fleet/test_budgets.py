@@ -23,7 +23,7 @@ def test_a_call_budget_holds_across_islands_slots_and_retries(run, serve):
     assert (result.stop_reason, result.best.val.n, result.best.test.n) == ("max_evals", 24, 10)
 
 
-def test_a_budget_that_ends_mid_rung_has_held_back_enough_for_the_leader(run, serve):
+def test_a_budget_that_ends_mid_rung_has_reserved_enough_for_the_leader(run, serve):
     result = run(serve(replace(HARD, topics=8)), max_evals=101)
     assert result.best.val.score > result.seed.val.score
     assert result.best.val.n == 24

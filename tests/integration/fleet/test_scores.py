@@ -41,15 +41,15 @@ def test_transient_failures_are_retried_and_never_scored(run, serve):
 
 def test_a_row_that_the_provider_rejects_is_left_out_said_and_not_cached(run, serve):
     def script(request):
-        if request.texts[-1] == provider.world.val[0]["input"] and not mended:
+        if request.texts[-1] == provider.world.val[0]["input"] and not fixed:
             return Response("cannot process this", status=400)
         return Response(knows(provider).get(request.texts[-1], "No."))
 
-    provider, mended = serve(script=script), False
+    provider, fixed = serve(script=script), False
     result = run(provider, **ONCE)
     assert (result.seed.val.score, result.seed.val.n, result.seed.val.missing) == (1, 11, 1)
     assert any("cannot process this" in warning for warning in result.warnings)
-    mended = True
+    fixed = True
     assert run(provider, **ONCE).seed.val.n == 12
 
 

@@ -12,7 +12,9 @@ from tests import scorers
 from tests.support import API_KEY, EVOFLEET, NOISE, TINY, log_of, reflecting
 
 
-def test_a_run_finds_a_better_prompt_and_its_books_are_the_providers(run, serve, database):
+def test_a_run_finds_a_better_prompt_and_its_usage_is_what_the_provider_counted(
+    run, serve, database
+):
     provider, seen, others = serve(), [], set(database.keys())
     result = run(provider, test=provider.world.test, target=0.9, progress=seen.append)
     assert (result.status, result.stop_reason) == ("finished", "target")
@@ -74,7 +76,7 @@ def test_seeds_start_on_islands_of_their_own_and_migrate_by_the_topology(
     assert provider.stats.repeats == 0
 
 
-def test_worked_examples_help_with_no_reflection_model_and_the_result_replays(run, serve):
+def test_few_shot_examples_help_with_no_reflection_model_and_the_result_replays(run, serve):
     requests = []
 
     def learns_from_turns(request):
@@ -136,7 +138,7 @@ def test_each_role_gets_its_own_parameters_and_the_key(run, serve):
     assert result.best.params == {"temperature": 0, "max_tokens": 8, "top_k": 5}
 
 
-def test_both_doors_work_inside_a_running_loop(run, serve):
+def test_optimize_and_aoptimize_work_inside_a_running_loop(run, serve):
     provider = serve(NOISE)
 
     async def notebook():

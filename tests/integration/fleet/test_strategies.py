@@ -44,7 +44,7 @@ def test_thinking_gives_a_prompt_whose_answer_block_is_scored(run, serve):
     assert any("answer_of" in warning for warning in result.warnings)
 
 
-def test_a_rule_edit_mends_the_format_without_a_reflection_model(run, serve):
+def test_a_rule_edit_fixes_the_format_without_a_reflection_model(run, serve):
     def chatty(request):
         answer = knows(provider)[request.texts[-1]]
         return Response(answer if "final number" in request.texts[0] else f"{answer}, 9 in 10.")

@@ -6,8 +6,8 @@ from evofleet.pipelines.config.spec import Ladder
 from evofleet.pipelines.state.log_entries import Decided
 from evofleet.schedulers.promotion.policy import Propose, Score
 from evofleet.schedulers.promotion.registry import POLICIES
-from tests.unit.policies.builders import spec
-from tests.unit.policies.runs import Run
+from tests.unit.builders import spec
+from tests.unit.runs import Run
 
 
 class OneAtATime:

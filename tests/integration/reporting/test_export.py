@@ -9,11 +9,11 @@ import pytest
 
 import evofleet
 from evofleet.infra.store.codec import pack
-from tests.integration.review.conftest import FORMULA, WORLD
+from tests.integration.reporting.conftest import FORMULA, WORLD
 from tests.support import ONCE
-from tests.unit.policies.builders import entry
+from tests.unit.builders import entry
 
-pytestmark = pytest.mark.xdist_group("review")
+pytestmark = pytest.mark.xdist_group("reporting")
 _REDIRECTED = entry("a").model_copy(deep=True)
 _REDIRECTED.candidate.params["base_url"] = 1.0
 

@@ -3,8 +3,8 @@ from hypothesis import strategies as st
 
 from evofleet.schedulers.limits.rung_sizes import child_evals, least_evals
 from evofleet.schedulers.proposal import temperature_stage
-from tests.unit.policies.builders import spec
-from tests.unit.policies.runs import Run
+from tests.unit.builders import spec
+from tests.unit.runs import Run
 
 OPTIONS = {
     "ladder": st.sampled_from(["conservative", "aggressive", "none"]),
@@ -92,7 +92,7 @@ def test_pure_noise_rarely_shows_a_gain():
     assert sum(run.result.gain.shown for run in runs) <= 1
 
 
-def test_what_is_held_back_for_a_large_val_verifies_the_leader():
+def test_what_is_reserved_for_a_large_val_validates_the_leader():
     tight = spec(val=300, limits={"max_evals": 1200})
     runs = [Run(tight, step=0.04, seed=seed, start=0.25) for seed in range(15)]
     assert all(len(run.state.archive.candidates) > 1 for run in runs)

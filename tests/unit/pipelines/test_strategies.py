@@ -19,7 +19,7 @@ from evofleet.pipelines.state.diversity_grid import cell_of
 from evofleet.pipelines.strategies import BUILTINS
 from evofleet.pipelines.strategies.protocol import FullBrief
 from evofleet.pipelines.strategies.temperature import neighbours
-from tests.unit.policies.builders import example, spec
+from tests.unit.builders import example, spec
 
 ROWS = [example(n, f"input {n}", "ab"[n % 2]) for n in range(6)]
 
@@ -54,7 +54,7 @@ def test_format_lists_only_labels_that_train_shows():
     assert "secret" not in rule("a", "b", "secret")
 
 
-def test_without_a_model_a_merge_pools_worked_examples_and_compression_drops_some():
+def test_without_a_model_a_merge_pools_few_shot_examples_and_compression_drops_some():
     first, second = (Candidate.of("Go.").with_examples(rows) for rows in (ROWS[:3], ROWS[2:]))
     (merged,) = proposed("merge", first, [second])
     assert sorted(row.id for row in merged.examples) == [row.id for row in ROWS]

@@ -8,7 +8,7 @@ from evofleet.pipelines.state.jobs import Threshold
 from evofleet.schedulers.limits.rung_sizes import size_rungs
 from evofleet.schedulers.promotion.ladder import gate
 from evofleet.schedulers.promotion.policy import Evidence
-from tests.unit.policies.builders import outcomes, spec
+from tests.unit.builders import outcomes, spec
 
 
 def verdict(child, parent, rung=1, kind="builtin", **terms):
@@ -67,7 +67,7 @@ def test_an_early_verdict_is_the_one_that_all_rows_give(rows, lead):
     assert early in (None, verdict([int(score) for _, score, _ in rows], parent, **terms))
 
 
-def test_a_bar_can_ask_for_a_lead_or_allow_a_loss():
+def test_a_threshold_can_ask_for_a_lead_or_allow_a_loss():
     assert verdict([1] * 25, [1] * 25, lead=0.01) == "pruned"
     assert verdict([1] * 23 + [0] * 2, [1] * 25, lead=-0.08) == "promoted"
     assert verdict([1] * 22 + [0] * 3, [1] * 25, lead=-0.08) == "pruned"

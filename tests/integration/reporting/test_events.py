@@ -9,7 +9,7 @@ import evofleet
 from evofleet import events
 from tests.support import ONCE, ROOT
 
-pytestmark = pytest.mark.xdist_group("review")
+pytestmark = pytest.mark.xdist_group("reporting")
 
 
 def test_every_reader_gets_the_same_events(finished, cli):

@@ -22,7 +22,7 @@ from evofleet.pipelines.state.rungs import minibatch_rows
 from evofleet.schedulers.planner import decide
 from evofleet.workers.context import TaskContext
 from evofleet.workers.tasks.promote import promote
-from tests.unit.policies.builders import entry, example
+from tests.unit.builders import entry, example
 from tests.virtual_clock import run_on_virtual_clock
 
 _TRACE, _OUTCOMES = Trace(), (Outcome(score=0), Outcome(score=1))

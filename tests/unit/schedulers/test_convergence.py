@@ -3,8 +3,8 @@ import pytest
 from evofleet.pipelines.state.progress import Point, Snapshot
 from evofleet.pipelines.stats.score_range import ScoreRange
 from evofleet.schedulers.limits.convergence import why_converged
-from tests.unit.policies.builders import spec
-from tests.unit.policies.runs import Run
+from tests.unit.builders import spec
+from tests.unit.runs import Run
 
 
 def history(bests, cells=None, lengths=None):

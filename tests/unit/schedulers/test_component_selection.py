@@ -1,7 +1,7 @@
 from evofleet.pipelines.data.candidates import Candidate, CandidateRecord
 from evofleet.pipelines.state.candidate_state import CandidateState
 from evofleet.schedulers.proposal.component_selection import to_change
-from tests.unit.policies.builders import spec
+from tests.unit.builders import spec
 
 SPEC = spec().model_copy(update={"components": ("a", "b", "c")})
 
@@ -22,7 +22,7 @@ def test_components_take_turns_down_a_lineage_and_among_siblings():
     assert to_change(SPEC, "reflection", [child]) == (("c",), ())
 
 
-def test_a_merge_copies_what_the_mate_alone_changed_and_else_asks_a_model():
+def test_a_merge_copies_what_the_other_parent_alone_changed_and_else_asks_a_model():
     ancestor = candidate(candidate(None), c="shared")
     parent = candidate(ancestor, a="1")
     assert to_change(SPEC, "merge", [parent, candidate(ancestor, a="2", b="2")]) == ((), ("b",))

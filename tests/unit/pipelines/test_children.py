@@ -12,7 +12,7 @@ from evofleet.pipelines.state.jobs import Job
 from evofleet.pipelines.strategies.children import vet
 from evofleet.pipelines.strategies.few_shot import FewShot
 from evofleet.pipelines.strategies.protocol import FullBrief
-from tests.unit.policies.builders import entry, example, spec
+from tests.unit.builders import entry, example, spec
 
 JOB = Job(id=1, purpose="search", island=0, round=1, rows=("train:0",))
 ROWS = [example(n, f"What is the capital of country number {n}?", f"City{n}") for n in range(4)]
@@ -46,7 +46,7 @@ def test_quoted_rows_are_flagged_unless_the_user_wrote_them():
     assert not vetted(QUOTES, f"{QUOTES} Be brief.").leaks
 
 
-def test_the_input_follows_the_prompt_and_its_worked_examples():
+def test_the_input_follows_the_prompt_and_its_few_shot_examples():
     candidate = Candidate.of("Be {tone}. Not {answer}.").with_examples([ROWS[0]])
     request = candidate.request(example(9, "Why?", "secret", Tone="calm"))
     assert [(message["role"], message["content"]) for message in request] == [
@@ -63,7 +63,7 @@ def test_a_prompt_that_places_the_input_is_the_user_message():
 
 
 @given(st.integers(0, 1000))
-def test_worked_examples_are_added_swapped_and_dropped_within_the_limit(seed):
+def test_few_shot_examples_are_added_swapped_and_dropped_within_the_limit(seed):
     spares = [example(n, f"input {n}", "ab"[n % 2]) for n in range(12)]
     parent, rng, steps = Candidate.of("Label it."), Random(seed), Counter()
     for _ in range(80):

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.unit.policies.builders import spec
-from tests.unit.policies.runs import Run
+from tests.unit.builders import spec
+from tests.unit.runs import Run
 
 
 def hopeful(job, rng):

@@ -10,11 +10,11 @@ from playwright.sync_api import expect, sync_playwright
 
 from evofleet.dashboard.guard import Guard
 from evofleet.pipelines.errors import BadInput
-from tests.integration.review.conftest import MARKUP
+from tests.integration.reporting.conftest import MARKUP
 from tests.services import end
 from tests.support import HARD, wait_for
 
-pytestmark = pytest.mark.xdist_group("review")
+pytestmark = pytest.mark.xdist_group("reporting")
 TOKEN = "a-token-for-the-tests"
 _QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-sync"]
 expect.set_options(timeout=60_000)

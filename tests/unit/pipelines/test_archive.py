@@ -1,7 +1,7 @@
 from evofleet.pipelines.data.examples import first_rows
 from evofleet.pipelines.state.archive import Archive
 from evofleet.pipelines.state.candidate_state import CandidateState
-from tests.unit.policies.builders import entry, outcomes
+from tests.unit.builders import entry, outcomes
 
 
 def archive_of(**scores):

@@ -3,7 +3,7 @@ from hypothesis import strategies as st
 
 from evofleet.pipelines.data.examples import first_rows
 from evofleet.pipelines.stats.paired import compare
-from tests.unit.policies.builders import outcomes
+from tests.unit.builders import outcomes
 
 SCORES = st.lists(st.sampled_from([0, 0.5, 1, None, "503", ...]), min_size=6, max_size=6)
 

@@ -7,12 +7,12 @@ from hypothesis import strategies as st
 from evofleet.events import Verdict
 from evofleet.pipelines.data.candidates import Candidate
 from evofleet.pipelines.reporting.diffs import diff
-from tests.integration.review.conftest import MARKUP
+from tests.integration.reporting.conftest import MARKUP
 
-pytestmark = pytest.mark.xdist_group("review")
+pytestmark = pytest.mark.xdist_group("reporting")
 
 
-def test_its_spend_is_the_providers_books(finished):
+def test_its_spend_is_what_the_provider_counted(finished):
     report, usage = finished.handle.report(), finished.usage
     task, reflection = report.spend
     assert (task.calls, reflection.calls) == (usage.task, usage.reflection)

@@ -8,8 +8,8 @@ from evofleet.pipelines.state import log_entries
 from evofleet.pipelines.state.usage import UsageCounters
 from evofleet.schedulers.limits.budget import Budget
 from evofleet.schedulers.limits.in_flight import InFlight
-from tests.unit.policies.builders import spec
-from tests.unit.policies.runs import Run
+from tests.unit.builders import spec
+from tests.unit.runs import Run
 
 _SLOTS = 32
 
@@ -48,7 +48,7 @@ def test_the_last_leader_is_not_pruned_on_its_first_few_rows(options):
         assert run.state.population.by_id[first.candidate].status != "pruned"
 
 
-def test_a_last_leader_whose_job_is_set_aside_makes_way_for_the_next():
+def test_a_last_leader_whose_job_is_dead_lettered_makes_way_for_the_next():
     class Poisoned(Timed):
         def death(self, job):
             if job.is_prefetch and not self.state.jobs.dead:

@@ -44,7 +44,7 @@ def test_the_judge_sees_failures_only_unless_asked_and_only_its_share(run, serve
     assert 0 < diagnosed(right=False, judge_rate=0.5) < diagnosed(right=False) == 8
 
 
-def test_a_judge_that_fails_or_flatters_moves_no_score(run, serve):
+def test_a_judge_that_fails_or_praises_moves_no_score(run, serve):
     for verdict in (Response("no", status=400), Response("Perfect. <score>10</score>")):
         provider = serve(replace(TINY, lessons=0), script=lambda r, v=verdict: r.is_judgement and v)
         result = run(provider, **JUDGED, **ONCE)

@@ -12,8 +12,8 @@ from evofleet.pipelines.state import log_entries
 from evofleet.pipelines.state.run_state import RunState
 from evofleet.schedulers.promotion.ladder.thresholds import threshold_for
 from evofleet.schedulers.proposal import parent_selection, score_estimates
-from tests.unit.policies.builders import spec
-from tests.unit.policies.runs import Run
+from tests.unit.builders import spec
+from tests.unit.runs import Run
 
 
 def mixed(job, rng):
@@ -146,12 +146,16 @@ def test_an_absent_parents_lead_is_shrunk_towards_the_baseline():
     assert [b.lead for b in bars] == pytest.approx([0.7 * ahead, 0.85 * ahead, min(ahead, record)])
 
 
-def test_the_screen_follows_the_prune_rate_when_told_to():
-    def last_screen(step, start, **options):
+def test_the_minibatch_follows_the_prune_rate_when_told_to():
+    def last_minibatch(step, start, **options):
         return len(Run(rounds(8, **options), step, start=start).proposals()[-1].rows)
 
-    assert last_screen(-2, 0.9, adapt=True) < last_screen(-2, 0.9) < last_screen(0, 0, adapt=True)
-    assert last_screen(-2, 0.9, screen=16) == 16
+    assert (
+        last_minibatch(-2, 0.9, adapt=True)
+        < last_minibatch(-2, 0.9)
+        < last_minibatch(0, 0, adapt=True)
+    )
+    assert last_minibatch(-2, 0.9, screen=16) == 16
 
 
 def test_more_siblings_are_open_at_once_where_most_are_pruned():
@@ -208,7 +212,7 @@ def test_successes_join_the_failures_where_the_judge_is_to_see_them():
     assert (10, 8) in cases
 
 
-def test_whatever_has_met_all_of_val_is_archived():
+def test_a_candidate_scored_on_all_of_val_is_archived():
     for seed in range(12):
         candidates = Run(rounds(20), 0.02, seed, start=0.3).state.population.by_id.values()
         complete = [each for each in candidates if each.prefix["val"] == 100]
@@ -255,7 +259,7 @@ def test_a_staged_run_turns_to_temperatures_at_seven_tenths_of_its_budget():
     assert len(staged.finalists) == 5
 
 
-def test_reflection_borrows_failures_on_rows_that_its_parent_has_not_met():
+def test_reflection_gets_relatives_failures_on_rows_that_its_parent_lacks():
     state, borrowed = RunState(), 0
     for fact in Run(rounds(6), 0.05, start=0.6).log:
         if fact.kind == "admitted" and (proposal := fact.job.proposal):

@@ -6,7 +6,7 @@ import pytest
 
 import evofleet
 from evofleet.testing import Response
-from tests.integration.anything import evaluators
+from tests.integration.evaluation import evaluators
 from tests.services import COMMAND
 from tests.support import ONCE
 
@@ -71,7 +71,7 @@ def test_opt_states_hold_the_best_earlier_results(run, serve):
     assert {1, 2} <= set(records)
 
 
-def test_one_problem_needs_no_data_and_its_gain_is_exact(run, serve):
+def test_a_single_instance_needs_no_data_and_its_gain_is_exact(run, serve):
     provider, _ = rewriting(serve, lambda text: f"{text}x")
     result = run(provider, prompt="x", evaluator=evaluators.length, **NO_DATA, target=5)
     best, gain = result.best, result.gain
@@ -85,7 +85,7 @@ def test_an_objective_can_stand_in_for_the_seed(run, serve):
     assert run(provider, prompt=None, **options, **ONCE).best.text == "Long."
 
 
-def test_samples_of_one_problem_give_an_interval(run, serve):
+def test_samples_of_a_single_instance_give_an_interval(run, serve):
     provider, _ = rewriting(serve, lambda text: f"{text}x")
     val = run(provider, evaluator=evaluators.coin, samples=40, **NO_DATA, **ONCE).seed.val
     assert val.n == 40
@@ -165,7 +165,7 @@ def test_an_adapter_of_gepas_runs_unchanged(run, serve, adapter, row, record):
     provider, asked = rewriting(serve, lambda text: "Name the capital. {query} {context}")
     rows = [row | {"metadata": {"n": n}} for n in range(4)]
     options = {
-        "adapter": f"tests.integration.anything.evaluators:gepa_{adapter}",
+        "adapter": f"tests.integration.evaluation.evaluators:gepa_{adapter}",
         "train": rows,
         "val": rows,
     }

@@ -7,10 +7,10 @@ import pytest
 import evofleet
 from evofleet.client.runs.prepare import read_previous_run
 from evofleet.testing import SEED_PROMPT, Response
-from tests.integration.review.conftest import WORLD
+from tests.integration.reporting.conftest import WORLD
 from tests.support import ONCE, recording, reflecting
 
-pytestmark = pytest.mark.xdist_group("review")
+pytestmark = pytest.mark.xdist_group("reporting")
 
 
 def rules(provider):
@@ -44,7 +44,7 @@ def test_another_candidate_model_and_data(finished, run, serve, cli, tmp_path):
 @pytest.mark.parametrize(
     ("bar", "status"), [("--min-score 1", 0), ("--min-gain 1", 0), ("--min-score 1.01", 1)]
 )
-def test_the_bars_set_the_exit_status(serve, cli, tmp_path, monkeypatch, bar, status):
+def test_the_thresholds_set_the_exit_status(serve, cli, tmp_path, monkeypatch, bar, status):
     provider = serve()
     provider.world.write(tmp_path)
     (tmp_path / "new.txt").write_text(rules(provider))
@@ -54,7 +54,7 @@ def test_the_bars_set_the_exit_status(serve, cli, tmp_path, monkeypatch, bar, st
     assert ("Failed: The score" in cli(*given.split(), status=status).stdout) == bool(status)
 
 
-def test_rows_without_a_reply_cannot_help_to_clear_a_bar(run, serve):
+def test_rows_without_a_reply_cannot_help_to_pass_a_threshold(run, serve):
     provider = serve()
     rows = provider.world.test
     lost = rows[0]["input"]
@@ -76,20 +76,20 @@ def test_rows_without_a_reply_cannot_help_to_clear_a_bar(run, serve):
         ({"run": ..., "max_evals": 39}, "cannot pay for the 40"),
     ],
 )
-def test_a_bad_question_costs_nothing(finished, run, given, message):
+def test_a_bad_request_costs_nothing(finished, run, given, message):
     calls, named = finished.provider.stats.task, {"run": finished.name} if "run" in given else {}
     with pytest.raises(evofleet.BadInput, match=message):
         evofleet.verify(**given | named, redis=run.url)
     assert finished.provider.stats.task == calls
 
 
-def test_an_outage_cannot_clear_a_bar_on_an_open_scale(run):
-    given = {"evaluator": "tests.integration.anything.evaluators:fails_on_odd", "redis": run.url}
+def test_an_outage_cannot_pass_a_threshold_on_an_open_scale(run):
+    given = {"evaluator": "tests.integration.evaluation.evaluators:fails_on_odd", "redis": run.url}
     verified = evofleet.verify(prompt="x", data=[0, 1, 3], min_score=-2, **given)
     assert (verified.candidate.score.score, verified.passed) == (-1, False)
 
 
-def test_it_keeps_the_runs_column_and_says_which_rows_flatter(run, serve):
+def test_it_keeps_the_runs_column_and_says_which_rows_bias_the_score(run, serve):
     provider = serve()
     rows = [{"text": r["input"], "output": r["answer"], "label": "0"} for r in provider.world.val]
     result = run(provider, prompt=rules(provider), train=rows, val=rows, answer_column="output")
@@ -98,8 +98,8 @@ def test_it_keeps_the_runs_column_and_says_which_rows_flatter(run, serve):
     assert verified.warnings[0].startswith("12 of the 12 rows were in the run's train or val")
 
 
-def test_an_exact_evaluator_stays_exact_and_isolated(run, serve):
-    name = "tests.integration.anything.evaluators:length"
+def test_a_deterministic_evaluator_stays_deterministic_and_isolated(run, serve):
+    name = "tests.integration.evaluation.evaluators:length"
     provider = serve(script=reflecting(f"<prompt>{SEED_PROMPT} And more.</prompt>"))
     result = run(
         provider, evaluator=name, task_model=None, train=None, val=None, isolate=True, **ONCE

@@ -19,5 +19,5 @@ class AskTwice:
 
 
 if __name__ == "__main__":
-    ROLLOUTS["ask_twice"] = "tests.integration.anything.toy_rollout:AskTwice"
+    ROLLOUTS["ask_twice"] = "tests.integration.evaluation.toy_rollout:AskTwice"
     main()

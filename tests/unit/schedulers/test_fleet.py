@@ -10,8 +10,8 @@ from evofleet.pipelines.state.usage import UsageCounters
 from evofleet.schedulers.limits import concurrency
 from evofleet.schedulers.planner import decide
 from evofleet.schedulers.service import recovery
-from tests.unit.policies.builders import spec
-from tests.unit.policies.runs import Run
+from tests.unit.builders import spec
+from tests.unit.runs import Run
 
 
 def process(kind, queues=(), app="evofleet", state="alive"):

@@ -72,7 +72,7 @@ def test_a_new_rollout_waits_for_a_worker_that_has_it_and_then_scores_rows(servi
     older.terminate()
     assert older.wait() == 0
 
-    services.start(sys.executable, "-m", "tests.integration.anything.toy_rollout", "worker")
+    services.start(sys.executable, "-m", "tests.integration.evaluation.toy_rollout", "worker")
     seed = evofleet.Run(plan.name, redis=run.url).result().seed
     val = provider.world.val
     assert 0 < seed.val.score == pytest.approx(sum(r["answer"] == reply for r in val) / len(val))

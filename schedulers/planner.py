@@ -12,7 +12,7 @@ from evofleet.pipelines.state.candidate_state import CandidateState
 from evofleet.pipelines.state.log_entries import Admitted, Decided, Halted, Selected, Staged
 from evofleet.pipelines.state.run_state import RunState
 from evofleet.pipelines.state.usage import UsageCounters
-from evofleet.schedulers import jobs
+from evofleet.schedulers import jobs, retries
 from evofleet.schedulers.limits import stop_conditions
 from evofleet.schedulers.limits.stop_conditions import Stop
 from evofleet.schedulers.promotion.policy import Propose, Score
@@ -22,6 +22,7 @@ from evofleet.schedulers.proposal import next_proposal, temperature_stage
 from evofleet.schedulers.proposal.next_proposal import ProposalRequest
 
 Decision = Admitted | Decided | Staged | Selected | Halted
+_FINISHED = Halted(state="finished")
 
 
 def decide(state: RunState, usage: UsageCounters) -> Decision | None:
@@ -33,6 +34,15 @@ def decide(state: RunState, usage: UsageCounters) -> Decision | None:
     error = None if spec.measuring else stop_conditions.nothing_scores(state)
     if error := error or stop_conditions.kills_workers(state.jobs, state.lifecycle):
         return Halted(state="failed", error=error)
+    decision = _next_in_phase(situation)
+    is_ending = isinstance(decision, Selected) or decision == _FINISHED
+    if retry := retries.next_retry(situation, is_ending=is_ending):
+        return retry
+    return None if is_ending and retries.are_awaited(situation) else decision
+
+
+def _next_in_phase(situation: Situation) -> Decision | None:
+    state, spec = situation.state, situation.state.spec
     if spec.measuring:
         return _score_side_by_side(situation, state.population.seeds, "val", spec.sizes.val)
     if state.lifecycle.selected:
@@ -121,7 +131,7 @@ def _score_side_by_side(
     """
     board, in_flight = situation.state.jobs, situation.in_flight
     if not situation.budget.has_time_for(0):
-        return Halted(state="finished")
+        return _FINISHED
     if in_flight.full:
         return None
     chunks = [
@@ -133,4 +143,4 @@ def _score_side_by_side(
         # Row names sort by their number once the shorter ones come first.
         candidate, rows = min(chunks, key=lambda chunk: (len(chunk[1][0]), chunk[1][0]))
         return jobs.scoring_job(situation, Score("test", candidate, rows, gated=False))
-    return None if board.open else Halted(state="finished")
+    return None if board.open else _FINISHED

@@ -67,6 +67,7 @@ async def verification(
         raise BadOption("max_evals", f"{limits.max_evals:,} cannot pay for the {needed:,} it takes")
     async with run_score_only(plan_score_only(problem, pair, rows, limits), progress) as view:
         verified = await _verdict(request, previous, view, pair)
+    verified.warnings.extend(problem.data.repeats({"train": "given"}))
     is_other = request.data is not None
     if previous and is_other and (seen := sum(fold(row.input) in previous.seen for row in rows)):
         share = f"{seen:,} of the {len(rows):,} rows"

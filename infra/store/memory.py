@@ -384,7 +384,9 @@ class MemoryRunStore:
     ) -> None:
         name, tables = result_field(scored.candidate, scored.row), self.contents.tables
         head, score = self._head, scored.outcome.score
-        if head is None or head.birth != birth.decode() or name in tables["scores"]:
+        if head is None or head.birth != birth.decode():
+            return
+        if (known := tables["scores"].get(name)) and not known.is_due(scored.outcome.retry):
             return
         tables["scores"][name], tables["traces"][name] = scored.outcome, trace
         self._spend.counters["cache_hits"] += hit

@@ -209,6 +209,7 @@ class StoredRun(Protocol):
     ) -> None:
         """Store a result, and rank it among those of any `problem`. The first one wins.
 
+        Only a later retry replaces one, and only one that met an outage.
         It needs no lease, so that what was paid for is kept.
         """
 

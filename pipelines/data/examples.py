@@ -2,9 +2,9 @@
 
 import json
 from functools import lru_cache
-from typing import Any, Literal, cast
+from typing import Annotated, Any, Literal, cast
 
-from evofleet.pipelines.records import Record
+from evofleet.pipelines.records import Record, Since
 
 Split = Literal["train", "val", "test"]
 # An evaluator's example is stored in a single column: VALUE if it has no columns of its own,
@@ -24,6 +24,7 @@ class Example(Record):
     answer_column: str | None = None  # it never fills a placeholder
     context: tuple[str, ...] = ()  # the columns that are sent before the input, folded
     chat: str | None = None  # messages in JSON, where `input` is only their text
+    copy_of: Annotated[str | None, Since(2)] = None  # the first row of its split with this input
 
     @property
     def columns(self) -> dict[str, Any]:

@@ -1,10 +1,10 @@
 """This module defines an evaluation's outcome, to compare, and its trace, to reflect on."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
-from evofleet.pipelines.records import Record
+from evofleet.pipelines.records import Record, Since
 
 
 class Outcome(Record):
@@ -14,6 +14,13 @@ class Outcome(Record):
     fault: Literal["provider", "scorer"] | None = None
     error: str = ""
     objectives: dict[str, float] = Field(default_factory=dict)  # what the score was made from
+    refused: Annotated[bool, Since(2)] = False  # the provider rejects this request every time
+    retry: Annotated[int, Since(2)] = 0  # which retry after an outage gave it
+    copy_of: Annotated[str | None, Since(2)] = None  # as in the row's `Example`
+
+    def is_due(self, retry: int) -> bool:
+        """Return whether it met an outage, so that this retry of its row may replace it."""
+        return self.fault == "provider" and not self.refused and self.retry < retry
 
 
 class Trace(Record):

@@ -7,7 +7,8 @@ from math import inf
 from operator import eq
 from statistics import fmean
 
-from evofleet.pipelines.state.candidate_state import CandidateState
+from evofleet.pipelines.data.examples import split_of
+from evofleet.pipelines.state.candidate_state import CandidateState, answered
 from evofleet.pipelines.state.diversity_grid import Cell
 from evofleet.pipelines.stats.paired import compare
 from evofleet.pipelines.stats.score_range import ScoreRange
@@ -34,24 +35,38 @@ class Archive:
     def add(self, candidate: CandidateState) -> bool:
         """Add a candidate, and return whether it raises the best score."""
         self.candidates.append(candidate)
+        return self._place(candidate)
+
+    def rescore(self, candidate: CandidateState) -> None:
+        """Rank a candidate again, as a retry has answered one of its rows."""
+        self._qualities.pop(candidate.id, None)
+        self._scores.pop(candidate, None)
+        self.elites = [each for each in self.elites if each is not candidate]
+        self._place(candidate)
+
+    def _place(self, candidate: CandidateState) -> bool:
         is_reordered = candidate.is_seed or self.score_range.low != self._ranked_at_low
         field = self.candidates if is_reordered else [*self.elites, candidate]
         self._ranked_at_low = self.score_range.low
         ranked = sorted(field, key=self._rank, reverse=True)
-        incomplete = [seed for seed in field if seed.is_seed and seed.unanswered]
-        eligible = (c for c in ranked if c.is_seed or all(self._beats(c, s) for s in incomplete))
-        before, self.best, part = self.best, next(eligible), self.part(field)
+        before, self.best, part = self.best, self._winner(ranked), self.part(field)
         kept = {self.best, *ranked[: self.room], *part.length_frontier(), *part.grid().values()}
         self.elites = [each for each in field if each.is_seed or each in kept]
         return before is None or self.quality(self.best) > self.quality(before)
 
     def quality(self, candidate: CandidateState) -> float:
-        """Return its mean over all of val, with every failure as the lowest score."""
+        """Return its mean over val. A scorer's failure is the lowest score, a provider's none."""
         known, low = self._qualities.get(candidate.id), self.score_range.low
         if known is None or known[0] != low:
-            known = low, fmean(self.score_range.values(candidate.outcomes, self.rows))
+            scores = self.score_range.values(candidate.outcomes, answered(self.rows, candidate))
+            known = low, fmean(scores or [low])
             self._qualities[candidate.id] = known
         return known[1]
+
+    def ceiling(self, candidate: CandidateState) -> float:
+        """Return the quality that it would have with the highest score on each unanswered row."""
+        quality, share = self.quality(candidate), len(self._gaps(candidate)) / len(self.rows)
+        return quality + share * (self.score_range.high - quality)
 
     def example_frontier(self) -> dict[CandidateState, int]:
         """Return those that lead on some row, with how many each leads on (GEPA's frontier).
@@ -97,13 +112,34 @@ class Archive:
             self._scores[candidate] = [-inf if score is None else score for score in scores]
         return self._scores[candidate]
 
-    def _beats(self, candidate: CandidateState, seed: CandidateState) -> bool:
-        """Compare the two row by row, so that the provider's failures are no win over a seed."""
+    def _winner(self, ranked: list[CandidateState]) -> CandidateState:
+        """Return the best: from the best seed on, each that beats both it and the last to do so."""
+        best = seed = next((each for each in ranked if each.is_seed), ranked[0])
+        for each in ranked:
+            if self._beats(each, best) and self._beats(each, seed):
+                best = each
+        return best
+
+    def _beats(self, candidate: CandidateState, rival: CandidateState) -> bool:
+        """Return whether a candidate is better than its rival.
+
+        Means over different rows cannot be compared, as the unanswered ones may be the hard ones.
+        Then the rows that both have decide, if those are most of the rival's.
+        """
+        gaps, theirs = self._gaps(candidate), self._gaps(rival)
+        if gaps == theirs:
+            return self._rank(candidate) > self._rank(rival)
+        if 2 * len(gaps - theirs) >= len(self.rows) - len(theirs):
+            return False
         low = self.score_range.low
-        return compare(candidate.outcomes, seed.outcomes, self.rows, failure_score=low).total > 0
+        return compare(candidate.outcomes, rival.outcomes, self.rows, failure_score=low).total > 0
+
+    def _gaps(self, candidate: CandidateState) -> set[str]:
+        """Return the val rows that the provider has not answered for it."""
+        return {row for row in candidate.unanswered if split_of(row) == "val"}
 
     def _rank(self, candidate: CandidateState) -> tuple[float, int, bool, int]:
         """Order by quality. A tie goes to fewer failures, then a seed, then the shorter text."""
         rows = self.rows if candidate.failed else ()
-        failures = sum(candidate.outcomes[row].score is None for row in rows)
+        failures = sum(candidate.outcomes[row].fault == "scorer" for row in rows)
         return self.quality(candidate), -failures, candidate.is_seed, -candidate.content.length

@@ -39,7 +39,7 @@ class CandidateState:
     # Running sums over train and val. Test is left out: it selects nothing.
     total: float = 0
     scored: int = 0
-    failed: int = 0
+    failed: int = 0  # by the scorer
     lead: float = 0  # over its parent, on the rows that both have a score for
     paired: int = 0
     unanswered: set[str] = field(default_factory=set)  # rows that the provider gave no reply for
@@ -76,8 +76,9 @@ class CandidateState:
         return cell_of(self.content)
 
     def add(self, row: str, outcome: Outcome) -> None:
-        """Record its outcome on one row, and update the running sums."""
+        """Record its outcome on one row, or that of the row's retry, and update the sums."""
         self.outcomes[row] = outcome
+        self.unanswered.discard(row)
         if outcome.fault == "provider":
             self.unanswered.add(row)
         split = split_of(row)
@@ -88,7 +89,7 @@ class CandidateState:
         if split == "train":
             self.train_rows.append(row)
         if outcome.score is None:
-            self.failed += 1
+            self.failed += outcome.fault == "scorer"
         else:
             self.total += outcome.score
             self.scored += 1
@@ -97,15 +98,19 @@ class CandidateState:
                     each.add_to_lead(row)
 
     def add_to_lead(self, row: str) -> None:
-        """Count `row` into the lead over its parent, if both now have a score on it."""
-        if self.parent and row in self.outcomes:
+        """Count `row` into the lead over its parent, if both now have a score on it.
+
+        A copy of another row adds no evidence.
+        """
+        if self.parent and row in self.outcomes and not self.outcomes[row].copy_of:
             pair = compare(self.outcomes, self.parent.outcomes, (row,), failure_score=None)
             self.lead += pair.total
             self.paired += pair.count
 
     def mean(self, score_range: ScoreRange, train_offset: float) -> float:
-        """Return its mean over train and val so far, with each failure as the lowest score."""
-        total = self.total + self.failed * score_range.low + train_offset * len(self.train_rows)
+        """Return its mean over train and val so far, with a scorer's failure as the lowest."""
+        on_train = len(self.train_rows) - sum(split_of(row) == "train" for row in self.unanswered)
+        total = self.total + self.failed * score_range.low + train_offset * on_train
         rows = self.scored + self.failed
         return total / rows if rows else score_range.low
 

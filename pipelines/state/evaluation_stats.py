@@ -23,7 +23,8 @@ class EvaluationStats:
 
     def __init__(self) -> None:
         self.successes = 0
-        self.failures: list[Outcome] = []
+        self._failures: dict[tuple[str, str], Outcome] = {}  # by candidate and row
+        self.in_outage = False  # whether the latest evaluation met one
         self.usage = Usage()  # of the successes, cached or not
         self.train_rows = defaultdict[str, RowStats](RowStats)
         self.score_range = ScoreRange()  # of train and val
@@ -33,8 +34,13 @@ class EvaluationStats:
         self._seen: tuple[float, ...] = ()  # the lowest and the highest score
 
     @property
+    def failures(self) -> list[Outcome]:
+        """The outcomes without a score, less those that a retry has answered."""
+        return list(self._failures.values())
+
+    @property
     def count(self) -> int:
-        return self.successes + len(self.failures)
+        return self.successes + len(self._failures)
 
     @property
     def extremes(self) -> tuple[float, float]:
@@ -49,9 +55,11 @@ class EvaluationStats:
             self.call_seconds += scored.seconds
             self.slowest_call = max(self.slowest_call, scored.seconds)
         score, objectives = scored.outcome.score, scored.outcome.objectives
+        self.in_outage = scored.outcome.fault == "provider" and not scored.outcome.refused
         if score is None:
-            self.failures.append(scored.outcome)
+            self._failures[scored.candidate, scored.row] = scored.outcome
             return
+        self._failures.pop((scored.candidate, scored.row), None)
         self.successes += 1
         self.usage.add(1, objectives.get("tokens", 0), objectives.get("cost", 0))
         seen, split = (*self._seen, score), split_of(scored.row)

@@ -1,10 +1,10 @@
 """A job: the work of one Celery chain. It lives in Redis; its messages carry only its number."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
-from evofleet.pipelines.records import Record
+from evofleet.pipelines.records import Record, Since
 
 # "search" is work on train rows, and "verify" a child's validation on val rows.
 Purpose = Literal["seed", "search", "verify", "test"]
@@ -68,11 +68,12 @@ class Job(Record):
     probe: float | None = None  # a temperature to try on the task model, in place of rows
     drops_temperature: bool = False  # the task model was found to reject one
     holdback: ReservedBudget = ReservedBudget()
+    retry: Annotated[int, Since(2)] = 0  # which retry it is, of rows that met an outage
 
     @property
     def is_prefetch(self) -> bool:
         """Whether it scores a candidate on val without waiting for its rungs' verdicts."""
-        return self.purpose == "verify" and self.rung is None
+        return self.purpose == "verify" and self.rung is None and not self.retry
 
     @property
     def first_step(self) -> Step:

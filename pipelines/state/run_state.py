@@ -60,7 +60,8 @@ class RunState:
             return self.known_deterministic
         once = self.spec.one_problem and self.spec.sizes.val == 1
         return once and all(
-            len({outcome.score for outcome in candidate.outcomes.values()}) == 1
+            len({each.score for each in candidate.outcomes.values() if each.fault != "provider"})
+            <= 1
             for candidate in self.archive.candidates
         )
 
@@ -150,10 +151,14 @@ class RunState:
                 self.progress.snapshots.append(self.snapshot())
 
     def _score(self, scored: log_entries.Scored) -> None:
-        self.population.by_id[scored.candidate].add(scored.row, scored.outcome)
+        candidate = self.population.by_id[scored.candidate]
+        candidate.add(scored.row, scored.outcome)
         self.evaluations.add(scored)
         if self.archive.score_range is not self.score_range:
             self.archive.score_range, self._frontier = self.score_range, None
+        if scored.outcome.retry and candidate.status == "archived":
+            self.archive.rescore(candidate)
+            self._frontier = None
 
     def _decide(self, decided: log_entries.Decided) -> None:
         candidate = self.population.decide(decided)

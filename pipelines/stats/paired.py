@@ -1,7 +1,7 @@
 """The paired comparison: two candidates' outcomes on the same rows.
 
 Every gate, estimate and reported gain that sets one candidate against another is made here, so
-that all treat a failed row alike.
+that all treat failed and repeated rows alike.
 """
 
 from collections.abc import Iterable, Mapping
@@ -14,20 +14,34 @@ from evofleet.pipelines.data.outcomes import Outcome
 
 @dataclass(frozen=True)
 class Comparison:
-    """A candidate's scores and its rival's, row by row."""
+    """A candidate's scores and its rival's, row by row.
+
+    The copies of an input are one piece of evidence, so they are one entry here: their mean, under
+    the name of the first. It weighs as much as they did, so that `mean` is that of all the rows.
+    """
 
     rows: list[str]
     own: list[float]
     rival: list[float]
     pending: int  # rows left out because a side has no outcome yet
+    sizes: list[int]  # how many rows each entry stands for
 
     @property
     def count(self) -> int:
+        """The number of different inputs."""
         return len(self.rows)
+
+    @property
+    def copies(self) -> int:
+        """The number of rows that repeat one of those inputs."""
+        return sum(self.sizes) - self.count
 
     @cached_property
     def differences(self) -> list[float]:
-        return [own - rival for own, rival in zip(self.own, self.rival, strict=True)]
+        """Each entry's difference, times its size over the mean size."""
+        usual = sum(self.sizes) / self.count if self.rows else 1
+        entries = zip(self.own, self.rival, self.sizes, strict=True)
+        return [(own - rival) * size / usual for own, rival, size in entries]
 
     @property
     def total(self) -> float:
@@ -61,19 +75,29 @@ def compare(
     A row that the provider failed on is no score, and counts for neither side. One that the scorer
     failed on counts as `failure_score`, or is left out where that is None.
     """
+    places: dict[str, int] = {}  # of each input's entry
     paired: list[str] = []
     scores: tuple[list[float], list[float]] = [], []
+    sizes: list[int] = []
     pending = 0
     for row in rows:
         if row not in own or row not in rival:
             pending += 1
             continue
         first, second = _value(own[row], failure_score), _value(rival[row], failure_score)
-        if first is not None and second is not None:
+        if first is None or second is None:
+            continue
+        place = places.setdefault(own[row].copy_of or row, len(paired))
+        if place == len(paired):
             paired.append(row)
             scores[0].append(first)
             scores[1].append(second)
-    return Comparison(paired, *scores, pending)
+            sizes.append(1)
+        else:
+            sizes[place] += 1
+            scores[0][place] += (first - scores[0][place]) / sizes[place]
+            scores[1][place] += (second - scores[1][place]) / sizes[place]
+    return Comparison(paired, *scores, pending, sizes)
 
 
 def _value(outcome: Outcome, failure_score: float | None) -> float | None:

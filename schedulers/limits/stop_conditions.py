@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from evofleet.pipelines.config.spec import Spec
 from evofleet.pipelines.data.examples import first_rows
-from evofleet.pipelines.state.candidate_state import CandidateState
+from evofleet.pipelines.state.candidate_state import CandidateState, answered
 from evofleet.pipelines.state.job_board import JobBoard
 from evofleet.pipelines.state.lifecycle import Lifecycle
 from evofleet.pipelines.state.log_entries import StopReason
@@ -51,9 +51,10 @@ def early_winner(state: RunState) -> CandidateState | None:
         TUNING.early_win_rows, ceil((1 - TUNING.early_win_skipped * bias) * spec.sizes.val)
     )
     for candidate in (*state.population.measuring.values(), *state.population.queued.values()):
-        if (rows := candidate.prefix["val"]) >= fewest:
-            scores = state.score_range.values(candidate.outcomes, first_rows("val", rows))
-            error = pstdev([*scores, *state.evaluations.extremes]) / sqrt(rows)
+        if len(rows := answered(first_rows("val", candidate.prefix["val"]), candidate)) >= fewest:
+            scores = state.score_range.values(candidate.outcomes, rows)
+            inputs = len({candidate.outcomes[row].copy_of or row for row in rows})
+            error = pstdev([*scores, *state.evaluations.extremes]) / sqrt(inputs)
             if fmean(scores) - TUNING.early_win_errors * (1 - bias) * error >= target - ROUNDING:
                 return candidate
     return None

@@ -78,6 +78,25 @@ async def test_the_first_result_and_the_first_verdict_win(bench):
     assert (seed.total, seed.scored, seed.status) == (1, 1, "queued")
 
 
+@on_both_stores
+async def test_only_a_later_retry_replaces_a_result_and_only_after_an_outage(bench):
+    outage, refusal = Outcome(fault="provider"), Outcome(fault="provider", refused=True)
+    first, second = Outcome(score=0, retry=1), Outcome(score=1, retry=2)
+    arrivals = {
+        "val:0": (outage, Outcome(score=1), first, second),
+        "val:1": (outage, Outcome(fault="provider", retry=1), first, second, second),
+        "val:2": (refusal, first),
+    }
+    for row, outcomes in arrivals.items():
+        for outcome in outcomes:
+            scored = log_entries.Scored(candidate=bench.seed, row=row, outcome=outcome)
+            await bench.lease.record(scored, Trace(), hit=False)
+    seed = (await bench.view()).state.population.by_id[bench.seed]
+    stored = await reads.outcomes(bench.run, bench.seed, list(arrivals))
+    assert stored == seed.outcomes == {"val:0": first, "val:1": second, "val:2": refusal}
+    assert (seed.total, seed.scored, seed.failed, seed.unanswered) == (1, 2, 0, {"val:2"})
+
+
 @on_redis
 async def test_a_promoted_candidate_is_listed_in_its_islands_queue(bench):
     for verdict in ("promoted", "pruned"):

@@ -122,7 +122,8 @@ class Run:
         meter, candidate = Meter(lease, self._queues), lease.candidate
         if lease.job.probe is not None:
             await lease.probed(takes_temperature=True)
-        for row in self.state.population.by_id[candidate].missing(lease.job.rows):
+        job, known = lease.job, self.state.population.by_id[candidate].outcomes
+        for row in [row for row in job.rows if row not in known or known[row].is_due(job.retry)]:
             try:
                 await meter.reserve(call := Call("eval", id=str(self.evals)))
             except OverBudget as refusal:
@@ -132,6 +133,7 @@ class Run:
             self.evals += 1
             await meter.answered(call)
             outcome, seconds = self.outcome(candidate, row), self.call_seconds
+            outcome = outcome.model_copy(update={"retry": job.retry}) if job.retry else outcome
             scored = log_entries.Scored(
                 candidate=candidate, row=row, outcome=outcome, seconds=seconds
             )

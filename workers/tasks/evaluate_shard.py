@@ -21,7 +21,7 @@ _TRACE_LENGTH = 8000
 
 
 async def evaluate_shard(context: TaskContext) -> bool:
-    """Score, concurrently, those of the job's rows that have no outcome yet."""
+    """Score, concurrently, those of the job's rows that have no outcome yet or are due a retry."""
     lease, job = context.lease, context.lease.job
     make_rollout = rollout_kind(lease.spec.scoring)
     await preflight(context, "evaluate")
@@ -35,7 +35,8 @@ async def evaluate_shard(context: TaskContext) -> bool:
     if candidate.params and (model := context.task_model(candidate)):
         await check_model(context, model)
     done = await reads.outcomes(lease.run, record.id, job.rows)
-    examples = await reads.examples(lease.run, [row for row in job.rows if row not in done])
+    due = [row for row in job.rows if row not in done or done[row].is_due(job.retry)]
+    examples = await reads.examples(lease.run, due)
     serial = lease.spec.evaluating.serial
     async with lease.run.serial_lock(lease.spec.scoring.name) if serial else nullcontext():
         await asyncio.gather(*(_score(context, scorer, example) for example in examples))
@@ -53,12 +54,16 @@ async def _score(context: TaskContext, scorer: Scorer, example: Example) -> None
         await context.report_over_budget(refusal)
         return
     except CallFailed as failure:
-        if failure.kind == "fatal":
+        # A retry's rows have all failed before, so their failure does not show a provider is down.
+        if failure.kind == "fatal" and not lease.job.retry:
             await lease.fail(str(failure))
             return
-        result = Evaluation(Outcome(fault="provider", error=str(failure)))
+        refused = failure.kind in ("rejected", "filtered", "too_long")
+        result = Evaluation(Outcome(fault="provider", error=str(failure), refused=refused))
+    marks = {"retry": lease.job.retry, "copy_of": example.copy_of}
+    outcome = result.outcome.model_copy(update=marks) if any(marks.values()) else result.outcome
     scored = Scored(
-        candidate=lease.candidate, row=example.id, outcome=result.outcome, seconds=result.seconds
+        candidate=lease.candidate, row=example.id, outcome=outcome, seconds=result.seconds
     )
     trace = Trace(
         output=clip(result.output, _TRACE_LENGTH),

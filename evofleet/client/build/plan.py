@@ -90,7 +90,8 @@ def plan_search(problem: Problem) -> Plan:
         rules=_rules(settings, [seed.text for seed in problem.seeds], code),
     )
     notes, hard = (*problem.notes, *code.notes, *_decided(settings, spec)), data.hard_rows()
-    started = Started(spec=spec, notes=notes, warnings=tuple(data.overlaps()), hard=hard)
+    warnings = (*data.overlaps(), *data.repeats({split: split for split in data.splits}))
+    started = Started(spec=spec, notes=notes, warnings=warnings, hard=hard)
     entries = seed_entries(problem.seeds, settings.islands, sizes, hard)
     return plan_of(problem, settings.name or fresh_name("run"), started, entries, data.examples())
 

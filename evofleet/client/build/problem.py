@@ -91,6 +91,7 @@ def read_problem(
     scoring, picked = choose_scoring(settings, data, code)
     model = model_of(settings, "task", code)
     fingerprint = user_code.fingerprint([*code.objects.values(), *scripts_of(settings.command)])
+    data = data.sent_with([seed.text for seed in seeds]) if model else data
     unfilled = data.unfilled([seed.text for seed in seeds]) if model else ()
     notes += [*data.notes, *unfilled, *picked]
     return Problem(settings, code, seeds, data, model, scoring, fingerprint, notes, redis)

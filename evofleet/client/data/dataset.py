@@ -2,8 +2,8 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import chain, combinations
 from random import Random
 from typing import Self
@@ -25,12 +25,18 @@ class Dataset:
     input_slot: str | None
     notes: list[str]
     context: tuple[str, ...] = ()  # the columns that are sent before the input, folded
+    sent: frozenset[str] | None = None  # all such columns and placeholders; None for an evaluator
+    objects: Mapping[str, object] = field(default_factory=dict)  # by `Row.where`
+    are_samples: bool = (
+        False  # whether the rows are repeats of one problem, each with its own noise
+    )
 
     @classmethod
     def single_instance(cls, samples: int) -> Self:
         """Return the rows for a run without data. Each is one more score of the same problem."""
         rows = [Row("the problem", json.dumps({VALUE: None}), "")] * samples
-        return cls({"train": rows * (2 if samples > 1 else 1), "val": rows, "test": []}, None, [])
+        train = rows * (2 if samples > 1 else 1)
+        return cls({"train": train, "val": rows, "test": []}, None, [], are_samples=True)
 
     @classmethod
     def read(
@@ -66,13 +72,19 @@ class Dataset:
         context = _context(settings, list(chain(*splits.values()))) if columns.needs_input else ()
         if context and not settings.context_columns:
             notes.append(f"The column {' and '.join(context)} is sent before each input.")
-        return cls(splits, input_column and fold(input_column), notes, context)
+        return cls(splits, input_column and fold(input_column), notes, context, None, objects or {})
+
+    def sent_with(self, prompts: Sequence[str]) -> Self:
+        """Return the same rows, of which a task model sees only what these prompts send it."""
+        filled = frozenset(self.context).union(*map(placeholders, prompts))
+        return replace(self, sent=filled - {self.input_slot})
 
     def __iter__(self) -> Iterator[Row]:
         return chain.from_iterable(self.splits.values())
 
     def examples(self) -> list[Example]:
         """Return the rows as they are stored."""
+        copies = {split: self.copies(split) for split in self.splits}
         return [
             Example(
                 id=row_id(split, position),
@@ -83,10 +95,41 @@ class Dataset:
                 answer_column=row.answer_column,
                 context=self.context,
                 chat=row.chat,
+                copy_of=copies[split].get(position),
             )
             for split, rows in self.splits.items()
             for position, row in enumerate(rows)
         ]
+
+    def copies(self, split: Split) -> dict[int, str]:
+        """Return the position of each row that repeats an input, with the id of its first row.
+
+        A model gives copies the same reply, so they are one piece of evidence, whatever their other
+        columns hold. An evaluator gets the whole row, so all of it must be the same.
+        """
+        firsts: dict[Hashable, int] = {}
+        rows = () if self.are_samples else self.splits[split]
+        places = [firsts.setdefault(self._seen_of(row), place) for place, row in enumerate(rows)]
+        return {place: row_id(split, first) for place, first in enumerate(places) if first != place}
+
+    def repeats(self, names: Mapping[Split, str]) -> Iterator[str]:
+        """Yield a warning for each of these splits that has copies, under the name given to it."""
+        for split, name in names.items():
+            if copies := len(self.copies(split)):
+                rows = len(self.splits[split])
+                inputs = count(rows - copies, "different input")
+                yield (
+                    f"The {rows:,} {name} rows have only {inputs}. "
+                    "Every row counts in a mean, but copies count once as evidence."
+                )
+
+    def _seen_of(self, row: Row) -> Hashable:
+        """Return what the task model or the evaluator sees of a row."""
+        if self.sent is None:
+            return id(self.objects[row.where]) if row.where in self.objects else row.json
+        cells = json.loads(row.json).items() if self.sent & row.names else ()
+        sent = {fold(name): value for name, value in cells if name != row.answer_column}
+        return _content(row), *(repr(sent.get(name)) for name in sorted(self.sent))
 
     def hard_rows(self) -> tuple[str, ...]:
         return tuple(row_id("train", i) for i, row in enumerate(self.splits["train"]) if row.hard)

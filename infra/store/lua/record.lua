@@ -1,9 +1,16 @@
--- Stores one result. The first wins. It needs no lease: what was paid for is kept.
+-- Stores one result. The first wins, but a later retry replaces a provider's failure.
+-- It needs no lease: what was paid for is kept.
 -- ARGV  birth, candidate/row, outcome, trace, Scored, 1 for a success, 1 for a cache hit,
 --       and where each problem's best results are kept, the problem and the score
 local KEPT = 10
 local birth, field, outcome, trace, scored, success, hit, problem, score = unpack(ARGV)
-if get('birth') ~= birth or redis.call('HSETNX', key('scores'), field, outcome) == 0 then return end
+if get('birth') ~= birth then return end
+if redis.call('HSETNX', key('scores'), field, outcome) == 0 then
+  local old = cmsgpack.unpack(redis.call('HGET', key('scores'), field))[2]
+  local retry = cmsgpack.unpack(outcome)[2].retry or 0
+  if old.fault ~= 'provider' or old.refused or (old.retry or 0) >= retry then return end
+  redis.call('HSET', key('scores'), field, outcome)
+end
 
 redis.call('HSET', key('traces'), field, trace)
 redis.call('HINCRBY', meta, 'successes', success)

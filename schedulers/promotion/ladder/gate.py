@@ -38,7 +38,7 @@ def verdict(evidence: Evidence) -> Decided | None:
     if not pair.count:
         return Decided(candidate=candidate, rung=rung, verdict="pruned", against=threshold.against)
     spread = 1 if spec.scoring.bounded else max(known) - min(known)
-    passes = _clears(threshold, pair, threshold.slack * spread * sqrt(len(rows)))
+    passes = _clears(threshold, pair, threshold.slack * spread * sqrt(len(rows) - pair.copies))
     if passes is None:
         return None
     return Decided(

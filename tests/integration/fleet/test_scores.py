@@ -39,6 +39,22 @@ def test_transient_failures_are_retried_and_never_scored(run, serve):
     assert result.spend.unanswered >= 1
 
 
+@pytest.mark.parametrize(("failures", "asked", "n"), [(1, 2, 12), (99, 3, 11)])
+def test_a_row_that_met_an_outage_is_tried_again_twice_at_most(run, serve, failures, asked, n):
+    def script(request):
+        if request.texts[-1] == provider.world.val[0]["input"]:
+            tries.append(request)
+            if len(tries) <= failures:
+                return Response("overloaded", status=503, seconds=0.5)
+        return Response(knows(provider).get(request.texts[-1], "No."))
+
+    provider, tries = serve(script=script), []
+    result = run(provider, retries=0, **ONCE)
+    assert (result.status, result.seed.val.score, result.seed.val.n) == ("finished", 1, n)
+    assert len(tries) == asked
+    assert any("not answered" in warning for warning in result.warnings) == (n < 12)
+
+
 def test_a_row_that_the_provider_rejects_is_left_out_said_and_not_cached(run, serve):
     def script(request):
         if request.texts[-1] == provider.world.val[0]["input"] and not fixed:

@@ -43,3 +43,8 @@ def test_the_providers_failures_win_nothing():
     assert text(archive_of(seed=[1, 1, "503", "503"], child=[1, 0, 1, 1]).best) == "seed"
     assert text(archive_of(seed=[1, 0, "503", "503"], child=[1, 1, 0, 0]).best) == "child"
     assert text(archive_of(seed=[0, 1, 1, 0], child=[1, "503", "503", "503"]).best) == "seed"
+
+
+def test_the_providers_failures_lose_nothing():
+    archive = archive_of(seed=[1, 1, 1, 0], child=[1, 1, "503", 1])
+    assert (text(archive.best), archive.quality(archive.best)) == ("child", 1)

@@ -37,3 +37,12 @@ def test_a_scorers_failure_counts_as_the_given_score_or_not_at_all():
 def test_swapping_the_sides_turns_wins_into_losses(own, rival):
     there, back = compared(own, rival), compared(rival, own)
     assert (there.wins, there.total, there.pending) == (back.losses, -back.total, back.pending)
+
+
+def test_copies_are_one_entry_and_the_mean_is_that_of_all_rows():
+    own, rival = outcomes([1, 1, 1, 0]), outcomes([0, 0, 0, 1])
+    for row in ("val:1", "val:2"):
+        own[row] = own[row].model_copy(update={"copy_of": "val:0"})
+    pair = compare(own, rival, ["val:2", "val:3", "val:0", "val:1"], failure_score=0)
+    assert (pair.count, pair.copies, pair.mean) == (2, 2, 0.5)
+    assert (pair.wins, pair.losses) == (["val:2"], ["val:3"])

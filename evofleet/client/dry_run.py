@@ -1,15 +1,21 @@
 """Implements `--dry-run`: scores the seed on a few rows, and estimates the whole run."""
 
+from collections import Counter
+from typing import Literal
+
 from evofleet.client.build.plan import plan_search
 from evofleet.client.build.problem import Problem
 from evofleet.client.report import row_changes
 from evofleet.client.score_only_run import plan_score_only, run_score_only
 from evofleet.infra.models import prices
-from evofleet.pipelines.config.spec import Limits, Model, Price
+from evofleet.pipelines.config.spec import Limits, Model, Price, Spec
 from evofleet.pipelines.records import Record
+from evofleet.pipelines.stats.intervals import PLAIN, Tails, effective_rows
+from evofleet.pipelines.stats.power import smallest_gain
 from evofleet.schedulers.limits.dry_run_estimate import Forecast, Sample, forecast
 
 _ROWS = 3
+_USUALLY_WORSE = 0.05  # the share of rows that a better prompt still breaks
 
 
 class TriedRow(Record):
@@ -22,12 +28,22 @@ class TriedRow(Record):
     feedback: str
 
 
+class Detectable(Record):
+    """The smallest gains in a pass rate that the run's rows could show, or None if none."""
+
+    on: Literal["val", "test"]
+    n: int  # rows, with copies counted as they are in an interval
+    smallest: float | None  # if no row gets worse
+    typical: float | None  # if 1 row in 20 does
+
+
 class DryRun(Record):
     """The outcome of a dry run, as `--json` prints it."""
 
     metric: str
     rows: list[TriedRow]
     forecast: Forecast | None  # None where no row was scored
+    detectable: Detectable | None  # None also for a single problem, where only its noise matters
     notes: list[str]
     warnings: list[str]
 
@@ -42,13 +58,14 @@ async def dry_run(problem: Problem) -> DryRun:
         scored = [row.id for row in plan.rows if row.id in candidate.outcomes]
         changes = await row_changes(view.run, None, candidate, scored)
     tried = [TriedRow(input=row.input, expected=row.expected, **dict(row.after)) for row in changes]
-    expected = None
+    expected = detectable = None
     if state.evaluations.successes:
         cost = None if usage.unpriced else usage.cost / usage.evals
         sample = Sample(
             state.evaluations.call_seconds / max(1, state.evaluations.timed), cost, seed.tokens
         )
         expected = forecast(spec, sample, _price(spec.task_model), _price(spec.reflection_model))
+        detectable = None if spec.one_problem else _detectable(problem, spec, expected)
     said = {
         "notes": list(started.notes),
         "warnings": [*started.warnings, *state.lifecycle.warnings],
@@ -56,7 +73,21 @@ async def dry_run(problem: Problem) -> DryRun:
     others = filter(None, (spec.reflection_model, spec.judge_model)) if limits.max_cost else ()
     for name in (model.name for model in others if not _price(model)):
         said["warnings"].append(f"The run will be refused: max_cost needs a price for {name}.")
-    return DryRun(metric=spec.scoring.title, rows=tried, forecast=expected, **said)
+    return DryRun(
+        metric=spec.scoring.title, rows=tried, forecast=expected, detectable=detectable, **said
+    )
+
+
+def _detectable(problem: Problem, spec: Spec, expected: Forecast) -> Detectable:
+    """Return what test can show or, without it, val once the expected children have competed."""
+    on: Literal["val", "test"] = "test" if spec.sizes.test else "val"
+    copies = Counter(problem.data.copies(on).values()).values()
+    alone = len(problem.data.splits[on]) - sum(copies) - len(copies)
+    n = int(effective_rows([1] * alone + [1 + each for each in copies]))
+    rivals = max(1, expected.reflections) * spec.proposing.children * len(problem.seeds)
+    tails = PLAIN if on == "test" else Tails(PLAIN.low / rivals)
+    smallest, typical = (smallest_gain(n, worse, tails) for worse in (0, _USUALLY_WORSE))
+    return Detectable(on=on, n=n, smallest=smallest, typical=typical)
 
 
 def _price(model: Model | None) -> Price | None:

@@ -20,7 +20,14 @@ from evofleet.pipelines.config.spec import Limits, Text
 from evofleet.pipelines.data.candidates import TEMPERATURE, Candidate
 from evofleet.pipelines.errors import BadOption
 from evofleet.pipelines.records import Record
-from evofleet.pipelines.reporting.build_result import gain_on, spend_of
+from evofleet.pipelines.reporting.build_result import spend_of
+from evofleet.pipelines.reporting.gain import (
+    Correction,
+    children_tested,
+    for_looks,
+    for_selection,
+    gain_on,
+)
 from evofleet.pipelines.reporting.result_warnings import of_failures
 from evofleet.pipelines.reporting.schemas.report import Verification, Verified
 from evofleet.pipelines.reporting.schemas.result import Gain, Score
@@ -142,8 +149,12 @@ async def _verdict(
         previous and request.data is None and previous.split == "val" and not spec.one_problem
     )
     if base and (rows := answered(val_rows(own)[: base.prefix["val"]], own, base)):
-        picks = previous.result.gain.comparisons if previous and selected else 1
-        gain = gain_on(state, base, own, rows, "val" if selected else "test", picks)
+        correction = Correction()
+        if previous and previous.state.best and selected:
+            correction = for_selection(previous.state, previous.state.best)
+        elif previous and request.data is None:
+            correction = for_looks(children_tested(previous.state))
+        gain = gain_on(state, base, own, rows, "val" if selected else "test", correction)
     warnings = [*state.lifecycle.warnings, *of_failures(state)]
     warnings += ["The budget ran out before all rows were scored."] if state.jobs.exhausted else []
     if selected:
@@ -156,7 +167,7 @@ async def _verdict(
         model=spec.task_model.name if spec.task_model else None,
         data=_source(request, previous, spec.one_problem),
         repeats=request.repeats,
-        coverage=score.n / spec.sizes.val if score else 0,
+        coverage=(score.n + score.copies) / spec.sizes.val if score else 0,
         candidate=_verified(state, own),
         baseline=_verified(state, base) if base else None,
         gain=gain,
@@ -186,7 +197,7 @@ def _failures(
     A row without a reply counts as the worst that it could be, so it cannot help to meet a
     threshold.
     """
-    if score is None or score.failed == score.n:
+    if score is None or score.failed == score.n + score.copies:
         yield "No row got a score."
         return
     rows, score_range = state.spec.sizes.val, state.score_range
@@ -198,15 +209,12 @@ def _failures(
     ):
         yield "Some rows got no score, and nothing says how low the scores of your own code can be."
         return
-    least_score = (score.score * score.n + score_range.low * score.missing) / rows
-    least_gain = (
-        (gain.mean * gain.n - score_range.span * (rows - gain.n)) / rows
-        if gain
-        else -score_range.span
-    )
+    least_score = (score.score * (rows - score.missing) + score_range.low * score.missing) / rows
+    paired = gain.n + gain.copies if gain else 0
+    least_gain = ((gain.mean if gain else 0) * paired - score_range.span * (rows - paired)) / rows
     for name, least, threshold, whole in (
         ("score", least_score, request.min_score, not score.missing),
-        ("gain", least_gain, request.min_gain, gain and gain.n == rows),
+        ("gain", least_gain, request.min_gain, paired == rows),
     ):
         if threshold is not None and least < threshold - ROUNDING:
             gaps = "" if whole else ", with each row that is missing at its worst,"

@@ -1,6 +1,6 @@
 """This package turns a run's state into what users see.
 
 `schemas` holds the public records. `build_result`, `build_report` and `build_events` fill them in,
-with `scorecards` for each candidate's scores and `result_warnings` for the warnings. `diffs`
-compares two prompts, and `formatting` puts figures into words.
+with `scorecards` for each candidate's scores, `gain` for the gain and `result_warnings` for the
+warnings. `diffs` compares two prompts, and `formatting` puts figures into words.
 """

@@ -1,14 +1,12 @@
 """This module builds a run's `Status` and `Result` from its run state."""
 
 from collections import Counter
-from collections.abc import Sequence
-from typing import Literal
 
 from evofleet.pipelines.data.examples import first_rows
 from evofleet.pipelines.reporting import scorecards
+from evofleet.pipelines.reporting.gain import gain_of
 from evofleet.pipelines.reporting.result_warnings import warnings_of
 from evofleet.pipelines.reporting.schemas.result import (
-    Gain,
     Result,
     Rung,
     Spend,
@@ -16,11 +14,9 @@ from evofleet.pipelines.reporting.schemas.result import (
     Status,
     StrategyRecord,
 )
-from evofleet.pipelines.state.candidate_state import CandidateState, answered
+from evofleet.pipelines.state.candidate_state import answered
 from evofleet.pipelines.state.run_state import RunState
 from evofleet.pipelines.state.usage import UsageCounters
-from evofleet.pipelines.stats.intervals import gain_interval
-from evofleet.pipelines.stats.paired import compare
 
 
 def status_of(run: str, status: State, state: RunState, usage: UsageCounters) -> Status:
@@ -65,7 +61,7 @@ def result_of(run: str, status: State, state: RunState, usage: UsageCounters) ->
         metric=state.spec.scoring.title,
         best=scorecards.prompt_of(state, best, test),
         seed=scorecards.prompt_of(state, seed, test),
-        gain=_gain(state, seed, best, test),
+        gain=gain_of(state, seed, best, test),
         spend=spend_of(usage),
         frontier=scorecards.frontier_of(state, state.archive),
         grid=scorecards.grid_of(state),
@@ -90,43 +86,6 @@ def spend_of(usage: UsageCounters) -> Spend:
         seconds=round(usage.seconds, 2),
         unanswered=usage.unsettled,
     )
-
-
-def _gain(state: RunState, seed: CandidateState, best: CandidateState, test: Sequence[str]) -> Gain:
-    """Return the best candidate's gain over the seed.
-
-    It is taken on test where there are test scores, since test selected nothing. Otherwise it is
-    taken on val, with the interval corrected for every candidate that was evaluated on val.
-    """
-    on_test = answered(test, seed, best)
-    rows = on_test or answered(scorecards.val_rows(best), seed, best)
-    first_val = state.archive.rows[0]
-    rivals = sum(not m.is_seed and first_val in m.outcomes for m in state.population.by_id.values())
-    comparisons = 1 if on_test else max(1, rivals * len(state.population.seeds))
-    if not on_test and best.prefix["val"] < state.spec.sizes.val:
-        comparisons *= state.spec.sizes.val  # speed_bias could have stopped it after any row
-    return gain_on(state, seed, best, rows, "test" if on_test else "val", comparisons)
-
-
-def gain_on(
-    state: RunState,
-    seed: CandidateState,
-    best: CandidateState,
-    rows: Sequence[str],
-    on: Literal["val", "test"],
-    comparisons: int = 1,
-) -> Gain:
-    """Return the gain of `best` over `seed` on `rows`, with a 95% interval that is corrected for
-    picking among `comparisons`.
-    """
-    pair = compare(best.outcomes, seed.outcomes, rows, failure_score=state.score_range.low)
-    mean = pair.mean
-    if best is seed or state.is_deterministic:
-        low, high, comparisons = mean, mean, 1 if state.is_deterministic else comparisons
-    else:
-        low, high = gain_interval(pair.rival, pair.own, state.evaluations.extremes, comparisons)
-    interval = {"mean": mean, "low": low, "high": high}
-    return Gain(**interval, shown=low > 0, on=on, n=len(rows), comparisons=comparisons)
 
 
 def _strategies(state: RunState) -> list[StrategyRecord]:

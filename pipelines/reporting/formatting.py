@@ -1,7 +1,7 @@
 """This module puts figures into words, so that the terminal and the web pages say the same."""
 
 from evofleet.pipelines.reporting.schemas.report import Health, Report
-from evofleet.pipelines.reporting.schemas.result import Gain, Result, Score, Status
+from evofleet.pipelines.reporting.schemas.result import Gain, Prompt, Result, Score, Status
 
 _STOPS = {
     "target": "it reached the target",
@@ -25,7 +25,8 @@ def score_text(score: Score | None) -> str:
     if score is None:
         return "-"
     rows = f"{score.n} of {score.n + score.missing}" if score.missing else score.n
-    return f"{score.score:.3f} ({score.low:.2f} to {score.high:.2f}, n={rows})"
+    copies = f", and {score.copies} copies" if score.copies else ""
+    return f"{score.score:.3f} ({score.low:.2f} to {score.high:.2f}, n={rows}{copies})"
 
 
 def gain_text(gain: Gain, rows: str | None = None) -> str:
@@ -35,6 +36,33 @@ def gain_text(gain: Gain, rows: str | None = None) -> str:
     interval = "exact" if gain.low == gain.high and gain.n == 1 else interval
     verdict = "Gain" if gain.shown else "No gain was shown"
     return f"{verdict}: {gain.mean:+.3f} on {rows or gain.on} ({interval})."
+
+
+def rows_needed_text(gain: Gain) -> str | None:
+    """Say about how many rows would settle a gain that was not shown."""
+    if gain.rows_needed is None:
+        return None
+    size = "as large as measured" if gain.mean > 0 else "at the top of this interval"
+    return (
+        f"About {gain.rows_needed:,} new rows or repeats in `evofleet verify` would settle it: "
+        f"they would show a gain {size} 4 times in 5."
+    )
+
+
+def serving_text(result: Result) -> str | None:
+    """Say what 1,000 calls take with the seed and with the best, where that is known."""
+
+    def usage(prompt: Prompt) -> str:
+        tokens, cost = prompt.tokens_per_1000, prompt.cost_per_1000
+        parts = (tokens and f"{tokens:,} tokens", cost is not None and dollars(cost))
+        return " and ".join(part for part in parts if isinstance(part, str))
+
+    seed, best = usage(result.seed), usage(result.best)
+    if not (seed and best):
+        return None
+    if result.best.id == result.seed.id:
+        return f"1,000 calls take {seed}."
+    return f"1,000 calls take {seed} with the seed, and {best} with the best."
 
 
 def headline(run: Result | Status) -> str:

@@ -19,6 +19,12 @@ def warnings_of(state: RunState, best: CandidateState, tested: int) -> Iterator[
     yield from _about_best(state, best)
     if state.spec.one_problem and state.spec.sizes.val == 1 and not state.is_deterministic:
         yield "The evaluator gave one text different scores. Set samples, so that luck cannot win."
+    if state.lifecycle.reopened_after_test:
+        yield (
+            "Test is no longer untouched: the search went on after it was scored. The gain's "
+            "interval is corrected for each prompt that was tested, but the test score may be "
+            "optimistic."
+        )
     yield from of_failures(state)
     childless = (
         r

@@ -1,7 +1,7 @@
 """This module builds each candidate's public record, and the lists of them in a result."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from statistics import fmean
 
 from evofleet.pipelines.data.examples import first_rows
@@ -10,7 +10,7 @@ from evofleet.pipelines.reporting.schemas.result import FrontierPrompt, GridProm
 from evofleet.pipelines.state.archive import Archive
 from evofleet.pipelines.state.candidate_state import CandidateState, answered
 from evofleet.pipelines.state.run_state import RunState
-from evofleet.pipelines.stats.intervals import mean_interval
+from evofleet.pipelines.stats import intervals
 from evofleet.pipelines.stats.score_range import ROUNDING
 from evofleet.pipelines.strategies import TEMPERATURE
 
@@ -32,7 +32,10 @@ def prompt_of(state: RunState, candidate: CandidateState, test: Sequence[str] = 
     content, model = candidate.content, state.spec.task_model
     if state.lifecycle.takes_temperature is False:
         content = content.with_temperature(None)
-    slot = state.spec.input_slot
+    slot, means = state.spec.input_slot, objectives(candidate)
+    usage = (
+        means if state.spec.scoring.traits.rollout == "model" else {}
+    )  # else they are the user's
     return Prompt(
         id=candidate.id,
         text=content.text,
@@ -45,7 +48,9 @@ def prompt_of(state: RunState, candidate: CandidateState, test: Sequence[str] = 
         strategy=candidate.strategy,
         val=val_score(state, candidate),
         test=score_on(state, candidate, test, of=state.spec.sizes.test),
-        objectives=objectives(candidate),
+        objectives=means,
+        tokens_per_1000=round(1000 * usage.get("tokens", 0)) or None,
+        cost_per_1000=round(1000 * usage["cost"], 9) if "cost" in usage else None,
     )
 
 
@@ -132,15 +137,62 @@ def score_on(
     counted = answered(rows, candidate)
     if not counted:
         return None
-    scores = state.score_range.values(candidate.outcomes, counted)
-    low, high = (
-        (scores[0],) * 2
-        if state.is_deterministic
-        else mean_interval(scores, state.evaluations.extremes)
+    pair = (candidate, _counterpart(state, candidate))
+    lowest, outcomes = failure_score(state, *pair), [candidate.outcomes[row] for row in counted]
+    scores = [lowest if each.score is None else each.score for each in outcomes]
+    sizes = Counter(candidate.outcomes[row].copy_of or row for row in counted).values()
+    if state.is_deterministic:
+        low = high = scores[0]
+    elif state.spec.one_problem and len(scores) > 1 and not _is_pass_or_fail(scores):
+        low, high = intervals.repeats_interval(scores, noise_of({candidate: scores}))
+    else:
+        extremes = intervals.extremes_of([*scores, *_scores_of(*pair)])
+        low, high = intervals.mean_interval(scores, extremes, intervals.effective_rows(sizes))
+    return Score(
+        score=fmean(scores),
+        n=len(sizes),
+        low=low,
+        high=high,
+        failed=sum(each.score is None for each in outcomes),
+        missing=of - len(scores),
+        copies=len(scores) - len(sizes),
     )
-    failed = sum(candidate.outcomes[row].score is None for row in counted)
-    n = len(scores)
-    return Score(score=fmean(scores), n=n, low=low, high=high, failed=failed, missing=of - n)
+
+
+def failure_score(state: RunState, *pair: CandidateState) -> float:
+    """Return what a row counts as that the scorer failed on: the lowest score.
+
+    Below 0, only the pair's own scores lower it, so that another candidate's outlier does not.
+    """
+    return max(state.score_range.low, min([0, *_scores_of(*pair)]))
+
+
+def noise_of(repeats: Mapping[CandidateState, Sequence[float]]) -> float:
+    """Return the furthest that two repeats of one candidate lie apart.
+
+    Where these all agree, its repeats on train are asked. Scores of 0 and 1 are passes and
+    failures, which may agree by chance.
+    """
+    everywhere = [_scores_of(candidate) or [0] for candidate in repeats]
+    for samples in (repeats.values(), everywhere):
+        if noise := max(max(scores) - min(scores) for scores in samples):
+            return noise
+    return float(all(scores[0] in (0, 1) for scores in repeats.values()))
+
+
+def _is_pass_or_fail(scores: Sequence[float]) -> bool:
+    return len(set(scores)) == 2 < len(scores) or set(scores) <= {0, 1}
+
+
+def _counterpart(state: RunState, candidate: CandidateState) -> CandidateState:
+    """Return the one that a candidate is compared with: the seed, or for that the best."""
+    pair = state.population.seeds if state.spec.measuring else (state.baseline, state.best)
+    return next((each for each in pair if each and each is not candidate), candidate)
+
+
+def _scores_of(*candidates: CandidateState) -> list[float]:
+    scores = (outcome.score for each in candidates for outcome in each.outcomes.values())
+    return [score for score in scores if score is not None]
 
 
 def objectives(candidate: CandidateState) -> dict[str, float]:

@@ -16,6 +16,7 @@ class Lifecycle:
         self.finalists: list[CandidateState] | None = None  # until the temperature stage
         self.selected: Selected | None = None
         self.halted: Halted | None = None
+        self.reopened_after_test = False  # the search went on when a test score was known
         self._limits = Limits()
 
     def start(self, started: Started) -> bool:

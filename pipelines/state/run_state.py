@@ -127,6 +127,8 @@ class RunState:
         self.spec = spec = started.spec
         if self.lifecycle.start(started):
             self.progress.restart(spec.sizes.last_rung, self.jobs.next_id)
+            if any(seed.prefix["test"] for seed in self.population.seeds):
+                self.lifecycle.reopened_after_test = True
         self.archive.rows = first_rows("val", spec.sizes.val)
         self.archive.room = ELITES * spec.search.islands
         self.jobs.exhausted.clear()

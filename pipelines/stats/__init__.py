@@ -1,1 +1,1 @@
-"""Statistics: the paired comparison, confidence intervals, and the range of a run's scores."""
+"""Statistics: the paired comparison, intervals, power, and the range of a run's scores."""

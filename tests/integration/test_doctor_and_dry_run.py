@@ -59,6 +59,11 @@ def test_a_dry_run_of_a_new_run_file_scores_three_rows_and_foresees_the_run(cli,
     tried = json.loads(cli(f"optimize {flags} --dry-run").stdout)
     assert (provider.stats.task, provider.stats.reflection) == (3, 0)
     assert [(row["score"], row["output"][:3]) for row in tried["rows"]] == [(0, "###")] * 3
+    can = tried["detectable"]
+    assert (can["on"], can["n"]) == ("val", HARD.val)
+    assert f"can be shown is {can['smallest']:.3f}" in " ".join(
+        cli(f"optimize {flags.replace('--json', '')} --dry-run").stdout.split()
+    )
     spend, forecast = json.loads(cli(f"optimize {flags}").stdout)["spend"], tried["forecast"]
     assert 0.7 * forecast["evals"] < spend["evals"] <= forecast["evals"] == 300
     assert spend["cost"] < forecast["cost"] < 15 * spend["cost"]

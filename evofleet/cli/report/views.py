@@ -48,6 +48,8 @@ def show_verification(verified: Verification) -> None:
             formatting.gain_text(gain, "these rows"),
             "bold green" if gain.shown else "bold yellow",
         )
+        if advice := formatting.rows_needed_text(gain):
+            say(out, advice)
     _show_changes(verified.changes, "row", compared=verified.baseline is not None)
     say(out, f"\nCoverage {verified.coverage:.0%}. {spend_line(verified.spend)}")
     for failure in verified.failures:

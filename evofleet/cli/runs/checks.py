@@ -15,7 +15,7 @@ from evofleet.cli.terminal import err, out, say, warn
 from evofleet.client.blocking import iterate_blocking, run_blocking
 from evofleet.client.build.problem import read_problem
 from evofleet.client.doctor import examine
-from evofleet.client.dry_run import DryRun, dry_run
+from evofleet.client.dry_run import Detectable, DryRun, dry_run
 from evofleet.client.runs.prepare import previous_run_of
 from evofleet.pipelines.errors import BadInput
 from evofleet.pipelines.text import clip, count
@@ -87,3 +87,16 @@ def _show(tried: DryRun) -> None:
             "bold",
         )
         say(out, "That is a rough estimate. A run that reaches its target or converges takes less.")
+    if tried.detectable:
+        say(out, _detectable_text(tried.detectable))
+
+
+def _detectable_text(can: Detectable) -> str:
+    rows = count(can.n, f"different {can.on} row")
+    if can.smallest is None:
+        return f"With {rows}, no gain can be shown. Give more rows."
+    typical = "none" if can.typical is None else f"{can.typical:.3f}"
+    return (
+        f"With {rows}, the smallest gain in a pass rate that can be shown is {can.smallest:.3f} "
+        f"if no row gets worse, and {typical} if 1 in 20 does."
+    )

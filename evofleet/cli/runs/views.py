@@ -10,7 +10,13 @@ from rich.table import Table
 from rich.text import Text
 
 from evofleet.cli.terminal import new_table, out, plain, say
-from evofleet.pipelines.reporting.formatting import headline, score_text, verdict
+from evofleet.pipelines.reporting.formatting import (
+    headline,
+    rows_needed_text,
+    score_text,
+    serving_text,
+    verdict,
+)
 from evofleet.pipelines.reporting.schemas.result import (
     Prompt,
     Result,
@@ -106,6 +112,8 @@ def show_scores(result: Result) -> None:
         scores.add_row(name, *(score_text(getattr(prompt, split)) for split in splits), *means)
     out.print("", scores, "", sep="\n")
     say(out, verdict(result), "bold green" if result.gain.shown else "bold yellow")
+    for line in filter(None, (rows_needed_text(result.gain), serving_text(result))):
+        say(out, line)
 
 
 def _show_prompt(prompt: Prompt) -> None:

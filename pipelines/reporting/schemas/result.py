@@ -22,6 +22,7 @@ class Score(Record):
     high: float
     failed: int = 0  # rows among the `n` that the metric could not score; they count as lowest
     missing: int = 0  # rows left out of `n`, by the provider, the budget or speed_bias
+    copies: int = 0  # rows beyond `n` that repeat an input: part of the mean, but no more evidence
 
 
 class Gain(Record):
@@ -33,7 +34,9 @@ class Gain(Record):
     shown: bool  # statistically significant: the whole interval lies above zero
     on: Literal["val", "test"]
     n: int
-    comparisons: int  # on val, how many candidates the interval is corrected for
+    comparisons: int  # how many candidates the interval is corrected for
+    copies: int = 0  # as in `Score`
+    rows_needed: int | None = None  # about how many new rows would settle a gain that is not shown
 
 
 class Prompt(Record):
@@ -54,6 +57,8 @@ class Prompt(Record):
     val: Score
     test: Score | None = None
     objectives: dict[str, float]  # means over val: the metric's numbers, tokens and cost
+    tokens_per_1000: int | None = None  # for 1,000 calls, as measured on val; None where unknown
+    cost_per_1000: float | None = None  # in dollars
 
     def messages(self, input: str | list[Message], /, **columns: object) -> list[Message]:
         """Return the chat messages for `input`, built exactly as they were for scoring.

@@ -48,6 +48,9 @@ def test_the_terminal_and_the_page_show_text_as_text(finished, cli, tmp_path):
     cli("report", finished.name, "--html", str(tmp_path / "report.html"))
     page = (tmp_path / "report.html").read_text()
     assert "&lt;script&gt;" in page
+    serving = f"1,000 calls take {finished.result.seed.tokens_per_1000:,} tokens and $"
+    assert serving in shown
+    assert serving in page
     assert not [part for part in (MARKUP, "<script", "<img", "<link", "url(") if part in page]
 
 

@@ -5,13 +5,48 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evofleet.pipelines.stats.intervals import gain_interval, mean_interval
+from evofleet.pipelines.stats.distributions import student_quantile
+from evofleet.pipelines.stats.intervals import Tails, gain_interval, mean_interval
+from evofleet.pipelines.stats.paired import Comparison
+from evofleet.pipelines.stats.power import smallest_gain
 
 UNIT = (0, 1)
 
 
 def draws(rng, chance, rows):
     return [float(rng.random() < chance) for _ in range(rows)]
+
+
+def paired(before, after):
+    return Comparison([""] * len(before), after, before, 0, [1] * len(before))
+
+
+@pytest.mark.parametrize(
+    ("chance", "freedom", "t"),
+    [
+        (0.975, 1, 12.706),
+        (0.975, 2, 4.303),
+        (0.975, 5, 2.571),
+        (0.999, 10, 4.144),
+        (0.95, 120, 1.658),
+    ],
+)
+def test_students_quantiles_match_the_table(chance, freedom, t):
+    assert student_quantile(chance, freedom) == pytest.approx(t, abs=1e-3)
+
+
+@pytest.mark.parametrize(("rows", "losses"), [(20, 0), (200, 0), (200, 10)])
+def test_the_smallest_gain_is_shown_and_one_win_less_is_not(rows, losses):
+    def shown(wins):
+        before = [0] * (rows - losses) + [1] * losses
+        return gain_interval(paired(before, [1] * wins + [0] * (rows - wins)))[0] > 0
+
+    wins = round(smallest_gain(rows, losses / rows, Tails()) * rows) + losses
+    assert (shown(wins - 1), shown(wins)) == (False, True)
+
+
+def test_three_rows_can_show_no_gain():
+    assert smallest_gain(3, 0, Tails()) is None
 
 
 def test_wilsons_interval_matches_the_textbook():
@@ -24,7 +59,7 @@ def test_wilsons_interval_matches_the_textbook():
 def test_the_gain_interval_holds_the_truth(rows, before, after):
     rng = Random(0)
     intervals = [
-        gain_interval(draws(rng, before, rows), draws(rng, after, rows), UNIT) for _ in range(400)
+        gain_interval(paired(draws(rng, before, rows), draws(rng, after, rows))) for _ in range(400)
     ]
     assert sum(low <= after - before <= high for low, high in intervals) >= 0.92 * 400
 
@@ -34,7 +69,7 @@ def test_the_best_of_many_equals_rarely_shows_a_gain():
 
     def shown():
         best = max((draws(rng, 0.5, 50) for _ in range(20)), key=sum)
-        return gain_interval(draws(rng, 0.5, 50), best, UNIT, comparisons=20)[0] > 0
+        return gain_interval(paired(draws(rng, 0.5, 50), best), Tails(0.025 / 20))[0] > 0
 
     assert sum(shown() for _ in range(200)) <= 10
 

@@ -1,0 +1,156 @@
+"""The scores and the gain that a result reports, from a log of given scores."""
+
+from random import Random
+
+import pytest
+
+from evofleet.pipelines.data.outcomes import Outcome
+from evofleet.pipelines.reporting.build_result import result_of
+from evofleet.pipelines.reporting.formatting import rows_needed_text, serving_text
+from evofleet.pipelines.state import log_entries as log
+from evofleet.pipelines.state.jobs import Job
+from evofleet.pipelines.state.run_state import RunState
+from evofleet.pipelines.state.usage import UsageCounters
+from tests.unit.builders import entry, spec
+
+SEED = entry("seed").id
+
+
+class Log:
+    """A run whose seed and children have the given scores on val."""
+
+    def __init__(self, seed, *children, test=0, **changes):
+        self.spec = spec(val=len(seed), test=test).model_copy(update=changes)
+        self.state = RunState([log.Started(spec=self.spec), log.Entered(entry=entry("seed"))])
+        self.archive(SEED, seed)
+        self.children = [self.child(scores) for scores in children]
+
+    def child(self, scores, parent=SEED):
+        job = Job(id=self.state.jobs.next_id, purpose="search", island=0, round=1, rows=())
+        record = entry(f"child {job.id}", parents=(parent,))
+        self.state.extend([log.Admitted(job=job), log.Entered(entry=record, job=job.id)])
+        self.archive(record.id, scores)
+        return record.id
+
+    def archive(self, candidate, scores):
+        self.score(candidate, "val", scores)
+        verdict = "archived" if len(scores) == self.spec.sizes.val else "pruned"
+        self.state.apply(log.Decided(candidate=candidate, rung=1, verdict=verdict))
+
+    def score(self, candidate, split, scores):
+        for place, score in enumerate(scores):
+            outcome = score if isinstance(score, Outcome) else Outcome(score=score)
+            self.state.apply(
+                log.Scored(candidate=candidate, row=f"{split}:{place}", outcome=outcome)
+            )
+
+    @property
+    def result(self):
+        return result_of("run", "finished", self.state, UsageCounters())
+
+
+def on_test(before, after, *others):
+    run = Log([0.25, 0.5], [0.5, 0.5], *others, test=len(before))
+    run.score(SEED, "test", before)
+    run.score(run.children[0], "test", after)
+    return run.result
+
+
+def ends(*intervals):
+    return [end for each in intervals for end in (each.low, each.high)]
+
+
+def test_copies_give_the_interval_of_their_inputs_alone():
+    before, after = [0] * 10 + [1] * 10, [1] * 4 + [0] * 7 + [1] * 9
+
+    def five_times(scores):
+        copies = [Outcome(score=s, copy_of=f"test:{place}") for place, s in enumerate(scores)]
+        return scores + 4 * copies
+
+    once, repeated = on_test(before, after), on_test(five_times(before), five_times(after))
+    assert (repeated.gain.n, repeated.gain.copies, repeated.best.test.n) == (20, 80, 20)
+    assert (repeated.gain.shown, repeated.best.test.missing) == (False, 0)
+    assert ends(repeated.gain, repeated.best.test) == pytest.approx(ends(once.gain, once.best.test))
+
+
+@pytest.mark.parametrize("failures", [0, 1])
+def test_another_candidates_outlier_changes_no_interval(failures):
+    before = [place / 125 for place in range(100)]
+    after = [score + 0.2 for score in before]
+    before[:failures] = [Outcome(fault="scorer", error="it raised")] * failures
+    calm, wild = on_test(before, after), on_test(before, after, [-100, 0])
+    assert (wild.gain, wild.best, wild.seed) == (calm.gain, calm.best, calm.seed)
+    assert 0.16 < wild.gain.low < 0.2 < wild.gain.high < 0.23
+
+
+def test_an_outlier_that_both_have_does_not_hide_a_gain():
+    before = [-100, *(place / 125 for place in range(99))]
+    assert on_test(before, [score + 0.2 for score in before]).gain.low > 0.16
+
+
+@pytest.mark.parametrize(("factor", "shift"), [(1000, 0), (1, 100), (0.001, -5)])
+@pytest.mark.parametrize("graded", [False, True])
+@pytest.mark.parametrize("one_problem", [False, True])
+def test_intervals_follow_a_metric_that_is_multiplied_or_shifted(
+    factor, shift, graded, one_problem
+):
+    rng = Random(0)
+    sides = [[rng.random() + lead for _ in range(40)] for lead in (0, 0.1, 0.2)]
+    sides = sides if graded else [[float(score > 0.6) for score in side] for side in sides]
+    plain = Log(*sides, one_problem=one_problem).result
+    moved = Log(
+        *([factor * s + shift for s in side] for side in sides), one_problem=one_problem
+    ).result
+    assert ends(moved.gain) == pytest.approx([factor * end for end in ends(plain.gain)])
+    expected = [factor * end + shift for end in ends(plain.seed.val, plain.best.val)]
+    assert ends(moved.seed.val, moved.best.val) == pytest.approx(expected, abs=factor * 1e-6)
+
+
+def test_a_single_problems_interval_is_from_the_noise_of_its_repeats():
+    gain = Log([0.96] * 3, [2.63, 2.63 + 1e-9, 2.63 - 1e-9], one_problem=True).result.gain
+    assert gain.shown
+    assert 0 < gain.high - gain.low < 1e-7
+    assert gain.low < 1.67 < gain.high
+
+
+def test_three_passes_against_three_failures_may_be_luck():
+    assert not Log([0] * 3, [1] * 3, one_problem=True).result.gain.shown
+
+
+def test_each_look_at_test_is_counted_and_said():
+    before, after = [0] * 30 + [1] * 30, [1] * 8 + [0] * 23 + [1] * 29
+    run = Log([0, 0], [0, 1], test=60)
+    run.score(SEED, "test", before)
+    run.score(run.children[0], "test", after)
+    first = run.result
+    run.state.extend([log.Halted(state="finished"), log.Started(spec=run.spec)])
+    run.score(run.child([1, 1]), "test", after)
+    second = run.result
+    assert (first.gain.comparisons, first.gain.shown, first.warnings) == (1, True, [])
+    assert (second.gain.comparisons, second.gain.shown) == (2, False)
+    assert "Test is no longer untouched" in second.warnings[0]
+
+
+def test_the_rows_that_are_said_to_settle_a_gain_show_it_four_times_in_five():
+    pairs = [(0, 1)] * 9 + [(1, 0)] * 3 + [(1, 1)] * 48
+    gain, rng = on_test(*map(list, zip(*pairs, strict=True))).gain, Random(0)
+    assert f"About {gain.rows_needed} new rows" in rows_needed_text(gain)
+    samples = (zip(*rng.choices(pairs, k=gain.rows_needed), strict=True) for _ in range(100))
+    again = [on_test(*sample).gain for sample in samples]
+    assert 72 <= sum(each.shown for each in again) <= 92
+    assert all(each.rows_needed is None for each in again if each.shown)
+
+
+def test_a_result_gives_the_measured_tokens_and_dollars_of_1000_calls():
+    def scores(score, **usage):
+        return [Outcome(score=score, objectives=usage)] * 2
+
+    result = Log(scores(0, tokens=100, cost=0.0002), scores(1, tokens=1200, cost=0.001)).result
+    assert serving_text(result) == (
+        "1,000 calls take 100,000 tokens and $0.2000 with the seed, "
+        "and 1,200,000 tokens and $1.0000 with the best."
+    )
+    unpriced, unknown = Log(scores(0, tokens=100)).result, Log(scores(0)).result
+    assert serving_text(unpriced) == "1,000 calls take 100,000 tokens."
+    assert (unknown.best.tokens_per_1000, unknown.best.cost_per_1000) == (None, None)
+    assert serving_text(unknown) is None

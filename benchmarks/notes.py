@@ -9,6 +9,7 @@ the prompt tells them apart, and every sentence takes a little attention from al
 import json
 import random
 import re
+from collections import Counter
 from pathlib import Path
 
 from evofleet.testing import Setting, World
@@ -49,8 +50,11 @@ class Notes(World):
         self._base = dict(zip(rng.sample(names[half:], half), names, strict=False))
         paired = rng.sample(names, half)
         self._rival = dict(zip(paired, paired[::-1], strict=True))
-        self.train, self.val, self._all = (
+        self.train, self.val, everything = (
             [self._draft(rng) for _ in range(size)] for size in (setting.train, setting.val, 3000)
+        )
+        self._mentions = Counter(
+            subject for row in everything for subject in _DRAFT.search(row["input"])[1].split(", ")
         )
 
     def write(self, folder: Path) -> None:
@@ -59,9 +63,8 @@ class Notes(World):
             (folder / f"{name}.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
 
     def truth(self, prompt, turns=(), temperature=None) -> float:
-        chances = {subject: self._chance(prompt, subject)[0] for subject in self._shares}
-        subjects = [s for row in self._all for s in _DRAFT.search(row["input"])[1].split(", ")]
-        return sum(map(chances.get, subjects)) / len(subjects)
+        right = (n * self._chance(prompt, subject)[0] for subject, n in self._mentions.items())
+        return sum(right) / self._mentions.total()
 
     def answer(self, prompt, question, turns=(), temperature=None) -> str:
         def term(subject: str) -> str:

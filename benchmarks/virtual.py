@@ -42,6 +42,7 @@ from tests.virtual_clock import run_on_virtual_clock
 
 _NAME = "virtual"
 _PAUSE = 0.02  # seconds between the planner's looks at new results, as in the scheduler service
+_Watch = Callable[[RunState], object]
 
 
 class Simulated(NamedTuple):
@@ -66,15 +67,20 @@ class VirtualRun:
 
 
 def run_with_models(
-    options: dict, answer: Callable[[Request], tuple], slots: int, pause: float = _PAUSE
+    options: dict,
+    answer: Callable[[Request], tuple],
+    slots: int,
+    pause: float = _PAUSE,
+    watch: _Watch = lambda state: None,
 ) -> VirtualRun:
     """Run `optimize(**options)` with `answer` as every model, at a provider with `slots` slots.
 
     A run with `max_cost` needs its models' prices among the options, for the calls' ceilings.
     It is deterministic where `answer` is. A longer `pause` asks the planner less often, which
-    saves CPU and delays each decision by up to that long.
+    saves CPU and delays each decision by up to that long. `watch` sees the run state before each
+    of the planner's looks.
     """
-    return _run_plan(plan_run(options), answer, slots, pause)
+    return _run_plan(plan_run(options), answer, slots, pause, watch)
 
 
 def run_virtually(world: testing.World, options: dict) -> tuple[Result, Status]:
@@ -89,7 +95,7 @@ def run_virtually(world: testing.World, options: dict) -> tuple[Result, Status]:
             response.text, request.size // 4, len(response.text) // 4, response.seconds
         )
 
-    run = _run_plan(plan, answer, world.setting.slots, _PAUSE)
+    run = _run_plan(plan, answer, world.setting.slots, _PAUSE, lambda state: None)
     return run.result, run.status
 
 
@@ -110,17 +116,17 @@ class _SimulatedRoutes(Routes):
 
 
 def _run_plan(
-    plan: Plan, answer: Callable[[Request], tuple], slots: int, pause: float
+    plan: Plan, answer: Callable[[Request], tuple], slots: int, pause: float, watch: _Watch
 ) -> VirtualRun:
     gc.disable()  # nearly all that a run allocates lives until its end
     try:
-        return run_on_virtual_clock(_run(plan, answer, slots, pause))
+        return run_on_virtual_clock(_run(plan, answer, slots, pause, watch))
     finally:
         gc.enable()
 
 
 async def _run(
-    plan: Plan, answer: Callable[[Request], tuple], slots: int, pause: float
+    plan: Plan, answer: Callable[[Request], tuple], slots: int, pause: float, watch: _Watch
 ) -> VirtualRun:
     store, gateway = MemoryStore(slots), Gateway()
     gateway.routes = _SimulatedRoutes(answer)
@@ -133,12 +139,14 @@ async def _run(
         patch("evofleet.infra.event_loop.start_thread", lambda target: target()),
     ):
         async with asyncio.TaskGroup() as chains:
-            await _schedule(view, lambda job: chains.create_task(_chain(runner, job)), pause)
+            await _schedule(view, lambda job: chains.create_task(_chain(runner, job)), pause, watch)
     ending = (_NAME, view.state.lifecycle.halted.state, view.state, view.usage)
     return VirtualRun(result_of(*ending), status_of(*ending), view.state, view.timeline, view.usage)
 
 
-async def _schedule(view: RunView, send: Callable[[Job], object], pause: float) -> None:
+async def _schedule(
+    view: RunView, send: Callable[[Job], object], pause: float, watch: _Watch
+) -> None:
     """Apply the planner's decisions until the run halts. No message is lost, so none is resent."""
     owner = Ownership(view.run)
     while True:
@@ -147,6 +155,7 @@ async def _schedule(view: RunView, send: Callable[[Job], object], pause: float) 
             return
         overdue = await owner.keep()
         assert not overdue, overdue
+        watch(view.state)
         if decision := decide(view.state, view.usage):
             await owner.apply(decision, view)
             if isinstance(decision, Admitted):

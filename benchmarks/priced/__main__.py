@@ -6,6 +6,7 @@
 An entrant is `evofleet` or `gepa`, followed by settings as NAME=JSON. evofleet takes its options,
 and `tuning.NAME` for a field of `TUNING`. GEPA takes minibatch, select, pxn=[P,N], keep_best and
 its own keywords. GEPA's runs are kept and reused, and so are those of `evofleet@TAG`.
+The entrant `stack speed=5` is evofleet on Redis, Celery and HTTP, five times faster than life.
 
 The columns are means, and intervals are 95%. Unused: reflections whose child was never evaluated.
 Worse: the result is truly worse than the seed. Shown: the run reported a significant gain.
@@ -16,9 +17,8 @@ import argparse
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from benchmarks.priced import summary
 from benchmarks.priced.problems import RULE_WORLDS, TARGET_SECONDS, WORLDS, Terms, cases_of
-from benchmarks.priced.runs import Entrant, results
+from benchmarks.priced.runs import Entrant, compare
 from benchmarks.replay.table import TABLES
 
 
@@ -51,19 +51,9 @@ def main() -> None:
     dollars = args.dollars or (None if seconds else 1)
     terms = Terms(dollars, seconds, args.target, args.task_price, args.reflection_price)
     seeds = range(args.seeds[0], args.seeds[1] + 1)
-    print(summary.heading(str(terms), terms))
-    pooled = [[] for _ in args.entrants]
     with ProcessPoolExecutor(args.jobs) as pool:
-        for world in args.worlds:
-            cases, first = cases_of(world, seeds, args.tables), None
-            for entrant, everywhere in zip(args.entrants, pooled, strict=True):
-                runs = results(pool, args.folder, entrant, terms, cases)
-                first = first or runs
-                everywhere.extend(runs)
-                print(summary.line(f"{world}: {entrant}", runs, first, terms), flush=True)
-    if len(args.worlds) > 1:
-        for entrant, runs in zip(args.entrants, pooled, strict=True):
-            print(summary.line(f"all: {entrant}", runs, pooled[0], terms))
+        worlds = [cases_of(world, seeds, args.tables) for world in args.worlds]
+        compare(pool, args.folder, args.entrants, terms, worlds)
 
 
 if __name__ == "__main__":

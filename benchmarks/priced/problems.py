@@ -6,14 +6,14 @@ from pathlib import Path
 from random import Random
 from typing import Any, NamedTuple
 
-from benchmarks import notes
+from benchmarks import notes, subtle
 from benchmarks.priced.models import Models
 from benchmarks.replay.table import Table
 from benchmarks.worlds import world_of
 from evofleet.testing import SEED_PROMPT
 
 RULE_WORLDS = ("routing", "noisy", "wide", "notes", "flat", "rich")
-WORLDS = ("replay", *RULE_WORLDS)
+WORLDS = ("replay", "subtle", *RULE_WORLDS)
 SLOTS = 32  # requests that the provider serves at once, where the world does not say
 TARGET_SECONDS = 14_400  # the time limit of a run to a target
 
@@ -86,6 +86,9 @@ def problem_of(case: Case, terms: Terms) -> Problem:
     if case.world == "replay":
         world = Table(case.table, case.seed)
         prompt = world.seed_prompt
+    elif case.world == "subtle":
+        world = subtle.Subtle(case.seed)
+        prompt, metric = world.seed_prompt, subtle.check
     else:
         world = world_of(case.world, case.seed)
         prompt, metric = (notes.SEED, notes.check) if case.world == "notes" else (SEED_PROMPT, None)

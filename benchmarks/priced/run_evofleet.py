@@ -3,10 +3,9 @@
 import asyncio
 from collections.abc import Iterator
 from contextlib import contextmanager
-from unittest.mock import patch
 
-from benchmarks import virtual
 from benchmarks.priced.problems import Finish, Problem
+from benchmarks.virtual import run_with_models
 from evofleet.schedulers.constants import TUNING
 
 _TUNING = "tuning."
@@ -38,23 +37,22 @@ def run(problem: Problem, settings: dict) -> Finish:
     """Run evofleet with `settings`: options, and fields of `TUNING` as `tuning.NAME`."""
     tuning = {k.removeprefix(_TUNING): v for k, v in settings.items() if k.startswith(_TUNING)}
     options = options_of(problem) | {k: v for k, v in settings.items() if not k.startswith(_TUNING)}
-    models, curve, leader, decide = problem.models, [], None, virtual.decide
+    models, curve, leader = problem.models, [], None
 
     def answer(request):
         model = request.model
         return models.call(model.name, request.messages, model.params.get("temperature"))
 
-    def watch(state, *rest):
+    def watch(state):
         nonlocal leader
         if (best := state.best) is not leader and best:
             leader, content = best, best.content
             turns = [turn["content"] for turn in content.turns()]
             gain = problem.gain(content.text, turns, content.temperature)
             curve.append((asyncio.get_running_loop().time(), models.dollars, gain))
-        return decide(state, *rest)
 
-    with _tuned(tuning), patch.object(virtual, "decide", watch):
-        ended = virtual.run_with_models(options, answer, problem.slots)
+    with _tuned(tuning):
+        ended = run_with_models(options, answer, problem.slots, watch=watch)
     if ended.result is None or ended.result.error:
         raise RuntimeError(f"{problem.case} has no result: {ended.status.error or ended.status}")
     return finish_of(problem, ended.result, ended.result.spend.seconds, curve)

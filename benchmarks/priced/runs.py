@@ -10,9 +10,10 @@ from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple
 
+from benchmarks.priced import summary
 from benchmarks.priced.problems import Case, Finish, Problem, Terms, problem_of
 
-OPTIMIZERS = ("evofleet", "gepa")
+OPTIMIZERS = ("evofleet", "gepa", "stack")
 
 
 class Entrant(NamedTuple):
@@ -80,7 +81,7 @@ def results(
     name = str(entrant).replace("/", "_")
     file = folder / f"{cases[0].world} {terms}".replace(" ", ",") / f"{name}.jsonl"
     file.parent.mkdir(parents=True, exist_ok=True)
-    is_reused = entrant.tag or entrant.optimizer != "evofleet"
+    is_reused = entrant.tag or entrant.optimizer == "gepa"
     with file.open("a+" if is_reused else "w+") as lines:
         lines.seek(0)
         known = {run["case"]: run for run in map(json.loads, lines)}
@@ -89,3 +90,22 @@ def results(
             known[run["case"]] = run
             print(json.dumps(run), file=lines, flush=True)
     return [known[str(case)] for case in cases]
+
+
+def compare(
+    pool: Executor, folder: Path, entrants: list[Entrant], terms: Terms, worlds: list[list[Case]]
+) -> list[list[dict]]:
+    """Print a line for each entrant in each world, and return each entrant's runs in all."""
+    print(summary.heading(str(terms), terms))
+    pooled = [[] for _ in entrants]
+    for cases in worlds:
+        first = None
+        for entrant, everywhere in zip(entrants, pooled, strict=True):
+            runs = results(pool, folder, entrant, terms, cases)
+            first = first or runs
+            everywhere.extend(runs)
+            print(summary.line(f"{cases[0].world}: {entrant}", runs, first, terms), flush=True)
+    if len(worlds) > 1:
+        for entrant, runs in zip(entrants, pooled, strict=True):
+            print(summary.line(f"all: {entrant}", runs, pooled[0], terms))
+    return pooled

@@ -53,6 +53,10 @@ class Table:
         outcome = self._prompts[int(named[1])]["outcomes"][self._drawn[int(row[1])]]
         return f"### {_answer(int(row[1]) + (outcome == '0'))}"
 
+    def judge(self, request: str) -> str:
+        """Return a diagnosis, which teaches nothing here."""
+        return "The reply gives the wrong answer."
+
     def reflect(self, request: str) -> tuple[str, int]:
         """Reply with one new prompt, close in wording to the first quoted. Scores play no part."""
         named = _PROMPT.search(request)

@@ -1,38 +1,65 @@
-"""Commands that are due at the same time share one round trip."""
+"""Requests that are due at about the same time share one round trip."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
-from typing import Any
+from math import inf
+from typing import Any, Generic, TypeVar
 
-Command = tuple[Any, ...]
+T = TypeVar("T")
+_ENOUGH = 8  # requests in a batch, from which waiting for more saves little
 
 
-class AutoPipeline:
-    """This sends commands in batches. Those that come during a trip go with the next one.
+class AutoPipeline(Generic[T]):
+    """This sends requests in batches, in order. Those that come during a trip go with the next.
 
-    `send` must return a result or an exception for each command.
+    `send` gets at most `most` requests, and must return a result or an exception for each.
     """
 
-    def __init__(self, send: Callable[[list[Command]], Awaitable[Sequence[Any]]]) -> None:
-        self._send = send
-        self._waiting: list[tuple[Command, asyncio.Future[Any]]] = []
+    def __init__(
+        self, send: Callable[[list[T]], Awaitable[Sequence[Any]]], most: int | None = None
+    ) -> None:
+        self._send, self._most = send, most
+        self._waiting: list[tuple[T, asyncio.Future[Any]]] = []
         self._driver: asyncio.Task[None] | None = None
+        self._timer: asyncio.TimerHandle | None = None
+        self._due = inf  # when the next batch must leave
 
-    async def __call__(self, *command: Any) -> Any:
-        self._waiting.append((command, reply := asyncio.get_running_loop().create_future()))
-        if self._driver is None or self._driver.done():
-            self._driver = asyncio.create_task(self._drive())
-        return await reply
+    def __call__(self, request: T, within: float = 0) -> asyncio.Future[Any]:
+        """Return the request's future result. It may wait `within` seconds for others to join."""
+        loop = asyncio.get_running_loop()
+        self._waiting.append((request, reply := loop.create_future()))
+        if not within or len(self._waiting) >= _ENOUGH:
+            self._start()
+        elif (due := loop.time() + within) < self._due:
+            self._set_timer(due)
+        return reply
 
     def stop(self) -> None:
+        self._set_timer(inf)
         if self._driver:
             self._driver.cancel()
 
+    def _set_timer(self, due: float) -> None:
+        if self._timer:
+            self._timer.cancel()
+        loop, self._due = asyncio.get_running_loop(), due
+        self._timer = loop.call_at(due, self._start) if -inf < due < inf else None
+
+    def _start(self) -> None:
+        if self._due != -inf:
+            self._set_timer(-inf)
+        if self._driver is None or self._driver.done():
+            self._driver = asyncio.create_task(self._drive())
+
     async def _drive(self) -> None:
-        while batch := [each for each in self._waiting if not each[1].cancelled()]:
-            self._waiting = []
+        while self._due == -inf:
+            wanted = [each for each in self._waiting if not each[1].cancelled()]
+            batch = wanted[: self._most]
+            self._waiting = wanted[len(batch) :]
+            if not self._waiting:
+                self._due = inf
             try:
-                results = await self._send([command for command, _ in batch])
+                results = await self._send([request for request, _ in batch]) if batch else ()
             except Exception as error:  # noqa: BLE001  (each caller gets it)
                 results = [error] * len(batch)
             for (_, reply), result in zip(batch, results, strict=True):

@@ -1,16 +1,24 @@
 """All runs share one cache of replies. This reads it, and keeps it within its size and age."""
 
+from functools import partial
+from typing import Any
+
 from evofleet.infra.store.calls import Reply
 from evofleet.infra.store.codec import pack, unpack
 from evofleet.infra.store.connection import Store
 from evofleet.pipelines.reporting.schemas.fleet import CacheState, Retention
 
 _BATCH = 1000  # evictions in one script, which holds up all else
+_LOOKUPS = 256  # in one command
 
 
 async def get(store: Store, cache_key: str) -> Reply | None:
-    packed = await store.auto_pipeline("HGET", store.key("cache"), cache_key)
+    packed = await store.pipeline("cache", partial(_get_all, store), _LOOKUPS)(cache_key)
     return unpack(Reply, packed) if packed else None
+
+
+async def _get_all(store: Store, cache_keys: list[str]) -> Any:
+    return await store.auto_pipeline(("HMGET", store.key("cache"), *cache_keys))
 
 
 async def retention(store: Store) -> Retention:

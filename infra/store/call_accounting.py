@@ -1,9 +1,6 @@
 """Where a call is charged. Every paid call passes the cache, the budget and the limiter here."""
 
 import asyncio
-from collections import Counter, defaultdict
-from contextlib import suppress
-from weakref import WeakValueDictionary
 
 from evofleet.infra.durations import millis
 from evofleet.infra.store.calls import (
@@ -11,17 +8,21 @@ from evofleet.infra.store.calls import (
     Allowance,
     Call,
     Kind,
-    Lane,
     Reply,
+    Reservation,
     Settlement,
     Signal,
 )
 from evofleet.infra.store.money import nanos
+from evofleet.infra.store.wait_queues import WaitQueue, WaitQueues
 from evofleet.infra.store.worker_writes import Lease
 from evofleet.pipelines.config.spec import USUAL_CONCURRENCY
 from evofleet.pipelines.state.log_entries import Limit
 
 _POLL = 0.05  # seconds between looks at a call that another task is making
+# While a job waits for other replies anyway, a write may wait for others to share its script: this
+# share of its call's latency, and at most these seconds. It is less where a call needs the slot.
+_SLACK, _SLACK_WHEN_FULL, _MOST_SLACK = 0.1, 0.03, 0.1
 
 
 class LeaseLost(Exception):
@@ -37,39 +38,16 @@ class OverBudget(Exception):
         self.kind: Kind = call.kind
 
 
-class _WaitQueue:
-    """A wait queue orders one run's calls to each model, so that the oldest job gets a slot."""
-
-    def __init__(self) -> None:
-        self.turns = defaultdict[Lane | None, asyncio.Lock](asyncio.Lock)
-        self.waiting = Counter[Lane | None]()
-        self.freed = asyncio.Event()
-
-
-class WaitQueues:
-    """These hold a process's waiting calls. Only slots that other processes free are polled for."""
-
-    def __init__(self) -> None:
-        self.closed = False
-        self._by_run = WeakValueDictionary[str, _WaitQueue]()
-
-    def of(self, run: str) -> _WaitQueue:
-        return self._by_run.setdefault(run, _WaitQueue())
-
-    def wake(self, run: str) -> None:
-        """Have the first waiting calls of a run ask for a slot again."""
-        if queue := self._by_run.get(run):
-            queue.freed.set()
-            queue.freed = asyncio.Event()
-
-
 class Meter:
     """A meter reserves and settles the calls that are made under one lease."""
 
     def __init__(self, lease: Lease, queues: WaitQueues) -> None:
         self._lease, self._run = lease, lease.run
-        self._queues, self._queue = queues, queues.of(lease.run.name)
+        self._queues, self._by_lane = queues, queues.of(lease.run.name)
         self._open: dict[Call, int] = {}  # with the lane's epoch that each began in
+        self._unanswered: set[Call] = set()  # the calls to models that are with their provider
+        self._seen_open: set[Call] = set()  # at the last renewal
+        self._slack = 0.0
         limits, reserved = lease.spec.limits, lease.job.holdback
         self._for_models = Allowance(
             open_calls=limits.concurrency,
@@ -80,6 +58,11 @@ class Meter:
         # No limiter stands before the user's evaluator, so its calls always need a bound.
         bound = limits.concurrency or USUAL_CONCURRENCY
         self._for_evaluators = self._for_models._replace(open_calls=bound)
+
+    @property
+    def slack(self) -> float:
+        """These are the seconds that a write may wait for others. The job's last has none."""
+        return self._slack if self._unanswered else 0
 
     async def reserve(self, call: Call) -> Reply | None:
         """Return the cached reply, or else None once the call may be sent."""
@@ -112,7 +95,10 @@ class Meter:
             signal=("answered", seconds),
             rated_tokens=reply.tokens or call.tokens,
         )
-        return await self._settle(call, settlement)
+        share = _SLACK_WHEN_FULL if any(self._by_lane.values()) else _SLACK
+        self._slack = min(share * seconds, _MOST_SLACK)
+        self._unanswered.discard(call)
+        return await self._settle(call, settlement, self.slack)
 
     async def failed(self, call: Call, *, maybe_billed: bool, signal: Signal = NO_SIGNAL) -> None:
         """Refund a call, or keep its ceiling reserved where it may have been billed."""
@@ -141,43 +127,58 @@ class Meter:
             await self.failed(call, maybe_billed=True)
 
     async def renew(self) -> bool:
-        """Keep the lease and the open calls alive. Return whether the replies are still wanted."""
-        return await self._run.renew(self._lease.holder, self._open)
+        """Keep the lease and the open calls alive. Return whether the replies are still wanted.
+
+        A call that began since the last renewal has nearly all of its first lease left.
+        """
+        older = [call for call in self._open if call in self._seen_open]
+        self._seen_open = set(self._open)
+        return await self._run.renew(self._lease.holder, older)
 
     async def _await_slot(self, call: Call) -> str:
         """Return the store's first answer other than "busy". While none waits, all ask at once."""
-        queue = self._queue
-        if not queue.waiting[call.lane] and (answer := await self._ask(call, waits=False)):
-            return answer
-        queue.waiting[call.lane] += 1
+        queue, within = self._by_lane[call.lane], 0.0
+        room, retry_after = 1, 0.0  # a call that fails or is cancelled passes its turn on
         try:
-            async with queue.turns[call.lane]:
-                while not (answer := await self._ask(call, waits=True)):
-                    pass
+            if queue:
+                within = await queue.sleep(call)
+            while True:
+                frees = queue.frees
+                got = await self._ask(call, queue, within)
+                if got.answer != "busy":
+                    room, retry_after = got.room, got.retry_after
+                    return got.answer
+                woken = queue.sleep(call)
+                queue.poll_after(got.retry_after)
+                if queue.frees != frees:  # a slot came free meanwhile, and may have woken no call
+                    queue.wake_first()
+                self._queues.wake(got.next_run)
+                within = await woken
         finally:
-            queue.waiting[call.lane] -= 1
-        return answer
+            queue.leave(call)
+            queue.wake_first(room)
+            queue.poll_after(retry_after)
 
-    async def _ask(self, call: Call, *, waits: bool) -> str | None:
-        """Ask the store for a slot once. Return None where there is none yet."""
+    async def _ask(self, call: Call, queue: WaitQueue, within: float) -> Reservation:
+        """Ask the store for a slot once."""
         if self._queues.closed:
-            return "stale"
-        freed, more_wait = self._queue.freed, self._queue.waiting[call.lane] > 1
+            return Reservation("stale")
         allowance = self._for_models if call.lane else self._for_evaluators
-        got = await self._run.reserve(self._lease.holder, call, allowance, more_wait=more_wait)
+        more_wait = queue.has_calls_behind(call)
+        got = await self._run.reserve(
+            self._lease.holder, call, allowance, more_wait=more_wait, within=within
+        )
         if got.answer == "granted":
             self._open[call] = got.epoch
-        if got.answer != "busy":
-            return got.answer
-        self._queues.wake(got.next_run)
-        if waits:
-            with suppress(TimeoutError):
-                async with asyncio.timeout(got.retry_after):
-                    await freed.wait()
-        return None
+            if call.lane:
+                self._unanswered.add(call)
+        return got
 
-    async def _settle(self, call: Call, settlement: Settlement) -> None:
-        next_run = await self._run.settle(call, self._open.get(call, -1), settlement)
+    async def _settle(self, call: Call, settlement: Settlement, within: float = 0) -> None:
+        self._unanswered.discard(call)
+        # The woken call asks after this settlement is queued, so one script does both.
+        self._queues.wake(self._run.name, within)
+        next_run = await self._run.settle(call, self._open.get(call, -1), settlement, within)
         self._open.pop(call, None)
-        self._queues.wake(self._run.name)
-        self._queues.wake(next_run)
+        if next_run != self._run.name:
+            self._queues.wake(next_run)

@@ -74,7 +74,8 @@ class Reservation(NamedTuple):
 
     answer: Literal["granted", "busy", "stale", "cached", "in flight", "max_evals", "max_cost"]
     epoch: int = -1  # granted: the limiter's sample that the call belongs to
-    retry_after: float = 0  # busy: the seconds after which to ask again
+    room: int = 1  # how many more calls it is worth asking for now
+    retry_after: float = 0  # the seconds after which a call that waits should ask again
     next_run: str = ""  # busy: any other run whose turn it is
 
 

@@ -4,11 +4,12 @@ import asyncio
 import logging
 import re
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from functools import cache, partial
 from importlib.resources import files
 from typing import Any, Self
+from weakref import WeakValueDictionary
 
 from redis import AuthenticationError, RedisError, ResponseError
 from redis.asyncio import BlockingConnectionPool, Redis
@@ -20,12 +21,13 @@ from redis.exceptions import NoScriptError
 from evofleet.infra import durations
 from evofleet.infra.redaction import redact
 from evofleet.infra.redis_url import Address
-from evofleet.infra.store.auto_pipeline import AutoPipeline, Command
+from evofleet.infra.store.auto_pipeline import AutoPipeline
 from evofleet.pipelines.errors import StackError
 
 log = logging.getLogger(__name__)
 
 Argument = bytes | str | int | float
+Command = tuple[Any, ...]
 
 FULL = (
     "Redis is full, so work is paused. It goes on when there is room: raise maxmemory, "
@@ -101,6 +103,7 @@ class Store:
             lambda *names: self.redis.register_script(_DURATIONS + _source(*names))
         )
         self.auto_pipeline = AutoPipeline(self._send)
+        self._pipelines = WeakValueDictionary[str, AutoPipeline[Any]]()
 
     @classmethod
     @asynccontextmanager
@@ -114,7 +117,8 @@ class Store:
         except RedisError as error:
             raise StackError(_explained(error)) from error
         finally:
-            store.auto_pipeline.stop()
+            for each in (store.auto_pipeline, *store._pipelines.values()):
+                each.stop()
             await store.redis.aclose()
 
     def key(self, name: str) -> str:
@@ -124,13 +128,26 @@ class Store:
         """Run `lua/<script>.lua` on the fleet, or on the run whose keys start with `run_keys`."""
         parts, keys = (("run", script), (run_keys,)) if run_keys else ((script,), ())
         lua = self._script("base", *parts)
+        command = ("EVALSHA", lua.sha, 1 + len(keys), self.prefix, *keys, *args)
         while True:
             try:
-                return await self.auto_pipeline(
-                    "EVALSHA", lua.sha, 1 + len(keys), self.prefix, *keys, *args
-                )
+                return await self.with_room(partial(self.auto_pipeline, command))
             except NoScriptError:
                 await self.redis.script_load(lua.script)
+
+    def pipeline(
+        self, name: str, send: Callable[[list[Any]], Awaitable[Sequence[Any]]], most: int
+    ) -> AutoPipeline[Any]:
+        """Return the pipeline that batches the requests of this name. It lives while it is used."""
+        return self._pipelines.get(name) or self._pipelines.setdefault(
+            name, AutoPipeline(send, most)
+        )
+
+    async def with_room(self, attempt: Callable[[], Awaitable[Any]]) -> Any:
+        """Return the result of a write. A patient store tries again while Redis is full."""
+        while True:
+            try:
+                return await attempt()
             except ResponseError as error:
                 if not (self._patient and _is_full(error)):
                     raise

@@ -381,6 +381,7 @@ class MemoryRunStore:
         *,
         hit: bool,
         problem: str | None,
+        within: float = 0,
     ) -> None:
         name, tables = result_field(scored.candidate, scored.row), self.contents.tables
         head, score = self._head, scored.outcome.score
@@ -408,7 +409,13 @@ class MemoryRunStore:
         return self.store.cache.get(cache_key)
 
     async def reserve(
-        self, holder: Writer, call: Call, allowance: Allowance, *, more_wait: bool
+        self,
+        holder: Writer,
+        call: Call,
+        allowance: Allowance,
+        *,
+        more_wait: bool,
+        within: float = 0,
     ) -> Reservation:
         store, spend = self.store, self._spend
         if call.id in spend.ceilings:
@@ -429,7 +436,9 @@ class MemoryRunStore:
             store.flights[call.cache_key] = call.id, spend.open[call.kind]
         return Reservation("granted")
 
-    async def settle(self, call: Call, epoch: int, settlement: Settlement) -> str:
+    async def settle(
+        self, call: Call, epoch: int, settlement: Settlement, within: float = 0
+    ) -> str:
         store, spend, counters = self.store, self._spend, self._spend.counters
         spend.open[call.kind].discard(call.id)
         store.model_calls.discard(call.id)
@@ -478,7 +487,7 @@ class MemoryRunStore:
         no_slot = call.lane and store.model_calls.count(now) >= store.slots
         if too_expensive or no_slot or open_calls >= (allowance.open_calls or inf):
             # The run's own settlements wake its waiting calls, so it need not poll often.
-            return Reservation("busy", retry_after=durations.RENEWAL)
+            return Reservation("busy", room=0, retry_after=durations.RENEWAL)
         return None
 
     @property

@@ -2,7 +2,8 @@
 
 `RunStore` implements it on Redis, and `MemoryRunStore` in memory. Every write is atomic and may be
 repeated, because a client retries when a reply is lost. A write that names a `Writer` is fenced:
-it does nothing once that writer has lost its job or its run.
+it does nothing once that writer has lost its job or its run. One that takes `within` may wait that
+many seconds for others to share its trip to the store.
 """
 
 from collections.abc import Iterable, Sequence
@@ -206,6 +207,7 @@ class StoredRun(Protocol):
         *,
         hit: bool,
         problem: str | None,
+        within: float = 0,
     ) -> None:
         """Store a result, and rank it among those of any `problem`. The first one wins.
 
@@ -219,11 +221,19 @@ class StoredRun(Protocol):
     async def cached(self, cache_key: str) -> Reply | None: ...
 
     async def reserve(
-        self, holder: Writer, call: Call, allowance: Allowance, *, more_wait: bool
+        self,
+        holder: Writer,
+        call: Call,
+        allowance: Allowance,
+        *,
+        more_wait: bool,
+        within: float = 0,
     ) -> Reservation:
         """Take a slot and the call's share of the budget, or say why not."""
 
-    async def settle(self, call: Call, epoch: int, settlement: Settlement) -> str:
+    async def settle(
+        self, call: Call, epoch: int, settlement: Settlement, within: float = 0
+    ) -> str:
         """Close a call's account and cache its reply. Return any run that waits for its slot."""
 
     def serial_lock(self, name: str) -> AbstractAsyncContextManager[object]:

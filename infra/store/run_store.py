@@ -10,7 +10,8 @@ from uuid import uuid4
 import msgpack
 
 from evofleet.infra.durations import millis
-from evofleet.infra.store import cache, limiter, serial_lock
+from evofleet.infra.store import account, cache, limiter, serial_lock
+from evofleet.infra.store.account import Part
 from evofleet.infra.store.calls import Allowance, Call, Reply, Reservation, Settlement
 from evofleet.infra.store.codec import R, pack, unpack, unpack_entry
 from evofleet.infra.store.connection import Argument, Store
@@ -211,11 +212,19 @@ class RunStore:
         *,
         hit: bool,
         problem: str | None,
+        within: float = 0,
     ) -> None:
-        field, score = result_field(scored.candidate, scored.row), scored.outcome.score
-        records = map(pack, (scored.outcome, trace, scored))
-        ranked = (problem, score) if problem else ()
-        await self.call("record", birth, field, *records, int(score is not None), int(hit), *ranked)
+        result = {
+            "birth": birth,
+            "field": result_field(scored.candidate, scored.row),
+            "outcome": pack(scored.outcome),
+            "trace": pack(trace),
+            "entry": pack(scored),
+            "score": scored.outcome.score,
+            "hit": hit,
+            "problem": problem,
+        }
+        await account.submit(self.store, self.key(""), Part.RECORD, result, within)
 
     async def migrate(self, holder: Writer, move: log_entries.Migrated) -> None:
         await self._write("migrate", holder, move.candidate, move.source, move.target, pack(move))
@@ -224,33 +233,54 @@ class RunStore:
         return await cache.get(self.store, cache_key)
 
     async def reserve(
-        self, holder: Writer, call: Call, allowance: Allowance, *, more_wait: bool
+        self,
+        holder: Writer,
+        call: Call,
+        allowance: Allowance,
+        *,
+        more_wait: bool,
+        within: float = 0,
     ) -> Reservation:
-        lane = call.lane
-        answer, *details = await self._write(
-            "reserve",
-            holder,
-            *(call.id, call.kind, nanos(call.ceiling), call.cache_key),
-            *(allowance.open_calls, allowance.evals, allowance.nanos),
-            *(int(more_wait), allowance.priority),
-            *((lane.id, lane.model_id, lane.title, call.tokens) if lane else ("",)),
-        )
-        if answer == b"busy":
-            return Reservation("busy", retry_after=details[0] / 1000, next_run=details[1].decode())
-        return Reservation(answer.decode(), *details)
+        fields = _identify(call) | {
+            "job": str(holder.job),
+            "token": holder.token,
+            "ceiling": float(nanos(call.ceiling)),
+            "concurrency": _as_float(allowance.open_calls),
+            "max_evals": _as_float(allowance.evals),
+            "max_cost": _as_float(allowance.nanos),
+            "has_more": more_wait,
+            "priority": allowance.priority,
+            "title": call.lane and call.lane.title,
+            "tokens": call.tokens,
+        }
+        match await account.submit(self.store, self.key(""), Part.RESERVE, fields, within):
+            case [b"granted", epoch, room, wait]:
+                return Reservation("granted", epoch, room, wait / 1000)
+            case [b"busy", wait, first]:
+                return Reservation("busy", room=0, retry_after=wait / 1000, next_run=first.decode())
+            case answer:
+                return Reservation(answer[0].decode())
 
-    async def settle(self, call: Call, epoch: int, settlement: Settlement) -> str:
-        lane, reply = call.lane, settlement.reply
-        unexpected = settlement.rated_tokens - call.tokens
-        next_run, sample = await self.call(
-            "settle",
-            *(call.id, call.kind, call.cache_key),
-            *(settlement.ending, settlement.tokens, settlement.nanos),
-            *(pack(reply) if reply else None, settlement.millis),
-            *((lane.id, lane.model_id, epoch, *settlement.signal, unexpected) if lane else ("",)),
+    async def settle(
+        self, call: Call, epoch: int, settlement: Settlement, within: float = 0
+    ) -> str:
+        signal, seconds = settlement.signal
+        fields = _identify(call) | {
+            "ending": settlement.ending,
+            "tokens": settlement.tokens,
+            "cost": _as_float(settlement.nanos),
+            "reply": pack(settlement.reply) if settlement.reply and call.cache_key else None,
+            "millis": settlement.millis,
+            "epoch": epoch,
+            "signal": signal or None,
+            "seconds": seconds,
+            "extra_tokens": settlement.rated_tokens - call.tokens,
+        }
+        next_run, sample = await account.submit(
+            self.store, self.key(""), Part.SETTLE, fields, within
         )
-        if lane and sample:
-            await limiter.learn(self.store, lane, sample)
+        if call.lane and sample:
+            await limiter.learn(self.store, call.lane, sample)
         return str(next_run.decode())
 
     def serial_lock(self, name: str) -> AbstractAsyncContextManager[object]:
@@ -258,3 +288,20 @@ class RunStore:
 
     async def _write(self, script: str, writer: Writer, *args: Argument | None) -> Any:
         return await self.call(script, writer.job, writer.token, *args)
+
+
+def _identify(call: Call) -> dict[str, Any]:
+    """Return the fields that a call's reservation and its settlement share."""
+    lane = call.lane
+    return {
+        "call": call.id,
+        "kind": call.kind,
+        "cache_key": call.cache_key or None,
+        "lane": lane and lane.id,
+        "model": lane and lane.model_id,
+    }
+
+
+def _as_float(number: int | None) -> float | None:
+    """Return a number as Lua holds it. A user's limit may be too large for msgpack's integers."""
+    return None if number is None else float(number)

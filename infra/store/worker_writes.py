@@ -75,11 +75,13 @@ class Lease:
         closed = log_entries.Closed(job=self.job.id)
         return await self.run.enter(self.holder, [*map(self._child, children)], bill, closed)
 
-    async def record(self, scored: log_entries.Scored, trace: Trace, *, hit: bool) -> None:
+    async def record(
+        self, scored: log_entries.Scored, trace: Trace, *, hit: bool, within: float = 0
+    ) -> None:
         """Store one result, even where the lease has lapsed."""
         ranked = self.spec.scoring.wants_states and scored.outcome.score is not None
         problem = problem_of(self.spec, scored.row) if ranked else None
-        await self.run.record(self.birth, scored, trace, hit=hit, problem=problem)
+        await self.run.record(self.birth, scored, trace, hit=hit, problem=problem, within=within)
 
     async def decide(
         self, decided: log_entries.Decided, quality: float, islands: Iterable[int]

@@ -9,12 +9,13 @@ import pytest
 from evofleet.client.build.plan import plan_run
 from evofleet.client.runs.launch import launch
 from evofleet.infra.redis_url import Address
-from evofleet.infra.store.call_accounting import Meter, WaitQueues
+from evofleet.infra.store.call_accounting import Meter
 from evofleet.infra.store.connection import Store
 from evofleet.infra.store.log_reader import RunView
 from evofleet.infra.store.memory import MemoryStore
 from evofleet.infra.store.run_store import RunStore
 from evofleet.infra.store.scheduler_writes import Ownership
+from evofleet.infra.store.wait_queues import WaitQueues
 from evofleet.infra.store.worker_writes import Lease
 from evofleet.pipelines.data.outcomes import Outcome, Trace
 from evofleet.pipelines.state import log_entries

@@ -7,14 +7,13 @@ def test_callers_share_a_trip_and_keep_their_own_results_errors_and_cancellation
     trips = []
 
     async def send(commands):
-        trips.append([number for (number,) in commands])
+        trips.append(commands)
         await asyncio.sleep(0)
         return [ValueError(n) if n == 2 else 10 * n for n in trips[-1]]
 
     async def main():
         auto_pipeline = AutoPipeline(send)
-        calls = [asyncio.create_task(auto_pipeline(number)) for number in range(4)]
-        await asyncio.sleep(0)
+        calls = [auto_pipeline(number) for number in range(4)]
         calls[0].cancel()
         return await asyncio.gather(*calls, return_exceptions=True), await auto_pipeline(5)
 

@@ -10,12 +10,13 @@ from evofleet import BadInput
 from evofleet.client.build.plan import plan_run
 from evofleet.client.runs.launch import launch
 from evofleet.infra.store import parked_chains, reads
-from evofleet.infra.store.call_accounting import LeaseLost, Meter, OverBudget, WaitQueues
+from evofleet.infra.store.call_accounting import LeaseLost, Meter, OverBudget
 from evofleet.infra.store.calls import Call, Reply
 from evofleet.infra.store.codec import FORMAT, NewerFormat
 from evofleet.infra.store.log_reader import Replaced
 from evofleet.infra.store.protocols import Overdue, Suspect
 from evofleet.infra.store.scheduler_writes import Ownership, OwnershipLost
+from evofleet.infra.store.wait_queues import WaitQueues
 from evofleet.infra.store.worker_writes import Lease
 from evofleet.pipelines.data.outcomes import Outcome, Trace
 from evofleet.pipelines.state import log_entries

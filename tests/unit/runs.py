@@ -8,11 +8,12 @@ from collections import Counter
 from functools import cache
 from random import Random
 
-from evofleet.infra.store.call_accounting import Meter, OverBudget, WaitQueues
+from evofleet.infra.store.call_accounting import Meter, OverBudget
 from evofleet.infra.store.calls import Call
 from evofleet.infra.store.log_reader import RunView
 from evofleet.infra.store.memory import MemoryStore
 from evofleet.infra.store.scheduler_writes import Ownership
+from evofleet.infra.store.wait_queues import WaitQueues
 from evofleet.infra.store.worker_writes import Lease
 from evofleet.pipelines.config.fingerprint import Identity
 from evofleet.pipelines.data.outcomes import Outcome, Trace

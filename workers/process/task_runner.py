@@ -14,9 +14,10 @@ from evofleet.infra.models.failures import CallFailed
 from evofleet.infra.models.gateway import Gateway
 from evofleet.infra.observability import logs
 from evofleet.infra.redaction import redact
-from evofleet.infra.store.call_accounting import LeaseLost, Meter, WaitQueues
+from evofleet.infra.store.call_accounting import LeaseLost, Meter
 from evofleet.infra.store.codec import NewerFormat
 from evofleet.infra.store.protocols import StoredRun, Suspect
+from evofleet.infra.store.wait_queues import WaitQueues
 from evofleet.infra.store.worker_writes import Lease
 from evofleet.pipelines.chain import task_name
 from evofleet.pipelines.config.spec import Role

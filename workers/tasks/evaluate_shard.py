@@ -70,4 +70,4 @@ async def _score(context: TaskContext, scorer: Scorer, example: Example) -> None
         feedback=clip(result.feedback and redact(result.feedback), _TRACE_LENGTH),
         info=result.info,
     )
-    await lease.record(scored, trace, hit=result.cached)
+    await lease.record(scored, trace, hit=result.cached, within=context.meter.slack)

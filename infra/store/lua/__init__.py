@@ -1,5 +1,6 @@
 """Each script here is one atomic operation on Redis.
 
-Every script is sent after base.lua, and one that works on a run also after run.lua. lane.lua and
-cache.lua are libraries, which a script names in an `@include` line.
+Every script is sent after base.lua, and one that works on a run also after run.lua. The others
+that a script names in an `@include` line are libraries: batch.lua, cache.lua, lane.lua, and the
+three parts of account.lua, which are settle.lua, record.lua and reserve.lua.
 """

@@ -9,3 +9,11 @@ local now = time[1] * 1000 + math.floor(time[2] / 1000)
 
 local function shared(name) return KEYS[1] .. name end
 
+-- Returns these fields of a hash by name, from one command. One that is missing is false.
+local function read_fields(hash, names)
+  local found = {}
+  if #names == 0 then return found end
+  for i, value in ipairs(redis.call('HMGET', hash, unpack(names))) do found[names[i]] = value end
+  return found
+end
+

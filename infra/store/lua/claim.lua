@@ -2,7 +2,8 @@
 -- ARGV  job, token, step, the stalls from which a job is too suspect for this claim
 -- Returns {birth, spec, packed job, its child or nothing}, or 'suspect', or nothing.
 local job, token, step, suspect_from = unpack(ARGV)
-if get('state') ~= 'running' or redis.call('HGET', key('steps'), job) ~= step then return false end
+local stored = read_fields(meta, { 'state', 'birth', 'spec', 'millis', 'ticked', 'claims' })
+if stored.state ~= 'running' or redis.call('HGET', key('steps'), job) ~= step then return false end
 if redis.call('HEXISTS', key('dead'), job) == 1 then return false end
 if (redis.call('HGET', key('holders'), job) or token) ~= token then return false end
 local stalls = tonumber(redis.call('HGET', key('stalls'), job)) or 0
@@ -10,14 +11,13 @@ if suspect_from ~= '' and stalls >= tonumber(suspect_from) then return 'suspect'
 
 redis.call('HSET', key('holders'), job, token)
 lease(job)
-tick()
-redis.call('HSET', meta, 'worked', now)
+local claims = (stored.claims or 0) + 1
+tick(stored, 'worked', now, 'claims', claims)
 -- Wakes a scheduler that is holding this run's next job back.
-local claims = redis.call('HINCRBY', meta, 'claims', 1)
 redis.call('XADD', key('claims'), 'MAXLEN', 1, '0-' .. claims, 'job', job)
 return {
-  get('birth'),
-  get('spec'),
+  stored.birth,
+  stored.spec,
   redis.call('HGET', key('jobs'), job),
   redis.call('HGET', key('children'), job),
 }

@@ -7,7 +7,7 @@ if not (before == 'running' or cancels) then return end
 if token ~= '' and not may_write(job, token) then return end
 
 drop('owner', 'holders')
-tick()
+tick(read_fields(meta, { 'millis', 'ticked' }))
 redis.call('HDEL', meta, 'ticked')
 redis.call('HSET', meta, 'state', state)
 if state == 'finished' then drop_jobs() end

@@ -2,14 +2,16 @@
 -- ARGV  token, 1 to take an unowned run or 0 only to keep it
 -- Returns {job, step, stalls, resends} for each such job, or nothing where the run is not ours.
 local token, take = unpack(ARGV)
-local vacant = get('state') == 'running' and redis.call('EXISTS', key('owner')) == 0
-if not (owns(token) or (take == '1' and vacant)) then return false end
+local stored = read_fields(meta, { 'state', 'scheduled', 'millis', 'ticked' })
+local owner = redis.call('GET', key('owner'))
+local vacant = stored.state == 'running' and not owner
+if not (owner == token or (take == '1' and vacant)) then return false end
 
 redis.call('SET', key('owner'), token, 'PX', OWNERSHIP)
 -- Redis itself may have been away, so that no worker could give a sign of life.
-local after_outage = now - number('scheduled') >= OWNERSHIP
+local after_outage = now - (stored.scheduled or 0) >= OWNERSHIP
 redis.call('HSET', meta, 'scheduled', now)
-if get('ticked') then tick() end -- the clock starts with the first claim
+if stored.ticked then tick(stored) end -- the clock starts with the first claim
 
 local due = {}
 local until_ = after_outage and now + RESPITE or now

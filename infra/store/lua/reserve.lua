@@ -1,48 +1,72 @@
--- Takes a slot and a share of the budget for a call, or says why not. Every paid call starts here.
--- ARGV  job, token, call, its kind, the most that it can cost, its cache key,
---       the open calls, evaluations and cost that this job may reach, 1 if more calls wait behind
---       it, the run's priority, and for a model its lane, the model's id, the lane's title and the
---       tokens to expect. What does not apply is ''.
--- Returns {'granted', the lane's epoch}, {'busy', ms to wait, a run to wake or ''}, or one of
---       {'stale'}, {'cached'}, {'in flight'}, {'max_evals'} and {'max_cost'}.
--- @include lane
-local job, token, call, kind, ceiling, cache_key, concurrency, max_evals, max_cost = unpack(ARGV)
-local has_more, priority, lane_id, model, title, tokens = unpack(ARGV, 10)
-if redis.call('HEXISTS', key('calls'), call) == 1 then return { 'granted', -1 } end
-if not holds(job, token) then return { 'stale' } end
-local flight = cache_key ~= '' and shared('flight:' .. cache_key)
-if flight and redis.call('HEXISTS', shared('cache'), cache_key) == 1 then return { 'cached' } end
-if flight and redis.call('EXISTS', flight) == 1 then return { 'in flight' } end
-if kind == 'eval' and max_evals ~= '' and number('evals') >= tonumber(max_evals) then
-  return { 'max_evals' }
+-- Takes a slot and a share of the budget for calls, or says why not. Every paid call starts here.
+-- A reservation has: job, token, call, kind, ceiling (the most that it can cost), cache_key,
+--   the concurrency, max_evals and max_cost that its job may reach, has_more if calls wait behind
+--   it, the run's priority, and for a model: lane, model, title and the tokens to expect.
+--   What does not apply is nil.
+-- Its answer is {'granted', the lane's epoch, the slots that are left, ms until more may be},
+--   {'busy', ms to wait, a run to wake or ''}, or one of {'stale'}, {'cached'}, {'in flight'},
+--   {'max_evals'} and {'max_cost'}.
+
+local function grant(call, epoch, slots_left)
+  ceilings[call.call] = call.ceiling
+  gather('HSET', key('calls'), call.call, digits(call.ceiling))
+  gather('ZADD', key('open:' .. call.kind), now + LEASE, call.call)
+  count(call.kind .. 's', 1)
+  count('held_cost', call.ceiling)
+  if call.cache_key then
+    redis.call('SET', shared('flight:' .. call.cache_key), call.call, 'PX', LEASE)
+  end
+  return { 'granted', epoch, slots_left, POLL }
 end
 
-redis.call('HSET', meta, 'worked', now) -- so that a full Redis starts no call
-local open = 0
-local cost = number('held_cost')
-for _, each in ipairs(KINDS) do
-  open = open + redis.call('ZCOUNT', key('open:' .. each), now, '+inf')
-  cost = cost + (max_cost == '' and 0 or number(each .. '_cost'))
-end
-local too_expensive = max_cost ~= '' and cost + ceiling > tonumber(max_cost)
-if too_expensive and open == 0 then return { 'max_cost' } end -- open calls settle below what they hold
-if too_expensive or (concurrency ~= '' and open >= tonumber(concurrency)) then
-  leave_line(shared('lane:' .. lane_id), run .. ' ' .. priority)
-  return { 'busy', POLL, '' }
-end
+-- Answers a call that must be paid for, while the run has this many open.
+local function reserve(call, open)
+  if call.kind == 'eval' and call.max_evals and counters.evals >= call.max_evals then
+    return { 'max_evals' }
+  end
+  counters.worked = now
+  local cost = counters.held_cost + call.ceiling
+  for _, kind in ipairs(KINDS) do cost = cost + counters[kind .. '_cost'] end
+  local too_expensive = call.max_cost and cost > call.max_cost
+  if too_expensive and open == 0 then return { 'max_cost' } end -- open calls settle below what they hold
+  local free = (call.concurrency or math.huge) - open
+  if too_expensive or free <= 0 then
+    if call.lane then leave_line(line_of(call.lane), member_of(call)) end
+    return { 'busy', POLL, '' }
+  end
+  if not call.lane then return grant(call, -1, call.concurrency and free - 1 or 1) end
 
-local epoch = -1
-if lane_id ~= '' then
-  local lane = read_lane(lane_id, model)
-  local trusted = tonumber(concurrency) or 0
-  local wait, first = enter_lane(lane, call, title, tokens, priority, has_more == '1', trusted)
+  local lane = lane_of(call.lane)
+  local wait, first = enter_lane(lane, call)
   if wait then return { 'busy', wait, first } end
-  if kind == 'eval' then redis.call('HSET', meta, 'capacity', lane.capacity) end
-  epoch = lane.epoch
+  if call.kind == 'eval' then counters.capacity = lane.capacity end
+  return grant(call, lane.now.epoch, math.min(free - 1, room(lane, call)))
 end
-redis.call('HSET', key('calls'), call, ceiling)
-redis.call('ZADD', key('open:' .. kind), now + LEASE, call)
-redis.call('HINCRBY', meta, kind .. 's', 1)
-redis.call('HINCRBY', meta, 'held_cost', ceiling)
-if flight then redis.call('SET', flight, call, 'PX', LEASE) end
-return { 'granted', epoch }
+
+local function reserve_all(calls)
+  if #calls == 0 then return {} end
+  local holders = read_fields(key('holders'), pluck(calls, 'job'))
+  local cache_keys = pluck(calls, 'cache_key')
+  local cached = read_fields(shared('cache'), cache_keys)
+  local flights, open, answers = read_flights(cache_keys), count_open(counters), {}
+  for i, call in ipairs(calls) do
+    local cache_key = call.cache_key
+    if ceilings[call.call] then
+      answers[i] = { 'granted', -1, 1, POLL }
+    elseif holders[call.job] ~= call.token then
+      answers[i] = { 'stale' }
+    elseif cached[cache_key] then
+      answers[i] = { 'cached' }
+    elseif flights[cache_key] then
+      answers[i] = { 'in flight' }
+    else
+      answers[i] = reserve(call, open.all)
+      if answers[i][1] == 'granted' then
+        open.all = open.all + 1
+        if cache_key then flights[cache_key] = call.call end
+      end
+    end
+  end
+  return answers
+end
+

@@ -18,13 +18,25 @@ local function may_write(job, token)
   return holds(job, token)
 end
 
-local function since_tick()
-  return math.max(0, math.min(LONGEST_TICK, now - (tonumber(get('ticked')) or now)))
+local function since_tick(ticked)
+  return math.max(0, math.min(LONGEST_TICK, now - (ticked or now)))
 end
 
-local function tick()
-  redis.call('HINCRBY', meta, 'millis', since_tick())
-  redis.call('HSET', meta, 'ticked', now)
+-- Advances the run's clock from its `stored` millis and ticked, and sets any other fields with it.
+local function tick(stored, ...)
+  local millis = (stored.millis or 0) + since_tick(stored.ticked)
+  redis.call('HSET', meta, 'millis', string.format('%d', millis), 'ticked', now, ...)
+end
+
+-- Returns the number of open calls of each kind, and of `all`. `counted` has the calls so far.
+local function count_open(counted)
+  local open = { all = 0 }
+  for _, kind in ipairs(KINDS) do
+    local has_any = (tonumber(counted[kind .. 's']) or 0) > 0
+    open[kind] = has_any and redis.call('ZCOUNT', key('open:' .. kind), now, '+inf') or 0
+    open.all = open.all + open[kind]
+  end
+  return open
 end
 
 local function lease(job, millis)

@@ -1,32 +1,43 @@
--- Closes a call's account and frees its slots. A reply enters the cache in the same step.
--- ARGV  call, kind, cache key, 'answered', 'refused' or 'lost', tokens, cost or '' if unknown,
---       reply, the ms that it took, and for a model its lane, the model's id, the call's epoch,
---       'answered' or 'throttled' with its seconds, and its tokens less those expected.
---       What does not apply is ''.
--- Returns {the run that is first in the lane's line or '', the lane's finished sample or nil}.
--- @include lane
--- @include cache
-local call, kind, cache_key, ending, tokens, cost, reply, millis = unpack(ARGV)
-local lane_id, model, epoch, signal, seconds, extra_tokens = unpack(ARGV, 9)
-redis.call('ZREM', key('open:' .. kind), call)
-local flight = shared('flight:' .. cache_key)
-if redis.call('GET', flight) == call then redis.call('DEL', flight) end
-local held = redis.call('HGET', key('calls'), call)
-if not held then return { '', false } end -- it is settled, or its run was deleted
+-- Closes calls' accounts and frees their slots. A reply enters the cache in the same script.
+-- A settlement has: call, kind, cache_key, ending ('answered', 'refused' or 'lost'), tokens, cost,
+--   reply, millis, and for a model: lane, model, epoch, signal ('answered' or 'throttled') with
+--   its seconds, and extra_tokens beyond those expected. What is unknown or does not apply is nil.
+-- Its answer is {the run that is first in the lane's line or '', the lane's finished sample or nil}.
 
-if ending ~= 'answered' then redis.call('HINCRBY', meta, 'failed_calls', 1) end
-if ending ~= 'lost' then -- a lost call may have been billed, so it stays counted and held
-  redis.call('HDEL', key('calls'), call)
-  redis.call('HINCRBY', meta, 'held_cost', 0 - held)
+local function charge(call)
+  local kind = call.kind
+  if call.ending ~= 'answered' then count('failed_calls', 1) end
+  if call.ending == 'lost' then return end -- it may have been billed, so it stays counted and held
+
+  gather('HDEL', key('calls'), call.call)
+  count('held_cost', -ceilings[call.call])
+  ceilings[call.call] = false
+  if call.ending == 'refused' then return count(kind .. 's', -1) end
+
+  count('tokens', call.tokens)
+  count('call_millis', call.millis)
+  if kind ~= 'eval' then count(kind .. '_tokens', call.tokens) end
+  count(call.cost and kind .. '_cost' or 'unpriced', call.cost or 1)
 end
-if ending == 'refused' then redis.call('HINCRBY', meta, kind .. 's', -1) end
-if ending == 'answered' then
-  redis.call('HINCRBY', meta, 'tokens', tokens)
-  redis.call('HINCRBY', meta, 'call_millis', millis)
-  if kind ~= 'eval' then redis.call('HINCRBY', meta, kind .. '_tokens', tokens) end
-  redis.call('HINCRBY', meta, cost == '' and 'unpriced' or kind .. '_cost', cost == '' and 1 or cost)
-  if reply ~= '' then remember(cache_key, reply) end
+
+local function settle_all(calls)
+  local answers, replies, landed = {}, {}, {}
+  for i, call in ipairs(calls) do
+    gather('ZREM', key('open:' .. call.kind), call.call)
+    local is_open = ceilings[call.call] -- or else it is settled, or its run was deleted
+    local is_kept = is_open and call.reply
+    if is_kept then replies[call.cache_key] = replies[call.cache_key] or call.reply end
+    if call.cache_key then
+      -- Whoever waits for this reply finds it in the cache, so any call's mark may go.
+      local flight = shared('flight:' .. call.cache_key)
+      if is_kept or redis.call('GET', flight) == call.call then table.insert(landed, flight) end
+    end
+    if is_open then charge(call) end
+    answers[i] = is_open and call.lane and leave_lane(call) or { '', false }
+  end
+  flush() -- it starts with a removal, so that a full Redis takes the rest
+  if #landed > 0 then redis.call('DEL', unpack(landed)) end
+  remember(replies)
+  return answers
 end
-if lane_id == '' then return { '', false } end
-local lane = read_lane(lane_id, model)
-return leave_lane(lane, call, tonumber(epoch), signal, tonumber(seconds), tonumber(extra_tokens))
+

@@ -33,7 +33,7 @@ test-celery-5.6: setup
 chaos: setup
 	$(BIN)/python -m tests.e2e.chaos --seed $(or $(SEED),1)
 
-# About two hours, mostly of waiting. Needs uv, for TurboGEPA. It goes on from what build/bench holds.
+# About half an hour on two cores. It goes on from what build/priced holds.
 bench: setup
 	@scripts/ensure-chromium.sh
 	$(BIN)/python -m benchmarks.bench

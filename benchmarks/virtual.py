@@ -9,11 +9,9 @@ import asyncio
 import gc
 from collections.abc import Callable
 from dataclasses import dataclass
-from random import Random
 from typing import NamedTuple, get_args
 from unittest.mock import patch
 
-from evofleet import testing
 from evofleet.client.build.plan import Plan, plan_run
 from evofleet.client.runs.launch import launch
 from evofleet.infra import durations
@@ -35,7 +33,6 @@ from evofleet.pipelines.state.timeline import Timeline
 from evofleet.pipelines.state.usage import UsageCounters
 from evofleet.schedulers.limits.concurrency import is_crowded
 from evofleet.schedulers.planner import decide
-from evofleet.testing.provider import simulate
 from evofleet.workers.process.task_runner import TaskRunner
 from evofleet.workers.user_code.allowlist import LocalAllowlist
 from tests.virtual_clock import run_on_virtual_clock
@@ -80,23 +77,12 @@ def run_with_models(
     saves CPU and delays each decision by up to that long. `watch` sees the run state before each
     of the planner's looks.
     """
-    return _run_plan(plan_run(options), answer, slots, pause, watch)
-
-
-def run_virtually(world: testing.World, options: dict) -> tuple[Result, Status]:
-    """Run `optimize(**options)` with a world's models."""
     plan = plan_run(options)
-    rng = Random(plan.spec.search.random_seed)
-
-    def answer(request: Request) -> Simulated:
-        body = {"model": request.model.name, "messages": request.messages} | request.model.params
-        response = simulate(world, testing.Request(body, {}), rng)
-        return Simulated(
-            response.text, request.size // 4, len(response.text) // 4, response.seconds
-        )
-
-    run = _run_plan(plan, answer, world.setting.slots, _PAUSE, lambda state: None)
-    return run.result, run.status
+    gc.disable()  # nearly all that a run allocates lives until its end
+    try:
+        return run_on_virtual_clock(_run(plan, answer, slots, pause, watch))
+    finally:
+        gc.enable()
 
 
 class _SimulatedRoutes(Routes):
@@ -113,16 +99,6 @@ class _SimulatedRoutes(Routes):
         if cost is None and request.model.price:
             cost = request.model.price.of(read, written)
         return Reply(text=text, tokens=read + written, cost=cost)
-
-
-def _run_plan(
-    plan: Plan, answer: Callable[[Request], tuple], slots: int, pause: float, watch: _Watch
-) -> VirtualRun:
-    gc.disable()  # nearly all that a run allocates lives until its end
-    try:
-        return run_on_virtual_clock(_run(plan, answer, slots, pause, watch))
-    finally:
-        gc.enable()
 
 
 async def _run(

@@ -8,7 +8,7 @@ import json
 import lzma
 import random
 import re
-from functools import lru_cache
+from functools import cache
 from pathlib import Path
 
 TABLES = tuple(sorted((Path(__file__).parent / "tables").glob("*.json.xz")))
@@ -78,10 +78,15 @@ def _answer(row: int) -> str:
     return str(101 + row % 4)
 
 
-@lru_cache(maxsize=4096)
 def padded(opening: str, length: int) -> str:
     """Return `opening` with made-up words up to `length`, so that it costs what real text did."""
-    rng, words = random.Random(opening), [opening]
-    for _ in range((length - len(opening)) // 7):
+    (rng, words), count = _words_after(opening), max(0, (length - len(opening)) // 7)
+    while len(words) < count:
         words.append("".join(rng.choice("bdfgklmnprstvz") + rng.choice("aeiou") for _ in range(3)))
-    return " ".join(words)
+    return " ".join([opening, *words[:count]])
+
+
+@cache
+def _words_after(opening: str) -> tuple[random.Random, list[str]]:
+    """Keep each opening's words between runs, as drawing them would be half of GEPA's CPU time."""
+    return random.Random(opening), []

@@ -10,6 +10,7 @@ import argparse
 from collections import Counter
 from concurrent.futures import Executor, ProcessPoolExecutor
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from statistics import fmean
 
@@ -20,6 +21,7 @@ from benchmarks.priced.summary import header, margin, row
 from benchmarks.replay.table import TABLES
 
 _USUAL = ["reflection", "examples"]
+_UNLABELLED = ("subtle", "notes")
 _COSTS = ("dollars", "seconds", "reflections", "length")
 _ENDLESS = {"patience": 10**6, "low_epochs": 10**6}
 _CLOSE = 0.01  # of true gain
@@ -52,23 +54,42 @@ PARTS = {
 def parts(pool: Executor, worlds: list[list[Case]], args: argparse.Namespace) -> None:
     """Print what each part adds to the true gain in each world, and its change in cost."""
 
-    def measure(changes: dict) -> list[list[dict]]:
-        entrant, terms = Entrant("evofleet", changes, args.tag), Terms(args.dollars)
-        return [results(pool, args.folder, entrant, terms, cases) for cases in worlds]
+    def measure(changes: dict, cases: list[Case]) -> list[dict]:
+        entrant = Entrant("evofleet", _suited(changes, cases[0].world), args.tag)
+        return results(pool, args.folder, entrant, Terms(args.dollars), cases)
 
-    def cost(side: list[list[dict]], field: str) -> float:
-        return fmean(fmean(run[field] for run in runs) for runs in side)
+    def cost(runs: list[dict], field: str) -> float:
+        return fmean(run[field] for run in runs)
 
     print(header("Part", "Default", *args.worlds, *map(str.capitalize, _COSTS)))
-    usual = measure({})
-    gains = (_interval([run["gain"] for run in runs]) for runs in usual)
-    print(row("The base", "", *gains, *(f"{cost(usual, field):,.4g}" for field in _COSTS)))
+    usual = [measure({}, cases) for cases in worlds]
+    gains, everywhere = (
+        (_interval([r["gain"] for r in runs]) for runs in usual),
+        list(chain(*usual)),
+    )
+    print(row("The base", "", *gains, *(f"{cost(everywhere, field):,.4g}" for field in _COSTS)))
     for name in args.parts:
-        on, off = (measure(changes) if changes else usual for changes in PARTS[name])
-        gains = (_interval(_leads(*pair)) for pair in zip(on, off, strict=True))
-        totals = ((cost(on, field), cost(off, field)) for field in _COSTS)
+        gains, all_on, all_off = [], [], []
+        for cases, base in zip(worlds, usual, strict=True):
+            if name in (*_USUAL, "induction") and cases[0].world in _UNLABELLED:
+                gains.append("-")  # without answers, only reflection can search
+                continue
+            on, off = (measure(changes, cases) if changes else base for changes in PARTS[name])
+            gains.append(_interval(_leads(on, off)))
+            all_on += on
+            all_off += off
+        totals = (
+            [sum(run[field] for run in side) for side in (all_on, all_off)] for field in _COSTS
+        )
         costs = (f"{a / b - 1:+.0%}" if b else "" for a, b in totals)
         print(row(name, "off" if PARTS[name][0] else "on", *gains, *costs), flush=True)
+
+
+def _suited(changes: dict, world: str) -> dict:
+    """Return `changes` without few-shot examples where the world's rows have no answers."""
+    if world in _UNLABELLED and "strategies" in changes:
+        return changes | {"strategies": [s for s in changes["strategies"] if s != "examples"]}
+    return changes
 
 
 def convergence(pool: Executor, worlds: list[list[Case]], args: argparse.Namespace) -> None:

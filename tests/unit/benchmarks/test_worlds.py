@@ -26,15 +26,19 @@ def test_the_best_recorded_prompt_gains_what_is_stated():
 
 
 def test_a_subtle_child_is_close_to_its_parent_and_half_of_the_rows_never_change():
-    world = Subtle(1)
-    children = [child_of(world, world.seed_prompt) for _ in range(60)]
-    parent = scores(world, world.seed_prompt, world.val)
-    by_child = [scores(world, child, world.val) for child in children]
-    same = [[a == b for a, b in zip(own, parent, strict=True)] for own in by_child]
-    assert stdev(map(world.truth, children)) == pytest.approx(0.02, abs=0.005)
-    assert fmean(map(fmean, same)) == pytest.approx(0.83, abs=0.03)
-    assert fmean(map(all, zip(*same, strict=True))) == pytest.approx(0.5, abs=0.08)
-    assert len(set(parent)) > 100
+    leads, agreeing, unchanged = [], [], []
+    for world in map(Subtle, range(8)):
+        children = [child_of(world, world.seed_prompt) for _ in range(12)]
+        parent = scores(world, world.seed_prompt, world.val)
+        by_child = [scores(world, child, world.val) for child in children]
+        same = [[a == b for a, b in zip(own, parent, strict=True)] for own in by_child]
+        leads += [world.truth(child) - world.truth(world.seed_prompt) for child in children]
+        agreeing += map(fmean, same)
+        unchanged += map(all, zip(*same, strict=True))
+        assert len(set(parent)) > 100  # the scores are continuous
+    assert stdev(leads) == pytest.approx(0.02, abs=0.005)
+    assert fmean(agreeing) == pytest.approx(0.83, abs=0.03)
+    assert fmean(unchanged) == pytest.approx(0.5, abs=0.05)
 
 
 def test_the_best_of_a_subtle_lineage_gains_little_and_is_long():

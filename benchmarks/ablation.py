@@ -22,6 +22,7 @@ from benchmarks.replay.table import TABLES
 
 _USUAL = ["reflection", "examples"]
 _UNLABELLED = ("subtle", "notes")
+_NEED_ANSWERS = (*_USUAL, "induction", "format")  # without reflection, only examples are left
 _COSTS = ("dollars", "seconds", "reflections", "length")
 _ENDLESS = {"patience": 10**6, "low_epochs": 10**6}
 _CLOSE = 0.01  # of true gain
@@ -71,8 +72,8 @@ def parts(pool: Executor, worlds: list[list[Case]], args: argparse.Namespace) ->
     for name in args.parts:
         gains, all_on, all_off = [], [], []
         for cases, base in zip(worlds, usual, strict=True):
-            if name in (*_USUAL, "induction") and cases[0].world in _UNLABELLED:
-                gains.append("-")  # without answers, only reflection can search
+            if name in _NEED_ANSWERS and cases[0].world in _UNLABELLED:
+                gains.append("-")
                 continue
             on, off = (measure(changes, cases) if changes else base for changes in PARTS[name])
             gains.append(_interval(_leads(on, off)))

@@ -10,8 +10,9 @@ from evofleet.client.score_only_run import plan_score_only, run_score_only
 from evofleet.infra.models import prices
 from evofleet.pipelines.config.spec import Limits, Model, Price, Spec
 from evofleet.pipelines.records import Record
-from evofleet.pipelines.stats.intervals import PLAIN, Tails, effective_rows
+from evofleet.pipelines.stats.intervals import PLAIN, effective_rows
 from evofleet.pipelines.stats.power import smallest_gain
+from evofleet.pipelines.stats.selection import selection_tails
 from evofleet.schedulers.limits.dry_run_estimate import Forecast, Sample, forecast
 
 _ROWS = 3
@@ -84,8 +85,8 @@ def _detectable(problem: Problem, spec: Spec, expected: Forecast) -> Detectable:
     copies = Counter(problem.data.copies(on).values()).values()
     alone = len(problem.data.splits[on]) - sum(copies) - len(copies)
     n = int(effective_rows([1] * alone + [1 + each for each in copies]))
-    rivals = max(1, expected.reflections) * spec.proposing.children * len(problem.seeds)
-    tails = PLAIN if on == "test" else Tails(PLAIN.low / rivals)
+    rivals = max(1, expected.reflections) * spec.proposing.children
+    tails = PLAIN if on == "test" else selection_tails(rivals, n)
     smallest, typical = (smallest_gain(n, worse, tails) for worse in (0, _USUALLY_WORSE))
     return Detectable(on=on, n=n, smallest=smallest, typical=typical)
 

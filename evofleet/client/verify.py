@@ -150,8 +150,11 @@ async def _verdict(
     )
     if base and (rows := answered(val_rows(own)[: base.prefix["val"]], own, base)):
         correction = Correction()
-        if previous and previous.state.best and selected:
-            correction = for_selection(previous.state, previous.state.best)
+        if previous and selected:
+            ids = previous.result.seed.id, previous.result.best.id
+            correction = for_selection(
+                previous.state, *(find_candidate(previous.state, id) for id in ids)
+            )
         elif previous and request.data is None:
             correction = for_looks(children_tested(previous.state))
         gain = gain_on(state, base, own, rows, "val" if selected else "test", correction)

@@ -1,15 +1,18 @@
 """This module builds the gain of one candidate over another, with an interval that holds."""
 
 from collections.abc import Sequence
+from itertools import pairwise
+from math import inf
 from typing import Literal, NamedTuple
 
+from evofleet.pipelines.data.examples import split_of
 from evofleet.pipelines.reporting.schemas.result import Gain
 from evofleet.pipelines.reporting.scorecards import failure_score, noise_of, val_rows
 from evofleet.pipelines.state.candidate_state import CandidateState, answered
 from evofleet.pipelines.state.run_state import RunState
-from evofleet.pipelines.stats import intervals, power
+from evofleet.pipelines.stats import intervals, power, selection
 from evofleet.pipelines.stats.intervals import PLAIN, Tails
-from evofleet.pipelines.stats.paired import compare
+from evofleet.pipelines.stats.paired import Comparison, compare
 from evofleet.pipelines.stats.score_range import ROUNDING
 
 
@@ -27,7 +30,7 @@ def gain_of(
     if on_test := answered(test, seed, best):
         return gain_on(state, seed, best, on_test, "test", for_looks(children_tested(state)))
     rows = answered(val_rows(best), seed, best)
-    return gain_on(state, seed, best, rows, "val", for_selection(state, best))
+    return gain_on(state, seed, best, rows, "val", for_selection(state, seed, best))
 
 
 def children_tested(state: RunState) -> int:
@@ -41,13 +44,35 @@ def for_looks(looks: int) -> Correction:
     return Correction(looks, Tails(PLAIN.low / looks, PLAIN.high / looks))
 
 
-def for_selection(state: RunState, best: CandidateState) -> Correction:
-    first_val = state.archive.rows[0]
-    rivals = sum(not m.is_seed and first_val in m.outcomes for m in state.population.by_id.values())
-    comparisons = max(1, rivals * len(state.population.seeds))
-    if best.prefix["val"] < state.spec.sizes.val:
-        comparisons *= state.spec.sizes.val  # speed_bias could have stopped it after any row
-    return for_looks(comparisons)
+def for_selection(state: RunState, seed: CandidateState, best: CandidateState) -> Correction:
+    """Return the correction for a best that was chosen on val, as its ancestors may have been.
+
+    Every candidate with a val row is a rival, as one that was pruned early could have won had it
+    been lucky.
+    """
+    rivals = max(1, sum(map(_saw_val, state.population.by_id.values())) - 1)
+    if best is seed:
+        return Correction(rivals)
+    rows, lowest = val_rows(best), failure_score(state, seed, best)
+
+    def paired(own: CandidateState, rival: CandidateState, rows: Sequence[str]) -> Comparison:
+        return compare(own.outcomes, rival.outcomes, rows, failure_score=lowest)
+
+    line = [best, *(each for each in best.lineage() if each is not seed and _saw_val(each)), seed]
+    pair, steps = paired(best, seed, rows), [paired(*step, rows) for step in pairwise(line)]
+    inheritance = selection.inheritance_of(pair, [(s, paired(best, seed, s.rows)) for s in steps])
+    n = inf if state.spec.one_problem else intervals.effective_rows(pair.sizes)
+    tails = selection.selection_tails(
+        rivals, n, len(steps), inheritance, selection.seed_share_of(pair)
+    )
+    # speed_bias could have stopped it after any row. The best of several seeds was lucky too.
+    stops = state.spec.sizes.val if len(rows) < state.spec.sizes.val else 1
+    seeds = len(state.population.seeds)
+    return Correction(rivals * stops, Tails(tails.low / stops, tails.high / seeds))
+
+
+def _saw_val(candidate: CandidateState) -> bool:
+    return any(split_of(row) == "val" for row in candidate.outcomes)
 
 
 def gain_on(

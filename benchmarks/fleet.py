@@ -98,30 +98,41 @@ def memory(args) -> None:
 
 
 def redis(args) -> None:
-    """Print what an evaluation costs Redis, the worker and the scheduler.
+    """Print what an evaluation costs Redis, the worker and the scheduler, under three loads.
 
-    It is a whole run with the usual latencies, so that heartbeats and polling are counted too.
+    Each is a whole run, so that heartbeats and polling are counted too. With the usual latencies,
+    calls end one at a time. With no stated concurrency, they also wait in the limiter's line.
     """
-    with _fleet() as (services, run), Provider(World(_ROUTING)) as provider:
+    priced = {"max_evals": 2000, "max_cost": 100, "task_price": (1, 1), "reflection_price": (1, 1)}
+    loads = {
+        "instant": (replace(SETTINGS["instant"], val=5000), {"target": 0, "concurrency": 256}),
+        "usual": (_ROUTING, priced | {"concurrency": 32}),
+        "limited": (replace(_ROUTING, slots=32), priced | {"concurrency": None}),
+    }
+    for name in args.loads or loads:
+        setting, terms = loads[name]
+        with _fleet() as (services, run), Provider(World(setting)) as provider:
+            before, began = _counters(services), time.monotonic()
+            run.submit(provider, **terms)
+            wait_for(lambda: not services.database.scard("evofleet:active"), 3600, 1)  # noqa: B023
+            evals = provider.stats.task
+            print(f"{name}: {evals:,} evaluations in {time.monotonic() - began:.0f} s")
+            for counter, after in _counters(services).items():
+                print(f"  {(after - before[counter]) / evals:,.2f} {counter} an evaluation")
 
-        def counters():
-            info = services.database.info("all")
-            return {
-                "commands, those in scripts too": info["total_commands_processed"],
-                "scripts": info.get("cmdstat_evalsha", {"calls": 0})["calls"],
-                "bytes received": info["total_net_input_bytes"],
-                "bytes sent": info["total_net_output_bytes"],
-                "bytes kept": info["used_memory"],
-                "ms of Redis's CPU": 1000 * (info["used_cpu_sys"] + info["used_cpu_user"]),
-                "ms of the worker's CPU": _millis(services.worker),
-                "ms of the scheduler's CPU": _millis(services.scheduler),
-            }
 
-        before = counters()
-        run.submit(provider, max_evals=2000, concurrency=32)
-        wait_for(lambda: not services.database.scard("evofleet:active"), 3600, 1)
-        for name, after in counters().items():
-            print(f"{(after - before[name]) / provider.stats.task:,.2f} {name} an evaluation")
+def _counters(services) -> dict[str, float]:
+    info = services.database.info("all")
+    return {
+        "commands, those in scripts too": info["total_commands_processed"],
+        "scripts": info.get("cmdstat_evalsha", {"calls": 0})["calls"],
+        "bytes received": info["total_net_input_bytes"],
+        "bytes sent": info["total_net_output_bytes"],
+        "bytes kept": info["used_memory"],
+        "ms of Redis's CPU": 1000 * (info["used_cpu_sys"] + info["used_cpu_user"]),
+        "ms of the worker's CPU": _millis(services.worker),
+        "ms of the scheduler's CPU": _millis(services.scheduler),
+    }
 
 
 def _millis(process) -> float:
@@ -137,6 +148,9 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=60, help="of each part of scaling")
     parser.add_argument("--evals", type=int, default=100_000, help="for memory")
     parser.add_argument("--evaluator", action="store_true", help="for memory: no task model")
+    parser.add_argument(
+        "--loads", nargs="+", choices=("instant", "usual", "limited"), help="for redis"
+    )
     args = parser.parse_args()
     benchmarks[args.benchmark](args)
 

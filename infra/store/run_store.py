@@ -105,8 +105,11 @@ class RunStore:
         return bool(await self.call("delete", known.birth, int(abandoned)))
 
     async def fetch(self, table: Table, kind: type[R], fields: Sequence[str]) -> list[R | None]:
-        values = await self.store.redis.hmget(self.key(table), fields) if fields else []
-        return [unpack(kind, value) if value else None for value in values]
+        names = [field.encode() for field in fields]  # redis-py takes several times as long
+        values = await self.store.redis.hmget(self.key(table), names) if fields else []
+        # Most of a candidate's outcomes are equal to some other, and a record cannot change.
+        records = {value: unpack(kind, value) for value in set(values) if value}
+        return [records.get(value) for value in values]
 
     async def elites(self, island: int, limit: int) -> list[str]:
         best = await self.store.redis.zrevrange(self.key(f"archive:{island}"), 0, limit - 1)

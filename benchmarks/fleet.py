@@ -114,7 +114,7 @@ def redis(args) -> None:
         with _fleet() as (services, run), Provider(World(setting)) as provider:
             before, began = _counters(services), time.monotonic()
             run.submit(provider, **terms)
-            wait_for(lambda: not services.database.scard("evofleet:active"), 3600, 1)  # noqa: B023
+            wait_for(lambda: not services.database.scard("evofleet:active"), 3600, 1)
             evals = provider.stats.task
             print(f"{name}: {evals:,} evaluations in {time.monotonic() - began:.0f} s")
             for counter, after in _counters(services).items():

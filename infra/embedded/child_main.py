@@ -8,10 +8,10 @@ import signal
 import threading
 from importlib import import_module
 
+from evofleet.infra.collector import collect_rarely
 from evofleet.infra.embedded.parent_pipe import ParentPipe
 
 _FROZEN_SECONDS = 60
-_YOUNG_OBJECTS = 50_000  # hundreds of open calls hold far more than the usual 700
 
 
 def _watch(parent: ParentPipe) -> None:
@@ -29,7 +29,6 @@ if __name__ == "__main__":
     module, arguments = pipe.arguments
     gc.disable()  # imports make objects that live for good
     main = import_module(module).main
-    gc.freeze()
-    gc.set_threshold(_YOUNG_OBJECTS)
+    collect_rarely()
     gc.enable()
     main(*pickle.loads(arguments))

@@ -28,8 +28,8 @@ LIMITS = {"max_evals": 10, "max_cost": 1, "concurrency": 50}
 
 
 class Bench:
-    async def open(self, run):
-        self.plan = plan_run(OPTIONS | LIMITS)
+    async def open(self, run, **limits):
+        self.plan = plan_run(OPTIONS | LIMITS | limits)
         self.run, self.seed = run, self.plan.seeds[0].id
         await launch(self.run, self.plan, alone=True)
         self.owner = Ownership(self.run)

@@ -8,6 +8,7 @@ from celery import signals
 from celery.worker import state
 
 from evofleet.infra.broker import OwnApp
+from evofleet.infra.collector import collect_rarely
 from evofleet.infra.redis_url import Address
 from evofleet.infra.store.heartbeats import process_id
 from evofleet.pipelines.config.spec import Role
@@ -44,6 +45,7 @@ def serve(
         without_mingle=True,
     )
     signals.worker_ready.connect(_stop_quietly)
+    collect_rarely()
     worker.start()
     log.info("the worker has stopped")
     raise SystemExit(worker.exitcode)

@@ -15,6 +15,9 @@ class Tuning:
     tail_latencies: float = 3  # mean latencies that the last call of a batch takes
     longest_tail: float = 0.2  # of the time limit, so that one hung call cannot end the search
     handover_seconds: float = 6  # that the search's open calls keep their slots from test
+    # A reflection may cost this many times the costliest so far, or this share of what is left.
+    reply_headroom: float = 2
+    reply_share: float = 0.05
 
     # Concurrency
     slot_headroom: float = 1.5  # times the limiter's window, which only widens when used up
@@ -60,7 +63,7 @@ class Tuning:
     # Strategy selection
     prior_proposals: int = 2  # that a strategy's prior gain counts for
     latest_gains: int = 100  # children that its mean gain is taken over
-    minibatch_luck: float = 0.6  # what a gain owes to chance, times the root of its rows
+    lucky_errors: float = 0.7  # standard errors of a child's lead that are put down to chance
     unpriced_call_evals: int = 4  # that a call counts for, where prices cannot be compared
 
     # Reflection inputs
@@ -74,6 +77,38 @@ class Tuning:
     latest_train_rows: int = 500  # of a parent, so that a decision's time is bounded
     earlier_children: int = 8  # that a request tells of
     broken_rows: int = 2  # named for each of those
+
+    # The sequential gate. It was tuned on recorded results and on simulated worlds together.
+    most_test_rows: int = 1000  # val rows that the test reads, so that a decision's time is bounded
+    calibration_window: int = 32  # finished candidates that noise and row order are learned from
+    fewest_more_rows: int = 10  # rows in the smallest batch whose value is weighed
+    # The variance of a row's difference before any is seen, in squared score ranges. In recorded
+    # runs a child and its parent differ on 12% to 17% of the rows.
+    first_noise: float = 0.12
+    usual_noise_rows: float = 20  # rows that the run's usual noise counts for, beside a pair's own
+    # A child's gain before any is seen: its standard deviation, in those of a row's difference, and
+    # its mean, in units of that. Recorded children differ by 0.02 to 0.04, and more lose than gain.
+    child_gain_spread: float = 0.12
+    child_gain_mean: float = -0.3
+    child_gain_weight: float = 4  # children that this counts for, beside the run's own
+    usual_row_weight: float = 4  # candidates that an average row counts for, in a row's weight
+    offset_pull: float = 1  # candidates that no difference counts for, in a row's offset
+    clearly_worse_errors: float = 2  # standard errors behind the best that rule out a peer
+    # The share of a new child's promise that more rows must match. It is below 1 because the
+    # look-ahead is one step, and a child under test can be stopped after any chunk.
+    break_even_share: float = 0.6
+    final_break_even: float = 0.2  # share of that again, once no new child can be afforded
+    straggler_share: float = 0.25  # of a minibatch, which a promotion need not wait for
+    likely_best: float = 0.8  # chance of beating the best at which all of val is sent at once
+    rows_in_flight_share: float = 0.5  # of a child's scored val rows, sent before the next look
+    # Rounds' worth of proposals that may be open. Ten at once cost 7% of the gain that five found.
+    open_rounds: float = 1.5
+    open_candidates: float = 2  # times that many, counting the children under test
+    train_rows_per_price: float = 0.4  # of a reflection's price, spent on its parent's train rows
+    first_reflection_price: float = 40  # rows, until one is measured
+    reference_window: int = 12  # finished candidates among which reference prompts are sought
+    reference_chance: float = 0.65  # that a child gained on its parent, for it to be one
+    parent_caution: float = 0.3  # standard deviations taken off a parent's estimate
 
     # The fixed ladder
     validated_leaders: int = 3  # the best few are worth val rows

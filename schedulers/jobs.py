@@ -4,7 +4,7 @@ from random import Random
 
 from evofleet.pipelines.state.jobs import Job, Purpose
 from evofleet.pipelines.state.log_entries import Admitted
-from evofleet.schedulers.promotion.policy import Propose, Score
+from evofleet.schedulers.promotion.policy import Propose, ScoreRows
 from evofleet.schedulers.promotion.situation import Situation
 from evofleet.schedulers.proposal.next_proposal import ProposalRequest
 from evofleet.schedulers.proposal.reflection_inputs import build_proposal
@@ -22,13 +22,15 @@ def proposal_job(
         request.island,
         round=state.proposals.by_island[request.island] // state.spec.search.width + 1,
         rows=minibatch,
-        proposal=proposal,
+        proposal=proposal.model_copy(
+            update={"reply_allowance": situation.budget.reply_allowance()}
+        ),
         rung=0,
         bar=step.threshold(request.parents[0], request.strategy),
     )
 
 
-def scoring_job(situation: Situation, step: Score) -> Admitted:
+def scoring_job(situation: Situation, step: ScoreRows) -> Admitted:
     """Return the job that scores an existing candidate."""
     candidate = step.candidate
     gate = {"rung": candidate.rung, "bar": step.threshold} if step.gated else {}

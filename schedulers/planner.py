@@ -15,7 +15,7 @@ from evofleet.pipelines.state.usage import UsageCounters
 from evofleet.schedulers import jobs, retries
 from evofleet.schedulers.limits import stop_conditions
 from evofleet.schedulers.limits.stop_conditions import Stop
-from evofleet.schedulers.promotion.policy import Propose, Score
+from evofleet.schedulers.promotion.policy import Propose, ScoreRows
 from evofleet.schedulers.promotion.registry import policy_of
 from evofleet.schedulers.promotion.situation import Situation
 from evofleet.schedulers.proposal import next_proposal, temperature_stage
@@ -73,7 +73,7 @@ def _search(situation: Situation) -> Decision | None:
     for step in policy_of(state.spec).next_steps(situation):
         if isinstance(step, Decided):
             return step
-        if isinstance(step, Score):
+        if isinstance(step, ScoreRows):
             return jobs.scoring_job(situation, step)
         if admitted := _propose(situation, step):
             return admitted
@@ -90,7 +90,9 @@ def _propose(situation: Situation, step: Propose) -> Admitted | None:
     elif state.lifecycle.finalists:
         request = temperature_stage.next_request(state.lifecycle, situation.stage_budget)
     else:
-        request = next_proposal.next_request(state, step.leaders, step.estimates, rng)
+        request = next_proposal.next_request(
+            state, step.leaders, step.estimates, step.references, rng
+        )
     if not isinstance(request, ProposalRequest):
         return None
     return jobs.proposal_job(situation, step, request, rng)
@@ -118,7 +120,7 @@ def _end_stage(situation: Situation) -> Decision:
 def _select(state: RunState, stop: Stop) -> Selected | Halted:
     if state.baseline and state.best:
         return Selected(candidate=state.best.id, reason=stop.reason, detail=stop.detail)
-    error = f"{stop.reason} ran out before the seed was fully measured; raise it and resume"
+    error = f"{stop.reason} ran out before the seed was fully evaluated; raise it and resume"
     return Halted(state="failed", error=". ".join([error, *state.lifecycle.warnings[-1:]]))
 
 
@@ -142,5 +144,5 @@ def _score_side_by_side(
     if chunks and "test" not in board.exhausted:
         # Row names sort by their number once the shorter ones come first.
         candidate, rows = min(chunks, key=lambda chunk: (len(chunk[1][0]), chunk[1][0]))
-        return jobs.scoring_job(situation, Score("test", candidate, rows, gated=False))
+        return jobs.scoring_job(situation, ScoreRows("test", candidate, rows, gated=False))
     return None if board.open else _FINISHED

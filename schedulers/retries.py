@@ -9,12 +9,12 @@ from itertools import islice
 
 from evofleet.pipelines.data.examples import Split, split_of
 from evofleet.pipelines.state.candidate_state import CandidateState
-from evofleet.pipelines.state.jobs import Purpose
+from evofleet.pipelines.state.jobs import VALIDATE, Purpose
 from evofleet.pipelines.state.log_entries import Admitted
 from evofleet.pipelines.state.run_state import RunState
 from evofleet.schedulers import jobs
 from evofleet.schedulers.limits import concurrency
-from evofleet.schedulers.promotion.policy import Score
+from evofleet.schedulers.promotion.policy import ScoreRows
 from evofleet.schedulers.promotion.situation import Situation
 
 RETRIES = 2  # of one row, each with all the attempts that the gateway gives a call
@@ -31,7 +31,7 @@ def next_retry(situation: Situation, *, is_ending: bool) -> Admitted | None:
         return None
     if not is_ending and (evaluations.in_outage or situation.in_flight.full):
         return None
-    purpose: Purpose = "verify" if _is_searching(state) else "test"
+    purpose: Purpose = VALIDATE if _is_searching(state) else "test"
     if purpose in state.jobs.exhausted or not _has_time(situation):
         return None
     split: Split = "test" if state.lifecycle.selected else "val"
@@ -46,7 +46,7 @@ def next_retry(situation: Situation, *, is_ending: bool) -> Admitted | None:
                 if split_of(row) == split and candidate.outcomes[row].is_due(retry)
             )
             if candidate.id not in busy and (rows := tuple(islice(due, size))):
-                step = Score(purpose, candidate, rows, gated=False)
+                step = ScoreRows(purpose, candidate, rows, gated=False)
                 job = jobs.scoring_job(situation, step).job
                 return Admitted(job=job.model_copy(update={"retry": retry}))
     return None

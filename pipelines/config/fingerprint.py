@@ -36,6 +36,8 @@ class Identity(Record):
             "mutations": search.mutations,
             "the ladder": (spec.ladder.ladder, spec.ladder.screen, spec.ladder.rungs),
         }
+        if spec.ladder.is_sequential:  # only then, so that stored hashes still match
+            parts["the gate"] = spec.ladder.gate
         for split in get_args(Split):
             # Sorted, so that another random seed is not also reported as other data.
             parts[f"the {split} rows"] = sorted(

@@ -236,8 +236,14 @@ class Ladder(Record):
         ),
     ] = ()
     gate: Annotated[
-        Literal["parent", "halving"],
-        Option(Topic.PROMOTION, "The rule that decides which children are promoted."),
+        Literal["sequential", "parent", "halving"],
+        Since(2, "sequential"),
+        Option(
+            Topic.PROMOTION,
+            "The rule that decides which children are promoted.",
+            default="sequential",
+            default_text="{}, or parent beside an option of the fixed ladder",
+        ),
     ] = "parent"
     halving_share: Annotated[
         Share,
@@ -265,6 +271,11 @@ class Ladder(Record):
     queue_limit: Annotated[
         Count, Option(Topic.PROMOTION, "The most candidates in an island's queue.")
     ] = 64
+
+    @property
+    def is_sequential(self) -> bool:
+        """Whether the run uses the sequential test, and not a ladder of fixed rungs."""
+        return self.gate == "sequential"
 
 
 class Stopping(Record):

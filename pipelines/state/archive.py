@@ -10,10 +10,12 @@ from statistics import fmean
 from evofleet.pipelines.data.examples import split_of
 from evofleet.pipelines.state.candidate_state import CandidateState, answered
 from evofleet.pipelines.state.diversity_grid import Cell
+from evofleet.pipelines.state.ties import cheapest_equal
 from evofleet.pipelines.stats.paired import compare
-from evofleet.pipelines.stats.score_range import ScoreRange
+from evofleet.pipelines.stats.score_range import ROUNDING, ScoreRange
 
-ELITES = 32  # an island
+ELITES = 32  # kept for each island
+_TIE_POOL = 8  # of the best, among which a cheaper equal is sought
 
 
 class Archive:
@@ -25,6 +27,8 @@ class Archive:
         self.candidates: list[CandidateState] = []
         self.best: CandidateState | None = None
         self.room = ELITES
+        self.prefers_cheaper = False
+        self.target: float | None = None
         # The seeds, the best few, the grid and the length frontier. Decisions read only these,
         # and so take no longer as the archive grows.
         self.elites: list[CandidateState] = []
@@ -49,7 +53,8 @@ class Archive:
         field = self.candidates if is_reordered else [*self.elites, candidate]
         self._ranked_at_low = self.score_range.low
         ranked = sorted(field, key=self._rank, reverse=True)
-        before, self.best, part = self.best, self._winner(ranked), self.part(field)
+        before, part = self.best, self.part(field)
+        self.best = self._cheapest_equal(self._winner(ranked), ranked[:_TIE_POOL])
         kept = {self.best, *ranked[: self.room], *part.length_frontier(), *part.grid().values()}
         self.elites = [each for each in field if each.is_seed or each in kept]
         return before is None or self.quality(self.best) > self.quality(before)
@@ -104,6 +109,18 @@ class Archive:
         part.rows, part.score_range, part.candidates = self.rows, self.score_range, list(candidates)
         part._qualities, part._scores = self._qualities, self._scores
         return part
+
+    def _cheapest_equal(self, top: CandidateState, others: list[CandidateState]) -> CandidateState:
+        """Break a near tie by cost, but never at the price of the seed's score or of the target."""
+        if not self.prefers_cheaper:
+            return top
+        floors = [self.quality(each) for each in self.elites if each.is_seed]
+        reached = (goal for goal in (self.target, self.score_range.high) if goal is not None)
+        floors += [goal - ROUNDING for goal in reached if self.quality(top) >= goal - ROUNDING]
+        fit = (
+            c for c in others if not c.unanswered and self.quality(c) >= max(floors, default=inf)
+        )
+        return cheapest_equal(top, fit, self.rows, self.score_range.low)
 
     def _row_scores(self, candidate: CandidateState) -> list[float]:
         """Return its val scores, with a failure so low that it leads on no row."""

@@ -41,7 +41,9 @@ class CandidateState:
     scored: int = 0
     failed: int = 0  # by the scorer
     lead: float = 0  # over its parent, on the rows that both have a score for
+    lead_squares: float = 0
     paired: int = 0
+    tokens: float = 0
     unanswered: set[str] = field(default_factory=set)  # rows that the provider gave no reply for
 
     @property
@@ -71,6 +73,11 @@ class CandidateState:
     def is_seed(self) -> bool:
         return self.parent is None
 
+    def version(self, on_val: bool) -> tuple[int, int]:
+        """Return a value that changes whenever its outcomes on val, or else on train, do."""
+        train = len(self.train_rows)
+        return len(self.outcomes) - train if on_val else train, len(self.unanswered)
+
     @cached_property
     def cell(self) -> Cell:
         return cell_of(self.content)
@@ -92,6 +99,7 @@ class CandidateState:
             self.failed += outcome.fault == "scorer"
         else:
             self.total += outcome.score
+            self.tokens += outcome.objectives.get("tokens", 0)
             self.scored += 1
             for each in (self, *self.children):
                 if isinstance(each, CandidateState):
@@ -105,6 +113,7 @@ class CandidateState:
         if self.parent and row in self.outcomes and not self.outcomes[row].copy_of:
             pair = compare(self.outcomes, self.parent.outcomes, (row,), failure_score=None)
             self.lead += pair.total
+            self.lead_squares += pair.total**2
             self.paired += pair.count
 
     def mean(self, score_range: ScoreRange, train_offset: float) -> float:

@@ -28,6 +28,7 @@ class EvaluationStats:
         self.usage = Usage()  # of the successes, cached or not
         self.train_rows = defaultdict[str, RowStats](RowStats)
         self.score_range = ScoreRange()  # of train and val
+        self.observed: ScoreRange | None = None  # the same, without 0 and 1 unless they occurred
         self.timed = 0  # those that made a call
         self.call_seconds = 0.0
         self.slowest_call = 0.0
@@ -66,6 +67,7 @@ class EvaluationStats:
         self._seen = min(seen), max(seen)
         if split != "test":
             self.score_range = self.score_range.including(score)
+            self.observed = (self.observed or ScoreRange(score, score)).including(score)
         if split == "train":
             self.train_rows[scored.row].scored += 1
             self.train_rows[scored.row].total += score

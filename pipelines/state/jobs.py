@@ -1,6 +1,6 @@
 """A job: the work of one Celery chain. It lives in Redis; its messages carry only its number."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Final, Literal
 
 from pydantic import Field
 
@@ -8,6 +8,7 @@ from evofleet.pipelines.records import Record, Since
 
 # "search" is work on train rows, and "verify" a child's validation on val rows.
 Purpose = Literal["seed", "search", "verify", "test"]
+VALIDATE: Final = "verify"
 Step = Literal["mutate", "evaluate_shard", "promote", "migrate"]
 STEPS: tuple[Step, ...] = ("mutate", "evaluate_shard", "promote", "migrate")
 
@@ -36,6 +37,20 @@ class Proposal(Record):
     children: int = 1  # how many are wanted
     components: tuple[str, ...] = ()  # those to rewrite, where the candidate has named ones
     taken: tuple[str, ...] = ()  # those that a merge copies from the second parent
+    # Dollars for one reply, where the budget is too tight to reserve the model's longest.
+    reply_allowance: Annotated[float | None, Since(2)] = None
+
+
+@Since(2)
+class SequentialTerms(Record):
+    """The terms of the sequential test on a minibatch, as the scheduler had calibrated them."""
+
+    mean: float  # these two are the prior for the child's gain
+    variance: float
+    noise: float  # the usual variance of one row's difference
+    failure_score: float
+    batches: tuple[tuple[float, float], ...]  # the cost and weight of each way to go on
+    break_even: float  # the gain that one more evaluation must promise
 
 
 class Threshold(Record):
@@ -44,6 +59,7 @@ class Threshold(Record):
     against: str
     lead: float | None = 0  # the least mean difference; None lets anything pass
     slack: float = 0  # lowers that by slack * the spread of the scores / sqrt(rows)
+    sequential: Annotated[SequentialTerms | None, Since(2)] = None  # in place of those two
 
 
 class ReservedBudget(Record):
@@ -71,9 +87,9 @@ class Job(Record):
     retry: Annotated[int, Since(2)] = 0  # which retry it is, of rows that met an outage
 
     @property
-    def is_prefetch(self) -> bool:
+    def is_ungated_val(self) -> bool:
         """Whether it scores a candidate on val without waiting for its rungs' verdicts."""
-        return self.purpose == "verify" and self.rung is None and not self.retry
+        return self.purpose == VALIDATE and self.rung is None and not self.retry
 
     @property
     def first_step(self) -> Step:

@@ -45,7 +45,7 @@ class Population:
                 candidate.status = "measuring"
                 self.measuring[candidate.id] = self.queued.pop(candidate.id)
 
-    def decide(self, decided: Decided) -> CandidateState:
+    def record_verdict(self, decided: Decided) -> CandidateState:
         """Move a candidate to where its verdict puts it."""
         candidate = self.by_id[decided.candidate]
         candidate.verdict = decided

@@ -48,6 +48,7 @@ class Progress:
 
     def __init__(self) -> None:
         self.finishers = defaultdict[int, list[Finisher]](list)  # by rung, in order
+        self.finished: list[CandidateState] = []  # pruned or archived, in order
         self.cells: set[Cell] = set()
         # For each rung, the first job admitted after a candidate last moved up from it or, on the
         # last, raised the best score.
@@ -60,7 +61,9 @@ class Progress:
         decided = self.finishers[0]
         return sum(not each.passed for each in decided) / len(decided) if decided else None
 
-    def decide(self, candidate: CandidateState, decided: Decided) -> None:
+    def record_verdict(self, candidate: CandidateState, decided: Decided) -> None:
+        if decided.verdict in ("pruned", "archived"):
+            self.finished.append(candidate)
         if decided.gain is not None:
             passed = decided.verdict != "pruned"
             self.finishers[decided.rung].append(Finisher(candidate, decided.gain, passed))

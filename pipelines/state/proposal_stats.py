@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from evofleet.pipelines.state.candidate_state import CandidateState
 from evofleet.pipelines.state.jobs import Job, Proposal
-from evofleet.pipelines.state.log_entries import Billed, Decided, Refused
+from evofleet.pipelines.state.log_entries import Billed, Refused
 from evofleet.pipelines.state.usage import Usage
 
 
@@ -15,9 +15,8 @@ class StrategyStats:
     """What one strategy's proposals cost, and what they gained."""
 
     proposals: int = 0
-    rows: int = 0  # of its children's minibatches
     usage: Usage = field(default_factory=Usage)  # of its own calls
-    gains: list[float] = field(default_factory=list)  # of its children, on their minibatches
+    children: list[CandidateState] = field(default_factory=list)
 
 
 class ProposalStats:
@@ -31,6 +30,7 @@ class ProposalStats:
         self.last_round = Counter[tuple[int, str]]()  # by island and strategy
         self.combined: set[tuple[str, frozenset[str]]] = set()  # a strategy, and its parents
         self.reflected_on = Counter[str]()  # how often a strategy has read each train row
+        self.costliest = 0.0  # dollars of one proposal
         self.refusals: list[Refused] = []
         self.closed: list[int] = []  # job ids, in order
         self.childless: set[int] = set()  # among those
@@ -44,16 +44,13 @@ class ProposalStats:
         self.reflected_on.update((*proposal.traces, *proposal.borrowed))
 
     def bill(self, job: Job, bill: Billed) -> None:
+        self.costliest = max(self.costliest, bill.cost)
         if job.proposal:
             self.strategies[job.proposal.strategy].usage.add(bill.calls, bill.tokens, bill.cost)
 
     def enter(self, child: CandidateState) -> None:
-        self.strategies[child.strategy].rows += len(child.minibatch)
+        self.strategies[child.strategy].children.append(child)
         self.rounds[child.island, child.round].append(child)
-
-    def decide(self, child: CandidateState, decided: Decided) -> None:
-        if decided.rung == 0 and decided.gain is not None:
-            self.strategies[child.strategy].gains.append(decided.gain)
 
     def close(self, job: Job) -> None:
         insort(self.closed, job.id)

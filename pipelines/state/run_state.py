@@ -19,7 +19,7 @@ from evofleet.pipelines.stats.score_range import ScoreRange
 
 
 class RunState:
-    """Hands each log entry to the views that it concerns. They record, and decide nothing."""
+    """Hands each log entry to the views that it concerns. They record, and decide no work."""
 
     spec: Spec
 
@@ -38,6 +38,17 @@ class RunState:
     @property
     def score_range(self) -> ScoreRange:
         return self.evaluations.score_range
+
+    @property
+    def observed_range(self) -> ScoreRange:
+        """The range that the search takes its margins from, so that a metric's unit has no effect.
+
+        It is that of the scores on train and val, unless the metric is known to run from 0 to 1.
+        """
+        observed = self.evaluations.observed
+        if self.spec.scoring.bounded or observed is None:
+            return ScoreRange()
+        return observed if observed.span else ScoreRange(observed.low, observed.low + 1)
 
     @property
     def baseline(self) -> CandidateState | None:
@@ -131,6 +142,8 @@ class RunState:
                 self.lifecycle.reopened_after_test = True
         self.archive.rows = first_rows("val", spec.sizes.val)
         self.archive.room = ELITES * spec.search.islands
+        self.archive.prefers_cheaper = spec.ladder.is_sequential
+        self.archive.target = spec.limits.target
         self.jobs.exhausted.clear()
 
     def _enter(self, entered: log_entries.Entered) -> None:
@@ -163,9 +176,8 @@ class RunState:
             self._frontier = None
 
     def _decide(self, decided: log_entries.Decided) -> None:
-        candidate = self.population.decide(decided)
-        self.proposals.decide(candidate, decided)
-        self.progress.decide(candidate, decided)
+        candidate = self.population.record_verdict(decided)
+        self.progress.record_verdict(candidate, decided)
         advanced = decided.verdict != "pruned"
         if decided.verdict == "archived":
             advanced, self._frontier = self.archive.add(candidate), None

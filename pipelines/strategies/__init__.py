@@ -33,7 +33,7 @@ NAMED = {
     JUDGED: Builtin(Reflection(), Traits(prior_gain=0.06, uses_diagnoses=True)),
     INDUCTION: Builtin(Induction(), Traits(prior_gain=0.02, needs_no_text=True)),
     "thinking": Builtin(Thinking(), Traits(prior_gain=0.02)),
-    "examples": Builtin(FewShot(), Traits(calls_model=False, prior_gain=0.012)),
+    "examples": Builtin(FewShot(), Traits(calls_model=False, prior_gain=0.005)),
     "format": Builtin(Format(), Traits(calls_model=False, prior_gain=0.01)),
     "clarity": Builtin(Clarity(), Traits(calls_model=False, prior_gain=0.005)),
 }

@@ -32,8 +32,11 @@ def proposal_weight(spec: Spec, progress: Progress) -> int:
 
     It holds one now and brings a whole minibatch later. Counting it as one would start a crowd of
     siblings from the same parents, and the generations would crawl. Where most children fail,
-    though, it takes more siblings to get a good one.
+    though, it takes more siblings to get a good one. The sequential gate counts its open
+    proposals itself.
     """
+    if spec.ladder.is_sequential:
+        return 1
     rate = _prune_rate(spec, progress, 0)
     weight = max(TUNING.lightest_proposal, 1 + spec.sizes.screen // TUNING.rows_per_slot)
     if rate is not None and rate > TUNING.high_prune_rate:

@@ -6,13 +6,14 @@ ceiling itself is enforced by the store, which every call must reserve from.
 
 from dataclasses import dataclass
 
-from evofleet.pipelines.state.jobs import Purpose, ReservedBudget
+from evofleet.pipelines.state.jobs import VALIDATE, Purpose, ReservedBudget
 from evofleet.pipelines.state.log_entries import Limit
 from evofleet.pipelines.state.run_state import RunState
 from evofleet.pipelines.state.usage import UsageCounters
 from evofleet.schedulers.constants import TUNING
 from evofleet.schedulers.limits.concurrency import open_calls
 from evofleet.schedulers.limits.in_flight import InFlight
+from evofleet.schedulers.limits.prices import reflection_seconds
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class Budget:
     def reserved(self, purpose: Purpose) -> ReservedBudget:
         """Return what such a job must leave for validating the leader and scoring test."""
         sizes = self.state.spec.sizes
-        evals = {"search": sizes.val + 2 * sizes.test, "verify": 2 * sizes.test}.get(purpose, 0)
+        evals = {"search": sizes.val + 2 * sizes.test, VALIDATE: 2 * sizes.test}.get(purpose, 0)
         evals *= self._samples
         return ReservedBudget(evals=evals, cost=self._cost_of(evals))
 
@@ -54,9 +55,21 @@ class Budget:
             return "max_cost"
         # The search leaves room for a straggler. The last validation takes its chance.
         straggler = self.state.evaluations.slowest_call if purpose == "search" else 0
-        return None if self.has_time_for(ahead, straggler) else "max_seconds"
+        return None if self.has_time_for(ahead, straggler, reflections) else "max_seconds"
 
-    def has_time_for(self, evals: float, straggler: float = 0) -> bool:
+    def reply_allowance(self) -> float | None:
+        """Return the dollars that one reflection's reply may take, once the run knows its price.
+
+        A call reserves its longest reply, which is many times a usual one. Without a lower bound,
+        the last part of a budget would be spent one call at a time, or not at all.
+        """
+        spec, costliest = self.state.spec, self.state.proposals.costliest
+        if not (spec.limits.max_cost and costliest and spec.ladder.is_sequential):
+            return None
+        left = spec.limits.max_cost - self.usage.cost
+        return max(TUNING.reply_headroom * costliest, TUNING.reply_share * left)
+
+    def has_time_for(self, evals: float, straggler: float = 0, reflections: int = 0) -> bool:
         """Whether this many more evaluations can be expected to end within the time limit."""
         limit, state = self.state.spec.limits.max_seconds, self.state
         if limit is None:
@@ -68,6 +81,8 @@ class Budget:
             at_once = 1 if state.spec.evaluating.serial else open_calls(state.spec, self.usage)
             tail = max(TUNING.tail_latencies * latency, min(straggler, TUNING.longest_tail * limit))
             needed += TUNING.forecast_margin * latency * evals / at_once + tail
+        if reflections:
+            needed += TUNING.forecast_margin * reflection_seconds(state, self.usage)
         return self.usage.seconds + needed < self.share * limit
 
     @property

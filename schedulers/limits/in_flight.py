@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from itertools import islice
 
+from evofleet.pipelines.data.examples import Split
 from evofleet.pipelines.state.candidate_state import CandidateState
 from evofleet.pipelines.state.run_state import RunState
 from evofleet.pipelines.state.usage import UsageCounters
@@ -34,7 +35,7 @@ class InFlight:
         self.dead_lettered = {
             job.candidate
             for job in state.jobs.dead.values()
-            if job.rung is not None or job.is_prefetch
+            if job.rung is not None or job.is_ungated_val
         }
 
     @property
@@ -63,6 +64,13 @@ class InFlight:
         covered = self._covered[candidate.id]
         unsent = (row for row in rows if row not in candidate.outcomes and row not in covered)
         return tuple(islice(unsent, concurrency.chunk_size(self._spec, self._usage)))
+
+    def has_job(self, candidate: CandidateState) -> bool:
+        return bool(self._covered[candidate.id])
+
+    def rows_of(self, candidate: CandidateState, split: Split) -> int:
+        """Count the candidate's rows of this split that are admitted and have no outcome yet."""
+        return sum(row.startswith(split) for row in candidate.missing(self._covered[candidate.id]))
 
     def _fills(self, slots: int) -> bool:
         """Whether it fills these slots, with a small backlog that hides a task's start-up time."""

@@ -16,7 +16,7 @@ class Shape(NamedTuple):
     tolerance: float
 
 
-PRESETS: dict[Preset, Shape] = {
+LADDERS: dict[Preset, Shape] = {
     "conservative": Shape(18, 20, 2, 0.5),
     "balanced": Shape(12, 12, 3, 0.25),
     "aggressive": Shape(8, 10, 5, 0),
@@ -30,8 +30,10 @@ def size_rungs(train: int, val: int, test: int, ladder: Ladder) -> Sizes:
     The minibatch takes at most half of train, and each val rung is a multiple of the last. A given
     rung is a share of val up to 1, and a count of rows above that.
     """
-    shape = PRESETS[ladder.ladder]
-    if ladder.rungs:
+    shape = LADDERS[ladder.ladder]
+    if ladder.is_sequential:  # it decides for itself how much of val a child gets
+        wanted = []
+    elif ladder.rungs:
         wanted = [ceil(round(r * val, 6)) if r <= 1 else int(r) for r in ladder.rungs]
     else:
         parts = (val // shape.growth**k for k in range(1, 20))

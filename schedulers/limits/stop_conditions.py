@@ -8,6 +8,7 @@ from evofleet.pipelines.config.spec import Spec
 from evofleet.pipelines.data.examples import first_rows
 from evofleet.pipelines.state.candidate_state import CandidateState, answered
 from evofleet.pipelines.state.job_board import JobBoard
+from evofleet.pipelines.state.jobs import VALIDATE
 from evofleet.pipelines.state.lifecycle import Lifecycle
 from evofleet.pipelines.state.log_entries import StopReason
 from evofleet.pipelines.state.proposal_stats import ProposalStats
@@ -80,7 +81,7 @@ def converged(state: RunState) -> Stop | None:
         return None
     best = state.archive.quality(state.best)
     epochs = convergence.epoch_ends(state.progress, state.spec)
-    why = convergence.why_converged(epochs, best, state.spec, state.score_range)
+    why = convergence.why_converged(epochs, best, state.spec, state.observed_range)
     if why and len(state.population.by_id) == len(state.population.seeds):
         why = "No proposal gave a child that could be tried."
     return Stop("converged", why) if why else None
@@ -99,6 +100,6 @@ def kills_workers(jobs: JobBoard, lifecycle: Lifecycle) -> str | None:
     """Return the error, if dead-lettered jobs leave no true result or more would follow."""
     dead = jobs.dead.values()
     culprits = {job.candidate or job.id for job in dead}
-    if len(culprits) < _MOST_POISON_JOBS and all(j.purpose in ("search", "verify") for j in dead):
+    if len(culprits) < _MOST_POISON_JOBS and all(j.purpose in ("search", VALIDATE) for j in dead):
         return None
     return f"it cannot go on without work that kills its workers. {lifecycle.warnings[-1]}"

@@ -13,7 +13,7 @@ from evofleet.schedulers.promotion.situation import Situation
 
 
 @dataclass(frozen=True)
-class Score:
+class ScoreRows:
     """A step that scores a candidate on some rows, or on none where only a verdict is due."""
 
     purpose: Purpose
@@ -31,9 +31,10 @@ class Propose:
     estimates: Mapping[CandidateState, float]
     minibatch_size: int
     threshold: Callable[[CandidateState, str], Threshold | None]  # by parent and strategy
+    references: Callable[[CandidateState], list[CandidateState]]  # for a parent, best first
 
 
-Step = Score | Propose | Decided
+Action = ScoreRows | Propose | Decided
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ class Evidence:
 class EvaluationPolicy(Protocol):
     """Decides which rows are scored next, and who is promoted. Both methods are pure."""
 
-    def next_steps(self, situation: Situation) -> Iterator[Step]:
+    def next_steps(self, situation: Situation) -> Iterator[Action]:
         """Yield what is worth doing now, most urgent first.
 
         The planner takes the first step that it can carry out, and asks again. When there is no

@@ -3,8 +3,10 @@
 from evofleet.pipelines.config.spec import Spec
 from evofleet.schedulers.promotion.ladder.policy import FixedLadder
 from evofleet.schedulers.promotion.policy import EvaluationPolicy
+from evofleet.schedulers.promotion.sequential.policy import SequentialTest
 
 POLICIES: dict[str, EvaluationPolicy] = {
+    "sequential": SequentialTest(),
     "parent": FixedLadder(),
     "halving": FixedLadder(),
 }

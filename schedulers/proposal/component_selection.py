@@ -32,7 +32,7 @@ def _merged(parent: CandidateState, reference: CandidateState) -> tuple[Names, N
     ancestors = {reference, *reference.lineage()}
     line = [parent, *parent.lineage()]
     ancestor = next((candidate for candidate in line if candidate in ancestors), line[-1])
-    own, theirs, old = (m.content.components for m in (parent, reference, ancestor))
+    own, theirs, old = (each.content.components for each in (parent, reference, ancestor))
     differing = tuple(name for name in own if own[name] != theirs[name])
     taken = tuple(name for name in differing if own[name] == old[name])
     return ((), taken) if taken else (differing, ())

@@ -1,6 +1,6 @@
 """What an island proposes next: the strategy and its parents."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from random import Random
 from typing import NamedTuple
 
@@ -23,6 +23,7 @@ def next_request(
     state: RunState,
     leaders: list[CandidateState],
     estimates: Mapping[CandidateState, float],
+    references_for: Callable[[CandidateState], list[CandidateState]],
     rng: Random,
 ) -> ProposalRequest | None:
     """Return the next proposal of the island that has had the fewest, if it has a parent.
@@ -43,8 +44,11 @@ def next_request(
     else:
         parent = parent_selection.draw(state, local, estimates, rng)
     names = _strategies(state, parent)
-    strategy = strategy_selection.choose(state.spec, proposals, state.evaluations, names, rng)
-    references = parent_selection.references(parent, local, options.mates)
+    strategy = strategy_selection.choose(state, names, rng)
+    offered = [
+        each for each in references_for(parent) if local is leaders or island in each.islands
+    ]
+    references = parent_selection.references(parent, offered, options.mates)
     return ProposalRequest(island, strategy, [parent, *references], options.children)
 
 

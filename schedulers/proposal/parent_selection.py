@@ -24,15 +24,17 @@ def draw(
     """
     stalled = idle_rounds(state, state.spec.sizes.last_rung) >= TUNING.explore_after_rounds
     if stalled and state.best and rng.random() < TUNING.explore_share:
-        odds = dict.fromkeys({m.cell: m for m in reversed(leaders)}.values(), 1)
+        odds = dict.fromkeys({each.cell: each for each in reversed(leaders)}.values(), 1)
         elites = state.archive.part(state.archive.elites)
         odds |= dict.fromkeys(elites.length_frontier(), 1)
         odds |= elites.example_frontier()
-        if local := [m for m in leaders if m in odds and not is_flat(m)]:
+        if local := [each for each in leaders if each in odds and not is_flat(each)]:
             return rng.choices(local, [odds[candidate] for candidate in local])[0]
-    floor = estimates[leaders[0]] - TUNING.parent_reach * state.score_range.span
+    floor = estimates[leaders[0]] - TUNING.parent_reach * state.observed_range.span
     promising = (
-        m for m in leaders if m is leaders[0] or (estimates[m] >= floor and not is_flat(m))
+        each
+        for each in leaders
+        if each is leaders[0] or (estimates[each] >= floor and not is_flat(each))
     )
     return rng.choice(list(islice(promising, state.spec.search.leaders)))
 

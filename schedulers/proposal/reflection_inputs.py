@@ -22,31 +22,24 @@ def build_proposal(
 ) -> tuple[Proposal, tuple[str, ...]]:
     """Return a proposal with all that its strategy reads, and the minibatch for its children."""
     strategy, parents, parent = request.strategy, request.parents, request.parents[0]
-    # Each child has new train rows, which also bring its parent new failures and a surer estimate.
-    # Those that a parent holds as examples prove nothing.
-    batch = parent.depth + 1 + parent.proposals.total()
-    few_shot_rows = {example.id for candidate in parents for example in candidate.content.examples}
-    minibatch = minibatch_rows(
-        batch,
-        state.spec.sizes,
-        size=minibatch_size,
-        hard=state.lifecycle.hard_rows,
-        without=few_shot_rows,
-    )
+    minibatch = _minibatch(state, parents, minibatch_size)
+    # With one train row, or one problem, there is nothing else to read.
+    hidden = set() if set(parent.train_rows) <= set(minibatch) else set(minibatch)
     successes = TUNING.diagnosed_successes * (
         traits_of(strategy).uses_diagnoses and state.spec.judging.judge_successes
     )
-    traces, failures = _cases(state, parent, successes, rng)
+    traces, failures = _cases(state, parent, hidden, successes, rng)
     rewritten, taken = to_change(state.spec, strategy, parents)
     proposal = Proposal(
         strategy=strategy,
         parents=tuple(candidate.id for candidate in parents),
         traces=traces,
         failures=failures,
-        borrowed=_borrowed(state, parents, TUNING.most_failures - failures, rng),
+        borrowed=_borrowed(state, parents, hidden, TUNING.most_failures - failures, rng),
         spares=_few_shot_pool(state, traces, minibatch, rng),
         history=tuple(
-            _attempt(state, parent, child) for child in parent.children[-TUNING.earlier_children :]
+            _attempt(state, parent, child, hidden)
+            for child in parent.children[-TUNING.earlier_children :]
         ),
         children=request.children,
         components=rewritten,
@@ -55,17 +48,35 @@ def build_proposal(
     return proposal, minibatch
 
 
+def _minibatch(state: RunState, parents: Sequence[CandidateState], size: int) -> tuple[str, ...]:
+    """Return the next window on train that leaves reflection some of the parent's rows to read.
+
+    Each child has new rows, which also bring its parent new failures. They are chosen before the
+    cases and without a look at any score, or the child would be tested only where its parent wins.
+    Rows that a parent holds as few-shot examples prove nothing.
+    """
+    examples = {example.id for each in parents for example in each.content.examples}
+    first = len(state.population.seeds) + state.proposals.by_island.total()
+    hard, scored = state.lifecycle.hard_rows, parents[0].train_rows
+    windows = (
+        minibatch_rows(batch, state.spec.sizes, size=size, hard=hard, without=examples)
+        for batch in (first, first + 1)
+    )
+    return max(windows, key=lambda window: sum(row not in window for row in scored) >= size / 2)
+
+
 def _cases(
-    state: RunState, parent: CandidateState, successes: int, rng: Random
+    state: RunState, parent: CandidateState, hidden: set[str], successes: int, rng: Random
 ) -> tuple[tuple[str, ...], int]:
     """Return the parent's worst train rows and a few `successes`, and how many are failures."""
-    failed, passed = _worst_first(state, parent, parent.train_rows, rng)
+    readable = [row for row in parent.train_rows[-TUNING.latest_train_rows :] if row not in hidden]
+    failed, passed = _worst_first(state, parent, readable, rng)
     worst = failed[: TUNING.most_failures]
     return (*worst, *passed[: max(successes, TUNING.fewest_cases - len(worst))]), len(worst)
 
 
 def _borrowed(
-    state: RunState, parents: Sequence[CandidateState], wanted: int, rng: Random
+    state: RunState, parents: Sequence[CandidateState], hidden: set[str], wanted: int, rng: Random
 ) -> dict[str, str]:
     """Return train rows that the parent lacks and a relative failed on, with that relative.
 
@@ -73,7 +84,8 @@ def _borrowed(
     """
     (parent, *references), found = parents, dict[str, str]()
     for relative in () if state.spec.one_problem else filter(None, (parent.parent, *references)):
-        unscored = [row for row in parent.missing(relative.train_rows) if row not in found]
+        latest = parent.missing(relative.train_rows[-TUNING.latest_train_rows :])
+        unscored = [row for row in latest if row not in found and row not in hidden]
         failed, _ = _worst_first(state, relative, unscored, rng)
         found |= dict.fromkeys(failed[: wanted - len(found)], relative.id)
     return found
@@ -88,7 +100,7 @@ def _worst_first(
     more often reflection has read it. So siblings see different failures, and the whole set gets
     its turn.
     """
-    score_range, tagged = state.score_range, set(state.lifecycle.hard_rows)
+    score_range, tagged = state.observed_range, set(state.lifecycle.hard_rows)
 
     def interest(row: str) -> float:
         stats = state.evaluations.train_rows[row]
@@ -104,10 +116,8 @@ def _worst_first(
             + rng.random()
         )
 
-    rows = sorted(
-        sorted(answered(scored[-TUNING.latest_train_rows :], candidate)), key=interest, reverse=True
-    )
-    score = {row: score_range.value(candidate.outcomes[row]) for row in rows}
+    rows = sorted(sorted(answered(scored, candidate)), key=interest, reverse=True)
+    score = {row: state.score_range.value(candidate.outcomes[row]) for row in rows}
     # On an open scale, as with a charge for tokens, the best replies never all tie at the top.
     enough = score_range.high - (
         0 if state.spec.scoring.bounded else TUNING.near_the_top * score_range.span
@@ -128,7 +138,10 @@ def _few_shot_pool(
 
 
 def _attempt(
-    state: RunState, parent: CandidateState, child: CandidateState | tuple[str, Refused]
+    state: RunState,
+    parent: CandidateState,
+    child: CandidateState | tuple[str, Refused],
+    hidden: set[str],
 ) -> Attempt:
     """Describe an earlier child by its minibatch alone, so that reflection sees nothing of val."""
     if isinstance(child, tuple):
@@ -143,5 +156,5 @@ def _attempt(
         change=change,
         fate="rejected" if (verdict.verdict, verdict.rung) == ("pruned", 0) else "kept",
         scores=(fmean(pair.own), fmean(pair.rival)),
-        broke=tuple(pair.losses[: TUNING.broken_rows]),
+        broke=tuple(row for row in pair.losses if row not in hidden)[: TUNING.broken_rows],
     )

@@ -3,53 +3,67 @@
 from collections.abc import Sequence
 from math import sqrt
 from random import Random
-from statistics import fmean
 
-from evofleet.pipelines.config.spec import Spec
-from evofleet.pipelines.state.evaluation_stats import EvaluationStats
-from evofleet.pipelines.state.proposal_stats import ProposalStats, StrategyStats
+from evofleet.pipelines.state.candidate_state import CandidateState
+from evofleet.pipelines.state.run_state import RunState
+from evofleet.pipelines.state.usage import Usage
 from evofleet.pipelines.strategies import traits_of
 from evofleet.schedulers.constants import TUNING
 
 
-def choose(
-    spec: Spec,
-    proposals: ProposalStats,
-    evaluations: EvaluationStats,
-    names: Sequence[str],
-    rng: Random,
-) -> str:
+def choose(state: RunState, names: Sequence[str], rng: Random) -> str:
     """Try each strategy once, then draw one with odds of its yield squared.
 
     Where `rule_share` is set, that first decides between the strategies that cost no call and
     the others.
     """
-    if (share := spec.proposing.rule_share) is not None:
+    if (share := state.spec.proposing.rule_share) is not None:
         by_rule = rng.random() < share
         names = [name for name in names if traits_of(name).calls_model != by_rule] or names
-    if untried := [name for name in names if not proposals.strategies[name].proposals]:
+    if untried := [name for name in names if not state.proposals.strategies[name].proposals]:
         return untried[0]
-    yields = [_yield(name, proposals.strategies[name], evaluations, spec) for name in names]
-    return rng.choices(names, [each**2 for each in yields])[0]
+    return rng.choices(names, [yield_of(state, name) ** 2 for name in names])[0]
 
 
-def _yield(name: str, stats: StrategyStats, evaluations: EvaluationStats, spec: Spec) -> float:
-    """Return the gain that its children showed on their minibatches beyond luck, by its cost.
+def yield_of(state: RunState, name: str) -> float:
+    """Return what a proposal of this strategy gains, for each evaluation that it costs.
 
-    Cost is in evaluations: the minibatches' rows, and its own calls at their price in dollars or
-    else in tokens. A proposal without a child counts for a minibatch, as it took a child's turn.
+    A proposal without a child costs a minibatch too, as it took a child's turn.
     """
-    minibatch, span = spec.sizes.screen, evaluations.score_range.span
-    luck, latest = TUNING.minibatch_luck / sqrt(minibatch), stats.gains[-TUNING.latest_gains :]
-    gained = len(stats.gains) * fmean(max(0, gain / span - luck) for gain in latest or [0])
-    own, rows = stats.usage, evaluations.usage
-    if own.cost and rows.cost:
-        calls = own.cost / rows.cost * rows.calls
-    elif own.tokens and rows.tokens:
-        calls = own.tokens / rows.tokens * rows.calls
-    else:
-        calls = TUNING.unpriced_call_evals * own.calls
+    stats, minibatch = state.proposals.strategies[name], state.spec.sizes.screen
+    latest = stats.children[-TUNING.latest_gains :]
+    scale = len(stats.children) / len(latest) if latest else 0
+    gained = scale * sum(map(_gain, latest)) / state.observed_range.span
+    rows = (
+        scale * sum(_rows(child, state.evaluations.usage) for child in latest)
+        + minibatch * stats.proposals
+    )
     # The prior's proposals cost what the real ones did, or an expensive strategy would look cheap.
-    each = (max(stats.rows, minibatch * stats.proposals) + calls) / max(1, stats.proposals)
+    each = (rows + _in_evaluations(stats.usage, state.evaluations.usage)) / stats.proposals
     prior = traits_of(name).prior_gain * TUNING.prior_proposals
-    return (prior + gained) / ((each or minibatch) * (TUNING.prior_proposals + stats.proposals))
+    return (prior + gained) / (each * (TUNING.prior_proposals + stats.proposals))
+
+
+def _gain(child: CandidateState) -> float:
+    """Return its lead over its parent beyond luck, shrunk where they share few rows.
+
+    A loss counts as nothing, since such a child is only pruned.
+    """
+    luck = TUNING.lucky_errors * sqrt(child.lead_squares)
+    return max(0, child.lead - luck) / (child.paired + TUNING.paired_prior_rows)
+
+
+def _rows(child: CandidateState, evaluations: Usage) -> float:
+    """Count its evaluations as average ones, since a longer prompt's take more tokens."""
+    if child.tokens:
+        return child.tokens / evaluations.tokens * evaluations.calls
+    return len(child.outcomes)
+
+
+def _in_evaluations(calls: Usage, evaluations: Usage) -> float:
+    """Convert a strategy's own calls to evaluations, by dollars or else by tokens."""
+    if calls.cost and evaluations.cost:
+        return calls.cost / evaluations.cost * evaluations.calls
+    if calls.tokens and evaluations.tokens:
+        return calls.tokens / evaluations.tokens * evaluations.calls
+    return TUNING.unpriced_call_evals * calls.calls

@@ -30,7 +30,7 @@ def in_text_stage(spec: Spec, lifecycle: Lifecycle) -> bool:
 
 def finalists(archive: Archive) -> Staged:
     """End the text stage, with the best of the archive as its finalists."""
-    best_first = sorted(archive.elites, key=lambda m: -archive.quality(m))
+    best_first = sorted(archive.elites, key=lambda each: -archive.quality(each))
     return Staged(finalists=tuple(candidate.id for candidate in best_first[: TUNING.finalists]))
 
 

@@ -87,7 +87,7 @@ FLAGS = {
     'rungs': Flag(Topic.PROMOTION, '--rungs', 'numbers', 'A,B', 'The val rungs, as shares up to 1 or counts of rows. All of val is always the last.', "the ladder's"),
     'tolerance': Flag(Topic.PROMOTION, '--tolerance', 'float', 'X', 'A child may trail its parent by X / sqrt(rows) of the score range.', "the ladder's"),
     'rung_tolerances': Flag(Topic.PROMOTION, '--rung-tolerances', 'numbers', 'A,B', 'How far a child may trail its parent on each val rung, in place of --tolerance.', ''),
-    'gate': Flag(Topic.PROMOTION, '--gate', 'text', 'NAME', 'The rule that decides which children are promoted. One of parent, halving.', 'parent'),
+    'gate': Flag(Topic.PROMOTION, '--gate', 'text', 'NAME', 'The rule that decides which children are promoted. One of sequential, parent, halving.', 'sequential, or parent beside an option of the fixed ladder'),
     'halving_share': Flag(Topic.PROMOTION, '--halving-share', 'float', 'SHARE', 'The share of a cohort that the halving gate promotes.', '0.4'),
     'halving_gain': Flag(Topic.PROMOTION, '--halving-gain', 'float', 'X', 'The minimum gain that the halving gate promotes.', '0.01'),
     'adapt': Flag(Topic.PROMOTION, '--adapt/--no-adapt', 'switch', None, 'Adapt the ladder to the prune rate.', ''),

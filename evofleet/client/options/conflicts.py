@@ -1,6 +1,6 @@
 """Checks that the options fit together."""
 
-from evofleet.client.options.settings import OPTIONS, Settings
+from evofleet.client.options.settings import FIXED_LADDER_OPTIONS, OPTIONS, Settings
 from evofleet.pipelines.errors import BadOption
 from evofleet.pipelines.strategies import NAMED
 
@@ -25,8 +25,10 @@ def check_conflicts(settings: Settings) -> None:
             settings.reflection_model or own,
             "a reflection model",
         ),
-        ("rungs", "tolerance", "rung_tolerances", "gate", "keep"): (laddered, "a ladder"),
+        ("rungs", "tolerance", "rung_tolerances", "keep"): (laddered, "a ladder"),
+        ("gate",): (laddered or settings.gate == "parent", "a ladder"),
         ("tolerance", "rung_tolerances"): (settings.gate == "parent", "the gate parent"),
+        FIXED_LADDER_OPTIONS: (not settings.is_sequential, "the gate parent or halving"),
     }
     for options, (present, what) in needs.items():
         for option in options:

@@ -99,7 +99,7 @@ class Options(NewLimits, total=False):
     rungs: Sequence[float]
     tolerance: float | None
     rung_tolerances: Sequence[float]
-    gate: Literal['parent', 'halving']
+    gate: Literal['sequential', 'parent', 'halving']
     halving_share: float
     halving_gain: float
     adapt: bool

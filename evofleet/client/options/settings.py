@@ -47,6 +47,7 @@ Scorer = Text | Callable[..., object]
 Temperature = Annotated[float, Field(ge=0, le=2)]
 
 RUN_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
+FIXED_LADDER_OPTIONS = ("ladder", "rungs", "tolerance", "rung_tolerances", "keep", "adapt")
 PRESETS: dict[str, dict[str, object]] = {"thrifty": {"screen": 8, "leaders": 1, "mates": 1}}
 USUAL_STRATEGIES = ("reflection", JUDGED, "examples")
 MOST_SPLIT_OFF = 300  # val rows taken from train; every finalist is scored on all of them
@@ -534,7 +535,14 @@ def read_settings(options: Mapping[str, object]) -> Settings:
     given = {name: _normalized(name, value) for name, value in options.items() if value is not None}
     defaults = {name: each.option.default for name, each in OPTIONS.items()}
     preset = PRESETS.get(str((defaults | given)["preset"]), {})
-    return validated(Settings, defaults | preset | given)
+    settings = validated(Settings, defaults | preset | given)
+    if "gate" not in given and _asks_for_fixed_ladder(settings):
+        return settings.model_copy(update={"gate": "parent"})
+    return settings
+
+
+def _asks_for_fixed_ladder(settings: Settings) -> bool:
+    return any(getattr(settings, name) != OPTIONS[name].default for name in FIXED_LADDER_OPTIONS)
 
 
 def _normalized(name: str, value: object) -> object:

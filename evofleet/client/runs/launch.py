@@ -1,5 +1,7 @@
 """Creates a run, or resumes the one that has its name."""
 
+from dataclasses import replace
+
 from evofleet.client.build.plan import Plan
 from evofleet.infra.store.protocols import Head, StoredRun
 from evofleet.pipelines.errors import BadOption
@@ -12,7 +14,7 @@ _LEFT_AS_IT_IS = {
 }
 
 
-async def launch(run: StoredRun, plan: Plan, *, alone: bool, attended: bool = True) -> list[str]:
+async def launch(run: StoredRun, asked: Plan, *, alone: bool, attended: bool = True) -> list[str]:
     """Create or resume the run, and return notes for the user on which it was.
 
     A caller that is `alone` holds the run's lock, so a run that looks alive was abandoned. One that
@@ -24,19 +26,31 @@ async def launch(run: StoredRun, plan: Plan, *, alone: bool, attended: bool = Tr
         known = await run.head()
         # A run that never scored has nothing to lose, so its mistakes can be fixed in place.
         if known is None or not (known.has_scores or known.state in standing - {"finished"}):
-            if await run.create(plan.started, plan.identity, plan.seeds, plan.rows, known):
+            if await run.create(asked.started, asked.identity, asked.seeds, asked.rows, known):
                 return []
-        elif changes := known.identity.changes(plan.identity):
+            continue
+        plan = _with_its_own_gate(known, asked)
+        if changes := known.identity.changes(plan.identity):
             raise BadOption(
                 "name",
                 f"the run {run.name!r} exists, and its scores do not hold for this one, which "
                 f"differs in {', '.join(changes)}. Use another name; cached replies are reused",
             )
-        elif known.state in standing and (known.spec == plan.spec or not attended):
+        if known.state in standing and (known.spec == plan.spec or not attended):
             other = "" if known.spec == plan.spec else " Its own settings stand, and not these."
             return [_LEFT_AS_IT_IS[known.state] + other]
-        elif await run.resume(known, plan.started):
+        if await run.resume(known, plan.started):
             return [_resumed(known, plan)]
+
+
+def _with_its_own_gate(known: Head, plan: Plan) -> Plan:
+    """Keep a run that began on a fixed ladder on it, since its candidates stand on those rungs."""
+    if known.spec.ladder.is_sequential or not plan.spec.ladder.is_sequential:
+        return plan
+    ladder = plan.spec.ladder.model_copy(update={"gate": known.spec.ladder.gate})
+    spec = plan.spec.model_copy(update={"ladder": ladder, "sizes": known.spec.sizes})
+    notes = (*plan.started.notes, f"The run keeps the gate {ladder.gate}, which it began with.")
+    return replace(plan, started=plan.started.model_copy(update={"spec": spec, "notes": notes}))
 
 
 def _resumed(known: Head, plan: Plan) -> str:

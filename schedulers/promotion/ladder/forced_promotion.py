@@ -16,9 +16,9 @@ def forced(state: RunState, estimates: dict[CandidateState, float]) -> Decided |
         latest = (
             each.candidate for each in state.progress.finishers[rung][-TUNING.forced_window :]
         )
-        stuck = [m for m in latest if m.rung == rung and _was_stopped_by_the_gate(m)]
+        stuck = [each for each in latest if each.rung == rung and _was_stopped_by_the_gate(each)]
         if state.spec.limits.target is None:  # with one, they wait on purpose until they near it
-            stuck += [m for m in state.population.queued.values() if m.rung == rung]
+            stuck += [each for each in state.population.queued.values() if each.rung == rung]
         if stuck:
             best = max(stuck, key=estimates.__getitem__)
             return Decided(candidate=best.id, rung=rung, verdict="forced")

@@ -31,7 +31,9 @@ def _in_round(state: RunState, candidate: CandidateState, search_over: bool) -> 
     """Rank a child among those of its round, by each one's gain over its own parent."""
     search, ladder, island = state.spec.search, state.spec.ladder, candidate.island
     cohort = [
-        m for m in state.proposals.rounds[island, candidate.round] if not is_variant(state, m)
+        each
+        for each in state.proposals.rounds[island, candidate.round]
+        if not is_variant(state, each)
     ]
     unproposed = (
         state.proposals.by_island[island] < candidate.round * search.width and not search_over

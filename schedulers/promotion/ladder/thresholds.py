@@ -6,7 +6,7 @@ from evofleet.pipelines.state.jobs import Threshold
 from evofleet.pipelines.state.run_state import RunState
 from evofleet.pipelines.strategies import traits_of
 from evofleet.schedulers.constants import TUNING
-from evofleet.schedulers.limits.rung_sizes import PRESETS
+from evofleet.schedulers.limits.rung_sizes import LADDERS
 from evofleet.schedulers.proposal.score_estimates import train_offset
 
 
@@ -38,7 +38,7 @@ def threshold_for(
 def _terms(spec: Spec, strategy: str, rung: int) -> tuple[float | None, float]:
     """Return the minimum gain and the tolerance."""
     ladder, last, traits = spec.ladder, rung == spec.sizes.last_rung, traits_of(strategy)
-    slack = PRESETS[ladder.ladder].tolerance if ladder.tolerance is None else ladder.tolerance
+    slack = LADDERS[ladder.ladder].tolerance if ladder.tolerance is None else ladder.tolerance
     if traits.min_gain:
         return traits.min_gain(spec.proposing), slack if traits.shortens and not last else 0
     if ladder.rung_tolerances:

@@ -5,6 +5,7 @@ from itertools import islice
 
 from evofleet.pipelines.config.spec import Spec
 from evofleet.pipelines.state.candidate_state import CandidateState
+from evofleet.pipelines.state.jobs import VALIDATE
 from evofleet.pipelines.state.log_entries import Decided
 from evofleet.pipelines.state.population import Population
 from evofleet.pipelines.state.run_state import RunState
@@ -40,7 +41,7 @@ def next_up(
             continue
         rows = state.spec.sizes.val - candidate.prefix["val"]
         can_spare = budget.lacks(rows, "search") in (None, "max_seconds")
-        if (due if can_spare else is_last) and not budget.lacks(rows, "verify"):
+        if (due if can_spare else is_last) and not budget.lacks(rows, VALIDATE):
             return candidate
     return None
 
@@ -52,16 +53,16 @@ def to_finish(
     estimates: dict[CandidateState, float],
 ) -> list[CandidateState]:
     """Return the leaders ahead of the best that are begun, then the first that can be finished."""
-    if state.best is None or "verify" in state.jobs.exhausted:
+    if state.best is None or VALIDATE in state.jobs.exhausted:
         return []
-    passed = (m for m in leaders if m.parent and m.rung and m.status != "archived")
+    passed = (each for each in leaders if each.parent and each.rung and each.status != "archived")
     ahead = [candidate for candidate in passed if estimates[candidate] > estimates[state.best]]
-    begun = {job.candidate for job in state.jobs.open.values() if job.is_prefetch}
+    begun = {job.candidate for job in state.jobs.open.values() if job.is_ungated_val}
     val = state.spec.sizes.val
     fits = (
         candidate
         for candidate in ahead
-        if not budget.lacks(val - candidate.prefix["val"], "verify")
+        if not budget.lacks(val - candidate.prefix["val"], VALIDATE)
     )
     return [*(candidate for candidate in ahead if candidate.id in begun), *islice(fits, 1)]
 
@@ -105,7 +106,7 @@ def _val_is_due(state: RunState, estimate: float) -> bool:
         if any(other.rung for other in state.population.measuring.values()):
             return False
         if target is not None:
-            return estimate >= target + TUNING.thrifty_margin * state.score_range.span
+            return estimate >= target + TUNING.thrifty_margin * state.observed_range.span
     ratio = TUNING.val_ratio if target is None else TUNING.val_ratio_with_target
     urgent = target is not None and estimate >= target
-    return urgent or admitted["verify"] <= ratio * admitted["search"]
+    return urgent or admitted[VALIDATE] <= ratio * admitted["search"]

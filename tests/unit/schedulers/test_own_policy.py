@@ -4,7 +4,7 @@ from typing import get_args
 
 from evofleet.pipelines.config.spec import Ladder
 from evofleet.pipelines.state.log_entries import Decided
-from evofleet.schedulers.promotion.policy import Propose, Score
+from evofleet.schedulers.promotion.policy import Propose, ScoreRows
 from evofleet.schedulers.promotion.registry import POLICIES
 from tests.unit.builders import spec
 from tests.unit.runs import Run
@@ -19,7 +19,7 @@ class OneAtATime:
             return
         for each in (*state.population.measuring.values(), *state.population.queued.values()):
             rows = each.unfinished("val", sizes.val) if each.rung else each.minibatch
-            yield Score("search", each, tuple(each.missing(rows)))
+            yield ScoreRows("search", each, tuple(each.missing(rows)))
         yield Propose([state.best], {state.best: 0}, sizes.screen, lambda parent, strategy: None)
 
     def verdict(self, evidence):

@@ -1,0 +1,256 @@
+"""The sequential test as an evaluation policy: what it scores next, and when it proposes."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import chain
+
+from evofleet.pipelines.data.examples import first_rows
+from evofleet.pipelines.state.candidate_state import CandidateState
+from evofleet.pipelines.state.jobs import VALIDATE, SequentialTerms, Threshold
+from evofleet.pipelines.state.log_entries import Decided
+from evofleet.pipelines.stats.sequential import Belief
+from evofleet.pipelines.strategies import traits_of
+from evofleet.schedulers.constants import TUNING
+from evofleet.schedulers.limits.prices import reflection_price
+from evofleet.schedulers.promotion.ladder import forced_promotion, validation_queue
+from evofleet.schedulers.promotion.ladder import gate as fixed_gate
+from evofleet.schedulers.promotion.ladder.thresholds import threshold_for
+from evofleet.schedulers.promotion.policy import Action, Evidence, Propose, ScoreRows
+from evofleet.schedulers.promotion.sequential import gate
+from evofleet.schedulers.promotion.sequential.beliefs import Beliefs
+from evofleet.schedulers.promotion.sequential.calibration import Calibration, calibration_of
+from evofleet.schedulers.promotion.shared_steps import SharedSteps
+from evofleet.schedulers.promotion.situation import Situation
+from evofleet.schedulers.proposal import score_estimates
+
+
+class SequentialTest:
+    """Tests each child against its parent on a minibatch, and then against the best on val.
+
+    A child gets val rows for as long as they are worth their price. The one that is furthest ahead
+    of the best gets all of them, so the best so far is always current.
+    """
+
+    def next_steps(self, situation: Situation) -> Iterator[Action]:
+        return _Steps(situation, self.verdict).in_order()
+
+    def verdict(self, evidence: Evidence) -> Decided | None:
+        threshold = evidence.threshold
+        if threshold and threshold.sequential:
+            return gate.minibatch_verdict(evidence, threshold.against, threshold.sequential)
+        return fixed_gate.verdict(evidence)
+
+
+class _Steps(SharedSteps):
+    def in_order(self) -> Iterator[Action]:
+        yield from self._due_verdicts()
+        if self._in_flight.full:
+            return
+        if self._first_round_goes_ahead():
+            yield from self._proposal()
+        yield from self._seed_rows()
+        yield from self._prunes()
+        yield from self._minibatches()
+        yield from self._leaders_train_rows()
+        yield from self._val_rows()
+        yield from self._parents_ahead_of_their_children()
+        yield from self._proposal()
+        yield from self._guards()
+
+    def _minibatches(self) -> Iterator[ScoreRows]:
+        if "search" not in self._state.jobs.exhausted:
+            for child in self._state.population.measuring.values():
+                if child.parent and child.rung == 0:
+                    yield from self._minibatch_rows(child, child.parent)
+
+    def _leaders_train_rows(self) -> Iterator[ScoreRows]:
+        """Score the next parent on more of train, so that reflection has failures to read."""
+        wanted = min(self._sizes.train, int(TUNING.train_rows_per_price * self._price))
+        if self._situation.stop or not self._leaders or self._state.spec.one_problem:
+            return
+        leader = self._leaders[0]
+        more = wanted - len(leader.train_rows) - self._in_flight.rows_of(leader, "train")
+        if more > 0 and not self._situation.stage_budget.lacks(more, "search"):
+            unscored = self._in_flight.chunk(leader, first_rows("train", self._sizes.train))
+            if unscored:
+                yield ScoreRows("search", leader, unscored[:more], gated=False)
+
+    def _prunes(self) -> Iterator[Decided]:
+        """Prune those whose test on val has ended. One with rows in flight waits for them."""
+        for child in self._contenders:
+            if not self._in_flight.has_job(child) and self._is_beaten(child):
+                pair = self._calibration.against_incumbent(child)
+                yield Decided(
+                    candidate=child.id,
+                    rung=child.rung,
+                    verdict="pruned",
+                    against=self._beliefs.incumbent.id,
+                    gain=pair.mean if pair.count else None,
+                )
+
+    def _val_rows(self) -> Iterator[ScoreRows]:
+        """Give each contender its next val rows, the most promising first.
+
+        None gets any unless the budget can finish it, beside the first.
+        """
+        situation, promised = self._situation, 0
+        for place, child in enumerate(self._contenders):
+            is_variant = validation_queue.is_variant(self._state, child)
+            if situation.goal and not traits_of(child.strategy).shortens:
+                continue
+            budget = situation.budget if is_variant else situation.stage_budget
+            done = self._val_done(child) + self._in_flight.rows_of(child, "val")
+            if budget.lacks(promised + self._sizes.val - done, VALIDATE):
+                continue
+            promised = promised or self._sizes.val - done
+            rows = chain(self._calibration.profiles, child.unfinished("val", self._sizes.val))
+            room = self._room(child, place)
+            if room > 0 and (chunk := self._in_flight.chunk(child, rows)):
+                yield self._gated(child, tuple(dict.fromkeys(chunk))[:room])
+
+    def _room(self, child: CandidateState, place: int) -> int:
+        """Return how many more val rows it may have in flight before the test looks again."""
+        belief = self._beliefs[child].belief
+        is_likely_best = place == 0 and belief.chance_of_gain >= TUNING.likely_best
+        if is_likely_best or self._must_finish(child):
+            return self._sizes.val
+        first = self._beliefs[self._contenders[0]].belief
+        if place and first.mean > 0:  # then that is the one to beat
+            belief = Belief(belief.mean - first.mean, belief.variance + first.variance)
+        if self._test_ends(child, belief, ahead_counts=not place or first.mean <= 0):
+            return 0
+        allowed = max(TUNING.chunk_rows, int(TUNING.rows_in_flight_share * self._val_done(child)))
+        room = allowed - self._in_flight.rows_of(child, "val")
+        return room if 2 * room >= TUNING.chunk_rows else 0
+
+    def _is_beaten(self, child: CandidateState) -> bool:
+        finished = self._val_done(child) == self._sizes.val
+        if finished or self._must_finish(child):
+            return False
+        return self._test_ends(child, self._beliefs[child].belief, ahead_counts=True)
+
+    def _test_ends(self, child: CandidateState, belief: Belief, *, ahead_counts: bool) -> bool:
+        calibration = self._calibration
+        sample = calibration.on_val(child)
+        if not self._val_done(child) and (child.minibatch_gain or 0) > 0:
+            return False  # whatever beat its parent gets a look at val
+        batches = calibration.batches(self._val_done(child))
+        posterior = self._beliefs[child]._replace(belief=belief)
+        return gate.should_prune(posterior, sample.total * ahead_counts, batches, self._break_even)
+
+    def _must_finish(self, child: CandidateState) -> bool:
+        was_forced = child.verdict is not None and child.verdict.verdict == "forced"
+        return was_forced or validation_queue.is_variant(self._state, child)
+
+    def _val_done(self, child: CandidateState) -> int:
+        return len(child.outcomes) - len(child.train_rows)
+
+    def _proposal(self) -> Iterator[Propose]:
+        state, search = self._state, self._state.spec.search
+        most = TUNING.open_rounds * search.width * search.islands
+        waiting = len(state.population.measuring) + len(state.population.queued)
+        has_room = self._in_flight.proposals < most and (
+            self._in_flight.proposals + waiting < TUNING.open_candidates * most
+        )
+        if (has_room or not state.jobs.open) and self._in_flight.may_propose:
+            yield Propose(
+                self._leaders,
+                self._estimates,
+                self._sizes.screen,
+                self._minibatch_threshold,
+                self._worth_borrowing_from,
+            )
+
+    def _guards(self) -> Iterator[Decided]:
+        state = self._state
+        if dropped := validation_queue.overflow(state.spec, state.population, self._leaders):
+            yield dropped
+        searching = not (self._situation.stop or state.lifecycle.finalists)
+        if searching and (forced := forced_promotion.forced(state, self._estimates)):
+            yield forced
+
+    def _worth_borrowing_from(self, parent: CandidateState) -> list[CandidateState]:
+        """Return recent children whose gain the parent has not inherited, the largest first."""
+        latest = self._state.progress.finished[-TUNING.reference_window :]
+        inherited = {parent, *parent.lineage()}
+        gains = {
+            each: self._beliefs.gain_over_parent(each)
+            for each in (*latest, *self._leaders)
+            if each.parent and each not in inherited
+        }
+        likely = (each for each in gains if gains[each].chance_of_gain > TUNING.reference_chance)
+        return sorted(likely, key=lambda each: -self._beliefs[each].belief.mean - gains[each].mean)
+
+    def _threshold(self, candidate: CandidateState) -> Threshold | None:
+        if candidate.parent is None:
+            return None
+        if candidate.rung == 0:
+            return self._minibatch_threshold(candidate.parent, candidate.strategy)
+        return threshold_for(self._state, candidate.parent, candidate.strategy, candidate.rung)
+
+    def _minibatch_threshold(self, parent: CandidateState, strategy: str) -> Threshold | None:
+        if traits_of(strategy).min_gain:
+            return threshold_for(self._state, parent, strategy, 0)
+        calibration = self._calibration
+        terms = SequentialTerms(
+            mean=calibration.child_gain.mean,
+            variance=calibration.child_gain.variance,
+            noise=calibration.noise.variance,
+            failure_score=calibration.failure_score,
+            batches=tuple(map(tuple, calibration.batches(0))),
+            break_even=self._break_even,
+        )
+        return Threshold(against=parent.id, sequential=terms)
+
+    @cached_property
+    def _calibration(self) -> Calibration:
+        return calibration_of(self._state)
+
+    @cached_property
+    def _beliefs(self) -> Beliefs:
+        return Beliefs(self._calibration)
+
+    @cached_property
+    def _estimates(self) -> "_Means":
+        return _Means(self._beliefs)
+
+    @cached_property
+    def _price(self) -> float:
+        return reflection_price(self._state, self._situation.usage)
+
+    @cached_property
+    def _break_even(self) -> float:
+        price = gate.break_even(self._calibration, self._price + self._sizes.screen)
+        return price * (TUNING.final_break_even if self._situation.stop else 1)
+
+    @cached_property
+    def _contenders(self) -> list[CandidateState]:
+        """The children that passed their minibatch and are still in the test, the best first."""
+        population, dead = self._state.population, self._in_flight.dead_lettered
+        if self._state.baseline is None:
+            return []
+        alive = (*population.measuring.values(), *population.queued.values())
+        passed = (each for each in alive if each.parent and each.rung and each.id not in dead)
+        return sorted(passed, key=lambda each: -self._beliefs[each].belief.mean)
+
+    @cached_property
+    def _leaders(self) -> list[CandidateState]:
+        state, dead = self._state, self._in_flight.dead_lettered
+        contenders = score_estimates.contenders(state.population, state.archive)
+        usable = (each for each in contenders if each.id not in dead or each.status == "archived")
+        penalty = TUNING.few_shot_penalty * state.observed_range.span
+        return sorted(
+            usable, key=lambda each: penalty * len(each.content.examples) - self._estimates[each]
+        )
+
+
+class _Means(dict[CandidateState, float]):
+    """The beliefs' means, less a part of their uncertainty, since a parent should be a safe one."""
+
+    def __init__(self, beliefs: Beliefs) -> None:
+        self._beliefs = beliefs
+
+    def __missing__(self, candidate: CandidateState) -> float:
+        belief = self._beliefs[candidate].belief
+        self[candidate] = belief.mean - TUNING.parent_caution * belief.variance**0.5
+        return self[candidate]

@@ -1,7 +1,9 @@
 """The paired comparison: two candidates' outcomes on the same rows.
 
-Every gate, estimate and reported gain that sets one candidate against another is made here, so
-that all treat failed and repeated rows alike.
+Every gate, estimate and reported gain that sets one candidate against another row by row is made
+here. So all leave out a row that the provider failed on, and count the copies of an input as one
+piece of evidence. A row that the scorer failed on is the caller's choice: the gates and the archive
+give it a lowest score, and a child's running lead over its parent leaves it out.
 """
 
 from collections.abc import Iterable, Mapping

@@ -379,17 +379,18 @@ class ScoringTraits(NamedTuple):
     name_option: str | None = None  # the option whose value is `Scoring.name`
     built_in: bool = False  # evofleet grades, so there is one objective, from 0 to 1
     uses_judge: bool = False  # the judge model grades
+    is_evaluator: bool = False  # the user's code runs the candidate and grades it
 
 
 _TRAITS = {
     "builtin": ScoringTraits("model", "metric", built_in=True),
     "rubric": ScoringTraits("model", built_in=True, uses_judge=True),
     "metric": ScoringTraits("model", "metric"),
-    "evaluator": ScoringTraits("function", "evaluator"),
-    "batch_evaluator": ScoringTraits("batch", "batch_evaluator"),
-    "command": ScoringTraits("command"),
-    "adapter": ScoringTraits("gepa_adapter", "adapter"),
-    "program": ScoringTraits("dspy_program", "metric"),
+    "evaluator": ScoringTraits("function", "evaluator", is_evaluator=True),
+    "batch_evaluator": ScoringTraits("batch", "batch_evaluator", is_evaluator=True),
+    "command": ScoringTraits("command", is_evaluator=True),
+    "adapter": ScoringTraits("gepa_adapter", "adapter", is_evaluator=True),
+    "program": ScoringTraits("dspy_program", "metric", is_evaluator=True),
 }
 
 
@@ -421,12 +422,14 @@ class Scoring(Record):
 
     @property
     def traits(self) -> ScoringTraits:
-        return _TRAITS[self.kind]
+        """The traits of its `kind`, with `rollout` in place of the kind's own where it is set."""
+        traits = _TRAITS[self.kind]
+        return traits._replace(rollout=self.rollout) if self.rollout else traits
 
     @property
     def is_evaluator(self) -> bool:
         """Return whether the user's code grades the candidate itself, and not a model's output."""
-        return self.traits.rollout != "model"
+        return self.traits.is_evaluator
 
     @property
     def user_code(self) -> list[str]:

@@ -31,7 +31,9 @@ def decide(state: RunState, usage: UsageCounters) -> Decision | None:
     Recovery needs no rules of its own: whatever a candidate still lacks is admitted again.
     """
     situation, spec = Situation(state, usage), state.spec
-    error = None if spec.measuring else stop_conditions.nothing_scores(state)
+    error = None
+    if not spec.measuring:
+        error = stop_conditions.nothing_scores(state.population, state.evaluations)
     if error := error or stop_conditions.kills_workers(state.jobs, state.lifecycle):
         return Halted(state="failed", error=error)
     decision = _next_in_phase(situation)

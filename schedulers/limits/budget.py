@@ -82,7 +82,8 @@ class Budget:
             tail = max(TUNING.tail_latencies * latency, min(straggler, TUNING.longest_tail * limit))
             needed += TUNING.forecast_margin * latency * evals / at_once + tail
         if reflections:
-            needed += TUNING.forecast_margin * reflection_seconds(state, self.usage)
+            reflecting = reflection_seconds(state.spec, state.evaluations, self.usage)
+            needed += TUNING.forecast_margin * reflecting
         return self.usage.seconds + needed < self.share * limit
 
     @property

@@ -9,7 +9,7 @@ from evofleet.pipelines.state.candidate_state import CandidateState
 from evofleet.pipelines.state.run_state import RunState
 from evofleet.pipelines.state.usage import UsageCounters
 from evofleet.schedulers.limits import concurrency
-from evofleet.schedulers.limits.adaptive_sizes import proposal_weight
+from evofleet.schedulers.limits.prune_rate import proposal_weight
 
 
 class InFlight:

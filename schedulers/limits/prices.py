@@ -1,14 +1,16 @@
 """What a reflection costs and takes, as the run has measured it."""
 
+from evofleet.pipelines.config.spec import Spec
+from evofleet.pipelines.state.evaluation_stats import EvaluationStats
 from evofleet.pipelines.state.run_state import RunState
 from evofleet.pipelines.state.usage import UsageCounters
 from evofleet.schedulers.constants import TUNING
 
 
-def reflection_seconds(state: RunState, usage: UsageCounters) -> float:
+def reflection_seconds(spec: Spec, evaluations: EvaluationStats, usage: UsageCounters) -> float:
     """Return the mean latency of a reflection, or 0 before the first one is answered."""
     answered = usage.reflections - usage.open_reflections
-    evaluating = state.evaluations.call_seconds * state.spec.evaluating.samples
+    evaluating = evaluations.call_seconds * spec.evaluating.samples
     return max(0, usage.call_millis / 1000 - evaluating) / answered if answered > 0 else 0
 
 
@@ -29,4 +31,4 @@ def reflection_price(state: RunState, usage: UsageCounters) -> float:
     if not evaluations.call_seconds:
         return TUNING.first_reflection_price
     row = samples * evaluations.call_seconds / evaluations.timed
-    return reflection_seconds(state, usage) / row
+    return reflection_seconds(spec, evaluations, usage) / row

@@ -7,10 +7,12 @@ from typing import NamedTuple
 from evofleet.pipelines.config.spec import Spec
 from evofleet.pipelines.data.examples import first_rows
 from evofleet.pipelines.state.candidate_state import CandidateState, answered
+from evofleet.pipelines.state.evaluation_stats import EvaluationStats
 from evofleet.pipelines.state.job_board import JobBoard
 from evofleet.pipelines.state.jobs import VALIDATE
 from evofleet.pipelines.state.lifecycle import Lifecycle
 from evofleet.pipelines.state.log_entries import StopReason
+from evofleet.pipelines.state.population import Population
 from evofleet.pipelines.state.proposal_stats import ProposalStats
 from evofleet.pipelines.state.run_state import RunState
 from evofleet.pipelines.stats.score_range import ROUNDING
@@ -87,13 +89,11 @@ def converged(state: RunState) -> Stop | None:
     return Stop("converged", why) if why else None
 
 
-def nothing_scores(state: RunState) -> str | None:
+def nothing_scores(population: Population, evaluations: EvaluationStats) -> str | None:
     """Return the error, if a seed's whole minibatch failed and nothing has ever been scored."""
-    if state.evaluations.successes or all(
-        seed.missing(seed.minibatch) for seed in state.population.seeds
-    ):
+    if evaluations.successes or all(seed.missing(seed.minibatch) for seed in population.seeds):
         return None
-    return f"every evaluation failed. The first:\n{state.evaluations.failures[0].error}"
+    return f"every evaluation failed. The first:\n{evaluations.failures[0].error}"
 
 
 def kills_workers(jobs: JobBoard, lifecycle: Lifecycle) -> str | None:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from evofleet.pipelines.config.spec import Spec
 from evofleet.pipelines.state.candidate_state import CandidateState
+from evofleet.pipelines.state.lifecycle import Lifecycle
 from evofleet.pipelines.state.run_state import RunState
 from evofleet.pipelines.strategies import builtins_with, traits_of
 from evofleet.schedulers.constants import TUNING
@@ -43,7 +44,7 @@ def next_request(
         return periodic
     else:
         parent = parent_selection.draw(state, local, estimates, rng)
-    names = _strategies(state, parent)
+    names = _strategies(state.spec, state.lifecycle, parent)
     strategy = strategy_selection.choose(state, names, rng)
     offered = [
         each for each in references_for(parent) if local is leaders or island in each.islands
@@ -92,11 +93,11 @@ def _best_to_vary(strategy: str, leaders: list[CandidateState]) -> list[Candidat
     return [top] if top and is_fit else []
 
 
-def _strategies(state: RunState, parent: CandidateState) -> tuple[str, ...]:
-    content, spec = parent.content, state.spec
+def _strategies(spec: Spec, lifecycle: Lifecycle, parent: CandidateState) -> tuple[str, ...]:
+    content = parent.content
     if not content.text and not spec.scoring.is_evaluator:
         return builtins_with(lambda traits: traits.needs_no_text)
-    explores = content.temperature is not None and state.lifecycle.takes_temperature
+    explores = content.temperature is not None and lifecycle.takes_temperature
     if not explores or spec.search.staged:
         return spec.proposing.strategies
     return spec.proposing.strategies + builtins_with(lambda traits: traits.varies_temperature)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from itertools import combinations, islice
 from random import Random
 
+from evofleet.pipelines.config.spec import Spec
 from evofleet.pipelines.data.examples import split_of
 from evofleet.pipelines.state.candidate_state import CandidateState
 from evofleet.pipelines.state.run_state import RunState
@@ -69,7 +70,7 @@ def complementary_pair(
         (a, b): _fewer_wins(a, b, state.score_range.low)
         for a, b in combinations(leaders[: TUNING.merge_pool], 2)
         if (strategy, frozenset((a.id, b.id))) not in state.proposals.combined
-        and _can_combine(state, a, b)
+        and _can_combine(state.spec, a, b)
     }
     return list(max((pair for pair in wins if wins[pair]), key=wins.__getitem__, default=()))
 
@@ -80,12 +81,12 @@ def _fewer_wins(a: CandidateState, b: CandidateState, lowest: float) -> int:
     return min(len(pair.wins), len(pair.losses))
 
 
-def _can_combine(state: RunState, a: CandidateState, b: CandidateState) -> bool:
+def _can_combine(spec: Spec, a: CandidateState, b: CandidateState) -> bool:
     """Whether the two differ and neither descends from the other.
 
     An ancestor has little to give that its descendant was not already offered.
     """
     first, second = a.content, b.content
-    texts_differ = first.text != second.text and state.spec.reflection_model is not None
+    texts_differ = first.text != second.text and spec.reflection_model is not None
     adds_examples = not set(second.examples) <= set(first.examples)
     return (texts_differ or adds_examples) and a not in b.lineage() and b not in a.lineage()

@@ -11,6 +11,7 @@ from evofleet.pipelines.state.log_entries import Refused
 from evofleet.pipelines.state.run_state import RunState
 from evofleet.pipelines.state.rungs import minibatch_rows
 from evofleet.pipelines.stats.paired import compare
+from evofleet.pipelines.stats.score_range import ScoreRange
 from evofleet.pipelines.strategies import traits_of
 from evofleet.schedulers.constants import TUNING
 from evofleet.schedulers.proposal.component_selection import to_change
@@ -36,9 +37,9 @@ def build_proposal(
         traces=traces,
         failures=failures,
         borrowed=_borrowed(state, parents, hidden, TUNING.most_failures - failures, rng),
-        spares=_few_shot_pool(state, traces, minibatch, rng),
+        spares=_few_shot_pool(state.spec.sizes.train, traces, minibatch, rng),
         history=tuple(
-            _attempt(state, parent, child, hidden)
+            _attempt(state.score_range, parent, child, hidden)
             for child in parent.children[-TUNING.earlier_children :]
         ),
         children=request.children,
@@ -128,17 +129,16 @@ def _worst_first(
 
 
 def _few_shot_pool(
-    state: RunState, traces: tuple[str, ...], minibatch: tuple[str, ...], rng: Random
+    train: int, traces: tuple[str, ...], minibatch: tuple[str, ...], rng: Random
 ) -> tuple[str, ...]:
     """Return train rows outside the minibatch, the parent's cases first, to learn from or show."""
-    size = state.spec.sizes.train
-    drawn = rng.sample(range(size), min(size, TUNING.few_shot_pool + len(minibatch)))
+    drawn = rng.sample(range(train), min(train, TUNING.few_shot_pool + len(minibatch)))
     rows = dict.fromkeys([*traces, *(row_id("train", position) for position in drawn)])
     return tuple(row for row in rows if row not in minibatch)[: TUNING.few_shot_pool] or tuple(rows)
 
 
 def _attempt(
-    state: RunState,
+    score_range: ScoreRange,
     parent: CandidateState,
     child: CandidateState | tuple[str, Refused],
     hidden: set[str],
@@ -147,7 +147,7 @@ def _attempt(
     if isinstance(child, tuple):
         strategy, refusal = child
         return Attempt(strategy=strategy, change=refusal.change, fate=f"refused: {refusal.detail}")
-    change, verdict, low = child.record.change, child.verdict, state.score_range.low
+    change, verdict, low = child.record.change, child.verdict, score_range.low
     pair = compare(child.outcomes, parent.outcomes, child.minibatch, failure_score=low)
     if verdict is None or not pair.count:
         return Attempt(strategy=child.strategy, change=change, fate="still being measured")

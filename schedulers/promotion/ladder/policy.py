@@ -7,8 +7,13 @@ from evofleet.pipelines.state.candidate_state import CandidateState
 from evofleet.pipelines.state.jobs import VALIDATE, Threshold
 from evofleet.pipelines.state.log_entries import Decided
 from evofleet.pipelines.strategies import traits_of
-from evofleet.schedulers.limits import adaptive_sizes
-from evofleet.schedulers.promotion.ladder import forced_promotion, gate, halving, validation_queue
+from evofleet.schedulers.promotion.ladder import (
+    adaptive_sizes,
+    forced_promotion,
+    gate,
+    halving,
+    validation_queue,
+)
 from evofleet.schedulers.promotion.ladder.thresholds import threshold_for
 from evofleet.schedulers.promotion.policy import Action, Evidence, Propose, ScoreRows
 from evofleet.schedulers.promotion.shared_steps import SharedSteps, purpose_of

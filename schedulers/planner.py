@@ -32,7 +32,7 @@ def decide(state: RunState, usage: UsageCounters) -> Decision | None:
     """
     situation, spec = Situation(state, usage), state.spec
     error = None
-    if not spec.measuring:
+    if not spec.is_score_only:
         error = stop_conditions.nothing_scores(state.population, state.evaluations)
     if error := error or stop_conditions.kills_workers(state.jobs, state.lifecycle):
         return Halted(state="failed", error=error)
@@ -45,7 +45,7 @@ def decide(state: RunState, usage: UsageCounters) -> Decision | None:
 
 def _next_in_phase(situation: Situation) -> Decision | None:
     state, spec = situation.state, situation.state.spec
-    if spec.measuring:
+    if spec.is_score_only:
         return _score_side_by_side(situation, state.population.seeds, "val", spec.sizes.val)
     if state.lifecycle.selected:
         pair = dict.fromkeys(filter(None, (state.baseline, state.best)))

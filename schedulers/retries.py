@@ -70,7 +70,7 @@ def _candidates(state: RunState) -> Iterator[CandidateState]:
 
 
 def _is_searching(state: RunState) -> bool:
-    return not (state.lifecycle.selected or state.spec.measuring)
+    return not (state.lifecycle.selected or state.spec.is_score_only)
 
 
 def _has_time(situation: Situation) -> bool:

@@ -464,6 +464,11 @@ class Sizes(Record):
     rungs: tuple[int, ...]  # val rows on rungs 1 and up; the last is all of val
 
     @property
+    def minibatch(self) -> int:
+        """The number of train rows in a minibatch."""
+        return self.screen
+
+    @property
     def val(self) -> int:
         return self.rungs[-1]
 
@@ -494,6 +499,11 @@ class Spec(Record):
     judging: Judging = Judging()
     rules: Rules = Rules()
     evaluating: Evaluating = Evaluating()
+
+    @property
+    def is_score_only(self) -> bool:
+        """Whether the run only scores its seeds on val, and searches for nothing."""
+        return self.measuring
 
     @property
     def model_names(self) -> dict[str, str]:

@@ -108,6 +108,11 @@ class CandidateRecord(Record):
     leaks: bool = False  # whether those amount to quoting at length
 
     @property
+    def minibatch(self) -> tuple[str, ...]:
+        """The train rows on which it is first scored."""
+        return self.screen
+
+    @property
     def islands(self) -> tuple[int, ...]:
         """These are all the islands that it starts on."""
         return self.island, *self.shared_with

@@ -67,7 +67,7 @@ class CandidateState:
     @property
     def minibatch(self) -> tuple[str, ...]:
         """The train rows of its first rung."""
-        return self.record.screen
+        return self.record.minibatch
 
     @property
     def is_seed(self) -> bool:

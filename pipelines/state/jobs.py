@@ -57,9 +57,19 @@ class Threshold(Record):
     """The promotion threshold: what a candidate must do on a rung, row by row against a rival."""
 
     against: str
-    lead: float | None = 0  # the least mean difference; None lets anything pass
-    slack: float = 0  # lowers that by slack * the spread of the scores / sqrt(rows)
+    lead: float | None = 0  # read as `min_gain`
+    slack: float = 0  # read as `tolerance`
     sequential: Annotated[SequentialTerms | None, Since(2)] = None  # in place of those two
+
+    @property
+    def min_gain(self) -> float | None:
+        """The least mean difference from the rival that passes, or None if any does."""
+        return self.lead
+
+    @property
+    def tolerance(self) -> float:
+        """How far `min_gain` is lowered, in units of the scores' spread / sqrt(rows)."""
+        return self.slack
 
 
 class ReservedBudget(Record):
@@ -80,11 +90,21 @@ class Job(Record):
     candidate: str | None = None  # None until a proposal has a child
     proposal: Proposal | None = None
     rung: int | None = None  # the rung to decide; None where the scores only serve a comparison
-    bar: Threshold | None = None  # a seed has none
+    bar: Threshold | None = None  # read as `threshold`
     probe: float | None = None  # a temperature to try on the task model, in place of rows
     drops_temperature: bool = False  # the task model was found to reject one
-    holdback: ReservedBudget = ReservedBudget()
+    holdback: ReservedBudget = ReservedBudget()  # read as `reserved`
     retry: Annotated[int, Since(2)] = 0  # which retry it is, of rows that met an outage
+
+    @property
+    def threshold(self) -> Threshold | None:
+        """The promotion threshold for its rung. A seed has none."""
+        return self.bar
+
+    @property
+    def reserved(self) -> ReservedBudget:
+        """The budget that its calls must leave unspent."""
+        return self.holdback
 
     @property
     def is_ungated_val(self) -> bool:

@@ -35,6 +35,11 @@ class Entered(Record):
     entry: CandidateRecord
     job: int | None = None
 
+    @property
+    def record(self) -> CandidateRecord:
+        """The candidate, with its lineage."""
+        return self.entry
+
 
 class Refused(Record):
     """A proposal, or one child of it, ended before any evaluation."""

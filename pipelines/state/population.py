@@ -1,4 +1,4 @@
-"""Every candidate of a run, and which of them are being measured or wait in a queue."""
+"""Every candidate of a run, and which of them are being evaluated or wait in a queue."""
 
 from evofleet.pipelines.data.candidates import CandidateRecord
 from evofleet.pipelines.state.candidate_state import CandidateState

@@ -52,7 +52,7 @@ class RunState:
 
     @property
     def baseline(self) -> CandidateState | None:
-        """The best seed, once every seed is fully measured."""
+        """The best seed, once every seed is fully evaluated."""
         seeds = self.population.seeds
         if any(seed.status != "archived" for seed in seeds):
             return None
@@ -67,7 +67,7 @@ class RunState:
     @property
     def is_deterministic(self) -> bool:
         """Whether a single problem got the same score from a candidate each time."""
-        if self.spec.measuring:
+        if self.spec.is_score_only:
             return self.known_deterministic
         once = self.spec.one_problem and self.spec.sizes.val == 1
         return once and all(
@@ -148,7 +148,7 @@ class RunState:
 
     def _enter(self, entered: log_entries.Entered) -> None:
         job = None if entered.job is None else self.jobs.open[entered.job]
-        candidate = self.population.enter(entered.entry, job)
+        candidate = self.population.enter(entered.record, job)
         if job:
             self.proposals.enter(candidate)
             self.jobs.assign(job, candidate.id)

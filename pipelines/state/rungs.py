@@ -12,7 +12,7 @@ from evofleet.pipelines.data.examples import first_rows, row_id
 
 
 def rung_rows(record: CandidateRecord, rung: int, sizes: Sizes) -> tuple[str, ...]:
-    return record.screen if rung == 0 else first_rows("val", sizes.rungs[rung - 1])
+    return record.minibatch if rung == 0 else first_rows("val", sizes.rungs[rung - 1])
 
 
 def minibatch_rows(
@@ -28,10 +28,10 @@ def minibatch_rows(
     It skips the rows in `without` unless that leaves none. The `hard` rows take turns in a quarter
     of its places.
     """
-    places = min(len(hard), sizes.screen // 4)
+    places = min(len(hard), sizes.minibatch // 4)
     tagged = [hard[(batch * places + i) % len(hard)] for i in range(places)]
-    start = batch * (sizes.screen - places)
+    start = batch * (sizes.minibatch - places)
     window = (row_id("train", (start + i) % sizes.train) for i in range(sizes.train))
     rows = chain(tagged, (row for row in window if row not in tagged))
-    kept = tuple(islice((row for row in rows if row not in without), size or sizes.screen))
+    kept = tuple(islice((row for row in rows if row not in without), size or sizes.minibatch))
     return kept or minibatch_rows(batch, sizes)

@@ -26,7 +26,7 @@ class Timeline:
     seconds: float = 0  # from the first job, without the times that the run stood still
     cost: float = 0
     moments: list[Moment] = field(default_factory=list)
-    first: Snapshot | None = None  # the run when its seeds were measured
+    first: Snapshot | None = None  # the run when its seeds were evaluated
     hits: int = 0
     warm_rows: int = 0  # these two count from then
     warm_hits: int = 0

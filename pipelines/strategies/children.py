@@ -56,7 +56,7 @@ def describe_change(parent: Candidate, child: Candidate) -> str:
     if removed := added_sentences(child.text, parent.text):
         return f'Removed "{clip(removed, _CHANGE_LENGTH)}".'
     if child.examples != parent.examples:
-        return f"Kept the text, with {count(len(child.examples), 'worked example')}."
+        return f"Kept the text, with {count(len(child.examples), 'few-shot example')}."
     if child.temperature != parent.temperature:
         return f"Kept the text, at temperature {child.temperature}."
     return "Changed nothing of substance."

@@ -25,7 +25,7 @@ class FewShot:
         }
         if not any(odds.values()):
             # Reflection requests can quote this reason, so its wording is part of them.
-            raise NoChild("no train row is left to use as a worked example")
+            raise NoChild("no train row is left to use as a few-shot example")
         (edit,) = rng.choices(list(odds), list(odds.values()))
         wanted = min(room, rng.randint(*(_LATER_STEP if examples else _FIRST_STEP)))
         if edit != "add":

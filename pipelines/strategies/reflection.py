@@ -17,7 +17,7 @@ _ADVICE = (
     "copy the cases. Keep what already works, and remove what misleads."
 )
 _ADVICE_FOR_ANY_TEXT = (
-    "Work out from the feedback what the text lacks or gets wrong, and mend the cause, so that it "
+    "Work out from the feedback what the text lacks or gets wrong, and fix the cause, so that it "
     "also holds for cases you have not seen. It is used exactly as you write it: code stays code, "
     "and an instruction an instruction. Keep what already works."
 )

@@ -31,7 +31,7 @@ class Forecast(Record):
 def forecast(spec: Spec, sample: Sample, task: Price | None, reflection: Price | None) -> Forecast:
     """Estimate a whole run's use, as the number of proposals that its tightest limit allows."""
     limits, samples, reflects = spec.limits, spec.evaluating.samples, bool(spec.reflection_model)
-    evals = _MINIBATCHES_A_PROPOSAL * spec.sizes.screen * samples * spec.proposing.children
+    evals = _MINIBATCHES_A_PROPOSAL * spec.sizes.minibatch * samples * spec.proposing.children
     prompt, cost = sample.prompt_tokens + _GROWTH, None
     if sample.cost is not None and (reflection or not reflects):
         read, written = _REQUEST + prompt * (1 + spec.proposing.mates), prompt + _THINKING

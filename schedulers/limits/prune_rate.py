@@ -16,7 +16,7 @@ def proposal_weight(spec: Spec, progress: Progress) -> int:
     if spec.ladder.is_sequential:
         return 1
     rate = prune_rate(spec, progress, 0)
-    weight = max(TUNING.lightest_proposal, 1 + spec.sizes.screen // TUNING.rows_per_slot)
+    weight = max(TUNING.lightest_proposal, 1 + spec.sizes.minibatch // TUNING.rows_per_slot)
     if rate is not None and rate > TUNING.high_prune_rate:
         weight = 2 * weight // 3
     return weight * spec.proposing.children

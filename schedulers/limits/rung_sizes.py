@@ -39,19 +39,19 @@ def size_rungs(train: int, val: int, test: int, ladder: Ladder) -> Sizes:
         parts = (val // shape.growth**k for k in range(1, 20))
         wanted = [size for size in parts if size >= shape.smallest_rung]
     usual = int(shape.minibatch * min(max(1, sqrt(train / TUNING.usual_train_rows)), 2))
-    screen = min(train, ladder.screen or min(usual, ceil(train / 2)))
+    minibatch = min(train, ladder.screen or min(usual, ceil(train / 2)))
     rungs = sorted({val, *(max(1, min(size, val)) for size in wanted)})
-    return Sizes(train=train, test=test, screen=screen, rungs=tuple(rungs))
+    return Sizes(train=train, test=test, screen=minibatch, rungs=tuple(rungs))
 
 
 def least_evals(sizes: Sizes, seeds: int) -> int:
     """Count the evaluations of the smallest run: the seeds, one child, and test for two."""
-    return (seeds + 1) * (sizes.screen + sizes.val) + sizes.screen + 2 * sizes.test
+    return (seeds + 1) * (sizes.minibatch + sizes.val) + sizes.minibatch + 2 * sizes.test
 
 
 def child_evals(sizes: Sizes) -> int:
     """Count the evaluations of one more child in full, and of its parent on its minibatch."""
-    return 2 * sizes.screen + sizes.val
+    return 2 * sizes.minibatch + sizes.val
 
 
 def default_evals(sizes: Sizes, seeds: int) -> int:

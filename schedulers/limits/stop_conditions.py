@@ -72,7 +72,7 @@ def out_of_rounds(spec: Spec, proposals: ProposalStats) -> Stop | None:
 
 def out_of_budget(budget: Budget, children: int) -> Stop | None:
     """Stop where a limit rules out one more proposal with this many children."""
-    rows = (1 + children) * budget.state.spec.sizes.screen
+    rows = (1 + children) * budget.state.spec.sizes.minibatch
     limit = budget.lacks(rows, "search", reflections=1)
     return Stop(limit) if limit else None
 

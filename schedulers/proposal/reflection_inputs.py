@@ -150,7 +150,7 @@ def _attempt(
     change, verdict, low = child.record.change, child.verdict, score_range.low
     pair = compare(child.outcomes, parent.outcomes, child.minibatch, failure_score=low)
     if verdict is None or not pair.count:
-        return Attempt(strategy=child.strategy, change=change, fate="still being measured")
+        return Attempt(strategy=child.strategy, change=change, fate="still being evaluated")
     return Attempt(
         strategy=child.strategy,
         change=change,

@@ -30,7 +30,7 @@ def yield_of(state: RunState, name: str) -> float:
 
     A proposal without a child costs a minibatch too, as it took a child's turn.
     """
-    stats, minibatch = state.proposals.strategies[name], state.spec.sizes.screen
+    stats, minibatch = state.proposals.strategies[name], state.spec.sizes.minibatch
     latest = stats.children[-TUNING.latest_gains :]
     scale = len(stats.children) / len(latest) if latest else 0
     gained = scale * sum(map(_gain, latest)) / state.observed_range.span

@@ -16,9 +16,9 @@ def minibatch_size(spec: Spec, progress: Progress) -> int:
     sizes, rate = spec.sizes, prune_rate(spec, progress, 0)
     low, high = TUNING.low_prune_rate, TUNING.high_prune_rate
     if rate is None or spec.ladder.screen or low <= rate <= high:
-        return sizes.screen
-    larger = max(sizes.screen, min(ceil(1.25 * sizes.screen), sizes.train // 2))
-    return ceil(0.75 * sizes.screen) if rate > high else larger
+        return sizes.minibatch
+    larger = max(sizes.minibatch, min(ceil(1.25 * sizes.minibatch), sizes.train // 2))
+    return ceil(0.75 * sizes.minibatch) if rate > high else larger
 
 
 def should_prefetch(spec: Spec, progress: Progress, rung: int) -> bool:

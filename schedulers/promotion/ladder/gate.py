@@ -15,7 +15,7 @@ def verdict(evidence: Evidence) -> Decided | None:
     Without a threshold, whatever completes the rung moves up. Otherwise the candidate is paired
     row by row with its rival, and moves up when
 
-        mean(child - rival) >= lead - slack * spread / sqrt(rows)
+        mean(child - rival) >= min_gain - tolerance * spread / sqrt(rows)
 
     where the spread is the range of their scores. Slow rows are often the hard ones, so an
     unfinished rung is decided only if no result of the open rows could change the verdict, and the
@@ -38,7 +38,8 @@ def verdict(evidence: Evidence) -> Decided | None:
     if not pair.count:
         return Decided(candidate=candidate, rung=rung, verdict="pruned", against=threshold.against)
     spread = 1 if spec.scoring.bounded else max(known) - min(known)
-    passes = _clears(threshold, pair, threshold.slack * spread * sqrt(len(rows) - pair.copies))
+    allowance = threshold.tolerance * spread * sqrt(len(rows) - pair.copies)
+    passes = _clears(threshold, pair, allowance)
     if passes is None:
         return None
     return Decided(
@@ -52,8 +53,8 @@ def verdict(evidence: Evidence) -> Decided | None:
 
 def _clears(threshold: Threshold, pair: Comparison, allowance: float) -> bool | None:
     """Whether it clears the threshold, or None if that depends on the pending rows."""
-    if threshold.lead is None:
+    if threshold.min_gain is None:
         return None if pair.pending else True
-    margin = pair.total - threshold.lead * pair.count + allowance + ROUNDING
-    worst, best = (margin + pair.pending * (edge - threshold.lead) for edge in (-1, 1))
+    margin = pair.total - threshold.min_gain * pair.count + allowance + ROUNDING
+    worst, best = (margin + pair.pending * (edge - threshold.min_gain) for edge in (-1, 1))
     return None if worst < 0 <= best else worst >= 0

@@ -19,30 +19,30 @@ def threshold_for(
     picked for scores that are optimistic (the winner's curse).
     """
     spec, baseline, archive = state.spec, state.baseline, state.archive
-    lead, slack = _terms(spec, strategy, rung)
-    if lead is None and rung == spec.sizes.last_rung:
+    min_gain, tolerance = _terms(spec, strategy, rung)
+    if min_gain is None and rung == spec.sizes.last_rung:
         return None
     has_rows = rung == 0 or parent.prefix["val"] >= spec.sizes.rungs[rung - 1]
-    if has_rows or lead is None or baseline is None:
+    if has_rows or min_gain is None or baseline is None:
         rival = parent if has_rows else baseline or parent
-        return Threshold(against=rival.id, lead=lead, slack=slack)
+        return Threshold(against=rival.id, lead=min_gain, slack=tolerance)
     size = spec.sizes.rungs[rung - 1]
     shrink = next(by for share, by in TUNING.lead_shrinkage if size <= share * spec.sizes.val)
     quality = archive.quality(baseline)
     ahead = shrink * (parent.mean(state.score_range, train_offset(archive)) - quality)
     if rung == spec.sizes.last_rung:  # a guess about the parent must not cost a new best score
         ahead = min(ahead, archive.quality(archive.best or baseline) - quality)
-    return Threshold(against=baseline.id, lead=lead + ahead, slack=slack)
+    return Threshold(against=baseline.id, lead=min_gain + ahead, slack=tolerance)
 
 
 def _terms(spec: Spec, strategy: str, rung: int) -> tuple[float | None, float]:
     """Return the minimum gain and the tolerance."""
     ladder, last, traits = spec.ladder, rung == spec.sizes.last_rung, traits_of(strategy)
-    slack = LADDERS[ladder.ladder].tolerance if ladder.tolerance is None else ladder.tolerance
+    tolerance = LADDERS[ladder.ladder].tolerance if ladder.tolerance is None else ladder.tolerance
     if traits.min_gain:
-        return traits.min_gain(spec.proposing), slack if traits.shortens and not last else 0
+        return traits.min_gain(spec.proposing), tolerance if traits.shortens and not last else 0
     if ladder.rung_tolerances:
         return -ladder.rung_tolerances[max(0, rung - 1)], 0
     if last or ladder.ladder == "none":
         return None, 0
-    return (ladder.halving_gain, 0) if ladder.gate == "halving" else (0, slack)
+    return (ladder.halving_gain, 0) if ladder.gate == "halving" else (0, tolerance)

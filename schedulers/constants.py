@@ -10,73 +10,78 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class Tuning:
     # Budget forecasts
-    # A factor on mean cost and latency: children are often longer than the average so far.
+    # Factor on the mean cost and latency in a forecast, as children are often longer than the mean.
     forecast_margin: float = 1.5
-    tail_latencies: float = 3  # mean latencies that the last call of a batch takes
-    longest_tail: float = 0.2  # of the time limit, so that one hung call cannot end the search
-    handover_seconds: float = 6  # that the search's open calls keep their slots from test
-    # A reflection may cost this many times the costliest so far, or this share of what is left.
-    reply_headroom: float = 2
-    reply_share: float = 0.05
+    tail_latencies: float = 3  # mean latencies allowed for the last call of a batch
+    # Share of the time limit allowed for a straggler, so that one hung call cannot end the search.
+    longest_tail: float = 0.2
+    handover_seconds: float = 6  # seconds that test waits for the search's calls to free slots
+    # A reflection's reply may cost the larger of these two.
+    reply_headroom: float = 2  # factor on the costliest proposal so far
+    reply_share: float = 0.05  # share of the money that is left
 
     # Concurrency
-    slot_headroom: float = 1.5  # times the limiter's window, which only widens when used up
-    fewest_waves: int = 48  # of calls in a budget, since a search needs generations
-    slots_per_proposal: int = 16  # the most, for each proposal of a round
-    # Rows a task: enough to make a message cheap, few enough to keep Celery's queue short.
+    # Slots kept admitted for each call of the limiter's window, which only widens when used up.
+    slot_headroom: float = 1.5
+    fewest_waves: int = 48  # waves of calls that a budget must last, as a search needs generations
+    slots_per_proposal: int = 16  # most slots that proposals may fill, for each one in a round
+    # Rows in a task: enough to make a message cheap, few enough to keep Celery's queue short.
     chunk_rows: int = 16
-    largest_chunk_rows: int = 64
-    chunks_at_once: int = 4
-    lightest_proposal: int = 3  # slots that an open proposal counts for
-    rows_per_slot: int = 4  # of its minibatch, for each further slot
+    largest_chunk_rows: int = 64  # most rows in a task, for a run that has the workers to itself
+    chunks_at_once: int = 4  # tasks over which such a run spreads its stated concurrency
+    lightest_proposal: int = 3  # fewest slots that an open proposal counts for
+    rows_per_slot: int = 4  # minibatch rows for which an open proposal counts one more slot
 
     # Minibatch sizes
-    usual_train_rows: int = 100  # a larger set holds more kinds of case, and gets more rows
-    prune_window: int = 16  # verdicts over which a rung's prune rate is taken
-    fewest_minibatch_verdicts: int = 8  # before anything adapts to that rate
-    fewest_val_verdicts: int = 2
-    high_prune_rate: float = 0.75
-    low_prune_rate: float = 0.25
+    # Train rows above which the minibatch grows, as a larger set holds more kinds of case.
+    usual_train_rows: int = 100
+    prune_window: int = 16  # latest verdicts over which a rung's prune rate is taken
+    fewest_minibatch_verdicts: int = 8  # verdicts needed before the minibatch's rate is used
+    fewest_val_verdicts: int = 2  # verdicts needed before a val rung's rate is used
+    high_prune_rate: float = 0.75  # share pruned above which the minibatch shrinks
+    low_prune_rate: float = 0.25  # share pruned below which it grows, or a val rung prefetches
 
-    # Score estimates, in rows' worth of weight
-    prior_rows: int = 15  # of the parent's estimate in a child's
-    paired_prior_rows: int = 25  # of no difference, in a child's lead over its parent
-    offset_prior_rows: int = 60  # of no difference, between train and val
-    offset_candidates: int = 16  # the latest archived, which show that difference
-    estimate_ancestors: int = 4  # so that an estimate's time does not grow with the lineage
+    # Score estimates. Each prior weighs as much as this many scored rows.
+    prior_rows: int = 15  # rows for the prior that a child scores as its parent suggests
+    paired_prior_rows: int = 25  # rows for the prior that a child has no lead over its parent
+    offset_prior_rows: int = 60  # rows for the prior that train and val are equally hard
+    offset_candidates: int = 16  # latest archived candidates that the train-val offset comes from
+    estimate_ancestors: int = 4  # ancestors that an estimate reads, so that its time is bounded
 
     # Parent selection
-    ready_share: float = 0.5  # of its minibatch, that a parent must have been scored on
-    ready_rows: int = 4
-    # Of the score range. A few-shot example is paid for in every later request, and without a
-    # penalty useless ones are inherited all the way to the result.
+    # A child may be a parent once it is scored on the larger of these two.
+    ready_share: float = 0.5  # share of its minibatch
+    ready_rows: int = 4  # train rows, or the whole of a smaller minibatch
+    # Share of the score range taken off a parent's priority for each few-shot example. One is paid
+    # for in every later request, and without a penalty useless ones are inherited to the end.
     few_shot_penalty: float = 0.01
-    momentum: float = 0.1  # of a lineage's recent gain, added to a parent's priority
-    momentum_generations: int = 2
-    explore_after_rounds: int = 3  # without a new best, before the frontiers get turns
-    explore_share: float = 0.3  # of the draws from then on
-    parent_reach: float = 0.15  # of the score range, that a parent may trail the first by
-    flat_after_children: int = 12  # without a gain, before a parent is dropped
-    merge_pool: int = 6  # leaders among which a pair is sought
-    variants_per_parent: int = 2  # tries at shortening one candidate
+    momentum: float = 0.1  # share of a lineage's recent gain that is added to a parent's priority
+    momentum_generations: int = 2  # generations over which that gain is taken
+    explore_after_rounds: int = 3  # rounds without a new best before the frontiers get turns
+    explore_share: float = 0.3  # share of the parents that the frontiers give from then on
+    parent_reach: float = 0.15  # share of the score range by which a parent may trail the first
+    flat_after_children: int = 12  # children in a row without a gain before a parent is dropped
+    merge_pool: int = 6  # leaders among which a pair to merge is sought
+    variants_per_parent: int = 2  # most proposals that shorten one candidate
 
     # Strategy selection
-    prior_proposals: int = 2  # that a strategy's prior gain counts for
-    latest_gains: int = 100  # children that its mean gain is taken over
+    prior_proposals: int = 2  # proposals that a strategy's prior gain counts for
+    latest_gains: int = 100  # latest children over which a strategy's mean gain is taken
     lucky_errors: float = 0.7  # standard errors of a child's lead that are put down to chance
-    unpriced_call_evals: int = 4  # that a call counts for, where prices cannot be compared
+    unpriced_call_evals: int = 4  # evaluations that a call counts for, without prices or tokens
 
     # Reflection inputs
-    most_failures: int = 8  # cases in a request
-    fewest_cases: int = 3
-    diagnosed_successes: int = 2
-    near_the_top: float = 0.1  # of an open score range, within which a row is a success
-    hard_row_bonus: float = 1  # these two are in units of a row's failure rate
-    repeat_penalty: float = 0.25
-    few_shot_pool: int = 24  # rows
-    latest_train_rows: int = 500  # of a parent, so that a decision's time is bounded
-    earlier_children: int = 8  # that a request tells of
-    broken_rows: int = 2  # named for each of those
+    most_failures: int = 8  # most failed rows in a request
+    fewest_cases: int = 3  # rows that a request is filled up to with successes
+    diagnosed_successes: int = 2  # successful rows in a request, under `judge_successes`
+    near_the_top: float = 0.1  # top share of an open score range in which a row is a success
+    # These two move a row's priority for reflection, in units of its failure rate.
+    hard_row_bonus: float = 1  # added where the user tagged the row as hard
+    repeat_penalty: float = 0.25  # taken off for each time that a strategy has read the row
+    few_shot_pool: int = 24  # train rows that a proposal may take few-shot examples from
+    latest_train_rows: int = 500  # a parent's latest rows that are read, to bound a decision's time
+    earlier_children: int = 8  # a parent's latest children that a request describes
+    broken_rows: int = 2  # rows named for each such child, on which it lost to its parent
 
     # The sequential gate. It was tuned on recorded results and on simulated worlds together.
     most_test_rows: int = 1000  # val rows that the test reads, so that a decision's time is bounded
@@ -111,28 +116,32 @@ class Tuning:
     parent_caution: float = 0.3  # standard deviations taken off a parent's estimate
 
     # The fixed ladder
-    validated_leaders: int = 3  # the best few are worth val rows
-    # Val rows admitted for each train row. Val only confirms; the search runs on train. With a
-    # target it gets fewer, as those that may reach the target do not wait for their turn.
+    validated_leaders: int = 3  # leaders, from the top, that are worth val rows
+    # Val rows admitted for each train row. Val only confirms; the search runs on train.
     val_ratio: float = 0.4
+    # The same with a target. It is lower, as a child that may reach the target does not wait.
     val_ratio_with_target: float = 0.06
-    thrifty_margin: float = 0.02  # of the score range, as a leader's estimate is optimistic
-    # How much of a parent's lead over the baseline is asked of its child, up to each share of val.
+    # Share of the score range by which a thrifty run's leader must exceed the target before it is
+    # validated, as its estimate is optimistic.
+    thrifty_margin: float = 0.02
+    # Pairs of a rung's largest share of val, and the share of a parent's lead over the baseline
+    # that is asked of its child there.
     lead_shrinkage: tuple[tuple[float, float], ...] = ((0.35, 0.7), (0.999, 0.85), (1, 1.0))
-    val_cohort: int = 10  # a val rung's latest finishers, since few reach it together
-    forced_window: int = 64  # a rung's latest verdicts, among which one is forced up
+    val_cohort: int = 10  # latest finishers that form a val rung's cohort, as few arrive together
+    forced_window: int = 64  # a rung's latest verdicts, among which a forced promotion is sought
 
     # Stopping
-    text_stage_share: float = 0.7  # of a staged run's evaluations, money and time
-    finalists: int = 5  # that are tried at other temperatures
-    probe_temperature: float = 0.5  # not 1, which a model that takes no other still accepts
-    early_win_rows: int = 10  # the fewest val rows on which speed_bias may claim the target
-    early_win_skipped: float = 0.7  # the share of val that it may skip
-    early_win_errors: float = 2  # standard errors above the target, at a bias near 0
-    clear_gain: float = 0.01  # of the score range, in one epoch
-    signal_memory: float = 0.5  # the weight of the past in a smoothed convergence signal
-    low_signal: float = 0.1
-    signal_epochs: int = 10  # after which the past weighs next to nothing
+    text_stage_share: float = 0.7  # share of a staged run's evaluations, money and time for text
+    finalists: int = 5  # candidates that are tried at other temperatures
+    # The temperature that a probe sends. It is not 1, which a model that takes no other accepts.
+    probe_temperature: float = 0.5
+    early_win_rows: int = 10  # fewest val rows on which `speed_bias` may claim the target
+    early_win_skipped: float = 0.7  # share of val that such a claim may skip, at a bias of 1
+    early_win_errors: float = 2  # standard errors above the target that it needs, at a bias near 0
+    clear_gain: float = 0.01  # share of the score range that is clear progress for one epoch
+    signal_memory: float = 0.5  # share of the past in a smoothed convergence signal
+    low_signal: float = 0.1  # level, from 0 to 1, below which a smoothed signal shows no progress
+    signal_epochs: int = 10  # past epochs that are smoothed, as older ones weigh next to nothing
 
 
 TUNING = Tuning()

@@ -106,7 +106,7 @@ def _final_shortening(situation: Situation) -> ProposalRequest | None:
 
 
 def _is_shortening(situation: Situation) -> bool:
-    """Whether a run that reached its goal stays on for a shorter variant of its best."""
+    """Return whether a run that reached its goal stays on for a shorter variant of its best."""
     strategy, best = next_proposal.shortening(situation.state.spec), situation.state.best
     return bool(strategy and best and (best.proposals[strategy] or _final_shortening(situation)))
 
@@ -131,7 +131,8 @@ def _score_side_by_side(
 ) -> Decision | None:
     """Admit the next chunk for whichever candidate is furthest behind, and halt when all are done.
 
-    So all have the same rows if the budget ends first.
+    The candidates advance together, so that they can still be compared on the same rows if the
+    budget ends before the split does.
     """
     board, in_flight = situation.state.jobs, situation.in_flight
     if not situation.budget.has_time_for(0):

@@ -141,7 +141,7 @@ class Search(Record):
 
     @property
     def width(self) -> int:
-        """Return the number of proposals in one round of an island."""
+        """The number of proposals in one round of an island."""
         return self.parents * self.mutations
 
 
@@ -428,28 +428,28 @@ class Scoring(Record):
 
     @property
     def is_evaluator(self) -> bool:
-        """Return whether the user's code grades the candidate itself, and not a model's output."""
+        """Whether the user's code grades the candidate itself, and not a model's output."""
         return self.traits.is_evaluator
 
     @property
     def user_code(self) -> list[str]:
-        """Return the names of the user's functions and objects that scoring loads."""
+        """The names of the user's functions and objects that scoring loads."""
         grader = self.name if self.traits.name_option and not self.traits.built_in else None
         return [name for name in (grader, self.function, self.program) if name]
 
     @property
     def is_plain(self) -> bool:
-        """Return whether the score is the metric's own, with no weights and no `scoring_fn`."""
+        """Whether the score is the metric's own, with no weights and no `scoring_fn`."""
         return self.function is None and self.weights == {SCORE: 1}
 
     @property
     def bounded(self) -> bool:
-        """Return whether every score is known to lie between 0 and 1."""
+        """Whether every score is known to lie between 0 and 1."""
         return self.traits.built_in and self.is_plain
 
     @property
     def title(self) -> str:
-        """Return the metric's name for people, with what candidates are ranked by."""
+        """The metric's name for people, with what candidates are ranked by."""
         terms = (name if w == 1 else f"{w:g} * {name}" for name, w in self.weights.items())
         ranking = self.function or " + ".join(terms).replace("+ -", "- ")
         return self.name if self.is_plain else f"{self.name}, ranked by {ranking}"

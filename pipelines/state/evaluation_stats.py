@@ -51,6 +51,7 @@ class EvaluationStats:
         return self._seen[0], self._seen[1]
 
     def add(self, scored: Scored) -> None:
+        """Count one evaluation: its latency, and then its failure or its score and usage."""
         if scored.seconds is not None:
             self.timed += 1
             self.call_seconds += scored.seconds

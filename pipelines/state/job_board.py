@@ -17,6 +17,7 @@ class JobBoard:
         self.exhausted: dict[Purpose, Limit] = {}  # the limit that refused such a job a call
 
     def admit(self, job: Job) -> None:
+        """Record a job as open, and count its rows under its purpose."""
         self.open[job.id] = job
         self.next_id = job.id + 1
         self.admitted_rows[job.purpose] += len(job.rows)
@@ -27,4 +28,5 @@ class JobBoard:
             self.open[job.id] = job.model_copy(update={"candidate": child})
 
     def drop_all(self) -> None:
+        """Forget every open and dead-lettered job, as the search or the run has ended."""
         self.open, self.dead = {}, {}

@@ -62,6 +62,7 @@ class Progress:
         return sum(not each.passed for each in decided) / len(decided) if decided else None
 
     def record_verdict(self, candidate: CandidateState, decided: Decided) -> None:
+        """Record a verdict with its rung, and the cell of a candidate that passed a comparison."""
         if decided.verdict in ("pruned", "archived"):
             self.finished.append(candidate)
         if decided.gain is not None:

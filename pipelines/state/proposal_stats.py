@@ -36,6 +36,7 @@ class ProposalStats:
         self.childless: set[int] = set()  # among those
 
     def admit(self, job: Job, proposal: Proposal) -> None:
+        """Count a new proposal by island and strategy, and note its parents and train rows."""
         self.by_island[job.island] += 1
         self.strategies[proposal.strategy].proposals += 1
         self.last_parent[job.island] = proposal.parents[0]
@@ -44,15 +45,18 @@ class ProposalStats:
         self.reflected_on.update((*proposal.traces, *proposal.borrowed))
 
     def bill(self, job: Job, bill: Billed) -> None:
+        """Add what a proposal's calls used to its strategy's usage."""
         self.costliest = max(self.costliest, bill.cost)
         if job.proposal:
             self.strategies[job.proposal.strategy].usage.add(bill.calls, bill.tokens, bill.cost)
 
     def enter(self, child: CandidateState) -> None:
+        """File a new child under its strategy and its round."""
         self.strategies[child.strategy].children.append(child)
         self.rounds[child.island, child.round].append(child)
 
     def close(self, job: Job) -> None:
+        """Record that a proposal's job has ended, and whether it gave no child."""
         insort(self.closed, job.id)
         if job.candidate is None:
             self.childless.add(job.id)

@@ -19,7 +19,7 @@ from evofleet.pipelines.stats.score_range import ScoreRange
 
 
 class RunState:
-    """Hands each log entry to the views that it concerns. They record, and decide no work."""
+    """The views of one run. Each log entry goes to those that it concerns; none admits work."""
 
     spec: Spec
 
@@ -86,10 +86,12 @@ class RunState:
         return Snapshot(self._frontier, self.evaluations.count, len(self.progress.cells))
 
     def extend(self, log: Iterable[log_entries.LogEntry]) -> None:
+        """Apply these entries in order."""
         for entry in log:
             self.apply(entry)
 
     def apply(self, entry: log_entries.LogEntry) -> None:  # noqa: C901  (one case a kind of entry)
+        """Record the log's next entry in every view that it concerns."""
         jobs, lifecycle = self.jobs, self.lifecycle
         match entry:
             case log_entries.Scored():

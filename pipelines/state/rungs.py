@@ -12,6 +12,7 @@ from evofleet.pipelines.data.examples import first_rows, row_id
 
 
 def rung_rows(record: CandidateRecord, rung: int, sizes: Sizes) -> tuple[str, ...]:
+    """Return a candidate's rows on a rung: its own minibatch on rung 0, or a prefix of val."""
     return record.minibatch if rung == 0 else first_rows("val", sizes.rungs[rung - 1])
 
 

@@ -33,7 +33,7 @@ def cheapest_equal(
 
 
 def _serving_cost(candidate: CandidateState, rows: Sequence[str]) -> float:
-    """Return its mean dollars for a row, or else its mean tokens. It is 0 where neither is known."""
+    """Return its mean dollars for a row, or else its mean tokens, or 0 if neither is known."""
     measured = [candidate.outcomes[row].objectives for row in rows]
     for name in ("cost", "tokens"):
         if values := [each[name] for each in measured if each.get(name)]:

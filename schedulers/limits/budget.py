@@ -70,7 +70,7 @@ class Budget:
         return max(TUNING.reply_headroom * costliest, TUNING.reply_share * left)
 
     def has_time_for(self, evals: float, straggler: float = 0, reflections: int = 0) -> bool:
-        """Whether this many more evaluations can be expected to end within the time limit."""
+        """Return whether this many more evaluations are expected to end within the time limit."""
         limit, state = self.state.spec.limits.max_seconds, self.state
         if limit is None:
             return True

@@ -52,7 +52,7 @@ def chunk_size(spec: Spec, usage: UsageCounters) -> int:
 
 
 def is_crowded(spec: Spec, usage: UsageCounters) -> bool:
-    """Whether the run has as many jobs waiting for a worker as its priority allows.
+    """Return whether the run has as many jobs waiting for a worker as its priority allows.
 
     Celery's queues are first in, first out. So when the workers are all busy, they serve the runs
     in proportion to their priorities, whatever their sizes. When they are not, nothing waits.

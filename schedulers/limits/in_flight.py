@@ -13,7 +13,7 @@ from evofleet.schedulers.limits.prune_rate import proposal_weight
 
 
 class InFlight:
-    """Counts the open jobs' rows and proposals, and says whether there is room for more."""
+    """A count of the open jobs' rows and proposals, which says whether there is room for more."""
 
     def __init__(self, state: RunState, usage: UsageCounters) -> None:
         self._spec, self._usage = state.spec, usage
@@ -31,7 +31,7 @@ class InFlight:
                 self.rows += len(state.population.by_id[job.candidate].missing(job.rows))
         for job in state.jobs.dead.values():
             self._covered[job.candidate or ""].update(job.rows)
-        # Its other rows would most likely kill workers too.
+        # The candidates of dead-lettered jobs. Their other rows would most likely kill workers too.
         self.dead_lettered = {
             job.candidate
             for job in state.jobs.dead.values()
@@ -54,7 +54,7 @@ class InFlight:
 
     @property
     def has_slots_beside_proposals(self) -> bool:
-        """Whether rows could still be admitted if one more, and all the others, hung."""
+        """Whether rows would still get slots with one more proposal open and none returning."""
         return self._weight * (self.proposals + 1) <= concurrency.slots(self._spec, self._usage)
 
     def chunk(self, candidate: CandidateState, rows: Iterable[str]) -> tuple[str, ...]:
@@ -73,5 +73,8 @@ class InFlight:
         return sum(row.startswith(split) for row in candidate.missing(self._covered[candidate.id]))
 
     def _fills(self, slots: int) -> bool:
-        """Whether it fills these slots, with a small backlog that hides a task's start-up time."""
+        """Return whether the work in flight fills `slots`, and a small backlog beyond them.
+
+        The backlog hides a task's start-up time.
+        """
         return self.rows + self._weight * self.proposals >= slots + max(1, slots // 8)

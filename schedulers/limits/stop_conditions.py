@@ -43,8 +43,8 @@ def goal_reached(state: RunState) -> Stop | None:
 def early_winner(state: RunState) -> CandidateState | None:
     """Return a candidate that `speed_bias` lets claim the target on a part of val.
 
-    On an unbroken prefix of at least (1 - 0.7 * bias) of val, its mean must exceed the target by 2
-    * (1 - bias) standard errors.
+    The part is an unbroken prefix, and the candidate's mean on it must exceed the target by a
+    margin. A higher bias shrinks both: see the `early_win` constants.
     """
     spec = state.spec
     bias, target = spec.ladder.speed_bias, spec.limits.target

@@ -40,7 +40,10 @@ class SharedSteps(ABC):
                 yield self._gated(each, ())
 
     def _first_round_goes_ahead(self) -> bool:
-        """Whether to propose before the seeds' val rows, which then fill the reflections' wait."""
+        """Return whether to propose before scoring the seeds on val.
+
+        Those val rows then fill the wait for the first reflections.
+        """
         state, seeds = self._state, self._state.population.seeds
         if state.proposals.by_island.total() >= state.spec.search.width:
             return False

@@ -41,7 +41,7 @@ def draw(
 
 
 def is_flat(candidate: CandidateState) -> bool:
-    """Whether none of its last dozen children gained on it."""
+    """Return whether none of a candidate's last `flat_after_children` children gained on it."""
     latest = candidate.children[-TUNING.flat_after_children :]
     hopeful = (
         isinstance(child, CandidateState)
@@ -82,7 +82,7 @@ def _fewer_wins(a: CandidateState, b: CandidateState, lowest: float) -> int:
 
 
 def _can_combine(spec: Spec, a: CandidateState, b: CandidateState) -> bool:
-    """Whether the two differ and neither descends from the other.
+    """Return whether the two differ and neither descends from the other.
 
     An ancestor has little to give that its descendant was not already offered.
     """

@@ -7,7 +7,7 @@ _MOST_STALLS = 4  # the last two as the only suspected poison job in its process
 
 
 def is_worth_sending(resends: int, *, queues_are_empty: bool) -> bool:
-    """Whether to send an overdue job again. While messages wait, its own may be among them."""
+    """Return whether to send an overdue job again. Its message may still be in a queue."""
     return queues_are_empty or resends in (1, 2, 4) or resends % 8 == 0
 
 

@@ -22,7 +22,7 @@ def minibatch_size(spec: Spec, progress: Progress) -> int:
 
 
 def should_prefetch(spec: Spec, progress: Progress, rung: int) -> bool:
-    """Whether nearly all pass this val rung, so that the next one's rows need not wait for it."""
+    """Return whether so many pass this val rung that the next one's rows need not wait."""
     rate = prune_rate(spec, progress, rung)
     is_low = rate is not None and rate < TUNING.low_prune_rate
     return rung > 0 and spec.ladder.gate == "parent" and is_low

@@ -26,6 +26,6 @@ def forced(state: RunState, estimates: dict[CandidateState, float]) -> Decided |
 
 
 def _was_stopped_by_the_gate(candidate: CandidateState) -> bool:
-    """Whether the usual gate pruned it, and not its strategy's own minimum or a full queue."""
+    """Return whether the gate pruned a candidate, not its strategy's minimum or a full queue."""
     by_gate = candidate.status == "pruned" and candidate.verdict and candidate.verdict.by == "gate"
     return bool(by_gate) and traits_of(candidate.strategy).min_gain is None

@@ -52,7 +52,7 @@ def verdict(evidence: Evidence) -> Decided | None:
 
 
 def _clears(threshold: Threshold, pair: Comparison, allowance: float) -> bool | None:
-    """Whether it clears the threshold, or None if that depends on the pending rows."""
+    """Return whether a comparison clears the threshold, or None if pending rows will decide."""
     if threshold.min_gain is None:
         return None if pair.pending else True
     margin = pair.total - threshold.min_gain * pair.count + allowance + ROUNDING

@@ -1,4 +1,8 @@
-"""Cuts among those that passed the gate: a round's best improvements, or a cohort's top share."""
+"""Pruning by rank, among the children that have passed the gate.
+
+With the option `keep`, only the largest gains of each round go on to val. With the gate `halving`,
+only the top `halving_share` of a cohort go on from each rung.
+"""
 
 from math import ceil
 from typing import Literal

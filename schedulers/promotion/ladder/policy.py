@@ -22,7 +22,7 @@ from evofleet.schedulers.proposal import score_estimates
 
 
 class FixedLadder:
-    """Scores each child on a train minibatch, and the leaders on growing prefixes of val.
+    """The policy that scores each child on a minibatch, and the leaders on growing parts of val.
 
     The minibatch is on train because it then does two jobs: it prunes bad children, and gives the
     good ones the traces for their own reflection. A child can be a parent before it has seen val,
@@ -80,7 +80,11 @@ class _Steps(SharedSteps):
                 yield ScoreRows(VALIDATE, child, chunk, gated=False)
 
     def _from_queues(self) -> Iterator[Action]:
-        """Cut, release, drop or force up a candidate of the islands' queues."""
+        """Yield the steps for the candidates that wait in the islands' queues.
+
+        In order: prune those that their cohort beat, start a leader on its next val rung, prune the
+        last of a queue that is too long, and force a promotion from an idle rung.
+        """
         state, situation, leaders = self._state, self._situation, self._leaders
         for each, standing in self._standings.items():
             if standing == "cut":

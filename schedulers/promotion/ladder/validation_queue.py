@@ -21,7 +21,7 @@ def next_up(
     estimates: dict[CandidateState, float],
     search_over: bool,
 ) -> CandidateState | None:
-    """Return the best queued candidate that is worth its val rows, if it can be finished.
+    """Return the best queued candidate that is worth its val rows, if the budget can finish them.
 
     Validations may overlap: a cap on them changed the simulated time to a target by under 2%.
     """
@@ -52,7 +52,11 @@ def to_finish(
     leaders: list[CandidateState],
     estimates: dict[CandidateState, float],
 ) -> list[CandidateState]:
-    """Return the leaders ahead of the best that are begun, then the first that can be finished."""
+    """Return the leaders whose validation should be finished now that time is short.
+
+    Of those ahead of the best, they are the ones under way, and then the first that the budget can
+    finish.
+    """
     if state.best is None or VALIDATE in state.jobs.exhausted:
         return []
     passed = (each for each in leaders if each.parent and each.rung and each.status != "archived")
@@ -85,13 +89,16 @@ def overflow(spec: Spec, population: Population, leaders: list[CandidateState]) 
 
 
 def is_variant(state: RunState, candidate: CandidateState) -> bool:
-    """Whether it is wanted even without a gain, as a shorter text or a finalist's temperature."""
+    """Return whether a candidate is wanted even without a gain.
+
+    A shorter text is, and so is a finalist at another temperature.
+    """
     traits = traits_of(candidate.strategy)
     return traits.shortens or (traits.varies_temperature and bool(state.lifecycle.finalists))
 
 
 def _is_always_validated(state: RunState, candidate: CandidateState) -> bool:
-    """Whether it is scored on val even if it is no leader."""
+    """Return whether a candidate is scored on val even if it is not a leader."""
     return (
         (candidate.verdict is not None and candidate.verdict.verdict == "forced")
         or is_variant(state, candidate)
@@ -100,7 +107,7 @@ def _is_always_validated(state: RunState, candidate: CandidateState) -> bool:
 
 
 def _val_is_due(state: RunState, estimate: float) -> bool:
-    """Whether val has had less than its share of the rows, or this one may reach the target."""
+    """Return whether val is short of its share of rows, or `estimate` may reach the target."""
     admitted, target = state.jobs.admitted_rows, state.spec.limits.target
     if state.spec.search.preset == "thrifty":
         if any(other.rung for other in state.population.measuring.values()):

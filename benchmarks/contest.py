@@ -26,7 +26,7 @@ _PLOTTED = {"routing": 600, "noisy": 300, "wide": 1200, "notes": 300}  # seconds
 
 
 class Entrant(NamedTuple):
-    """An Entrant is a script in entrants/, with its options and the races that it runs."""
+    """A script in entrants/, with its options and the races that it runs."""
 
     script: str
     options: str

@@ -24,7 +24,7 @@ _START, _NOISE = 0.6, 0.2
 
 
 class Case(NamedTuple):
-    """A Case is a kind of data, and of noise in its scores."""
+    """A kind of data, and of noise in its scores."""
 
     graded: bool = False  # continuous scores, and not 0 or 1
     inherited: float = 0  # the share of rows on which a child keeps its parent's luck

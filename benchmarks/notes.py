@@ -1,4 +1,4 @@
-"""This is a second simulated world, of another kind than `evofleet.testing`'s.
+"""A second simulated world, of another kind than `evofleet.testing`'s.
 
 The job is writing release notes by a style guide that no row reveals. There are no labels: a
 checker gives partial credit, and complains of one fault a note. Gains interact. Half of the rules

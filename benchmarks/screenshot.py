@@ -1,4 +1,4 @@
-"""This module saves a plot as an image."""
+"""Saving a plot as an image."""
 
 import shutil
 from pathlib import Path

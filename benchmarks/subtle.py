@@ -1,4 +1,4 @@
-"""This is a simulated world with the magnitudes of recorded GEPA runs, and continuous scores.
+"""A simulated world with the magnitudes of recorded GEPA runs, and continuous scores.
 
 A child inherits its parent's score on about 83% of the rows, and truly differs from it by about
 0.02. Half of the rows never change. Gains get harder as they add up, so the best gains about 0.05.

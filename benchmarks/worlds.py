@@ -1,4 +1,4 @@
-"""This module builds the simulated worlds of the race, by name."""
+"""The simulated worlds of the race, by name."""
 
 from dataclasses import replace
 

@@ -1,4 +1,4 @@
-"""This package holds the method's data and pure functions. Nothing in it does I/O.
+"""The method's data and pure functions. Nothing here does I/O.
 
 From the top layer down:
 

@@ -1,4 +1,4 @@
-"""This module builds a job's Celery chain: mutate, evaluate_shard, promote, migrate."""
+"""A job's Celery chain: mutate, evaluate_shard, promote, migrate."""
 
 from typing import Any
 

@@ -1,8 +1,8 @@
-"""These are the errors that evofleet's callers see."""
+"""The errors that evofleet's callers see."""
 
 
 class EvofleetError(Exception):
-    """This is the base of every error that evofleet raises on purpose."""
+    """The base of every error that evofleet raises on purpose."""
 
 
 class BadInput(EvofleetError, ValueError):

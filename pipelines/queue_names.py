@@ -1,4 +1,4 @@
-"""This module names evofleet's three Celery queues.
+"""The names of evofleet's three Celery queues.
 
 Mutation and evaluation have one each, and the steps that call no model share the third.
 """

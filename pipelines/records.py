@@ -1,4 +1,4 @@
-"""This module has the base class of stored records, the `Since` marker and content hashes."""
+"""The base class of stored records, the `Since` marker and content hashes."""
 
 import hashlib
 import json
@@ -12,7 +12,7 @@ FIRST_FORMAT = 1
 
 
 class Record(BaseModel):
-    """A Record is an immutable model that refuses unknown fields, NaN and infinity."""
+    """An immutable model that refuses unknown fields, NaN and infinity."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 

@@ -1,4 +1,4 @@
-"""These are small operations on the text of users and models."""
+"""Small operations on the text of users and models."""
 
 import re
 import unicodedata

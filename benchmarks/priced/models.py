@@ -1,4 +1,4 @@
-"""This module holds the prices, hidden tokens and latencies of every priced world.
+"""The prices, hidden tokens and latencies of every priced world.
 
 A task call takes the time of the median endpoint of ray-project/llmperf-leaderboard. A reflection's
 time is fitted to 23 recorded ones. The hidden tokens and the spread of latencies are assumptions.
@@ -32,7 +32,7 @@ REFLECTION = Rates(1.25, 10, 1000, 5.7, 0.017)
 
 
 class Call(NamedTuple):
-    """A Call is a model's reply, with its tokens, latency and cost."""
+    """A model's reply, with its tokens, latency and cost."""
 
     text: str
     input_tokens: int
@@ -58,7 +58,7 @@ class Models:
 
     @property
     def unused_reflections(self) -> int:
-        """This counts the reflections that wrote no new prompt that was then evaluated."""
+        """Count the reflections that wrote no new prompt that was then evaluated."""
         used = {self._author[prompt] for prompt in self._evaluated if prompt in self._author}
         return self.calls["reflection"] - len(used)
 

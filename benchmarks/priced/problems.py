@@ -1,4 +1,4 @@
-"""This module builds the problem of one run: a world, its priced models and its limits."""
+"""The problem of one run: a world, its priced models and its limits."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -33,7 +33,7 @@ class Terms(NamedTuple):
 
 
 class Case(NamedTuple):
-    """A Case is one draw of a world. Entrants are paired by it."""
+    """One draw of a world. Entrants are paired by it."""
 
     world: str
     seed: int
@@ -45,7 +45,7 @@ class Case(NamedTuple):
 
 @dataclass(frozen=True)
 class Problem:
-    """A Problem is all that an entrant is given, and the world that knows the truth."""
+    """All that an entrant is given, and the world that knows the truth."""
 
     case: Case
     terms: Terms
@@ -62,7 +62,7 @@ class Problem:
 
 
 class Finish(NamedTuple):
-    """A Finish is how an entrant's run ended."""
+    """How an entrant's run ended."""
 
     gain: float  # the true gain of the prompt that it returned
     score: float  # that it reported for that prompt

@@ -1,4 +1,4 @@
-"""This module runs evofleet on a priced problem, on the virtual clock."""
+"""A run of evofleet on a priced problem, on the virtual clock."""
 
 import asyncio
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""This module runs the `gepa` package on a priced problem, in one thread, with a modelled clock.
+"""A run of the `gepa` package on a priced problem, in one thread, with a modelled clock.
 
 All calls of one step start together, also those of different candidates, and the step lasts until
 the last has ended on the provider's slots. GEPA's own code takes no time. It stops after the first
@@ -25,7 +25,7 @@ def makespan(latencies: list[float], slots: int) -> float:
 
 
 class _Clock:
-    """It sends calls, and moves on when a step waits for them."""
+    """A clock that sends calls, and moves on when a step waits for them."""
 
     def __init__(self, problem: Problem) -> None:
         self.seconds, self._problem, self._open = 0.0, problem, []
@@ -55,7 +55,7 @@ class _Reflection:
 
 
 class _Adapter(DefaultAdapter):
-    """It evaluates all of a step's candidates at once, where GEPA's fallback takes them in turn."""
+    """An adapter that evaluates a step's candidates at once; GEPA's fallback takes them in turn."""
 
     def __init__(self, clock: _Clock, metric) -> None:
         evaluator = metric and (lambda row, reply: EvaluationResult(*metric(reply, row)))

@@ -1,4 +1,4 @@
-"""This module runs evofleet on a priced problem with Redis, Celery and HTTP, in real time.
+"""A run of evofleet on a priced problem with Redis, Celery and HTTP, in real time.
 
 It is the cross-check of the virtual clock. The setting `speed` divides the latencies and so
 magnifies the stack's own overhead: trust the seconds only up to 5.

@@ -1,4 +1,4 @@
-"""This module runs entrants on cases in a process pool, and keeps each run's figures in a file."""
+"""Runs of entrants on cases in a process pool, with each run's figures kept in a file."""
 
 import json
 import shlex
@@ -17,7 +17,7 @@ OPTIMIZERS = ("evofleet", "gepa", "stack")
 
 
 class Entrant(NamedTuple):
-    """An Entrant is an optimizer with its settings.
+    """An optimizer with its settings.
 
     evofleet's code changes between runs, so its figures are reused only under a `tag`.
     """

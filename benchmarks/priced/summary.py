@@ -1,4 +1,4 @@
-"""This module sums up runs as the lines of a Markdown table, with 95% intervals."""
+"""A summary of runs as the lines of a Markdown table, with 95% intervals."""
 
 from collections.abc import Callable, Sequence
 from math import nan, sqrt

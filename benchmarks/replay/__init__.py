@@ -1,1 +1,1 @@
-"""This package replays real models' recorded per-row results. tables/NOTICE gives their source."""
+"""A replay of real models' recorded per-row results. tables/NOTICE gives their source."""

@@ -1,4 +1,4 @@
-"""This module makes a world of a table of which of a real model's prompts got which rows right.
+"""A world made from a table of which of a real model's prompts got which rows right.
 
 It measures how well dollars and time are spent on finding the better prompt. What a reflection
 request shows makes no difference, and few-shot examples do nothing.
@@ -18,7 +18,7 @@ _PROMPT, _ROW = re.compile(r"Recorded prompt (\d+)\."), re.compile(r"Recorded ro
 
 
 class Table:
-    """A Table is one recorded table as a world: rows, a seed, a task model and a reflection model.
+    """One recorded table as a world: rows, a seed, a task model and a reflection model.
 
     Rows are drawn with replacement from the recorded ones, so a prompt's truth is its mean there.
     """

@@ -1,4 +1,4 @@
-"""This service starts runs and reports on them.
+"""A service that starts runs and reports on them.
 
 It asks for no login, and a POST spends money: keep it on loopback.
 """

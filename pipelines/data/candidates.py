@@ -1,4 +1,4 @@
-"""This module defines a candidate, its origin, and the request that it makes of the task model."""
+"""A candidate, its origin, and the request that it makes of the task model."""
 
 import json
 from math import ceil
@@ -15,7 +15,7 @@ TEMPERATURE: Final = "temperature"
 
 
 class Candidate(Record):
-    """A Candidate is what gets optimized: named texts, few-shot examples and a temperature."""
+    """What gets optimized: named texts, few-shot examples and a temperature."""
 
     components: dict[str, str]
     examples: tuple[Example, ...] = ()
@@ -29,24 +29,24 @@ class Candidate(Record):
 
     @property
     def id(self) -> str:
-        """The id is a hash of the content, so equal candidates are equal in every run."""
+        """A hash of the content, so equal candidates are equal in every run."""
         return digest(self.components, [e.row for e in self.examples], self.params)[:16]
 
     @property
     def text(self) -> str:
-        """This is its one text or, with several components, each under a heading of its name."""
+        """Its one text or, with several components, each under a heading of its name."""
         if len(self.components) == 1:
             return next(iter(self.components.values()))
         return "\n\n".join(f"## {name}\n{text}" for name, text in self.components.items())
 
     @property
     def length(self) -> int:
-        """The length is in characters, and includes the few-shot examples."""
+        """Its length in characters, with the few-shot examples."""
         return len(self.text) + sum(len(e.input) + len(e.answer or "") for e in self.examples)
 
     @property
     def tokens(self) -> int:
-        """This estimates its tokens at four bytes each, as the model's tokenizer is not at hand."""
+        """Its tokens, estimated at four bytes each, as the model's tokenizer is not at hand."""
         texts = [self.text, *(e.input + (e.answer or "") for e in self.examples)]
         return ceil(sum(len(text.encode()) for text in texts) / 4)
 
@@ -91,7 +91,7 @@ class Candidate(Record):
 
 
 class CandidateRecord(Record):
-    """A CandidateRecord is a candidate as it entered one run, with its lineage.
+    """A candidate as it entered one run, with its lineage.
 
     Lineage is kept here so that it is no part of the candidate's id.
     """
@@ -114,5 +114,5 @@ class CandidateRecord(Record):
 
     @property
     def islands(self) -> tuple[int, ...]:
-        """These are all the islands that it starts on."""
+        """All the islands that it starts on."""
         return self.island, *self.shared_with

@@ -1,4 +1,4 @@
-"""This module defines a row of the user's data, and the ids by which a run names rows."""
+"""A row of the user's data, and the ids by which a run names rows."""
 
 import json
 from functools import lru_cache
@@ -13,7 +13,7 @@ VALUE, OBJECT = "$value", "$object"
 
 
 class Example(Record):
-    """An Example is one row of train, val or test."""
+    """One row of train, val or test."""
 
     id: str
     input: str
@@ -33,7 +33,7 @@ class Example(Record):
 
     @property
     def others(self) -> str:
-        """This is the text of the columns other than the input and the answer, a line each."""
+        """The text of the columns other than the input and the answer, a line each."""
         columns = self.columns
         if self.input == self.row or columns.keys() & {VALUE, OBJECT}:
             return ""

@@ -1,4 +1,4 @@
-"""This module turns a prompt and one input into the messages of a chat request."""
+"""The messages of a chat request, made from a prompt and one input."""
 
 import re
 from collections.abc import Mapping, Sequence

@@ -1,4 +1,4 @@
-"""This module defines an evaluation's outcome, to compare, and its trace, to reflect on."""
+"""An evaluation's outcome, to compare, and its trace, to reflect on."""
 
 from typing import Annotated, Literal
 
@@ -8,7 +8,7 @@ from evofleet.pipelines.records import Record, Since
 
 
 class Outcome(Record):
-    """An Outcome is a candidate's score on one row, or whose fault it is that there is none."""
+    """A candidate's score on one row, or whose fault it is that there is none."""
 
     score: float | None = None
     fault: Literal["provider", "scorer"] | None = None
@@ -24,7 +24,7 @@ class Outcome(Record):
 
 
 class Trace(Record):
-    """A Trace is what a candidate produced on one row, and the metric's feedback on it."""
+    """What a candidate produced on one row, and the metric's feedback on it."""
 
     output: str = ""
     feedback: str = ""

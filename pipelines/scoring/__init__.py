@@ -1,4 +1,4 @@
-"""This package turns the task model's reply into a score and feedback.
+"""Scoring: from the task model's reply to a score and feedback.
 
 `answer_extraction` parses a reply into its answer, and `number_extraction` finds the number in it.
 `metrics` and `json_metrics` are the built-in metrics, and `llm_judge` has the judge model's

@@ -1,4 +1,4 @@
-"""This module parses the task model's reply, to separate its answer from its thinking."""
+"""Parsing of the task model's reply, to separate its answer from its thinking."""
 
 
 def answer_of(reply: str) -> str:

@@ -1,4 +1,4 @@
-"""These metrics score a JSON reply, field by field against the answer or against a schema."""
+"""Metrics that score a JSON reply, field by field against the answer or against a schema."""
 
 import json
 import re

@@ -1,4 +1,4 @@
-"""This module has the LLM judge's two requests: to diagnose a reply, or to score it by a rubric."""
+"""The LLM judge's two requests: to diagnose a reply, or to score it by a rubric."""
 
 import re
 

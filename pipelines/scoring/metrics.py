@@ -1,4 +1,4 @@
-"""These are the built-in metrics. Each gives a score from 0 to 1, and feedback for reflection.
+"""The built-in metrics. Each gives a score from 0 to 1, and feedback for reflection.
 
 `grade` is the entry point. Most metrics are right-or-wrong functions of the type `Metric`.
 """

@@ -1,4 +1,4 @@
-"""This module finds the number that a text gives as its answer."""
+"""Extraction of the number that a text gives as its answer."""
 
 import re
 from fractions import Fraction

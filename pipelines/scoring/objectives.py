@@ -1,4 +1,4 @@
-"""This module reads a row's objectives from what a metric returned, and weighs them."""
+"""A row's objectives, read from what a metric returned, and their weighted sum."""
 
 import reprlib
 from collections.abc import Mapping, Sequence
@@ -18,7 +18,7 @@ class Unusable(Exception):
 
 @dataclass(frozen=True)
 class WeightedSum:
-    """A WeightedSum is a `scoring_fn` that adds up objectives times their weights.
+    """A `scoring_fn` that adds up objectives times their weights.
 
     It is plain data, so that it reaches a fleet with no import.
     """

@@ -1,4 +1,4 @@
-"""This module defines the public record of earlier results that an evaluator can ask for."""
+"""The public record of earlier results that an evaluator can ask for."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 
 @dataclass(frozen=True)
 class OptState:
-    """An OptState gives an evaluator the best results so far on the current example.
+    """The best results so far on the current example, for an evaluator.
 
     `best_example_evals` has them best first, each a dict of a `score` and its `side_info`.
     """

@@ -1,4 +1,4 @@
-"""This module handles side info: what an evaluator returns beside its score."""
+"""Side info: what an evaluator returns beside its score."""
 
 import json
 import math

@@ -1,4 +1,4 @@
-"""This module turns each proposed child into a record for the run, or into a refusal."""
+"""What becomes of each proposed child: a record for the run, or a refusal."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""This module lets a strategy, which knows one text, work on one component of a candidate."""
+"""How a strategy, which knows one text, works on one component of a candidate."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace

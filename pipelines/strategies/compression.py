@@ -1,4 +1,4 @@
-"""This strategy makes a shorter variant of a leading candidate."""
+"""The strategy that makes a shorter variant of a leading candidate."""
 
 from evofleet.pipelines.data.candidates import Candidate
 from evofleet.pipelines.strategies import prompts

@@ -1,4 +1,4 @@
-"""This strategy edits a candidate's few-shot examples. It is the one that helps small models."""
+"""The strategy that edits a candidate's few-shot examples, which is what helps small models."""
 
 from collections import Counter
 

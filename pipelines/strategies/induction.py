@@ -1,4 +1,4 @@
-"""This strategy infers an instruction from labelled examples alone, after Prompt-MII."""
+"""The strategy that infers an instruction from labelled examples alone, after Prompt-MII."""
 
 from collections.abc import Iterator
 from functools import partial

@@ -1,4 +1,4 @@
-"""This strategy combines two parents that win on different rows."""
+"""The strategy that combines two parents that win on different rows."""
 
 from collections.abc import Iterator
 from functools import partial

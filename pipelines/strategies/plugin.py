@@ -1,4 +1,4 @@
-"""This is the protocol for users' strategies. It is public, so it holds plain data only."""
+"""The protocol for users' strategies. It is public, so it holds plain data only."""
 
 from collections.abc import Awaitable, Sequence
 from dataclasses import dataclass, field
@@ -10,7 +10,7 @@ from evofleet.pipelines.strategies.protocol import Case, FullBrief, Sibling
 
 @dataclass(frozen=True, kw_only=True)
 class Brief:
-    """A Brief is the input of a strategy: the parent's text, and how it did.
+    """The input of a strategy: the parent's text, and how it did.
 
     Every row in it is from train, so a strategy cannot leak val or test into a prompt.
     """
@@ -28,7 +28,7 @@ class Brief:
 
 
 class Strategy(Protocol):
-    """A Strategy proposes new texts from a parent. Pass one in the option `strategies`."""
+    """An object that proposes new texts from a parent. Pass one in the option `strategies`."""
 
     def propose(self, brief: Brief, ask: Any) -> Sequence[str] | Awaitable[Sequence[str]]:
         """Return new texts, or raise `NoChild` with the reason why there are none.

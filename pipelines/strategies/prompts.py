@@ -1,4 +1,4 @@
-"""This module builds and sends requests to the reflection model, from the parts they share."""
+"""Requests to the reflection model, built from the parts they share."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 

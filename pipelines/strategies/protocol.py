@@ -1,4 +1,4 @@
-"""This module defines what a built-in strategy is given, and what it returns."""
+"""What a built-in strategy is given, and what it returns."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -23,7 +23,7 @@ class RequestTooLong(NoChild):
 
 @dataclass(frozen=True)
 class Case:
-    """A Case is how the parent did on one train row. `answer` is the expected one."""
+    """How the parent did on one train row. `answer` is the expected one."""
 
     input: str
     answer: str | None
@@ -37,7 +37,7 @@ class Case:
 
 @dataclass(frozen=True)
 class Sibling:
-    """A Sibling is an earlier child of the parent: what it changed, and how that ended."""
+    """An earlier child of the parent: what it changed, and how that ended."""
 
     strategy: str
     change: str
@@ -48,7 +48,7 @@ class Sibling:
 
 @dataclass(frozen=True)
 class FullBrief:
-    """A FullBrief is the input of a built-in strategy. Every row in it is from train."""
+    """The input of a built-in strategy. Every row in it is from train."""
 
     spec: Spec
     parent: Candidate
@@ -64,7 +64,7 @@ class FullBrief:
 
 
 class Proposer(Protocol):
-    """A Proposer is a built-in strategy."""
+    """A built-in strategy."""
 
     async def propose(self, brief: FullBrief, ask: Ask) -> Sequence[Candidate | str]:
         """Return the children. A string stands for the parent with that text."""

@@ -1,4 +1,4 @@
-"""These strategies show a model where a prompt failed and have it rewritten, as GEPA does."""
+"""The strategies that show a model where a prompt failed and have it rewritten, as GEPA does."""
 
 from collections.abc import Iterator
 from functools import partial

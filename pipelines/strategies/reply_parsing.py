@@ -1,4 +1,4 @@
-"""This module parses the reflection model's reply into new prompts.
+"""Parsing of the reflection model's reply into new prompts.
 
 The task model's replies are parsed in `scoring.answer_extraction`.
 """

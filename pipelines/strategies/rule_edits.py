@@ -1,4 +1,4 @@
-"""These strategies edit a prompt by rule, with no model call. They assume English."""
+"""The strategies that edit a prompt by rule, with no model call. They assume English."""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""This strategy tries the same text at other temperatures."""
+"""The strategy that tries the same text at other temperatures."""
 
 from evofleet.pipelines.data.candidates import Candidate
 from evofleet.pipelines.strategies.protocol import Ask, FullBrief

@@ -1,4 +1,4 @@
-"""These are the validators: the checks that a child passes before anything is spent on it."""
+"""The validators: the checks that a child passes before anything is spent on it."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""This is the project's usual Celery app. The last line adds evofleet's tasks to it."""
+"""The project's usual Celery app. The last line adds evofleet's tasks to it."""
 
 import os
 

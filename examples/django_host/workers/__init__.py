@@ -1,1 +1,1 @@
-"""This Django app is named `workers`, which does not clash with `evofleet.workers`."""
+"""A Django app named `workers`, which does not clash with `evofleet.workers`."""

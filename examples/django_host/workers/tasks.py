@@ -1,4 +1,4 @@
-"""These tasks chain loading the tickets, optimizing the prompt and saving the result."""
+"""A chain of tasks that loads the tickets, optimizes the prompt and saves the result."""
 
 from celery import chain, shared_task
 from helpdesk.celery import optimize

@@ -1,4 +1,4 @@
-"""These views take in tickets and list the prompts that were found.
+"""Views that take in tickets and list the prompts that were found.
 
 They ask for no login, and a POST spends money: keep them on loopback.
 """

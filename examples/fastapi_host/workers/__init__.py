@@ -1,4 +1,4 @@
-"""This is the service's own Celery app, in a package named `workers`, with evofleet installed."""
+"""The service's own Celery app, in a package named `workers`, with evofleet installed."""
 
 import os
 

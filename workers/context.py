@@ -38,8 +38,8 @@ class TaskContext:
         """Build a model request. Requests that differ in `sample` do not share a cached reply."""
         capped = self.lease.spec.limits.max_cost is not None
         # No reply is shared with other runs: nothing shows that a function is the one that they
-        # had, and a score-only run must measure afresh.
-        if model.function or self.lease.spec.measuring:
+        # had, and a score-only run must evaluate afresh.
+        if model.function or self.lease.spec.is_score_only:
             sample = f"{self.lease.birth.decode()}/{sample}"
         return Request(kind, model, messages, capped, sample)
 

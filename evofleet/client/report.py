@@ -12,17 +12,16 @@ from evofleet.pipelines.reporting import build_report
 from evofleet.pipelines.reporting.diffs import diff
 from evofleet.pipelines.reporting.schemas.report import Attempt, Changes, Report, RowChange, Rows
 from evofleet.pipelines.state.candidate_state import CandidateState, answered
+from evofleet.pipelines.state.population import Population
 from evofleet.pipelines.state.run_state import RunState
 from evofleet.pipelines.text import clip
 
 _LISTED, _LENGTH = 20, 2000
 
 
-def find_candidate(state: RunState, id: str) -> CandidateState:
+def find_candidate(population: Population, id: str) -> CandidateState:
     """Return the one candidate whose id starts with `id`."""
-    found = [
-        candidate for candidate in state.population.by_id.values() if candidate.id.startswith(id)
-    ]
+    found = [candidate for candidate in population.by_id.values() if candidate.id.startswith(id)]
     if len(found) != 1:
         raise BadInput(
             f"{'several' if found else 'none'} of the run's candidates have the id {id!r}"
@@ -43,7 +42,7 @@ async def report(redis: str | None, name: str) -> Report:
             diff=diff(seed.content, best.content),
             changes=await changes(run, state, seed, best, rows),
             spend=build_report.spend_by_role(view.usage),
-            **build_report.pace(result, state, view.timeline),
+            **build_report.pace(result, state.spec, view.timeline),
             yields=build_report.yields(result, state),
             health=list(build_report.health(result, state, view.timeline, view.usage)),
         )

@@ -110,7 +110,7 @@ def _prepared(
     if previous:
         result, state = previous.result, previous.state
         ids = (request.candidate or result.best.id, request.against or result.seed.id)
-        own = [find_candidate(state, id).content for id in ids]
+        own = [find_candidate(state.population, id).content for id in ids]
         if state.lifecycle.takes_temperature is False or TEMPERATURE in given.get(
             "task_params", {}
         ):
@@ -153,12 +153,12 @@ async def _verdict(
         if previous and selected:
             ids = previous.result.seed.id, previous.result.best.id
             correction = for_selection(
-                previous.state, *(find_candidate(previous.state, id) for id in ids)
+                previous.state, *(find_candidate(previous.state.population, id) for id in ids)
             )
         elif previous and request.data is None:
-            correction = for_looks(children_tested(previous.state))
+            correction = for_looks(children_tested(previous.state.population))
         gain = gain_on(state, base, own, rows, "val" if selected else "test", correction)
-    warnings = [*state.lifecycle.warnings, *of_failures(state)]
+    warnings = [*state.lifecycle.warnings, *of_failures(state.evaluations)]
     warnings += ["The budget ran out before all rows were scored."] if state.jobs.exhausted else []
     if selected:
         warnings.append(

@@ -58,7 +58,7 @@ def run_payload(reading: RunReader) -> dict[str, Any]:
 async def candidate_payload(reading: RunReader, id: str) -> dict[str, Any]:
     """Return the data of a candidate's page: its text, relatives, diffs and rows."""
     run, state = reading.view.run, reading.view.state
-    candidate = find_candidate(state, id)
+    candidate = find_candidate(state.population, id)
     parent, content = candidate.parent, candidate.content
     seed = [candidate, *candidate.lineage()][-1]
     children = [child for child in candidate.children if isinstance(child, CandidateState)]

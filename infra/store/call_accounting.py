@@ -48,7 +48,7 @@ class Meter:
         self._unanswered: set[Call] = set()  # the calls to models that are with their provider
         self._seen_open: set[Call] = set()  # at the last renewal
         self._slack = 0.0
-        limits, reserved = lease.spec.limits, lease.job.holdback
+        limits, reserved = lease.spec.limits, lease.job.reserved
         self._for_models = Allowance(
             open_calls=limits.concurrency,
             evals=limits.max_evals - reserved.evals if limits.max_evals else None,

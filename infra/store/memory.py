@@ -25,7 +25,7 @@ from evofleet.infra.store.protocols import (
     Head,
     LogPage,
     Overdue,
-    Suspect,
+    PossiblePoisonJob,
     Table,
     Writer,
     result_field,
@@ -317,14 +317,14 @@ class MemoryRunStore:
             self.contents.topics.add(topic)
             self._log(entry)
 
-    async def claim(self, holder: Writer, step: Step, suspect_from: int | None) -> Claim | None:
+    async def claim(self, holder: Writer, step: Step, poison_stalls: int | None) -> Claim | None:
         found, head = self.contents.jobs.get(holder.job or 0), self._head
         if not (head and head.state == "running" and found and found.step == step):
             return None
         if found.dead or found.holder not in (None, holder.token):
             return None
-        if suspect_from is not None and found.stalls >= suspect_from:
-            raise Suspect
+        if poison_stalls is not None and found.stalls >= poison_stalls:
+            raise PossiblePoisonJob
         found.holder, found.due, self._worked = holder.token, _now() + durations.LEASE, _now()
         self._tick()
         self._claims += 1
@@ -365,8 +365,8 @@ class MemoryRunStore:
             return False
         self._log(bill)
         for entered, refused in children:
-            if entered and entered.entry.id not in self.contents.standing:
-                held.child = held.child or entered.entry.id
+            if entered and entered.record.id not in self.contents.standing:
+                held.child = held.child or entered.record.id
                 self._enter(entered)
             else:
                 self._log(refused)
@@ -512,8 +512,8 @@ class MemoryRunStore:
         self._log(started)
 
     def _enter(self, entered: log_entries.Entered) -> None:
-        self.contents.tables["entries"][entered.entry.id] = entered.entry
-        self.contents.standing[entered.entry.id] = 0
+        self.contents.tables["entries"][entered.record.id] = entered.record
+        self.contents.standing[entered.record.id] = 0
         self._log(entered)
 
     def _log(self, entry: LogEntry) -> None:

@@ -32,7 +32,7 @@ def result_field(candidate: str, row: str) -> str:
     return f"{candidate}/{row}"
 
 
-class Suspect(Exception):
+class PossiblePoisonJob(Exception):
     """Workers died while they held this job. It may be the cause, or have run next to it."""
 
 
@@ -175,10 +175,10 @@ class StoredRun(Protocol):
 
     # For workers.
 
-    async def claim(self, holder: Writer, step: Step, suspect_from: int | None) -> Claim | None:
+    async def claim(self, holder: Writer, step: Step, poison_stalls: int | None) -> Claim | None:
         """Give a step of a job to `holder`. A late or doubled message gets None.
 
-        Raises `Suspect` where the job has stalled `suspect_from` times.
+        Raises `PossiblePoisonJob` where the job has stalled `poison_stalls` times.
         """
 
     async def renew(self, holder: Writer, calls: Iterable[Call]) -> bool:

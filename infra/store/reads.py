@@ -26,7 +26,7 @@ async def examples(run: StoredRun, rows: Sequence[str]) -> list[Example]:
     return list((await _read(run, "rows", Example, rows, rows)).values())
 
 
-async def entries(run: StoredRun, *candidates: str) -> list[CandidateRecord]:
+async def candidate_records(run: StoredRun, *candidates: str) -> list[CandidateRecord]:
     return list((await _read(run, "entries", CandidateRecord, candidates, candidates)).values())
 
 

@@ -23,7 +23,7 @@ from evofleet.infra.store.protocols import (
     Head,
     LogPage,
     Overdue,
-    Suspect,
+    PossiblePoisonJob,
     Table,
     Writer,
     result_field,
@@ -175,12 +175,12 @@ class RunStore:
     async def note(self, writer: Writer, topic: str, entry: log_entries.LogEntry) -> None:
         await self._write("note", writer, topic, pack(entry))
 
-    async def claim(self, holder: Writer, step: Step, suspect_from: int | None) -> Claim | None:
-        claimed = await self._write("claim", holder, step, suspect_from)
+    async def claim(self, holder: Writer, step: Step, poison_stalls: int | None) -> Claim | None:
+        claimed = await self._write("claim", holder, step, poison_stalls)
         if claimed is None:
             return None
-        if claimed == b"suspect":
-            raise Suspect
+        if claimed == b"poison":
+            raise PossiblePoisonJob
         birth, spec, job, child = claimed
         return Claim(birth, unpack(Spec, spec), unpack(Job, job), child and child.decode())
 
@@ -203,7 +203,7 @@ class RunStore:
     ) -> bool:
         arguments: list[Argument] = []
         for entered, refused in children:
-            new = (entered.entry.id, pack(entered.entry), pack(entered)) if entered else ("",) * 3
+            new = (entered.record.id, pack(entered.record), pack(entered)) if entered else ("",) * 3
             arguments += *new, pack(refused)
         return bool(await self._write("enter", holder, pack(closed), pack(bill), *arguments))
 

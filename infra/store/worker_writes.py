@@ -16,7 +16,7 @@ from evofleet.pipelines.data.outcomes import Trace
 from evofleet.pipelines.state import log_entries
 from evofleet.pipelines.state.jobs import Job, Step
 
-_SUSPECT_FROM = 2  # stalls
+_POISON_STALLS = 2  # stalls from which a job may be a poison job
 
 
 @dataclass(frozen=True)
@@ -35,12 +35,12 @@ class Lease:
     ) -> Self | None:
         """Take a step of a job, or return None for a late or doubled message.
 
-        A job that workers died with raises `Suspect`, unless it will be `alone`: the only
-        suspect job in its process.
+        A job that workers died with raises `PossiblePoisonJob`, unless it will be `alone`: the only
+        such job in its process.
         """
         holder = Writer(f"{process_id()}/{uuid4().hex}", job_id)
         try:
-            claim = await run.claim(holder, step, None if alone else _SUSPECT_FROM)
+            claim = await run.claim(holder, step, None if alone else _POISON_STALLS)
         except NewerFormat as error:
             await _decline(run, holder, error)
             raise

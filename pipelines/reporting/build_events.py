@@ -121,9 +121,9 @@ def _job_events(entry: log_entries.LogEntry, state: RunState) -> EventDrafts:
             )
         case log_entries.Admitted(job=job) if job.rows:
             yield events.EvaluationStart, {"candidate": job.candidate, "rows": job.rows}
-        case log_entries.Entered(entry=record, job=None):
+        case log_entries.Entered(record=record, job=None):
             yield events.Seed, {"candidate": record.id, "text": record.candidate.text}
-        case log_entries.Entered(entry=record, job=int(number)):
+        case log_entries.Entered(record=record, job=int(number)):
             child = {"candidate": record.id, "parents": record.parents}
             made = {"job": number, "strategy": record.strategy, "text": record.candidate.text}
             yield events.MutationAccepted, child | made
@@ -132,7 +132,7 @@ def _job_events(entry: log_entries.LogEntry, state: RunState) -> EventDrafts:
                 lengths = {"length": record.candidate.length, "parent_length": before}
                 yield events.Variant, child | lengths | {"kind": record.strategy}
             if state.jobs.open[number].candidate == record.id:
-                yield events.EvaluationStart, {"candidate": record.id, "rows": record.screen}
+                yield events.EvaluationStart, {"candidate": record.id, "rows": record.minibatch}
         case log_entries.Refused():
             yield events.MutationRefused, entry.model_dump(include={"job", "reason", "detail"})
         case log_entries.Scored(outcome=outcome):

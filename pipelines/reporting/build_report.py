@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
 
+from evofleet.pipelines.config.spec import Spec
 from evofleet.pipelines.reporting.schemas.report import Health, RoleSpend, Yield
 from evofleet.pipelines.reporting.schemas.result import Result
 from evofleet.pipelines.state.run_state import RunState
@@ -38,13 +39,15 @@ def spend_by_role(usage: UsageCounters) -> list[RoleSpend]:
     ]
 
 
-def pace(result: Result, state: RunState, timeline: Timeline) -> dict[str, float | None]:
+def pace(result: Result, spec: Spec, timeline: Timeline) -> dict[str, float | None]:
     """Return the seconds to the target and to the best candidate, and the gain per second."""
-    target = state.spec.limits.target
+    target = spec.limits.target
     times = {moment.candidate: moment.seconds for moment in timeline.moments}
     to_best = times.get(result.best.id, timeline.seconds)
     reached = (
-        m.seconds for m in timeline.moments if target is not None and m.best >= target - ROUNDING
+        moment.seconds
+        for moment in timeline.moments
+        if target is not None and moment.best >= target - ROUNDING
     )
     gain = result.best.val.score - result.seed.val.score
     return {
@@ -61,7 +64,9 @@ def yields(result: Result, state: RunState) -> list[Yield]:
     ancestors that have not been credited yet.
     """
     gains, credited = defaultdict[str, float](float), set(state.population.seeds)
-    ranked = [(m, state.archive.quality(m)) for m in state.archive.candidates if not m.is_seed]
+    ranked = [
+        (each, state.archive.quality(each)) for each in state.archive.candidates if not each.is_seed
+    ]
     records = [(state.population.by_id[result.seed.id], result.seed.val.score)]
     for candidate, quality in ranked:
         records += [(candidate, quality)] if quality > records[-1][1] else []
@@ -103,7 +108,7 @@ def health(
     yield _above("hypervolume", last - first, 0, f"from {first:.3f} to {last:.3f}")
     saved, detail = None, "compress_every is not set"
     if state.spec.proposing.compress_every:
-        shorter = [m for m in state.archive.candidates if m.strategy == COMPRESSION]
+        shorter = [each for each in state.archive.candidates if each.strategy == COMPRESSION]
         saved, detail = len(shorter), "shorter variants in the archive"
     yield _above("compression", saved, 0, detail)
     series = usage.call_millis / 1000

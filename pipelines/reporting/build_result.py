@@ -35,7 +35,9 @@ def status_of(run: str, status: State, state: RunState, usage: UsageCounters) ->
         refused=len(state.proposals.refusals),
         rungs=_rungs(state),
         strategies=_strategies(state),
-        migrations=sum(len(m.islands) - len(m.record.islands) for m in state.archive.candidates),
+        migrations=sum(
+            len(each.islands) - len(each.record.islands) for each in state.archive.candidates
+        ),
         open_calls=usage.open_calls if status == "running" else 0,
         spend=spend_of(usage),
         limits=spec.limits,
@@ -123,5 +125,5 @@ def _rungs(state: RunState) -> list[Rung]:
             passed=standing[rung, "archived"]
             + sum(n for (r, _), n in standing.items() if r > rung),
         )
-        for rung, rows in enumerate((sizes.screen, *sizes.rungs))
+        for rung, rows in enumerate((sizes.minibatch, *sizes.rungs))
     ]

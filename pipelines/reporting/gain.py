@@ -9,6 +9,7 @@ from evofleet.pipelines.data.examples import split_of
 from evofleet.pipelines.reporting.schemas.result import Gain
 from evofleet.pipelines.reporting.scorecards import failure_score, noise_of, val_rows
 from evofleet.pipelines.state.candidate_state import CandidateState, answered
+from evofleet.pipelines.state.population import Population
 from evofleet.pipelines.state.run_state import RunState
 from evofleet.pipelines.stats import intervals, power, selection
 from evofleet.pipelines.stats.intervals import PLAIN, Tails
@@ -28,14 +29,16 @@ def gain_of(
 ) -> Gain:
     """Return the best candidate's gain over the seed: on test if it has scores, or else on val."""
     if on_test := answered(test, seed, best):
-        return gain_on(state, seed, best, on_test, "test", for_looks(children_tested(state)))
+        return gain_on(
+            state, seed, best, on_test, "test", for_looks(children_tested(state.population))
+        )
     rows = answered(val_rows(best), seed, best)
     return gain_on(state, seed, best, rows, "val", for_selection(state, seed, best))
 
 
-def children_tested(state: RunState) -> int:
+def children_tested(population: Population) -> int:
     """Count the children that were scored on test. Only a run that was reopened has several."""
-    return sum(not c.is_seed and c.prefix["test"] > 0 for c in state.population.by_id.values())
+    return sum(not c.is_seed and c.prefix["test"] > 0 for c in population.by_id.values())
 
 
 def for_looks(looks: int) -> Correction:
@@ -53,7 +56,7 @@ def for_selection(state: RunState, seed: CandidateState, best: CandidateState) -
     rivals = max(1, sum(map(_saw_val, state.population.by_id.values())) - 1)
     if best is seed:
         return Correction(rivals)
-    rows, lowest = val_rows(best), failure_score(state, seed, best)
+    rows, lowest = val_rows(best), failure_score(state.score_range, seed, best)
 
     def paired(own: CandidateState, rival: CandidateState, rows: Sequence[str]) -> Comparison:
         return compare(own.outcomes, rival.outcomes, rows, failure_score=lowest)
@@ -85,7 +88,10 @@ def gain_on(
 ) -> Gain:
     """Return the gain of `best` over `seed` on `rows`, with a corrected 95% interval."""
     pair = compare(
-        best.outcomes, seed.outcomes, rows, failure_score=failure_score(state, seed, best)
+        best.outcomes,
+        seed.outcomes,
+        rows,
+        failure_score=failure_score(state.score_range, seed, best),
     )
     mean, (comparisons, tails) = pair.mean, correction
     if best is seed or state.is_deterministic:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from evofleet.pipelines.state.candidate_state import CandidateState
+from evofleet.pipelines.state.evaluation_stats import EvaluationStats
 from evofleet.pipelines.state.run_state import RunState
 from evofleet.pipelines.strategies import COMPRESSION, TEMPERATURE
 from evofleet.pipelines.text import clip, count
@@ -25,7 +26,7 @@ def warnings_of(state: RunState, best: CandidateState, tested: int) -> Iterator[
             "interval is corrected for each prompt that was tested, but the test score may be "
             "optimistic."
         )
-    yield from of_failures(state)
+    yield from of_failures(state.evaluations)
     childless = (
         r
         for r in state.proposals.refusals
@@ -42,12 +43,10 @@ def warnings_of(state: RunState, best: CandidateState, tested: int) -> Iterator[
         yield from _unfinished_work(state, tested)
 
 
-def of_failures(state: RunState) -> Iterator[str]:
+def of_failures(evaluations: EvaluationStats) -> Iterator[str]:
     """Yield a warning for each kind of failed evaluation, with the first error of that kind."""
     for fault, effect in _FAULTS.items():
-        if errors := [
-            outcome.error for outcome in state.evaluations.failures if outcome.fault == fault
-        ]:
+        if errors := [outcome.error for outcome in evaluations.failures if outcome.fault == fault]:
             first = clip(errors[0].strip().splitlines()[-1], 300)
             yield f"{len(errors):,} of the evaluations {effect}. The first: {first}"
 
@@ -69,9 +68,9 @@ def _unfinished_work(state: RunState, tested: int) -> Iterator[str]:
 
 def _about_best(state: RunState, best: CandidateState) -> Iterator[str]:
     """Yield the warnings about the best candidate's score and text."""
-    if (measured := best.prefix["val"]) < (val := state.spec.sizes.val):
+    if (evaluated := best.prefix["val"]) < (val := state.spec.sizes.val):
         yield (
-            f"The best prompt was scored on only {measured:,} of the {val:,} val rows, as "
+            f"The best prompt was scored on only {evaluated:,} of the {val:,} val rows, as "
             "speed_bias allows. Its scoring stopped because it looked good, so the score is "
             "optimistic."
         )

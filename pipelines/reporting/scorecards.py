@@ -11,7 +11,7 @@ from evofleet.pipelines.state.archive import Archive
 from evofleet.pipelines.state.candidate_state import CandidateState, answered
 from evofleet.pipelines.state.run_state import RunState
 from evofleet.pipelines.stats import intervals
-from evofleet.pipelines.stats.score_range import ROUNDING
+from evofleet.pipelines.stats.score_range import ROUNDING, ScoreRange
 from evofleet.pipelines.strategies import TEMPERATURE
 
 
@@ -33,9 +33,7 @@ def prompt_of(state: RunState, candidate: CandidateState, test: Sequence[str] = 
     if state.lifecycle.takes_temperature is False:
         content = content.with_temperature(None)
     slot, means = state.spec.input_slot, objectives(candidate)
-    usage = (
-        means if state.spec.scoring.traits.rollout == "model" else {}
-    )  # else they are the user's
+    usage = {} if state.spec.scoring.is_evaluator else means  # an evaluator's are the user's own
     return Prompt(
         id=candidate.id,
         text=content.text,
@@ -68,8 +66,11 @@ def frontier_candidates(
         set(archive.length_frontier()),
     )
     return {
-        m: (leads.get(m, 0), m in shortest)
-        for m in _best_first(state, [m for m in archive.candidates if m in leads or m in shortest])
+        each: (leads.get(each, 0), each in shortest)
+        for each in _best_first(
+            state.archive,
+            [each for each in archive.candidates if each in leads or each in shortest],
+        )
     }
 
 
@@ -86,10 +87,12 @@ def stage_frontiers(state: RunState) -> tuple[list[FrontierPrompt], list[Frontie
     Both are empty unless the run is staged.
     """
     archive = state.archive
-    texts = [m for m in archive.candidates if m.strategy != TEMPERATURE]
-    variants = [m for m in archive.candidates if m.strategy == TEMPERATURE]
+    texts = [each for each in archive.candidates if each.strategy != TEMPERATURE]
+    variants = [each for each in archive.candidates if each.strategy == TEMPERATURE]
     finalists = [
-        m for m in state.lifecycle.finalists or () if m.proposals[TEMPERATURE] and m not in variants
+        each
+        for each in state.lifecycle.finalists or ()
+        if each.proposals[TEMPERATURE] and each not in variants
     ]
     stages = (texts, finalists + variants) if state.spec.search.staged else ([], [])
     first, second = (frontier_of(state, archive.part(candidates)) for candidates in stages)
@@ -98,7 +101,7 @@ def stage_frontiers(state: RunState) -> tuple[list[FrontierPrompt], list[Frontie
 
 def grid_of(state: RunState) -> list[GridPrompt]:
     """Return the best candidate of each cell of the diversity grid, best first."""
-    elites = _best_first(state, list(state.archive.grid().values()))
+    elites = _best_first(state.archive, list(state.archive.grid().values()))
     return [
         GridPrompt(**dict(prompt_of(state, candidate)), cell=candidate.cell) for candidate in elites
     ]
@@ -114,7 +117,7 @@ def compressed(state: RunState) -> Prompt | None:
     floor = archive.quality(archive.best) - options.compress_tolerance - ROUNDING
     fitting = [
         candidate
-        for candidate in _best_first(state, archive.candidates)
+        for candidate in _best_first(state.archive, archive.candidates)
         if archive.quality(candidate) >= floor
         and candidate.content.tokens <= options.compress_tokens
     ]
@@ -122,9 +125,9 @@ def compressed(state: RunState) -> Prompt | None:
     return prompt_of(state, shortest) if shortest else None
 
 
-def _best_first(state: RunState, candidates: list[CandidateState]) -> list[CandidateState]:
-    scored = [candidate for candidate in candidates if answered(state.archive.rows, candidate)]
-    return sorted(scored, key=lambda candidate: -state.archive.quality(candidate))
+def _best_first(archive: Archive, candidates: list[CandidateState]) -> list[CandidateState]:
+    scored = [candidate for candidate in candidates if answered(archive.rows, candidate)]
+    return sorted(scored, key=lambda candidate: -archive.quality(candidate))
 
 
 def score_on(
@@ -138,7 +141,10 @@ def score_on(
     if not counted:
         return None
     pair = (candidate, _counterpart(state, candidate))
-    lowest, outcomes = failure_score(state, *pair), [candidate.outcomes[row] for row in counted]
+    lowest, outcomes = (
+        failure_score(state.score_range, *pair),
+        [candidate.outcomes[row] for row in counted],
+    )
     scores = [lowest if each.score is None else each.score for each in outcomes]
     sizes = Counter(candidate.outcomes[row].copy_of or row for row in counted).values()
     if state.is_deterministic:
@@ -159,12 +165,12 @@ def score_on(
     )
 
 
-def failure_score(state: RunState, *pair: CandidateState) -> float:
+def failure_score(score_range: ScoreRange, *pair: CandidateState) -> float:
     """Return what a row counts as that the scorer failed on: the lowest score.
 
     Below 0, only the pair's own scores lower it, so that another candidate's outlier does not.
     """
-    return max(state.score_range.low, min([0, *_scores_of(*pair)]))
+    return max(score_range.low, min([0, *_scores_of(*pair)]))
 
 
 def noise_of(repeats: Mapping[CandidateState, Sequence[float]]) -> float:
@@ -186,7 +192,7 @@ def _is_pass_or_fail(scores: Sequence[float]) -> bool:
 
 def _counterpart(state: RunState, candidate: CandidateState) -> CandidateState:
     """Return the one that a candidate is compared with: the seed, or for that the best."""
-    pair = state.population.seeds if state.spec.measuring else (state.baseline, state.best)
+    pair = state.population.seeds if state.spec.is_score_only else (state.baseline, state.best)
     return next((each for each in pair if each and each is not candidate), candidate)
 
 

@@ -14,7 +14,7 @@ from evofleet.infra.store.call_accounting import LeaseLost, Meter, OverBudget
 from evofleet.infra.store.calls import Call, Reply
 from evofleet.infra.store.codec import FORMAT, NewerFormat
 from evofleet.infra.store.log_reader import Replaced
-from evofleet.infra.store.protocols import Overdue, Suspect
+from evofleet.infra.store.protocols import Overdue, PossiblePoisonJob
 from evofleet.infra.store.scheduler_writes import Ownership, OwnershipLost
 from evofleet.infra.store.wait_queues import WaitQueues
 from evofleet.infra.store.worker_writes import Lease
@@ -208,13 +208,13 @@ async def test_values_carry_their_format_and_a_newer_one_is_refused(bench):
 
 
 @on_both_stores
-async def test_a_job_that_stalled_twice_runs_only_as_the_one_suspect(bench):
+async def test_a_job_that_stalled_twice_runs_only_as_the_one_possible_poison_job(bench):
     for stalls in (1, 2):
         await bench.expire_lease()
         assert await bench.owner.keep() == [Overdue(1, "evaluate_shard", stalls, resends=1)]
         if stalls == 1:
             assert await Lease.claim(bench.run, 1, "evaluate_shard")
-    with pytest.raises(Suspect):
+    with pytest.raises(PossiblePoisonJob):
         await Lease.claim(bench.run, 1, "evaluate_shard")
     cleared = await Lease.claim(bench.run, 1, "evaluate_shard", alone=True)
     await cleared.advance("promote")

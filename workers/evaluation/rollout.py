@@ -36,7 +36,7 @@ class Episode:
 
     seconds: float | None  # None where all of it came from the cache
     output: str = ""
-    calls: tuple[Answer, ...] = ()  # the trace of model calls, in order
+    calls: tuple[Answer, ...] = ()  # its model calls, in order, which give its spend
     printed: str = ""  # by the user's code
     grade: Grade | None = None  # an evaluator's own; with None, the run's metric grades `output`
 

@@ -16,7 +16,7 @@ from evofleet.infra.observability import logs
 from evofleet.infra.redaction import redact
 from evofleet.infra.store.call_accounting import LeaseLost, Meter
 from evofleet.infra.store.codec import NewerFormat
-from evofleet.infra.store.protocols import StoredRun, Suspect
+from evofleet.infra.store.protocols import PossiblePoisonJob, StoredRun
 from evofleet.infra.store.wait_queues import WaitQueues
 from evofleet.infra.store.worker_writes import Lease
 from evofleet.pipelines.chain import task_name
@@ -55,7 +55,7 @@ class TaskRunner:
     ) -> None:
         self._run_named, self._allowlist, self._roles = run_named, allowlist, roles
         self._gateway, self._wait_queues = gateway, WaitQueues()
-        self._suspects, self._one_suspect = set[tuple[str, int]](), asyncio.Lock()
+        self._poison_jobs, self._one_poison_job = set[tuple[str, int]](), asyncio.Lock()
 
     def drain(self) -> None:
         """Let open calls end and be recorded, and leave the rest of each job to other workers."""
@@ -76,16 +76,16 @@ class TaskRunner:
         """Claim the job and run its task. Jobs that workers died holding run one at a time."""
         try:
             return await self._run_step(await Lease.claim(run, job, step), step)
-        except Suspect:
-            if (run.name, job) in self._suspects:
+        except PossiblePoisonJob:
+            if (run.name, job) in self._poison_jobs:
                 return False
         # One at a time, or the jobs beside a poison job would be dead-lettered with it.
-        self._suspects.add((run.name, job))
+        self._poison_jobs.add((run.name, job))
         try:
-            async with self._one_suspect:
+            async with self._one_poison_job:
                 return await self._run_step(await Lease.claim(run, job, step, alone=True), step)
         finally:
-            self._suspects.remove((run.name, job))
+            self._poison_jobs.remove((run.name, job))
 
     async def _run_step(self, lease: Lease | None, step: Step) -> bool:
         """Run a claimed task. A lost lease releases the job, and bad input or a crash fails the

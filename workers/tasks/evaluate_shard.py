@@ -27,7 +27,7 @@ async def evaluate_shard(context: TaskContext) -> bool:
     await preflight(context, "evaluate")
     if job.probe is not None:
         await probe(context, job.probe)
-    (record,) = await reads.entries(lease.run, lease.candidate)
+    (record,) = await reads.candidate_records(lease.run, lease.candidate)
     candidate = (
         record.candidate.with_temperature(None) if job.drops_temperature else record.candidate
     )

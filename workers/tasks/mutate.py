@@ -22,7 +22,7 @@ async def mutate(context: TaskContext) -> bool:
     proposal = job.proposal
     assert proposal is not None
     await preflight(context, "mutate")
-    parents = await reads.entries(lease.run, *proposal.parents)
+    parents = await reads.candidate_records(lease.run, *proposal.parents)
     try:
         brief = await load_brief(context, proposal, parents, client)
         children = await propose(context, proposal, brief, client.ask)

@@ -17,7 +17,7 @@ async def preflight(context: TaskContext, needed: Role) -> None:
     It covers all of this worker's roles, so that a fault is found before the first paid call.
     """
     spec = context.lease.spec
-    roles = [needed] if spec.measuring else dict.fromkeys((needed, *context.roles))
+    roles = [needed] if spec.is_score_only else dict.fromkeys((needed, *context.roles))
     if spec.scoring.command and "evaluate" in roles:
         context.allowlist.check_command(spec.scoring.command)
     for role in roles:
@@ -61,7 +61,7 @@ async def _least_cost(context: TaskContext) -> float:
             context.request("reflection", other, []).ceiling(await _price(context, other))
         )
     if model := spec.task_model:
-        (seed,) = await reads.entries(run, context.lease.candidate)
+        (seed,) = await reads.candidate_records(run, context.lease.candidate)
         (example,) = await reads.examples(run, [row_id("train", 0)])
         request = context.request("eval", model, seed.candidate.request(example))
         ceilings.append(request.ceiling(price := await _price(context, model)))

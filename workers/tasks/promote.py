@@ -27,15 +27,15 @@ async def promote(context: TaskContext) -> bool:
 
 async def _decide(lease: Lease, rung: int) -> None:
     run, job, spec = lease.run, lease.job, lease.spec
-    (record,) = await reads.entries(run, lease.candidate)
+    (record,) = await reads.candidate_records(run, lease.candidate)
     rows = rung_rows(record, rung, spec.sizes)
     # Reading a large rung after each chunk would take quadratic time. Where this puts off a
     # verdict that is due, the scheduler asks for it with a job that has no rows.
     if job.rows and not await reads.outcomes(run, record.id, rows[-1:]):
         return
     outcomes = await reads.outcomes(run, record.id, rows)
-    theirs = await reads.outcomes(run, job.bar.against, rows) if job.bar else {}
-    evidence = Evidence(spec, record.id, rung, rows, outcomes, job.bar, theirs)
+    theirs = await reads.outcomes(run, job.threshold.against, rows) if job.threshold else {}
+    evidence = Evidence(spec, record.id, rung, rows, outcomes, job.threshold, theirs)
     decided = policy_of(spec).verdict(evidence)
     if decided is None:
         return

@@ -1,13 +1,13 @@
 -- Gives one worker a step of a job. A late or doubled message gets nothing.
--- ARGV  job, token, step, the stalls from which a job is too suspect for this claim
--- Returns {birth, spec, packed job, its child or nothing}, or 'suspect', or nothing.
-local job, token, step, suspect_from = unpack(ARGV)
+-- ARGV  job, token, step, the stalls from which a job is refused as a possible poison job
+-- Returns {birth, spec, packed job, its child or nothing}, or 'poison', or nothing.
+local job, token, step, poison_stalls = unpack(ARGV)
 local stored = read_fields(meta, { 'state', 'birth', 'spec', 'millis', 'ticked', 'claims' })
 if stored.state ~= 'running' or redis.call('HGET', key('steps'), job) ~= step then return false end
 if redis.call('HEXISTS', key('dead'), job) == 1 then return false end
 if (redis.call('HGET', key('holders'), job) or token) ~= token then return false end
 local stalls = tonumber(redis.call('HGET', key('stalls'), job)) or 0
-if suspect_from ~= '' and stalls >= tonumber(suspect_from) then return 'suspect' end
+if poison_stalls ~= '' and stalls >= tonumber(poison_stalls) then return 'poison' end
 
 redis.call('HSET', key('holders'), job, token)
 lease(job)

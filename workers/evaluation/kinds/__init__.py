@@ -30,7 +30,7 @@ class UnknownRollout(NewerFormat):
 
 def rollout_kind(scoring: Scoring) -> RolloutKind:
     """Return the class that runs this run's candidates, or raise `UnknownRollout`."""
-    name = scoring.rollout or scoring.traits.rollout
+    name = scoring.traits.rollout
     if name not in ROLLOUTS:
         raise UnknownRollout(name)
     kind: RolloutKind = resolve_name(ROLLOUTS[name])

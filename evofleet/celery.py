@@ -1,4 +1,4 @@
-"""This is the app for `celery -A evofleet`: for a worker on any pool, `inspect` or Flower."""
+"""The app for `celery -A evofleet`: for a worker on any pool, `inspect` or Flower."""
 
 from evofleet.client.options.settings import fleet_url
 from evofleet.host import install

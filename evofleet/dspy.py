@@ -1,4 +1,4 @@
-"""This module offers evofleet as a DSPy optimizer. It needs the extra `dspy`."""
+"""The DSPy optimizer. It needs the extra `dspy`."""
 
 from collections.abc import Callable, Iterable
 from typing import Any, Unpack
@@ -12,7 +12,7 @@ __all__ = ["Optimizer"]
 
 
 class Optimizer:
-    """An Optimizer improves the instructions of a DSPy program's predictors.
+    """An optimizer of the instructions of a DSPy program's predictors.
 
     It takes the options of `evofleet.optimize`. Its `metric` takes `(gold, prediction)`, and
     optionally `trace`, `pred_name` and `pred_trace`. That returns a score, or a `dspy.Prediction`

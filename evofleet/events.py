@@ -1,4 +1,4 @@
-"""These are the classes of the events that `on_event` and `Run.events` deliver."""
+"""The classes of the events that `on_event` and `Run.events` deliver."""
 
 from evofleet.pipelines.reporting.schemas.events import (
     ArchiveUpdate,

@@ -1,4 +1,4 @@
-"""This module has `Run`, the handle by which to follow and control a run from any machine."""
+"""`Run`, the handle by which to follow and control a run from any machine."""
 
 import os
 import time
@@ -23,7 +23,7 @@ from evofleet.pipelines.reporting.schemas.result import Result, Status
 
 
 class Run:
-    """A Run is a handle on the run called `name`.
+    """A handle on the run called `name`.
 
     The run is on the fleet at `redis` or EVOFLEET_REDIS_URL, or else in local mode on this machine.
     The handle holds no connection. Its methods block, and raise `BadInput` if there is no such run.

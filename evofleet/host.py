@@ -1,4 +1,4 @@
-"""This module installs evofleet in a host: the user's own Celery app."""
+"""The installation of evofleet in a host: the user's own Celery app."""
 
 import logging
 from collections.abc import Iterable, Mapping
@@ -61,7 +61,7 @@ def install(
 
 
 class Installation:
-    """An Installation registers the tasks that make a whole run one step of a host's chain.
+    """The registration of the tasks that make a whole run one step of a host's chain.
 
     `optimize` starts a run, and has Celery replace it with `collect` and the rest of its chain.
     That replacement is parked in Redis, and a scheduler sends it when the run has ended.

@@ -1,4 +1,4 @@
-"""This module logs a run's events to MLflow. It needs the extra `mlflow`."""
+"""Logging of a run's events to MLflow. It needs the extra `mlflow`."""
 
 import re
 from typing import Any
@@ -15,7 +15,7 @@ _STATES = {"finished": "FINISHED", "failed": "FAILED"}
 
 
 class Logger:
-    """A Logger records a run as an MLflow run. Pass it as `on_event`.
+    """A callback that records a run as an MLflow run. Pass it as `on_event`.
 
     A run that is resumed or logged again continues in the same MLflow run.
     """

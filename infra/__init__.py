@@ -1,4 +1,4 @@
-"""This package does the I/O that workers, schedulers and clients share.
+"""The I/O that workers, schedulers and clients share.
 
     store           runs, leases, the cache and the rate limiter, in Redis
     models          calls to models, with their retries and prices

@@ -1,4 +1,4 @@
-"""This module has the Celery app of evofleet's own processes, and measures any app's queues."""
+"""The Celery app of evofleet's own processes, and the depth of any app's queues."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""This module sets the garbage collector for a long-lived process of evofleet's own."""
+"""The garbage collector's settings for a long-lived process of evofleet's own."""
 
 import gc
 

@@ -1,4 +1,4 @@
-"""This module bridges blocking and async code, with threads and a background event loop."""
+"""A bridge between blocking and async code, with threads and a background event loop."""
 
 import _thread
 import asyncio
@@ -70,7 +70,7 @@ async def all_settled(work: Iterable[Awaitable[T]]) -> list[T]:
 
 
 class BackgroundLoop:
-    """A BackgroundLoop runs coroutines for blocking code, in a thread of its own.
+    """An event loop that runs coroutines for blocking code, in a thread of its own.
 
     It starts on first use, and again in a forked child, where the parent's thread is gone.
     """

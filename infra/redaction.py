@@ -1,4 +1,4 @@
-"""This module keeps secrets out of errors and logs, as providers and tracebacks repeat them."""
+"""Redaction of secrets from errors and logs, as providers and tracebacks repeat them."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""This module parses a Redis URL for redis-py and for Celery, which spell it differently."""
+"""A Redis URL, parsed for redis-py and for Celery, which spell it differently."""
 
 import os
 from dataclasses import dataclass, field
@@ -27,7 +27,7 @@ class Sentinels:
 
 @dataclass(frozen=True)
 class Address:
-    """An Address is a validated Redis URL, with the prefix of evofleet's keys there."""
+    """A validated Redis URL, with the prefix of evofleet's keys there."""
 
     url: str = field(repr=False)  # it may hold a password
     prefix: str = field(default_factory=lambda: os.environ.get("EVOFLEET_PREFIX") or "evofleet:")
@@ -40,7 +40,7 @@ class Address:
 
     @property
     def options(self) -> dict[str, Any]:
-        """These are the options of a redis-py connection. Behind Sentinel they have no host."""
+        """The options of a redis-py connection. Behind Sentinel they have no host."""
         parts = urlsplit(self.url)
         if not parts.scheme.endswith(_SENTINEL):
             return dict(parse_url(self.url)) | self.tls
@@ -50,7 +50,7 @@ class Address:
 
     @property
     def tls(self) -> dict[str, Any]:
-        """These are the TLS options, if any. The server is verified unless the URL opts out."""
+        """The TLS options, if any. The server is verified unless the URL opts out."""
         parts = urlsplit(self.url)
         if not parts.scheme.startswith("rediss"):
             return {}
@@ -78,7 +78,7 @@ class Address:
 
     @property
     def broker_url(self) -> str:
-        """This is the URL as kombu spells it. TLS and Sentinel's master go in options."""
+        """The URL as kombu spells it. TLS and Sentinel's master go in options."""
         options = self.options
         user, password = (
             quote(options.get(part, ""), safe="") for part in ("username", "password")

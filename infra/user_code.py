@@ -1,4 +1,4 @@
-"""This module imports the user's code, and fingerprints it to tell whether it was edited."""
+"""Imports of the user's code, and fingerprints that tell whether it was edited."""
 
 import inspect
 import pkgutil

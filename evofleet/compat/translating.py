@@ -1,4 +1,4 @@
-"""These helpers are shared by the translations of gepa and TurboGEPA."""
+"""Helpers shared by the translations of gepa and TurboGEPA."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ def refuse(given: Mapping[str, object], harmless: Mapping[str, tuple[object, ...
 
 
 class Configuration:
-    """A Configuration holds the `FIELDS` that can be translated, and refuses others by name."""
+    """The `FIELDS` that can be translated. Any other is refused by name."""
 
     FIELDS: ClassVar[dict[str, object]] = {}
     HARMLESS: ClassVar[dict[str, tuple[object, ...]]] = {}

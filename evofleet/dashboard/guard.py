@@ -1,4 +1,4 @@
-"""This module decides who may use the dashboard.
+"""Who may use the dashboard.
 
 Even on loopback it needs checks, as any web page that its user visits can send it requests.
 """
@@ -17,7 +17,7 @@ _SHORTEST_TOKEN = 16
 
 @dataclass(frozen=True)
 class Guard:
-    """A Guard checks each request's host name, origin and token."""
+    """A check of each request's host name, origin and token."""
 
     hosts: frozenset[str]
     token: str | None = field(repr=False)

@@ -1,4 +1,4 @@
-"""This module renders a report as one HTML file, with no script and nothing to fetch."""
+"""A report as one HTML file, with no script and nothing to fetch."""
 
 from importlib.resources import files
 

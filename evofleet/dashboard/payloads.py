@@ -1,4 +1,4 @@
-"""This module builds the JSON that the dashboard's pages draw."""
+"""The JSON that the dashboard's pages draw."""
 
 from typing import Any
 

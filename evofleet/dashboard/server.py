@@ -1,4 +1,4 @@
-"""This is the dashboard's HTTP server. Its routes serve its own pages, and are no public API."""
+"""The dashboard's HTTP server. Its routes serve its own pages, and are no public API."""
 
 import asyncio
 import socket

@@ -1,4 +1,4 @@
-"""This package simulates models on loopback, to test an integration with no network or cost.
+"""Simulated models on loopback, to test an integration with no network or cost.
 
 A `World` is a task with its data and its simulated models, and a `Provider` serves those over HTTP.
 """

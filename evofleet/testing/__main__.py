@@ -1,4 +1,4 @@
-"""This command writes a simulated world's data to a folder, and serves its models until Ctrl-C."""
+"""A command that writes a simulated world's data to a folder and serves its models until Ctrl-C."""
 
 import signal
 from contextlib import suppress

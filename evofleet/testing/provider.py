@@ -1,4 +1,4 @@
-"""This module serves a world at an OpenAI-compatible endpoint on loopback, and counts the calls."""
+"""An OpenAI-compatible endpoint on loopback that serves a world and counts the calls."""
 
 import asyncio
 import json
@@ -20,7 +20,7 @@ _STRAGGLER_SHARE, _STRAGGLER_FACTOR = 0.02, 8
 
 @dataclass(frozen=True)
 class Request:
-    """A Request is a chat completion request, as the provider received it."""
+    """A chat completion request, as the provider received it."""
 
     body: dict[str, Any]
     headers: Mapping[str, str] = field(repr=False)
@@ -36,13 +36,13 @@ class Request:
 
     @property
     def texts(self) -> list[str]:
-        """These are the contents of its messages, in order."""
+        """The contents of its messages, in order."""
         return [str(message["content"]) for message in self.body["messages"]]
 
 
 @dataclass(frozen=True)
 class Response:
-    """A Response is what the provider sends after `seconds`.
+    """What the provider sends after `seconds`.
 
     With a status other than 200 it is an error, whose message is `text`.
     """
@@ -87,7 +87,7 @@ def simulate(world: World, request: Request, rng: random.Random) -> Response:
 
 
 class Provider:
-    """A Provider serves `openai/task`, `openai/reflection` and `openai/judge` at `url`.
+    """A server of `openai/task`, `openai/reflection` and `openai/judge` at `url`.
 
     It runs inside a `with` block, and counts calls in `stats`. `faults` is the share of calls that
     get a 429 or 5xx. `script` sees every request first, and can answer in the world's place by

@@ -1,4 +1,4 @@
-"""This script runs a module's `main` as a child of the watchdog, and dies with the watchdog."""
+"""A script that runs a module's `main` as a child of the watchdog, and dies with the watchdog."""
 
 import faulthandler
 import gc

@@ -1,4 +1,4 @@
-"""This module finds the programs that local mode runs."""
+"""Where to find the programs that local mode runs."""
 
 import os
 import shutil

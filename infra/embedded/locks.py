@@ -1,4 +1,4 @@
-"""These are file locks. The kernel frees them when their last holder dies, however it dies."""
+"""File locks. The kernel frees them when their last holder dies, however it dies."""
 
 import fcntl
 from pathlib import Path

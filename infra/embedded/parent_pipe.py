@@ -1,4 +1,4 @@
-"""This module links a child process to its parent through stdin.
+"""A child process's link to its parent through stdin.
 
 The child's arguments arrive there, and it closes when the parent dies.
 """
@@ -20,7 +20,7 @@ def send(child: "subprocess.Popen[bytes]", arguments: object) -> None:
 
 
 class ParentPipe:
-    """A ParentPipe is the child's end. Creating it takes over stdin and reads `arguments`."""
+    """The child's end. Creating it takes over stdin and reads `arguments`."""
 
     def __init__(self) -> None:
         self._parent = os.getppid()

@@ -1,4 +1,4 @@
-"""This module says where local mode keeps its files."""
+"""Where local mode keeps its files."""
 
 import hashlib
 import os
@@ -22,7 +22,7 @@ class LocalPaths:
 
     @property
     def socket(self) -> Path:
-        """This is Redis's Unix socket. It is under /tmp where the usual path is too long."""
+        """Redis's Unix socket. It is under /tmp where the usual path is too long."""
         inside = self.private / "redis.sock"
         if len(bytes(inside)) <= _LONGEST_SOCKET_PATH:
             return inside

@@ -1,4 +1,4 @@
-"""This module runs local mode's Redis while any command needs it, whichever one started it."""
+"""Local mode's Redis, which runs while any command needs it, whichever one started it."""
 
 import fcntl
 import os
@@ -13,7 +13,7 @@ _SHUTDOWN_SECONDS = 30
 
 
 class SharedServer:
-    """A SharedServer is one command's use of that Redis. File locks count the users."""
+    """One command's use of that Redis. File locks count the users."""
 
     def __init__(self, home: LocalPaths, program: str) -> None:
         self._home, self._program = home, program

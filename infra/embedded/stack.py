@@ -1,4 +1,4 @@
-"""This module lets a command start and stop local mode's Redis, worker and scheduler."""
+"""How a command starts and stops local mode's Redis, worker and scheduler."""
 
 import asyncio
 import os
@@ -27,7 +27,7 @@ _START_SECONDS = 120  # a large store takes a while to load
 
 
 class LocalStack:
-    """A LocalStack is one command's handle on the processes of local mode."""
+    """One command's handle on the processes of local mode."""
 
     def __init__(self) -> None:
         folder = os.environ.get("EVOFLEET_HOME") or platformdirs.user_data_dir("evofleet")

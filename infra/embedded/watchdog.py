@@ -1,4 +1,4 @@
-"""This script starts one command's services, restarts what dies, and cleans up after it.
+"""A script that starts one command's services, restarts what dies, and cleans up after it.
 
 It has a session of its own, so neither Ctrl-C nor a kill of the command's group reaches it.
 """
@@ -20,7 +20,7 @@ _TAIL = 3000  # characters of a log
 
 
 class _Service:
-    """A _Service is a worker or a scheduler, in a process group of its own."""
+    """A worker or a scheduler, in a process group of its own."""
 
     def __init__(self, module: str, arguments: bytes, log: Path) -> None:
         self._arguments, self._log, self._restarts = (module, arguments), log, 0

@@ -1,4 +1,4 @@
-"""This module decides what a failed call means: try again, fail this example, or stop the run."""
+"""What a failed call means: try again, fail this example, or stop the run."""
 
 import re
 from email.utils import parsedate_to_datetime

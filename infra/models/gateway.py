@@ -1,4 +1,4 @@
-"""This module makes a worker's model calls. It has their deadline, and the only retry loop."""
+"""A worker's model calls, with their deadline and the only retry loop."""
 
 import asyncio
 import time
@@ -23,14 +23,14 @@ _QUIET_WAIT = 1.25  # seconds; one quick retry is routine, and not worth a warni
 
 @dataclass(frozen=True)
 class Answer:
-    """An Answer is a model's reply, with the time that it took."""
+    """A model's reply, with the time that it took."""
 
     reply: Reply
     seconds: float | None  # None for a cache hit
 
 
 class Gateway:
-    """A Gateway sends all the model calls of one worker process."""
+    """The sender of all the model calls of one worker process."""
 
     def __init__(self) -> None:
         self._health: defaultdict[tuple[str, str], Health] = defaultdict(Health)

@@ -1,4 +1,4 @@
-"""This module tells a provider that is down from one that cannot handle a single input."""
+"""How to tell a provider that is down from one that cannot handle a single input."""
 
 from dataclasses import dataclass, field
 

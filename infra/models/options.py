@@ -1,4 +1,4 @@
-"""This module validates a model's endpoint and parameters.
+"""Validation of a model's endpoint and parameters.
 
 They are stored with the run, so they may hold no secret.
 """

@@ -1,4 +1,4 @@
-"""This module reads litellm's price list without importing litellm, which is slow."""
+"""The price list of litellm, read without importing litellm, which is slow."""
 
 import json
 import re

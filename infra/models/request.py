@@ -1,4 +1,4 @@
-"""This module defines one request to a model, and the bounds on what it can cost."""
+"""One request to a model, and the bounds on what it can cost."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,7 +15,7 @@ _USUAL_REPLY, _USUAL_IMAGE, _MOST_FOR_AN_IMAGE = 512, 1000, 50_000  # tokens
 
 @dataclass(frozen=True)
 class Request:
-    """A Request is the messages for one model call, and the role that it is charged to."""
+    """The messages for one model call, and the role that it is charged to."""
 
     kind: Kind
     model: Model
@@ -48,11 +48,11 @@ class Request:
 
     @cached_property
     def size(self) -> int:
-        """The size is the bytes of text in its messages."""
+        """The bytes of text in its messages."""
         return sum(len(text_of(message).encode()) for message in self.messages)
 
     @property
     def _longest_reply(self) -> int:
-        """This is the limit on the reply's tokens, or 0 where there is none."""
+        """The limit on the reply's tokens, or 0 where there is none."""
         params: dict[str, Any] = self.model.params
         return int(max(params.get(name, 0) for name in REPLY_LIMITS))

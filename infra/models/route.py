@@ -1,4 +1,4 @@
-"""This module defines where a model's calls go, and by which transport."""
+"""Where a model's calls go, and by which transport."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
@@ -14,7 +14,7 @@ from evofleet.pipelines.errors import BadInput
 
 @dataclass(frozen=True)
 class Route:
-    """A Route is a model resolved to an endpoint and a transport."""
+    """A model resolved to an endpoint and a transport."""
 
     transport: Literal["direct", "litellm", "function"]
     model: str  # as provider/model, however the run spells it
@@ -35,7 +35,7 @@ class Route:
 
     @cached_property
     def lane(self) -> Lane:
-        """This is the rate limiter's bucket for this model and endpoint."""
+        """The rate limiter's bucket for this model and endpoint."""
         return Lane(self.model, redact(self.endpoint))
 
     def price(self, model: Model) -> Price:

@@ -1,4 +1,4 @@
-"""This module chooses a model's transport."""
+"""The choice of a model's transport."""
 
 import gc
 from importlib import import_module

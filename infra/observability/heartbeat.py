@@ -1,4 +1,4 @@
-"""This module sends a process's heartbeat to Redis, and starts its HTTP probes."""
+"""A process's heartbeat to Redis, and its HTTP probes."""
 
 import asyncio
 import logging
@@ -22,7 +22,7 @@ _LEAVE_TIMEOUT = 2  # seconds  # seconds
 
 
 class HeartbeatSender:
-    """A HeartbeatSender writes what `describe()` returns to Redis, every second."""
+    """A sender that writes what `describe()` returns to Redis, every second."""
 
     def __init__(self, store: Store, describe: Callable[[], dict[str, Any]]) -> None:
         self._store, self._describe, self._last = store, describe, -float("inf")

@@ -1,4 +1,4 @@
-"""This module serves a worker's or scheduler's /healthz, /readyz and /metrics."""
+"""The server of a worker's or scheduler's /healthz, /readyz and /metrics."""
 
 import asyncio
 import socket

@@ -1,4 +1,4 @@
-"""This module formats the logs of evofleet's own processes. A host app keeps its own logging."""
+"""The log format of evofleet's own processes. A host app keeps its own logging."""
 
 import json
 import logging

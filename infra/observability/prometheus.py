@@ -1,4 +1,4 @@
-"""This module exports a fleet's overview as Prometheus metrics.
+"""A fleet's overview as Prometheus metrics.
 
 They describe the whole fleet, so every process serves the same values.
 """

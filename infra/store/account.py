@@ -1,4 +1,4 @@
-"""This sends a run's settlements, results and reservations to `lua/account.lua`, in batches."""
+"""A run's settlements, results and reservations, sent to `lua/account.lua`, in batches."""
 
 from collections.abc import Awaitable
 from enum import IntEnum

@@ -1,4 +1,4 @@
-"""This learns how many open calls a provider takes, from its 429s and its latency.
+"""How many open calls a provider takes, learned from its 429s and its latency.
 
 The window grows while it is used up, and is cut at signs of overload. Each cut is an experiment.
 Providers also throttle at random, and prompts also just get longer, so a cut that changes nothing

@@ -10,7 +10,7 @@ _ENOUGH = 8  # requests in a batch, from which waiting for more saves little
 
 
 class AutoPipeline(Generic[T]):
-    """This sends requests in batches, in order. Those that come during a trip go with the next.
+    """A sender of requests in ordered batches. Those that come during a trip go with the next.
 
     `send` gets at most `most` requests, and must return a result or an exception for each.
     """

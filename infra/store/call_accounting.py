@@ -26,7 +26,7 @@ _SLACK, _SLACK_WHEN_FULL, _MOST_SLACK = 0.1, 0.03, 0.1
 
 
 class LeaseLost(Exception):
-    """This worker may start no more calls for the job: it was taken back, or the worker leaves."""
+    """The worker may start no more calls for the job: it was taken back, or the worker leaves."""
 
 
 class OverBudget(Exception):
@@ -61,7 +61,7 @@ class Meter:
 
     @property
     def slack(self) -> float:
-        """These are the seconds that a write may wait for others. The job's last has none."""
+        """The seconds that a write may wait for others. The job's last has none."""
         return self._slack if self._unanswered else 0
 
     async def reserve(self, call: Call) -> Reply | None:

@@ -1,4 +1,4 @@
-"""This connects to Redis, names our keys and runs the Lua scripts, with retries."""
+"""The connection to Redis, with our keys' names, the Lua scripts and retries."""
 
 import asyncio
 import logging
@@ -47,7 +47,7 @@ _warned: dict[str, float] = {}
 
 
 class _Backoff(ExponentialBackoff):
-    """This backoff warns once Redis has been away for more than a moment."""
+    """A backoff that warns once Redis has been away for more than a moment."""
 
     def compute(self, failures: int) -> float:
         if failures > _QUIET_RETRIES:
@@ -56,7 +56,7 @@ class _Backoff(ExponentialBackoff):
 
 
 class _Client(Redis):
-    """This client retries above the pool, as a connection's own retries stay with a dead master."""
+    """A client that retries above the pool, as a connection's retries stay with a dead master."""
 
     tries: Retry
 
@@ -72,7 +72,7 @@ class _Client(Redis):
 
 
 class _SentinelPool(SentinelConnectionPool, BlockingConnectionPool):  # type: ignore[misc]
-    """This pool waits for a free connection, where Sentinel's own would raise."""
+    """A pool that waits for a free connection, where Sentinel's own would raise."""
 
 
 class Store:

@@ -1,4 +1,4 @@
-"""This reads a whole run as a stream of pages, and restores it in another Redis."""
+"""The export of a whole run as a stream of pages, and its restoration in another Redis."""
 
 import re
 from collections.abc import AsyncIterator, Iterable

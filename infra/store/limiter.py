@@ -1,4 +1,4 @@
-"""This sets and reports the fleet's rate limits. `lua/lane.lua` applies them to each call."""
+"""Setting and reporting the fleet's rate limits. `lua/lane.lua` applies them to each call."""
 
 import logging
 import math

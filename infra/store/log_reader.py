@@ -1,4 +1,4 @@
-"""This keeps a reader's copy of a run's state up to date from the run's log."""
+"""A reader's copy of a run's state, kept up to date from the run's log."""
 
 import asyncio
 import time

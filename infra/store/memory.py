@@ -47,7 +47,7 @@ def _now() -> float:
 
 
 class _Expiring:
-    """This is a set of open calls, each of which leaves when its lease runs out."""
+    """A set of open calls, each of which leaves when its lease runs out."""
 
     def __init__(self) -> None:
         self._until: dict[str, float] = {}
@@ -76,7 +76,7 @@ class _Expiring:
 
 
 class MemoryStore:
-    """This holds what runs share. All their models together take `slots` open calls."""
+    """The state that runs share. All their models together take `slots` open calls."""
 
     def __init__(self, slots: int) -> None:
         self.slots, self.model_calls = slots, _Expiring()
@@ -132,7 +132,7 @@ class _Spend:
 
 
 class MemoryRunStore:
-    """This is the `StoredRun` in memory. No write awaits anything that waits, so each is atomic."""
+    """The `StoredRun` in memory. No write awaits anything that waits, so each is atomic."""
 
     def __init__(self, store: MemoryStore, name: str) -> None:
         self.store, self.name = store, name

@@ -1,4 +1,4 @@
-"""This reports what a fleet is doing. It reads no log, so it is quick however long the runs are."""
+"""What a fleet is doing. No log is read, so this is quick however long the runs are."""
 
 from collections import Counter
 

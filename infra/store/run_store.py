@@ -41,7 +41,7 @@ _PAGE = 2000  # log entries
 
 @dataclass(frozen=True)
 class RunStore:
-    """This is the `StoredRun` on Redis. The protocol says what each method does."""
+    """The `StoredRun` on Redis. The protocol says what each method does."""
 
     store: Store
     name: str

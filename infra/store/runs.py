@@ -1,4 +1,4 @@
-"""This finds runs in Redis: the newest, those with work, and those that need a scheduler."""
+"""Lists of the runs in Redis: the newest, those with work, and those that need a scheduler."""
 
 from evofleet.infra.store.connection import Store
 from evofleet.infra.store.run_store import RunStore
@@ -21,7 +21,7 @@ async def with_work(store: Store) -> list[str]:
 
 
 class ActiveRuns:
-    """This lists the runs that need a scheduler, and waits for another to start."""
+    """The runs that need a scheduler, with a way to wait for another to start."""
 
     def __init__(self, store: Store) -> None:
         self._store, self._seen = store, b"0"

@@ -55,11 +55,11 @@ class WaitQueue:
 
 
 class RunQueues(defaultdict[Lane | None, WaitQueue]):
-    """These are one run's wait queues, by lane."""
+    """One run's wait queues, by lane."""
 
 
 class WaitQueues:
-    """These are the wait queues of all runs in a process."""
+    """The wait queues of all runs in a process."""
 
     def __init__(self) -> None:
         self.closed = False

@@ -51,7 +51,7 @@ class Lease:
 
     @property
     def candidate(self) -> str:
-        """Return the job's candidate. From evaluate_shard on, every job has one."""
+        """The job's candidate. From evaluate_shard on, every job has one."""
         assert self.job.candidate is not None
         return self.job.candidate
 

@@ -1,4 +1,4 @@
-"""This module derives a run's public events from its log.
+"""A run's public events, derived from its log.
 
 Events are not stored. Every reader of one log derives the same events, with the same ids.
 """
@@ -32,7 +32,7 @@ def time_of(position: str) -> float:
 
 
 class EventBuilder:
-    """An EventBuilder turns one run's log entries, in order, into events."""
+    """A builder of events from one run's log entries, taken in order."""
 
     def __init__(self, run: str) -> None:
         self._run, self._last_summary_at, self._latencies = run, 0.0, list[float]()

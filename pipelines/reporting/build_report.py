@@ -1,4 +1,4 @@
-"""This module computes what a report adds to a result: spend, pace, yield and health checks."""
+"""What a report adds to a result: spend, pace, yield and health checks."""
 
 from collections import defaultdict
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""This module builds a run's `Status` and `Result` from its run state."""
+"""A run's `Status` and `Result`, built from its run state."""
 
 from collections import Counter
 

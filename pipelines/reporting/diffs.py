@@ -1,4 +1,4 @@
-"""This module shows how one candidate differs from another, sentence by sentence."""
+"""How one candidate differs from another, sentence by sentence."""
 
 import re
 from difflib import SequenceMatcher

@@ -1,4 +1,4 @@
-"""This module puts figures into words, so that the terminal and the web pages say the same."""
+"""Figures in words, so that the terminal and the web pages say the same."""
 
 from evofleet.pipelines.reporting.schemas.report import Health, Report
 from evofleet.pipelines.reporting.schemas.result import Gain, Prompt, Result, Score, Status

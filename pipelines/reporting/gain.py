@@ -1,4 +1,4 @@
-"""This module builds the gain of one candidate over another, with an interval that holds."""
+"""The gain of one candidate over another, with an interval that holds."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -18,7 +18,7 @@ from evofleet.pipelines.stats.score_range import ROUNDING
 
 
 class Correction(NamedTuple):
-    """A Correction widens an interval for the `comparisons` that were made on its rows."""
+    """The widening of an interval for the `comparisons` that were made on its rows."""
 
     comparisons: int = 1
     tails: Tails = PLAIN

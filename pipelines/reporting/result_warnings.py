@@ -1,4 +1,4 @@
-"""This module words the warnings that a reader should see before relying on a result."""
+"""The warnings that a reader should see before relying on a result."""
 
 from collections import Counter
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""This module builds each candidate's public record, and the lists of them in a result."""
+"""Each candidate's public record, and the lists of them in a result."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence

@@ -42,7 +42,7 @@ class Episode:
 
     @property
     def spend(self) -> dict[str, float]:
-        """Return the calls' tokens, and their dollars if every call has a price, as objectives."""
+        """The calls' tokens, and their dollars if every call has a price, as objectives."""
         if not self.calls:
             return {}
         replies = [call.reply for call in self.calls]
@@ -52,7 +52,7 @@ class Episode:
 
     @property
     def cut_off(self) -> bool:
-        """Return whether any reply ended at its token limit."""
+        """Whether any reply ended at its token limit."""
         return any(call.reply.cut_off for call in self.calls)
 
 

@@ -23,7 +23,7 @@ class ReflectionClient:
 
     @property
     def bill(self) -> Billed:
-        """Return the log entry for the calls made so far."""
+        """The log entry for the calls made so far."""
         return Billed(
             job=self._context.lease.job.id,
             calls=len(self._replies),

@@ -37,7 +37,7 @@ class Problem:
 
     @property
     def single_instance(self) -> bool:
-        """Return whether there is no data set, so that each row is a sample of one problem."""
+        """Whether there is no data set, so that each row is a sample of one problem."""
         return self.settings.train is None
 
     @property

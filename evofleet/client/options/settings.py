@@ -512,7 +512,7 @@ class Settings(Limits, Search, Proposing, Ladder, Stopping, Judging, Rules, Eval
 
     @property
     def evaluators(self) -> list[str]:
-        """Return the names of the evaluator options that were given."""
+        """The names of the evaluator options that were given."""
         return [name for name in EVALUATORS if getattr(self, name) not in (None, ())]
 
 

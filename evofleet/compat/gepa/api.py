@@ -1,4 +1,4 @@
-"""This module translates `gepa.optimize`."""
+"""The translation of `gepa.optimize`."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from evofleet.pipelines.errors import BadOption
 
 @dataclass
 class EvaluationBatch:
-    """An EvaluationBatch is what an adapter's `evaluate` returns: one entry an example."""
+    """What an adapter's `evaluate` returns: one entry an example."""
 
     outputs: list[Any]
     scores: list[float]

@@ -1,4 +1,4 @@
-"""This module has the arguments and the result that gepa's two entry points share."""
+"""The arguments and the result that gepa's two entry points share."""
 
 import os
 from dataclasses import dataclass, field
@@ -42,7 +42,7 @@ _CHOICES: dict[str, tuple[str, dict[str, object]]] = {
 
 @dataclass(frozen=True)
 class GEPAResult:
-    """A GEPAResult is a result under gepa's names. `evofleet` holds the full `Result`.
+    """A result under gepa's names. `evofleet` holds the full `Result`.
 
     Its candidates are the seed, the best and the rest of the frontier.
     """

@@ -1,4 +1,4 @@
-"""This module translates `gepa.optimize_anything`."""
+"""The translation of `gepa.optimize_anything`."""
 
 from collections.abc import Callable
 from typing import Any
@@ -23,27 +23,27 @@ log = print  # what an evaluator prints reaches reflection
 
 
 class EngineConfig(Configuration):
-    """An EngineConfig holds the budget, parallelism and selection settings."""
+    """The budget, parallelism and selection settings."""
 
     FIELDS = engine.ENGINE | {"parallel": True, "max_workers": None}
     HARMLESS = engine.HARMLESS
 
 
 class ReflectionConfig(Configuration):
-    """A ReflectionConfig holds the reflection model and its minibatch size."""
+    """The reflection model and its minibatch size."""
 
     FIELDS = engine.REFLECTION | {"reflection_lm": "openai/gpt-5.1"}
     HARMLESS = engine.HARMLESS
 
 
 class MergeConfig(Configuration):
-    """A MergeConfig turns merging on. None of gepa's settings for it can be translated."""
+    """The switch that turns merging on. None of gepa's settings for it can be translated."""
 
     pass
 
 
 class GEPAConfig(Configuration):
-    """A GEPAConfig groups the `engine`, `reflection` and `merge` configs and `stop_callbacks`."""
+    """The `engine`, `reflection` and `merge` configs and `stop_callbacks`."""
 
     FIELDS = dict.fromkeys(("engine", "reflection", "merge", "stop_callbacks"))
 

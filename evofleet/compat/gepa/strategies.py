@@ -1,4 +1,4 @@
-"""These classes stand in for gepa's stoppers, samplers and selectors.
+"""Stand-ins for gepa's stoppers, samplers and selectors.
 
 They only carry values. gepa's own classes are accepted too, as both are recognized by name.
 """

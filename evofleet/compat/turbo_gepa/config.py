@@ -1,4 +1,4 @@
-"""This module translates TurboGEPA's `Config`, which its two adapters share."""
+"""The translation of TurboGEPA's `Config`, which its two adapters share."""
 
 from collections.abc import Callable
 from types import SimpleNamespace
@@ -33,7 +33,7 @@ _NEVER = 10**9  # epochs
 
 
 class Config(Configuration):
-    """A Config holds TurboGEPA's settings. Any that is not set has evofleet's default."""
+    """TurboGEPA's settings. Any that is not set has evofleet's default."""
 
     FIELDS = dict.fromkeys(
         (

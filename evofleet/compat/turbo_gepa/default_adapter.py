@@ -1,4 +1,4 @@
-"""This module translates TurboGEPA's `DefaultAdapter`."""
+"""The translation of TurboGEPA's `DefaultAdapter`."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
@@ -20,7 +20,7 @@ _HARMLESS: dict[str, tuple[object, ...]] = {
 
 @dataclass
 class DefaultDataInst:
-    """A DefaultDataInst is one row of the data set: an input and its expected answer."""
+    """One row of the data set: an input and its expected answer."""
 
     input: str
     answer: str
@@ -30,7 +30,7 @@ class DefaultDataInst:
 
 
 class DefaultAdapter:
-    """A DefaultAdapter optimizes a prompt on `dataset`, which serves as both train and val.
+    """An optimizer of a prompt on `dataset`, which serves as both train and val.
 
     `evofleet` holds any options of `evofleet.optimize`, which override the translated ones.
     """

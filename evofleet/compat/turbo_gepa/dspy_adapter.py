@@ -1,4 +1,4 @@
-"""This module translates TurboGEPA's `DSpyAdapter`."""
+"""The translation of TurboGEPA's `DSpyAdapter`."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -14,14 +14,14 @@ from evofleet.workers.user_code.dspy_bridge import rows_of, with_instructions
 
 @dataclass
 class ScoreWithFeedback:
-    """A ScoreWithFeedback is what a function in `feedback_map` returns."""
+    """What a function in `feedback_map` returns."""
 
     score: float
     feedback: str
 
 
 class DSpyAdapter:
-    """A DSpyAdapter optimizes a DSPy program's instructions, with `trainset` as val too.
+    """An optimizer of a DSPy program's instructions, with `trainset` as val too.
 
     `evofleet` holds any options of `evofleet.optimize`, which override the translated ones.
     """

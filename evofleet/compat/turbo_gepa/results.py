@@ -1,4 +1,4 @@
-"""This module presents a result under TurboGEPA's names."""
+"""A result under TurboGEPA's names."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -9,7 +9,7 @@ from evofleet.pipelines.reporting.schemas.result import Prompt, Result
 
 @dataclass(frozen=True)
 class Candidate:
-    """A Candidate is a prompt's text with metadata. A seed's `meta` may give its temperature."""
+    """A prompt's text with metadata. A seed's `meta` may give its temperature."""
 
     text: str
     meta: dict[str, Any] = field(default_factory=dict)
@@ -20,7 +20,7 @@ class Candidate:
 
 @dataclass(frozen=True)
 class EvalResult:
-    """An EvalResult holds objectives over `n_examples` rows, a `shard_fraction` of val."""
+    """The objectives over `n_examples` rows, a `shard_fraction` of val."""
 
     objectives: dict[str, float]
     n_examples: int

@@ -1,4 +1,4 @@
-"""This is the direct transport: one POST to an OpenAI-compatible endpoint, without litellm."""
+"""The direct transport: one POST to an OpenAI-compatible endpoint, without litellm."""
 
 import json
 import os
@@ -65,11 +65,11 @@ def is_openais_own(model: Model) -> bool:
 
 
 class Pool:
-    """A Pool holds the HTTP connections that all direct routes share."""
+    """The HTTP connections that all direct routes share."""
 
     @cached_property
     def session(self) -> aiohttp.ClientSession:
-        """It sets no limits, as the limiter bounds the calls and the gateway has the deadline."""
+        """The HTTP session, with no limits: the limiter bounds calls and the gateway times them."""
         return aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=4),  # servers close at 5 s
             timeout=aiohttp.ClientTimeout(sock_connect=30),
@@ -101,7 +101,7 @@ def _endpoint(model: Model) -> str:
 
 @dataclass
 class _Caller:
-    """A _Caller sends requests to one URL, and raises each failure as `CallFailed`."""
+    """A sender of requests to one URL, which raises each failure as `CallFailed`."""
 
     pool: Pool
     url: str

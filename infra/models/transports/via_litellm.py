@@ -1,4 +1,4 @@
-"""This transport uses litellm for three things: a model's route, its price, and one attempt."""
+"""The transport that uses litellm for three things: a model's route, its price, and one attempt."""
 
 import logging
 import os

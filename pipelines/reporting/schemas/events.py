@@ -1,4 +1,4 @@
-"""These are the events of a run. The classes and their JSON are public."""
+"""The events of a run. The classes and their JSON are public."""
 
 from typing import Literal
 
@@ -9,7 +9,7 @@ from evofleet.pipelines.state.log_entries import StopReason
 
 
 class Event(Record):
-    """An Event is one thing that happened in a run. `kind` tells the subclasses apart."""
+    """One thing that happened in a run. `kind` tells the subclasses apart."""
 
     kind: str
     id: str  # pass it as `after` to continue from this event
@@ -35,7 +35,7 @@ class Seed(Event):
 
 
 class EvaluationStart(Event):
-    """These rows were handed to the workers."""
+    """Rows were handed to the workers."""
 
     kind: Literal["evaluation_start"] = "evaluation_start"
     candidate: str
@@ -136,7 +136,7 @@ class Notice(Event):
 
 
 class Spread(Record):
-    """A Spread is the range and the median of one objective over the archive."""
+    """The range and the median of one objective over the archive."""
 
     min: float
     median: float
@@ -144,7 +144,7 @@ class Spread(Record):
 
 
 class Summary(Event):
-    """A Summary gives the run's progress, at most every five seconds and when it halts."""
+    """The run's progress, at most every five seconds and when it halts."""
 
     kind: Literal["summary"] = "summary"
     seconds: float

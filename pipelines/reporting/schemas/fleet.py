@@ -1,4 +1,4 @@
-"""These records describe a fleet and its operator's settings. Their JSON is public."""
+"""Records that describe a fleet and its operator's settings. Their JSON is public."""
 
 from collections.abc import Iterator, Sequence
 from typing import Literal
@@ -13,7 +13,7 @@ from evofleet.pipelines.state.jobs import Step
 
 
 class Heartbeat(Record):
-    """A Heartbeat is what a worker or scheduler regularly reports about itself."""
+    """What a worker or scheduler regularly reports about itself."""
 
     id: str
     kind: Literal["worker", "scheduler"]
@@ -29,14 +29,14 @@ class Heartbeat(Record):
 
 
 class Process(Heartbeat):
-    """A Process is a worker or scheduler: its last heartbeat, and how old that is."""
+    """A worker or scheduler: its last heartbeat, and how old that is."""
 
     state: Literal["alive", "draining", "silent"]
     silent_seconds: float
 
 
 class Roster(Record):
-    """A Roster lists a fleet's workers and schedulers."""
+    """A fleet's workers and schedulers."""
 
     workers: list[Process]
     schedulers: list[Process]
@@ -44,7 +44,7 @@ class Roster(Record):
 
 
 class ModelLimit(Record):
-    """A ModelLimit is the operator's ceiling on one model's calls, over the whole fleet."""
+    """The operator's ceiling on one model's calls, over the whole fleet."""
 
     model: str
     endpoint: str | None = None  # None is any, each on its own
@@ -65,7 +65,7 @@ class Retention(Record):
 
 
 class CacheState(Retention):
-    """A CacheState is the cache's limits and its present use."""
+    """The cache's limits and its present use."""
 
     entries: int
     bytes: int
@@ -73,7 +73,7 @@ class CacheState(Retention):
 
 
 class LaneState(Record):
-    """A LaneState is the rate limiter's state for one model at one endpoint."""
+    """The rate limiter's state for one model at one endpoint."""
 
     model: str
     endpoint: str
@@ -86,7 +86,7 @@ class LaneState(Record):
 
 
 class OpenJob(Record):
-    """An OpenJob is a job that has been admitted and has not finished."""
+    """A job that has been admitted and has not finished."""
 
     job: int
     step: Step
@@ -97,7 +97,7 @@ class OpenJob(Record):
 
 
 class DeadJob(Record):
-    """A DeadJob is a dead-lettered job: one that is no longer retried."""
+    """A dead-lettered job: one that is no longer retried."""
 
     job: int
     step: Step
@@ -105,7 +105,7 @@ class DeadJob(Record):
 
 
 class IslandQueue(Record):
-    """An IslandQueue counts the candidates of one island that wait at one rung."""
+    """The number of candidates of one island that wait at one rung."""
 
     island: int
     rung: int
@@ -113,7 +113,7 @@ class IslandQueue(Record):
 
 
 class RunWork(Record):
-    """A RunWork is one run's spend so far and its outstanding jobs."""
+    """One run's spend so far and its outstanding jobs."""
 
     run: str
     status: State
@@ -129,7 +129,7 @@ class RunWork(Record):
 
 
 class Queue(Record):
-    """A Queue is one Celery queue: its waiting messages and the workers that consume it."""
+    """One Celery queue: its waiting messages and the workers that consume it."""
 
     name: str
     depth: int | None  # None without a scheduler, which is the one that knows the broker
@@ -137,7 +137,7 @@ class Queue(Record):
 
 
 class Overview(Record):
-    """An Overview is the state of a fleet's queues, runs, rate limiter and cache."""
+    """The state of a fleet's queues, runs, rate limiter and cache."""
 
     queues: list[Queue]
     runs: list[RunWork]

@@ -1,4 +1,4 @@
-"""These records are what `report` and `verify` return. The classes and their JSON are public."""
+"""The records that `report` and `verify` return. The classes and their JSON are public."""
 
 from typing import Literal
 
@@ -7,14 +7,14 @@ from evofleet.pipelines.reporting.schemas.result import Gain, Result, Score, Spe
 
 
 class Edit(Record):
-    """An Edit is one stretch of text in a diff."""
+    """One stretch of text in a diff."""
 
     kind: Literal["kept", "added", "removed"]
     text: str
 
 
 class Attempt(Record):
-    """An Attempt is one candidate's output on one row, with its score and feedback."""
+    """One candidate's output on one row, with its score and feedback."""
 
     output: str
     score: float | None
@@ -22,7 +22,7 @@ class Attempt(Record):
 
 
 class RowChange(Record):
-    """A RowChange is one row, with the baseline's attempt and the candidate's."""
+    """One row, with the baseline's attempt and the candidate's."""
 
     row: str
     input: str
@@ -48,7 +48,7 @@ class Changes(Record):
 
 
 class RoleSpend(Record):
-    """A RoleSpend is what the task, reflection or judge model used. `cost` is in dollars."""
+    """What the task, reflection or judge model used. `cost` is in dollars."""
 
     role: Literal["task", "reflection", "judge"]
     calls: int
@@ -57,7 +57,7 @@ class RoleSpend(Record):
 
 
 class Yield(Record):
-    """A Yield says how far one strategy's children got, and what they gained."""
+    """How far one strategy's children got, and what they gained."""
 
     strategy: str
     proposals: int
@@ -67,7 +67,7 @@ class Yield(Record):
 
 
 class Health(Record):
-    """A Health is one check of a run's efficiency: a `figure` against its threshold, `bar`."""
+    """One check of a run's efficiency: a `figure` against its threshold, `bar`."""
 
     id: Literal["pruning", "cache", "hypervolume", "compression", "parallelism"]
     name: str
@@ -78,7 +78,7 @@ class Health(Record):
 
 
 class Report(Record):
-    """A Report explains a result: what changed in the prompt, on which rows, at what cost."""
+    """An explanation of a result: what changed in the prompt, on which rows, at what cost."""
 
     result: Result
     models: dict[str, str]  # by role
@@ -93,7 +93,7 @@ class Report(Record):
 
 
 class Verified(Record):
-    """A Verified is one prompt with the score that `verify` gave it."""
+    """One prompt with the score that `verify` gave it."""
 
     id: str
     text: str
@@ -101,9 +101,7 @@ class Verified(Record):
 
 
 class Verification(Record):
-    """A Verification is the result of `verify`: a candidate's score, its gain over any baseline,
-    and whether it passed.
-    """
+    """What `verify` found: a candidate's score, its gain over any baseline, and if it passed."""
 
     metric: str
     model: str | None

@@ -1,4 +1,4 @@
-"""These records are a run's result and status. The classes and their JSON are public."""
+"""A run's result and status. The classes and their JSON are public."""
 
 from typing import Literal
 
@@ -14,7 +14,7 @@ State = Literal["running", "paused", "interrupted", "cancelled", "failed", "fini
 
 
 class Score(Record):
-    """A Score is a mean over `n` rows, with its 95% interval from `low` to `high`."""
+    """A mean over `n` rows, with its 95% interval from `low` to `high`."""
 
     score: float
     n: int
@@ -26,7 +26,7 @@ class Score(Record):
 
 
 class Gain(Record):
-    """A Gain is the best prompt's mean lead over the seed on the same rows, with a 95% interval."""
+    """The best prompt's mean lead over the seed on the same rows, with a 95% interval."""
 
     mean: float
     low: float
@@ -40,7 +40,7 @@ class Gain(Record):
 
 
 class Prompt(Record):
-    """A Prompt is an evaluated candidate: its text, few-shot examples, parameters and scores.
+    """An evaluated candidate: its text, few-shot examples, parameters and scores.
 
     Use `messages()` to build the request that the scores hold for.
     """
@@ -69,14 +69,14 @@ class Prompt(Record):
 
 
 class FrontierPrompt(Prompt):
-    """A FrontierPrompt leads on some val rows, or scores better than every shorter prompt."""
+    """A prompt that leads on some val rows, or scores better than every shorter prompt."""
 
     leads: int  # val rows that it leads on, or 0 where others cover them all
     shortest: bool  # whether no shorter candidate scores as well
 
 
 class GridPrompt(Prompt):
-    """A GridPrompt is the best prompt in its cell of the diversity grid."""
+    """The best prompt in its cell of the diversity grid."""
 
     cell: Cell
 
@@ -95,7 +95,7 @@ class Spend(Record):
 
 
 class StrategyRecord(Record):
-    """A StrategyRecord counts how far one strategy's children got."""
+    """How far one strategy's children got."""
 
     name: str
     proposals: int
@@ -105,7 +105,7 @@ class StrategyRecord(Record):
 
 
 class Result(Record):
-    """A Result is what a run has found.
+    """What a run has found.
 
     `best` is the prompt to use, and `gain` says whether it beats `seed` by more than chance. Read
     `warnings` before you rely on it.
@@ -132,7 +132,7 @@ class Result(Record):
 
 
 class Rung(Record):
-    """A Rung counts the candidates at one rung of the successive-halving schedule, by status."""
+    """The number of candidates at one rung, by status."""
 
     split: Literal["train", "val"]
     rows: int
@@ -143,7 +143,7 @@ class Rung(Record):
 
 
 class Status(Record):
-    """A Status is a run's progress at one moment. `str()` gives it in one line."""
+    """A run's progress at one moment. `str()` gives it in one line."""
 
     run: str
     status: State

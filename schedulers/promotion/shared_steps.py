@@ -92,6 +92,8 @@ class SharedSteps(ABC):
 
     def _verdict_is_overdue(self, candidate: CandidateState) -> bool:
         state, sizes, rung = self._state, self._sizes, candidate.rung
+        if not candidate.outcomes:
+            return False
         needs_all = rung == sizes.last_rung or (rung and candidate.is_seed)
         if needs_all and candidate.prefix["val"] < sizes.rungs[rung - 1]:
             return False

@@ -51,9 +51,9 @@ class _Steps(SharedSteps):
         yield from self._seed_rows()
         yield from self._prunes()
         yield from self._minibatches()
+        yield from self._parents_ahead_of_their_children()
         yield from self._leaders_train_rows()
         yield from self._val_rows()
-        yield from self._parents_ahead_of_their_children()
         yield from self._proposal()
         yield from self._guards()
 
@@ -103,10 +103,24 @@ class _Steps(SharedSteps):
             if budget.lacks(promised + self._sizes.val - done, VALIDATE):
                 continue
             promised = promised or self._sizes.val - done
-            rows = chain(self._calibration.profiles, child.unfinished("val", self._sizes.val))
             room = self._room(child, place)
-            if room > 0 and (chunk := self._in_flight.chunk(child, rows)):
-                yield self._gated(child, tuple(dict.fromkeys(chunk))[:room])
+            chunk = self._in_flight.chunk(child, self._val_order(child))[:room] if room > 0 else ()
+            if chunk and not self._would_cut_off_search(len(chunk)):
+                yield self._gated(child, chunk)
+
+    def _val_order(self, child: CandidateState) -> Iterator[str]:
+        """Return val's rows, the most telling first unless `speed_bias` needs an unbiased part."""
+        first = {} if self._state.spec.ladder.speed_bias else self._calibration.profiles
+        rest = child.unfinished("val", self._sizes.val)
+        return chain(first, (row for row in rest if row not in first))
+
+    def _would_cut_off_search(self, rows: int) -> bool:
+        """Whether these val rows would use the reserved budget while a minibatch is still due.
+
+        The store would then refuse that minibatch, and its reflection would be paid for in vain.
+        """
+        is_due = any(job.purpose == "search" for job in self._state.jobs.open.values())
+        return is_due and self._situation.budget.lacks(rows, "search") in ("max_evals", "max_cost")
 
     def _room(self, child: CandidateState, place: int) -> int:
         """Return how many more val rows it may have in flight before the test looks again."""

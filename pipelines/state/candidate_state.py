@@ -110,10 +110,11 @@ class CandidateState:
 
         A copy of another row adds no evidence.
         """
-        if self.parent and row in self.outcomes and not self.outcomes[row].copy_of:
-            pair = compare(self.outcomes, self.parent.outcomes, (row,), failure_score=None)
-            self.lead += pair.total
-            self.lead_squares += pair.total**2
+        parent, own = self.parent, self.outcomes.get(row)
+        if parent and own and row in parent.outcomes and not own.copy_of:
+            pair = compare(self.outcomes, parent.outcomes, (row,), failure_score=None)
+            self.lead += (difference := pair.total)
+            self.lead_squares += difference**2
             self.paired += pair.count
 
     def mean(self, score_range: ScoreRange, train_offset: float) -> float:

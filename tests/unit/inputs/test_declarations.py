@@ -19,7 +19,7 @@ from evofleet.pipelines.records import Record, Since
 from scripts.generate_options import COMMAND, flag_line, generated, keyword_line, manual_row
 from tests.unit.inputs.test_options import plan
 
-# Those of 0.1.0 that are not empty. A change here changes every user's runs: make it on purpose.
+# The defaults that are not empty. A change here changes every user's runs: make it on purpose.
 DEFAULTS = {
     "adapt": False,
     "children": 1,
@@ -28,7 +28,7 @@ DEFAULTS = {
     "compress_tolerance": 0.005,
     "epoch": 5,
     "force_after": 3,
-    "gate": "parent",
+    "gate": "sequential",
     "halving_gain": 0.01,
     "halving_share": 0.4,
     "islands": 1,

@@ -156,7 +156,9 @@ def test_two_lambdas_stay_two():
 
 
 def test_a_split_keeps_repeated_rows_on_one_side_and_an_overlap_is_reported():
-    assert plan(train=ROWS * 3).started.warnings == ()
+    train, val = plan(train=ROWS * 3).started.warnings  # of the copies, and of no overlap
+    assert train.startswith("The 30 train rows have only 10 different inputs.")
+    assert val.startswith("The 30 val rows have only 10 different inputs.")
     assert (
         "5 of the val rows have an input that is also in train"
         in plan(val=ROWS[:5]).started.warnings[0]

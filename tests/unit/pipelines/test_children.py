@@ -65,11 +65,15 @@ def test_a_prompt_that_places_the_input_is_the_user_message():
 @given(st.integers(0, 1000))
 def test_few_shot_examples_are_added_swapped_and_dropped_within_the_limit(seed):
     spares = [example(n, f"input {n}", "ab"[n % 2]) for n in range(12)]
-    parent, rng, steps = Candidate.of("Label it."), Random(seed), Counter()
-    for _ in range(80):
-        brief = FullBrief(spec(max_examples=6), parent, [], [], spares, [], rng)
-        (child,) = asyncio.run(FewShot().propose(brief, ask=None))
-        assert len(set(child.examples)) == len(child.examples) <= 6
-        steps[max(-1, min(1, len(child.examples) - len(parent.examples)))] += 1
-        parent = child
+    options, rng, steps = spec(max_examples=6), Random(seed), Counter()
+
+    async def descend(parent):
+        for _ in range(80):
+            brief = FullBrief(options, parent, [], [], spares, [], rng)
+            (child,) = await FewShot().propose(brief, ask=None)
+            assert len(set(child.examples)) == len(child.examples) <= 6
+            steps[max(-1, min(1, len(child.examples) - len(parent.examples)))] += 1
+            parent = child
+
+    asyncio.run(descend(Candidate.of("Label it.")))
     assert set(steps) == {-1, 0, 1}

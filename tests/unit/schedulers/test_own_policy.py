@@ -20,7 +20,8 @@ class OneAtATime:
         for each in (*state.population.measuring.values(), *state.population.queued.values()):
             rows = each.unfinished("val", sizes.val) if each.rung else each.minibatch
             yield ScoreRows("search", each, tuple(each.missing(rows)))
-        yield Propose([state.best], {state.best: 0}, sizes.screen, lambda parent, strategy: None)
+        best = state.best
+        yield Propose([best], {best: 0}, sizes.screen, lambda *_: None, lambda parent: [])
 
     def verdict(self, evidence):
         is_last = evidence.rung == evidence.spec.sizes.last_rung

@@ -17,8 +17,6 @@ class Tuning:
     longest_tail: float = 0.2
     handover_seconds: float = 6  # seconds that test waits for the search's calls to free slots
     # A reflection's reply may cost the larger of these two.
-    reply_headroom: float = 2  # factor on the costliest proposal so far
-    reply_share: float = 0.05  # share of the money that is left
 
     # Concurrency
     # Slots kept admitted for each call of the limiter's window, which only widens when used up.

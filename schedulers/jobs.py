@@ -22,9 +22,7 @@ def proposal_job(
         request.island,
         round=state.proposals.by_island[request.island] // state.spec.search.width + 1,
         rows=minibatch,
-        proposal=proposal.model_copy(
-            update={"reply_allowance": situation.budget.reply_allowance()}
-        ),
+        proposal=proposal,
         rung=0,
         bar=step.threshold(request.parents[0], request.strategy),
     )

@@ -8,6 +8,7 @@ from random import Random
 
 from evofleet.infra.models.failures import CallFailed, backoff
 from evofleet.infra.models.health import Health
+from evofleet.infra.models.reply_limits import ReplyLengths
 from evofleet.infra.models.request import Request
 from evofleet.infra.models.route import Route
 from evofleet.infra.models.routing import Routes
@@ -34,6 +35,7 @@ class Gateway:
 
     def __init__(self) -> None:
         self._health: defaultdict[tuple[str, str], Health] = defaultdict(Health)
+        self._lengths: defaultdict[tuple[str, str, str], ReplyLengths] = defaultdict(ReplyLengths)
         self._rng, self.routes = Random(), Routes()
 
     async def ask(self, request: Request, route: Route, meter: Meter) -> Answer:
@@ -42,12 +44,30 @@ class Gateway:
         `meter` charges each attempt to the run before it is sent, and settles it afterwards. A
         `CallFailed` of the kind "fatal" means that the run must stop; any other fails this request
         alone.
+
+        Under a cost limit the call may first be sent with a lower limit on its reply, so that it
+        reserves less. A reply that this cuts off is paid for, dropped, and asked for in full.
         """
+        if not request.capped:
+            return await self._send(request, request, route, meter)
+        lengths = self._lengths[request.model.name, route.endpoint, request.kind]
+        sent = lengths.shortened(request)
+        while True:
+            answer = await self._send(request, sent, route, meter)
+            if answer.seconds is None:
+                return answer
+            lengths.add(answer.reply.cost or 0, route.price(request.model))
+            if sent is request or not answer.reply.cut_off:
+                return answer
+            sent = request
+
+    async def _send(self, asked: Request, request: Request, route: Route, meter: Meter) -> Answer:
+        """Send `request` until it is answered, and cache the reply as that to `asked`."""
         model = request.model
         ceiling = request.ceiling(route.price(model)) if request.capped else 0
         health, cache_key = (
             self._health[model.name, route.endpoint],
-            request.cache_key(route.endpoint),
+            asked.cache_key(route.endpoint),
         )
         lane = route.lane
         attempts, answers = 0, health.answers
@@ -82,7 +102,9 @@ class Gateway:
             if request.capped and reply.cost is None:  # no usage was reported: assume the worst
                 reply = reply.model_copy(update={"cost": ceiling})
                 await meter.overcharged(model.name)
-            await meter.answered(call, reply, seconds)
+            is_dropped = reply.cut_off and request is not asked  # an empty reply is not cached
+            kept = reply.model_copy(update={"text": "", "cut_off": False}) if is_dropped else reply
+            await meter.answered(call, kept, seconds)
             return Answer(reply, seconds)
 
 

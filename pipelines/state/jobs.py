@@ -37,8 +37,6 @@ class Proposal(Record):
     children: int = 1  # how many are wanted
     components: tuple[str, ...] = ()  # those to rewrite, where the candidate has named ones
     taken: tuple[str, ...] = ()  # those that a merge copies from the second parent
-    # Dollars for one reply, where the budget is too tight to reserve the model's longest.
-    reply_allowance: Annotated[float | None, Since(2)] = None
 
 
 @Since(2)

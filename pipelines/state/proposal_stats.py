@@ -30,7 +30,6 @@ class ProposalStats:
         self.last_round = Counter[tuple[int, str]]()  # by island and strategy
         self.combined: set[tuple[str, frozenset[str]]] = set()  # a strategy, and its parents
         self.reflected_on = Counter[str]()  # how often a strategy has read each train row
-        self.costliest = 0.0  # dollars of one proposal
         self.refusals: list[Refused] = []
         self.closed: list[int] = []  # job ids, in order
         self.childless: set[int] = set()  # among those
@@ -46,7 +45,6 @@ class ProposalStats:
 
     def bill(self, job: Job, bill: Billed) -> None:
         """Add what a proposal's calls used to its strategy's usage."""
-        self.costliest = max(self.costliest, bill.cost)
         if job.proposal:
             self.strategies[job.proposal.strategy].usage.add(bill.calls, bill.tokens, bill.cost)
 

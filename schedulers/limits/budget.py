@@ -57,18 +57,6 @@ class Budget:
         straggler = self.state.evaluations.slowest_call if purpose == "search" else 0
         return None if self.has_time_for(ahead, straggler, reflections) else "max_seconds"
 
-    def reply_allowance(self) -> float | None:
-        """Return the dollars that one reflection's reply may take, once the run knows its price.
-
-        A call reserves its longest reply, which is many times a usual one. Without a lower bound,
-        the last part of a budget would be spent one call at a time, or not at all.
-        """
-        spec, costliest = self.state.spec, self.state.proposals.costliest
-        if not (spec.limits.max_cost and costliest and spec.ladder.is_sequential):
-            return None
-        left = spec.limits.max_cost - self.usage.cost
-        return max(TUNING.reply_headroom * costliest, TUNING.reply_share * left)
-
     def has_time_for(self, evals: float, straggler: float = 0, reflections: int = 0) -> bool:
         """Return whether this many more evaluations are expected to end within the time limit."""
         limit, state = self.state.spec.limits.max_seconds, self.state

@@ -1,11 +1,9 @@
 """Calling the reflection model and the LLM judge for one proposal."""
 
 from itertools import count
-from math import ceil
 
 from evofleet.infra.models.failures import CallFailed
 from evofleet.infra.store.calls import Reply
-from evofleet.pipelines.config.spec import REPLY_LIMITS, Model
 from evofleet.pipelines.state.log_entries import Billed
 from evofleet.pipelines.strategies.protocol import NoChild, RequestTooLong
 from evofleet.workers.context import TaskContext
@@ -36,7 +34,6 @@ class ReflectionClient:
         if (model := self._spec.reflection_model) is None:
             raise NoChild("the strategy asks for a reflection model, and the run has none")
         sample = f"{self.sample}/{next(self._asked)}"
-        model = await self._within_allowance(model)
         try:
             reply = (await self._context.ask("reflection", model, text, sample)).reply
         except CallFailed as failure:
@@ -50,23 +47,6 @@ class ReflectionClient:
         if reply.cut_off:
             raise NoChild("the reply was cut off at the reflection model's max_tokens")
         return reply.text
-
-    async def _within_allowance(self, model: Model) -> Model:
-        """Lower the limit on the reply to what the proposal may spend.
-
-        A model with a thinking budget keeps its limit, since that must stay above the budget.
-        """
-        proposal = self._context.lease.job.proposal
-        allowance = proposal.reply_allowance if proposal else None
-        if allowance is None or model.params.keys() & {"thinking", "reasoning_effort"}:
-            return model
-        price = (await self._context.route(model)).price(model).of(0, 1)
-        limits = {
-            name: min(limit, ceil(allowance / price))
-            for name in REPLY_LIMITS
-            if price and isinstance(limit := model.params.get(name), int)
-        }
-        return model.model_copy(update={"params": model.params | limits})
 
     async def diagnose(self, text: str) -> str:
         """Return the judge model's diagnosis, or an empty text if its call fails.

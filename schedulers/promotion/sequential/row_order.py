@@ -9,10 +9,11 @@ from evofleet.schedulers.constants import TUNING
 
 
 def row_profiles(rows: Sequence[str], peers: Sequence[Comparison]) -> dict[str, RowProfile]:
-    """Return each row's profile, from the peers' comparisons with the incumbent, telling rows first.
+    """Return each row's profile, by the peers' comparisons with the incumbent, in order.
 
-    A row's weight is how much the peers differ from the incumbent there. It is pulled towards the
-    mean of all, since a row that none has changed may still change.
+    A row's weight is how much the peers differ from the incumbent there, and the heaviest rows go
+    first. It is pulled towards the mean of all,
+    since a row that none has changed may still change.
 
     The incumbent was picked for its luck too, and the telling rows are where it had that luck. Each
     row's offset takes that out. Without it, good children were pruned so early that the order cost

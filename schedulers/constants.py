@@ -11,7 +11,7 @@ from dataclasses import dataclass
 class Tuning:
     # Budget forecasts
     # Factor on the mean cost and latency in a forecast, as children are often longer than the mean.
-    forecast_margin: float = 1.5
+    forecast_margin: float = 1.25
     tail_latencies: float = 3  # mean latencies allowed for the last call of a batch
     # Share of the time limit allowed for a straggler, so that one hung call cannot end the search.
     longest_tail: float = 0.2
@@ -97,9 +97,9 @@ class Tuning:
     usual_row_weight: float = 4  # candidates that an average row counts for, in a row's weight
     offset_pull: float = 1  # candidates that no difference counts for, in a row's offset
     clearly_worse_errors: float = 2  # standard errors behind the best that rule out a peer
-    # The share of a new child's promise that more rows must match. It is below 1 because the
-    # look-ahead is one step, and a child under test can be stopped after any chunk.
-    break_even_share: float = 0.6
+    # Times a new child's promise, that more rows must match. On recorded results 1.3 gained more
+    # than 0.6: a new child may also become a parent, which the one-step look-ahead leaves out.
+    break_even_factor: float = 1.3
     final_break_even: float = 0.2  # share of that again, once no new child can be afforded
     straggler_share: float = 0.25  # of a minibatch, which a promotion need not wait for
     likely_best: float = 0.8  # chance of beating the best at which all of val is sent at once
@@ -107,7 +107,7 @@ class Tuning:
     # Rounds' worth of proposals that may be open. Ten at once cost 7% of the gain that five found.
     open_rounds: float = 1.5
     open_candidates: float = 2  # times that many, counting the children under test
-    train_rows_per_price: float = 0.4  # of a reflection's price, spent on its parent's train rows
+    train_rows_per_price: float = 0.25  # of a reflection's price, spent on its parent's train rows
     first_reflection_price: float = 40  # rows, until one is measured
     reference_window: int = 12  # finished candidates among which reference prompts are sought
     reference_chance: float = 0.65  # that a child gained on its parent, for it to be one

@@ -31,7 +31,11 @@ class Budget:
         sizes = self.state.spec.sizes
         evals = {"search": sizes.val + 2 * sizes.test, VALIDATE: 2 * sizes.test}.get(purpose, 0)
         evals *= self._samples
-        return ReservedBudget(evals=evals, cost=self._cost_of(evals))
+        # A reflection reserves several times its cost, so the ceiling would hold back validation's
+        # share many times over. The sequential gate keeps that share by its forecasts alone.
+        for_test = min(evals, 2 * sizes.test * self._samples)
+        kept = for_test if self.state.spec.ladder.is_sequential else evals
+        return ReservedBudget(evals=evals, cost=self._cost_of(kept))
 
     def lacks(self, evals: int, purpose: Purpose, reflections: int = 0) -> Limit | None:
         """Return the limit that rules out this much more work, if one does."""

@@ -40,7 +40,10 @@ async def _decide(lease: Lease, rung: int) -> None:
     if decided is None:
         return
     scores = [outcome.score for outcome in outcomes.values() if outcome.score is not None]
-    quality = fmean(ScoreRange().including(min(scores, default=0)).values(outcomes, outcomes))
+    answered = [row for row, outcome in outcomes.items() if outcome.fault != "provider"]
+    quality = fmean(
+        ScoreRange().including(min(scores, default=0)).values(outcomes, answered) or [0]
+    )
     users_own = not record.parents and record.candidate.text
     if users_own and decided.verdict == "archived" and scores and not any(scores):
         await _warn_of_zero(lease, record, outcomes)

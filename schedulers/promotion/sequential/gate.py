@@ -26,7 +26,7 @@ def break_even(calibration: Calibration, proposal_cost: float) -> float:
     batches = calibration.batches(0, surcharge=proposal_cost)
     gain = calibration.child_gain
     prior = Belief(min(0, gain.mean), gain.variance)  # it has to show its gain like any other
-    return TUNING.break_even_share * value_per_row(
+    return TUNING.break_even_factor * value_per_row(
         Posterior(prior, calibration.noise.variance), batches
     )
 

@@ -53,6 +53,8 @@ class _Steps(SharedSteps):
         yield from self._minibatches()
         yield from self._parents_ahead_of_their_children()
         yield from self._leaders_train_rows()
+        if 2 * self._in_flight.proposals <= self._most_open:  # reflections take the longest
+            yield from self._proposal()
         yield from self._val_rows()
         yield from self._proposal()
         yield from self._guards()
@@ -160,8 +162,7 @@ class _Steps(SharedSteps):
         return len(child.outcomes) - len(child.train_rows)
 
     def _proposal(self) -> Iterator[Propose]:
-        state, search = self._state, self._state.spec.search
-        most = TUNING.open_rounds * search.width * search.islands
+        state, most = self._state, self._most_open
         waiting = len(state.population.measuring) + len(state.population.queued)
         has_room = self._in_flight.proposals < most and (
             self._in_flight.proposals + waiting < TUNING.open_candidates * most
@@ -215,6 +216,11 @@ class _Steps(SharedSteps):
             break_even=self._break_even,
         )
         return Threshold(against=parent.id, sequential=terms)
+
+    @property
+    def _most_open(self) -> float:
+        search = self._state.spec.search
+        return TUNING.open_rounds * search.width * search.islands
 
     @cached_property
     def _calibration(self) -> Calibration:

@@ -12,6 +12,7 @@ class Tuning:
     # Budget forecasts
     # Factor on the mean cost and latency in a forecast, as children are often longer than the mean.
     forecast_margin: float = 1.25
+    reflection_reservation: float = 2.2  # times its mean cost, that an open reflection holds
     tail_latencies: float = 3  # mean latencies allowed for the last call of a batch
     # Share of the time limit allowed for a straggler, so that one hung call cannot end the search.
     longest_tail: float = 0.2

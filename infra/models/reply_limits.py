@@ -11,7 +11,7 @@ from evofleet.infra.models.request import Request
 from evofleet.pipelines.config.spec import REPLY_LIMITS, Price
 
 _FEWEST_REPLIES = 4
-_HEADROOM = 2.5  # times the longest reply so far
+_HEADROOM = 1.5  # times the longest reply so far
 _LOWEST = 512  # tokens
 _THINKING = {"thinking", "reasoning_effort"}  # a thinking budget must stay below the limit
 

@@ -50,11 +50,10 @@ class Budget:
             return "max_evals"
         answered = max(1, usage.reflections - usage.open_reflections)
         reflection_cost = (usage.cost - usage.eval_cost - self._rubric_cost) / answered
-        cost = (
-            usage.cost
-            + self._cost_of(ahead)
-            + (in_flight.proposals + reflections) * reflection_cost
-        )
+        # A new proposal would wait until the budget can hold its reservation beside the others.
+        held = TUNING.reflection_reservation if reflections else 1
+        proposals = in_flight.proposals + reflections
+        cost = usage.cost + self._cost_of(ahead) + proposals * held * reflection_cost
         if limits.max_cost and cost > self.share * limits.max_cost:
             return "max_cost"
         # The search leaves room for a straggler. The last validation takes its chance.

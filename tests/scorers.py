@@ -82,7 +82,7 @@ class Shout:
 
 
 class Tutor:
-    """It has the reflection model write one rule, for the worst case."""
+    """A strategy that has the reflection model write one rule, for the worst case."""
 
     name = "tutor"
 

@@ -10,7 +10,7 @@ def run_on_virtual_clock(coroutine):
 
 
 class _VirtualLoop(asyncio.BaseEventLoop):
-    """It is its own selector, and does no I/O: where it would wait, it sets the clock forward."""
+    """A loop that is its own selector, with no I/O: in place of a wait, it advances the clock."""
 
     def __init__(self):
         super().__init__()

@@ -40,7 +40,7 @@ breakdown = {
     "Task calls on val": sum(call.row.startswith("val:") for call in calls),
     "Generations to the best": len(lineage) - 1,
     "Seconds until it is written": born - events[0].time,
-    "Seconds to screen and verify it": found - born,
+    "Seconds for its minibatch and val": found - born,
     "Seconds to end the run": time.time() - found,
 }
 Path("result.json").write_text(json.dumps(best | {"leaders": leaders, "breakdown": breakdown}))

@@ -40,11 +40,11 @@ def spec(train=40, val=40, test=0, kind="builtin", limits=None, **options):
 _FIRST_MINIBATCH = minibatch_rows(0, spec().sizes)
 
 
-def entry(text, screen=None, **fields):
+def entry(text, minibatch=None, **fields):
     candidate = Candidate.of(text)
-    screen = screen or _FIRST_MINIBATCH
+    minibatch = minibatch or _FIRST_MINIBATCH
     return CandidateRecord(
-        id=candidate.id, candidate=candidate, screen=screen, **{"island": 0} | fields
+        id=candidate.id, candidate=candidate, screen=minibatch, **{"island": 0} | fields
     )
 
 

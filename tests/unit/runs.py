@@ -71,13 +71,13 @@ class Run:
         """Return a dead letter where the job is to kill its workers."""
 
     def verdicts(self):
-        return Counter(decided.verdict for decided in self.facts("judged"))
+        return Counter(decided.verdict for decided in self.entries("judged"))
 
-    def facts(self, kind):
+    def entries(self, kind):
         return [logged for logged in self.log if logged.kind == kind]
 
     def proposals(self):
-        return [admitted.job for admitted in self.facts("admitted") if admitted.job.proposal]
+        return [admitted.job for admitted in self.entries("admitted") if admitted.job.proposal]
 
     async def _run(self, started, seed):
         await self._store.create(started, Identity(parts={}), [seed], _val(self.spec.sizes.val))

@@ -24,7 +24,7 @@ optimize = evofleet.install(app)
 
 @app.task(rate_limit=0)
 def name_of(result):
-    """It needs its thread to be free of anyone else's event loop."""
+    """Return the name, which needs a thread free of anyone else's event loop."""
     return asyncio.run(asyncio.sleep(0, result["run"]))
 
 

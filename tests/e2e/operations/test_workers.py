@@ -99,11 +99,11 @@ def test_a_task_that_kills_its_worker_is_dead_lettered_and_can_be_retried(
     provider.script = poison_once
     handle = run.submit(provider, **scorer, **endless, concurrency=24)
 
-    def dead_work():
+    def dead_lettered_jobs():
         hurry_leases(pair, handle.name)
         return pair.overview().runs[0].dead
 
-    (dead,) = wait_for(dead_work, every=0.2)
+    (dead,) = wait_for(dead_lettered_jobs, every=0.2)
     assert (dead.step, handle.status().status) == ("evaluate_shard", "running")
     assert "4 workers in a row died" in dead.error
     (tmp_path / "antidote").touch()

@@ -40,7 +40,7 @@ def one_short(pairs):
 
 
 def beats_the_record(pairs, opt_states=None):
-    """It shows reflection the best length so far."""
+    """Show reflection the best length so far."""
     bests = [[each["side_info"]["length"] for each in s.best_example_evals] for s in opt_states]
     return [
         (len(text), {"length": len(text), "records": best})

@@ -42,15 +42,15 @@ def test_another_candidate_model_and_data(finished, run, serve, cli, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("bar", "status"), [("--min-score 1", 0), ("--min-gain 1", 0), ("--min-score 1.01", 1)]
+    ("threshold", "status"), [("--min-score 1", 0), ("--min-gain 1", 0), ("--min-score 1.01", 1)]
 )
-def test_the_thresholds_set_the_exit_status(serve, cli, tmp_path, monkeypatch, bar, status):
+def test_the_thresholds_set_the_exit_status(serve, cli, tmp_path, monkeypatch, threshold, status):
     provider = serve()
     provider.world.write(tmp_path)
     (tmp_path / "new.txt").write_text(rules(provider))
     monkeypatch.chdir(tmp_path)
     files = "--prompt-file new.txt --baseline-file seed.txt --data test.jsonl"
-    given = f"verify {files} --task-model openai/task --api-base {provider.url} {bar}"
+    given = f"verify {files} --task-model openai/task --api-base {provider.url} {threshold}"
     assert ("Failed: The score" in cli(*given.split(), status=status).stdout) == bool(status)
 
 

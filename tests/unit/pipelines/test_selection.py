@@ -32,8 +32,8 @@ def searched(case, children, step, seed, width=4):
     rng, inputs = Random(seed), case.val // case.copies
 
     def candidate(skill, luck):
-        bar = NormalDist().inv_cdf(skill)
-        scores = [skill + 0.2 * each if case.graded else float(each < bar) for each in luck]
+        threshold = NormalDist().inv_cdf(skill)
+        scores = [skill + 0.2 * each if case.graded else float(each < threshold) for each in luck]
         return skill, luck, [-100 if rng.random() < case.outliers else s for s in scores]
 
     def child(skill, luck, _):

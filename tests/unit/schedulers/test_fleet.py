@@ -55,7 +55,7 @@ class Deadly(Run):
 
     def death(self, job):
         child = job.candidate and not self.state.population.by_id[job.candidate].is_seed
-        if child and len(self.facts("set_aside")) < self.deaths:
+        if child and len(self.entries("set_aside")) < self.deaths:
             return recovery.dead_letter(job.id, "evaluate_shard", stalls=4)
         return None
 

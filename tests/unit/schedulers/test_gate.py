@@ -12,10 +12,10 @@ from tests.unit.builders import outcomes, spec
 
 
 def verdict(child, parent, rung=1, kind="builtin", **terms):
-    bar = parent and Threshold(against="parent", **terms or {"slack": 0.25})
+    threshold = parent and Threshold(against="parent", **terms or {"slack": 0.25})
     rows, theirs = first_rows("val", len(child)), outcomes(parent or [])
     decided = gate.verdict(
-        Evidence(spec(kind=kind), "child", rung, rows, outcomes(child), bar, theirs)
+        Evidence(spec(kind=kind), "child", rung, rows, outcomes(child), threshold, theirs)
     )
     return decided and decided.verdict
 
@@ -74,12 +74,12 @@ def test_a_threshold_can_ask_for_a_lead_or_allow_a_loss():
 
 
 @pytest.mark.parametrize(
-    ("preset", "screen", "rungs"),
+    ("preset", "minibatch", "rungs"),
     [("conservative", 18, (25, 50, 100)), ("aggressive", 8, (20, 100)), ("none", 12, (100,))],
 )
-def test_a_preset_shapes_the_ladder(preset, screen, rungs):
+def test_a_preset_shapes_the_ladder(preset, minibatch, rungs):
     sizes = size_rungs(100, 100, 0, Ladder(ladder=preset))
-    assert (sizes.screen, sizes.rungs) == (screen, rungs)
+    assert (sizes.minibatch, sizes.rungs) == (minibatch, rungs)
 
 
 @pytest.mark.parametrize(

@@ -21,7 +21,7 @@ class OneAtATime:
             rows = each.unfinished("val", sizes.val) if each.rung else each.minibatch
             yield ScoreRows("search", each, tuple(each.missing(rows)))
         best = state.best
-        yield Propose([best], {best: 0}, sizes.screen, lambda *_: None, lambda parent: [])
+        yield Propose([best], {best: 0}, sizes.minibatch, lambda *_: None, lambda parent: [])
 
     def verdict(self, evidence):
         is_last = evidence.rung == evidence.spec.sizes.last_rung

@@ -68,22 +68,22 @@ def test_the_rounds_limit_counts_for_each_island():
 
 def test_rounds_overlap():
     run, open_rounds, most = Run(spec(parents=1, limits={"max_rounds": 9}), step=0), {}, 0
-    for fact in run.log:
-        if fact.kind == "admitted" and fact.job.proposal:
-            open_rounds[fact.job.id] = fact.job.round
-        elif fact.kind == "closed":
-            open_rounds.pop(fact.job, None)
+    for entry in run.log:
+        if entry.kind == "admitted" and entry.job.proposal:
+            open_rounds[entry.job.id] = entry.job.round
+        elif entry.kind == "closed":
+            open_rounds.pop(entry.job, None)
         most = max(most, len(set(open_rounds.values())))
     assert most > 1
 
 
 def test_reflection_never_sees_val_and_test_waits_for_the_selection():
     run = Run(spec(test=10, limits={"max_evals": 500}), step=0.05)
-    jobs = [fact.job for fact in run.log if fact.kind == "admitted"]
+    jobs = [entry.job for entry in run.log if entry.kind == "admitted"]
     seen = {row for j in jobs if j.proposal for row in j.proposal.traces + j.proposal.spares}
     assert {row.partition(":")[0] for row in seen} == {"train"}
     before = run.log[: run.log.index(run.state.lifecycle.selected)]
-    assert not any(fact.kind == "scored" and fact.row.startswith("test") for fact in before)
+    assert not any(entry.kind == "scored" and entry.row.startswith("test") for entry in before)
 
 
 def test_pure_noise_rarely_shows_a_gain():

@@ -73,7 +73,7 @@ def test_reflection_sees_one_parent_or_several(mates):
 )
 def test_only_a_rounds_best_improvements_move_up(options, most):
     run = Run(rounds(5, parents=10, force_after=99, **options), 0.1, start=0.1)
-    cuts = [fact for fact in run.facts("judged") if fact.by == "cohort" and fact.rung == 1]
+    cuts = [entry for entry in run.entries("judged") if entry.by == "cohort" and entry.rung == 1]
     assert cuts
     assert any(child.rung > 0 for child in run.state.population.seeds[0].children)
     for cohort in run.state.proposals.rounds.values():
@@ -85,12 +85,12 @@ def test_only_a_rounds_best_improvements_move_up(options, most):
 
 def test_the_queue_is_bounded_and_keeps_its_best():
     run, state, longest = Run(rounds(15, queue_limit=3), 0.02), RunState(), 0
-    for fact in run.log:
-        state.apply(fact)
-        if fact.kind == "admitted" and fact.job.proposal:
+    for entry in run.log:
+        state.apply(entry)
+        if entry.kind == "admitted" and entry.job.proposal:
             longest = max(longest, len(state.population.queued))
     assert longest <= 3
-    assert any(fact.by == "queue" for fact in run.facts("judged"))
+    assert any(entry.by == "queue" for entry in run.entries("judged"))
     assert run.result.best.val.score > run.result.seed.val.score
 
 
@@ -125,11 +125,11 @@ def test_rung_tolerances_hold_on_each_rung_and_on_the_last():
     seed, checked = run.state.population.seeds[0], set()
     for rung, tolerance in enumerate((0.08, 0.08, 0.05, 0.02)):
         assert threshold_for(run.state, seed, "reflection", rung).lead == -tolerance
-        for fact in run.facts("judged"):
-            parent = run.state.population.by_id[fact.candidate].parent
-            if fact.rung == rung == 0 and parent and fact.against == parent.id:
-                assert (fact.verdict == "pruned") == (fact.gain < -tolerance)
-                checked.add(fact.verdict)
+        for entry in run.entries("judged"):
+            parent = run.state.population.by_id[entry.candidate].parent
+            if entry.rung == rung == 0 and parent and entry.against == parent.id:
+                assert (entry.verdict == "pruned") == (entry.gain < -tolerance)
+                checked.add(entry.verdict)
     assert checked == {"pruned", "promoted"}
 
 
@@ -139,11 +139,13 @@ def test_an_absent_parents_lead_is_shrunk_towards_the_baseline():
     parent = next(
         m for m in state.population.by_id.values() if m.depth == 2 and not m.prefix["val"]
     )
-    bars = [threshold_for(state, parent, "reflection", rung) for rung in (1, 2, 3)]
+    thresholds = [threshold_for(state, parent, "reflection", rung) for rung in (1, 2, 3)]
     ahead = parent.mean(state.score_range, score_estimates.train_offset(state.archive)) - base
     record = run.result.best.val.score - base
-    assert {bar.against for bar in bars} == {run.result.seed.id}
-    assert [b.lead for b in bars] == pytest.approx([0.7 * ahead, 0.85 * ahead, min(ahead, record)])
+    assert {threshold.against for threshold in thresholds} == {run.result.seed.id}
+    assert [each.min_gain for each in thresholds] == pytest.approx(
+        [0.7 * ahead, 0.85 * ahead, min(ahead, record)]
+    )
 
 
 def test_the_minibatch_follows_the_prune_rate_when_told_to():
@@ -161,8 +163,8 @@ def test_the_minibatch_follows_the_prune_rate_when_told_to():
 def test_more_siblings_are_open_at_once_where_most_are_pruned():
     def most_open(**options):
         state, most = RunState(), 0
-        for fact in Run(rounds(30, **options), -2, start=0.9).log:
-            state.apply(fact)
+        for entry in Run(rounds(30, **options), -2, start=0.9).log:
+            state.apply(entry)
             most = max(most, sum(job.candidate is None for job in state.jobs.open.values()))
         return most
 
@@ -249,9 +251,9 @@ def test_enough_is_left_to_compress_the_final_best():
 
 def test_a_staged_run_turns_to_temperatures_at_seven_tenths_of_its_budget():
     run = Run(spec(limits={"max_evals": 3000}, staged=True, patience=99), 0.01, start=0.2)
-    (staged,) = run.facts("staged")
+    (staged,) = run.entries("staged")
     before = run.log[: run.log.index(staged)]
-    assert 0.6 * 3000 < sum(fact.kind == "scored" for fact in before) < 0.75 * 3000
+    assert 0.6 * 3000 < sum(entry.kind == "scored" for entry in before) < 0.75 * 3000
     later = [job.proposal for job in run.proposals() if log_entries.Admitted(job=job) not in before]
     assert [(p.strategy, p.parents) for p in later] == [
         ("temperature", (id,)) for id in staged.finalists
@@ -261,15 +263,15 @@ def test_a_staged_run_turns_to_temperatures_at_seven_tenths_of_its_budget():
 
 def test_reflection_gets_relatives_failures_on_rows_that_its_parent_lacks():
     state, borrowed = RunState(), 0
-    for fact in Run(rounds(6), 0.05, start=0.6).log:
-        if fact.kind == "admitted" and (proposal := fact.job.proposal):
+    for entry in Run(rounds(6), 0.05, start=0.6).log:
+        if entry.kind == "admitted" and (proposal := entry.job.proposal):
             assert proposal.failures + len(proposal.borrowed) <= 8
             for row, relative in proposal.borrowed.items():
                 assert row.startswith("train")
                 assert row not in state.population.by_id[proposal.parents[0]].outcomes
                 assert state.population.by_id[relative].outcomes[row].score == 0
             borrowed += len(proposal.borrowed)
-        state.apply(fact)
+        state.apply(entry)
     assert borrowed
 
 
@@ -281,8 +283,8 @@ def test_a_thrifty_run_has_one_proposal_open_and_spends_less():
     fast, thrifty, state = towards_the_target("fast"), towards_the_target("thrifty"), RunState()
     assert {run.result.stop_reason for run in thrifty} == {"target"}
     assert sum(run.evals for run in thrifty) < 0.8 * sum(run.evals for run in fast)
-    for fact in thrifty[0].log:
-        state.apply(fact)
+    for entry in thrifty[0].log:
+        state.apply(entry)
         assert sum(job.candidate is None for job in state.jobs.open.values()) <= 1
 
 

@@ -35,7 +35,7 @@ def test_once_time_is_short_val_rows_go_to_one_leader_until_it_is_finished(seed)
     assert run.result.stop_reason == "max_seconds"
     assert run.result.best.val.n == 400
     assert run.result.best.val.score > run.result.seed.val.score
-    closing = [fact.job.candidate for fact in run.facts("admitted") if fact.job.is_ungated_val]
+    closing = [entry.job.candidate for entry in run.entries("admitted") if entry.job.is_ungated_val]
     assert closing == sorted(closing, key=closing.index)
     assert run.result.best.id in closing
 
@@ -44,7 +44,7 @@ def test_once_time_is_short_val_rows_go_to_one_leader_until_it_is_finished(seed)
 def test_the_last_leader_is_not_pruned_on_its_first_few_rows(options):
     for seed in range(6):
         run = Timed(limited(70, **options), lambda _, rng: rng.gauss(0.02, 0.04), seed, start=0.2)
-        first = next(fact.job for fact in run.facts("admitted") if fact.job.is_ungated_val)
+        first = next(entry.job for entry in run.entries("admitted") if entry.job.is_ungated_val)
         assert run.state.population.by_id[first.candidate].status != "pruned"
 
 
@@ -56,7 +56,7 @@ def test_a_last_leader_whose_job_is_dead_lettered_makes_way_for_the_next():
             return None
 
     run = Poisoned(limited(70), 0.06, start=0.2)
-    dead = next(fact.job for fact in run.facts("admitted") if fact.job.is_ungated_val)
+    dead = next(entry.job for entry in run.entries("admitted") if entry.job.is_ungated_val)
     assert len(run.state.population.by_id[dead.candidate].outcomes) < 200
     assert run.result.best.id not in (run.result.seed.id, dead.candidate)
 

@@ -5,7 +5,7 @@ import pytest
 
 import evofleet
 from evofleet.testing import Response
-from tests.support import HARD, NOISE, reflecting, wait_for
+from tests.support import HARD, NOISE, knows, reflecting, wait_for
 
 PRICED = {
     "task_price": (1000, 2000),
@@ -115,3 +115,22 @@ def test_a_finished_run_is_returned_as_it_is_or_goes_on_with_a_larger_budget(run
     assert provider.stats.repeats == 0
     with pytest.raises(evofleet.BadInput, match="differs in the metric, the val rows"):
         run(provider, name=first.run, metric="contains", val=provider.world.test)
+
+
+def test_a_reply_that_the_lowered_limit_cuts_off_is_asked_for_again_and_never_scored(run, serve):
+    provider, limits = serve(replace(HARD, val=40)), []
+    long_row = provider.world.val[0]
+
+    def script(request):
+        if request.is_reflection:
+            return None
+        limits.append(limit := request.body["max_tokens"])
+        if request.texts[-1] == long_row["input"] and limit < 4096:
+            return Response("Let me", finish_reason="length")
+        return Response(f"### {knows(provider)[request.texts[-1]]}")
+
+    provider.script = script
+    result = run(provider, max_cost=1, task_price=(1, 2), reflection_price=(1, 2), concurrency=2)
+    assert (result.seed.val.score, result.stop_reason) == (1, "perfect")
+    assert limits[limits.index(512) :].count(4096) >= 1
+    assert result.spend.evals == provider.stats.task > run.state.evaluations.count

@@ -16,6 +16,11 @@ def rung_rows(record: CandidateRecord, rung: int, sizes: Sizes) -> tuple[str, ..
     return record.minibatch if rung == 0 else first_rows("val", sizes.rungs[rung - 1])
 
 
+def hard_places(sizes: Sizes) -> int:
+    """Return how many of a minibatch's places the rows tagged as hard may take."""
+    return sizes.minibatch // 4
+
+
 def minibatch_rows(
     batch: int,
     sizes: Sizes,
@@ -29,7 +34,7 @@ def minibatch_rows(
     It skips the rows in `without` unless that leaves none. The `hard` rows take turns in a quarter
     of its places.
     """
-    places = min(len(hard), sizes.minibatch // 4)
+    places = min(len(hard), hard_places(sizes))
     tagged = [hard[(batch * places + i) % len(hard)] for i in range(places)]
     start = batch * (sizes.minibatch - places)
     window = (row_id("train", (start + i) % sizes.train) for i in range(sizes.train))

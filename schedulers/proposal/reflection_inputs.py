@@ -9,7 +9,7 @@ from evofleet.pipelines.state.candidate_state import CandidateState, answered
 from evofleet.pipelines.state.jobs import Attempt, Proposal
 from evofleet.pipelines.state.log_entries import Refused
 from evofleet.pipelines.state.run_state import RunState
-from evofleet.pipelines.state.rungs import minibatch_rows
+from evofleet.pipelines.state.rungs import hard_places, minibatch_rows
 from evofleet.pipelines.stats.paired import compare
 from evofleet.pipelines.stats.score_range import ScoreRange
 from evofleet.pipelines.strategies import traits_of
@@ -59,8 +59,12 @@ def _minibatch(state: RunState, parents: Sequence[CandidateState], size: int) ->
     examples = {example.id for each in parents for example in each.content.examples}
     first = len(state.population.seeds) + state.proposals.by_island.total()
     hard, scored = state.lifecycle.hard_rows, parents[0].train_rows
+    # So few tagged rows would be in every minibatch, and reflection would never read them.
+    withheld = hard if first % 2 and len(hard) <= hard_places(state.spec.sizes) else ()
     windows = (
-        minibatch_rows(batch, state.spec.sizes, size=size, hard=hard, without=examples)
+        minibatch_rows(
+            batch, state.spec.sizes, size=size, hard=hard, without={*examples, *withheld}
+        )
         for batch in (first, first + 1)
     )
     return max(windows, key=lambda window: sum(row not in window for row in scored) >= size / 2)

@@ -34,10 +34,11 @@ def yield_of(state: RunState, name: str) -> float:
     latest = stats.children[-TUNING.latest_gains :]
     scale = len(stats.children) / len(latest) if latest else 0
     gained = scale * sum(map(_gain, latest)) / state.observed_range.span
-    rows = (
-        scale * sum(_rows(child, state.evaluations.usage) for child in latest)
-        + minibatch * stats.proposals
-    )
+    rows: float = minibatch * stats.proposals
+    if state.spec.ladder.is_sequential:  # a fixed ladder gives val its share whoever proposes
+        rows += scale * sum(_rows(child, state.evaluations.usage) for child in latest)
+    else:
+        rows = max(rows, scale * sum(len(child.minibatch) for child in latest))
     # The prior's proposals cost what the real ones did, or an expensive strategy would look cheap.
     each = (rows + _in_evaluations(stats.usage, state.evaluations.usage)) / stats.proposals
     prior = traits_of(name).prior_gain * TUNING.prior_proposals

@@ -50,6 +50,7 @@ class _Steps(SharedSteps):
             yield from self._proposal()
         yield from self._seed_rows()
         yield from self._prunes()
+        yield from self._guards()
         yield from self._minibatches()
         yield from self._parents_ahead_of_their_children()
         yield from self._leaders_train_rows()
@@ -57,7 +58,6 @@ class _Steps(SharedSteps):
             yield from self._proposal()
         yield from self._val_rows()
         yield from self._proposal()
-        yield from self._guards()
 
     def _minibatches(self) -> Iterator[ScoreRows]:
         if "search" not in self._state.jobs.exhausted:
@@ -68,7 +68,7 @@ class _Steps(SharedSteps):
     def _leaders_train_rows(self) -> Iterator[ScoreRows]:
         """Score the next parent on more of train, so that reflection has failures to read."""
         wanted = min(self._sizes.train, int(TUNING.train_rows_per_price * self._price))
-        if self._situation.stop or not self._leaders or self._state.spec.one_problem:
+        if not self._is_searching or not self._leaders or self._state.spec.one_problem:
             return
         leader = self._leaders[0]
         more = wanted - len(leader.train_rows) - self._in_flight.rows_of(leader, "train")
@@ -100,6 +100,8 @@ class _Steps(SharedSteps):
             is_variant = validation_queue.is_variant(self._state, child)
             if situation.goal and not traits_of(child.strategy).shortens:
                 continue
+            if self._state.lifecycle.finalists and not (is_variant or situation.stop):
+                continue  # the second stage's share goes to temperatures first
             budget = situation.budget if is_variant else situation.stage_budget
             done = self._val_done(child) + self._in_flight.rows_of(child, "val")
             if budget.lacks(promised + self._sizes.val - done, VALIDATE):
@@ -180,8 +182,7 @@ class _Steps(SharedSteps):
         state = self._state
         if dropped := validation_queue.overflow(state.spec, state.population, self._leaders):
             yield dropped
-        searching = not (self._situation.stop or state.lifecycle.finalists)
-        if searching and (forced := forced_promotion.forced(state, self._estimates)):
+        if self._is_searching and (forced := forced_promotion.forced(state, self._estimates)):
             yield forced
 
     def _worth_borrowing_from(self, parent: CandidateState) -> list[CandidateState]:
@@ -221,6 +222,11 @@ class _Steps(SharedSteps):
     def _most_open(self) -> float:
         search = self._state.spec.search
         return TUNING.open_rounds * search.width * search.islands
+
+    @property
+    def _is_searching(self) -> bool:
+        """Whether new texts may still be proposed."""
+        return not (self._situation.stop or self._state.lifecycle.finalists)
 
     @cached_property
     def _calibration(self) -> Calibration:

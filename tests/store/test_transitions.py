@@ -201,7 +201,7 @@ async def test_a_job_in_a_newer_format_is_left_for_another_worker(bench):
 async def test_values_carry_their_format_and_a_newer_one_is_refused(bench):
     redis = bench.run.store.redis
     version, spec = msgpack.unpackb(await redis.hget(bench.run.key("meta"), "spec"))
-    assert (version, spec["limits"]["max_evals"]) == (1, 10)
+    assert (version, spec["limits"]["max_evals"]) == (2, 10)  # the default gate came in format 2
     await redis.xadd(bench.run.key("log"), {"fact": msgpack.packb([FORMAT + 1, {}])})
     with pytest.raises(NewerFormat, match="upgrade evofleet"):
         await bench.view()

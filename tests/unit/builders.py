@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from evofleet.pipelines.config.spec import (
     Ladder,
     Limits,
@@ -16,6 +18,14 @@ from evofleet.pipelines.data.examples import Example
 from evofleet.pipelines.data.outcomes import Outcome
 from evofleet.pipelines.state.rungs import minibatch_rows
 from evofleet.schedulers.limits.rung_sizes import size_rungs
+
+GATES = ("sequential", "parent")
+on_both_gates = pytest.mark.parametrize("gate", GATES)
+
+
+def seeds_and_gates(count):
+    """Return this many random seeds, each with a gate. The gates take turns."""
+    return [(seed, GATES[seed % 2]) for seed in range(count)]
 
 
 def spec(train=40, val=40, test=0, kind="builtin", limits=None, **options):

@@ -113,7 +113,9 @@ def test_a_scoring_function_ranks_on_objectives_tokens_and_cost(run, serve, opti
         )
 
     provider = serve(script=script)
-    result = run(provider, prompt="Wordy.", **{"metric": scorers.right_and_brief} | options, **ONCE)
+    # Under the default gate, a tie would go to the terse prompt whatever the scoring function.
+    usual = {"prompt": "Wordy.", "metric": scorers.right_and_brief, "gate": "parent"}
+    result = run(provider, **usual | options, **ONCE)
     assert result.best.text == winner
     assert "ranked by" in result.metric
     words = None if "metric" in options else {"Terse.": 1, "Wordy.": 7}[winner]

@@ -3,7 +3,7 @@ import pytest
 from evofleet.pipelines.state.progress import Point, Snapshot
 from evofleet.pipelines.stats.score_range import ScoreRange
 from evofleet.schedulers.limits.convergence import why_converged
-from tests.unit.builders import spec
+from tests.unit.builders import on_both_gates, spec
 from tests.unit.runs import Run
 
 
@@ -53,7 +53,8 @@ def test_hypervolume_is_the_area_under_the_frontier():
     assert epoch.hypervolume(0, 100) == pytest.approx(0.5 * 0.9 + 0.4 * 0.5)
 
 
-def test_a_run_with_no_limit_stops_by_itself_and_says_why():
-    result = Run(spec(), step=-0.1).result
+@on_both_gates
+def test_a_run_with_no_limit_stops_by_itself_and_says_why(gate):
+    result = Run(spec(gate=gate), step=-0.1).result
     assert result.stop_reason == "converged"
     assert "epochs" in result.stop_detail

@@ -10,7 +10,7 @@ from evofleet.pipelines.state.usage import UsageCounters
 from evofleet.schedulers.limits import concurrency
 from evofleet.schedulers.planner import decide
 from evofleet.schedulers.service import recovery
-from tests.unit.builders import spec
+from tests.unit.builders import on_both_gates, seeds_and_gates, spec
 from tests.unit.runs import Run
 
 
@@ -60,15 +60,16 @@ class Deadly(Run):
         return None
 
 
-@pytest.mark.parametrize("seed", range(5))
-def test_a_run_goes_on_without_a_candidate_that_kills_workers(seed):
-    run = Deadly(spec(limits={"max_evals": 600}), step=0.1, seed=seed)
+@pytest.mark.parametrize(("seed", "gate"), seeds_and_gates(5))
+def test_a_run_goes_on_without_a_candidate_that_kills_workers(seed, gate):
+    run = Deadly(spec(limits={"max_evals": 600}, gate=gate), step=0.1, seed=seed)
     assert run.state.lifecycle.halted.state == "finished"
     assert "was dead-lettered" in run.result.warnings[0]
 
 
-def test_a_run_whose_children_all_kill_workers_fails():
-    run = type("Doomed", (Deadly,), {"deaths": 100})(spec(), step=0.1)
+@on_both_gates
+def test_a_run_whose_children_all_kill_workers_fails(gate):
+    run = type("Doomed", (Deadly,), {"deaths": 100})(spec(gate=gate), step=0.1)
     assert "work that kills its workers" in run.state.lifecycle.halted.error
     assert len({job.candidate for job in run.state.jobs.dead.values()}) == 3
 

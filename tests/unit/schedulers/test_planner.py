@@ -3,13 +3,15 @@ from hypothesis import strategies as st
 
 from evofleet.schedulers.limits.rung_sizes import child_evals, least_evals
 from evofleet.schedulers.proposal import temperature_stage
-from tests.unit.builders import spec
+from tests.unit.builders import on_both_gates, seeds_and_gates, spec
 from tests.unit.runs import Run
 
-OPTIONS = {
+FIXED_LADDER = {
     "ladder": st.sampled_from(["conservative", "aggressive", "none"]),
     "gate": st.just("halving"),
     "keep": st.integers(1, 2),
+}
+OPTIONS = {
     "mutations": st.just(2),
     "merge_every": st.just(1),
     "compress_every": st.just(1),
@@ -26,7 +28,8 @@ OPTIONS = {
     islands=st.integers(1, 4),
     concurrency=st.sampled_from([None, 1, 8, 64]),
     step=st.sampled_from([-0.2, 0, 0.1]),
-    options=st.fixed_dictionaries({}, optional=OPTIONS),
+    options=st.fixed_dictionaries({"gate": st.just("sequential")}, optional=OPTIONS)
+    | st.fixed_dictionaries({}, optional=OPTIONS | FIXED_LADDER),
 )
 def test_every_run_ends_in_budget_with_full_scores(
     seed, sizes, spare, islands, concurrency, step, options
@@ -48,26 +51,31 @@ def test_every_run_ends_in_budget_with_full_scores(
     assert run.state.proposals.by_island.total() or run.result.stop_reason == "perfect"
 
 
-def test_a_stagnant_rung_has_its_best_forced_up_and_the_run_converges():
-    run = Run(spec(force_after=2, epoch=1, patience=5), step=-0.9, start=0.9)
+@on_both_gates
+def test_a_stagnant_rung_has_its_best_forced_up_and_the_run_converges(gate):
+    run = Run(spec(force_after=2, epoch=1, patience=8, gate=gate), step=-0.9, start=0.9)
     assert run.verdicts()["forced"] >= 1
     assert run.result.stop_reason == "converged"
     assert run.result.best.text == "seed"
 
 
-def test_nothing_is_forced_before_its_time():
-    run = Run(spec(force_after=50, epoch=1, patience=5), step=-0.9, start=0.9)
+@on_both_gates
+def test_nothing_is_forced_before_its_time(gate):
+    run = Run(spec(force_after=50, epoch=1, patience=8, gate=gate), step=-0.9, start=0.9)
     assert run.verdicts()["forced"] == 0
 
 
-def test_the_rounds_limit_counts_for_each_island():
-    run = Run(spec(islands=3, parents=2, limits={"max_rounds": 2}), step=0)
+@on_both_gates
+def test_the_rounds_limit_counts_for_each_island(gate):
+    run = Run(spec(islands=3, parents=2, limits={"max_rounds": 2}, gate=gate), step=0)
     assert run.state.proposals.by_island == {0: 4, 1: 4, 2: 4}
     assert run.result.stop_reason == "max_rounds"
 
 
-def test_rounds_overlap():
-    run, open_rounds, most = Run(spec(parents=1, limits={"max_rounds": 9}), step=0), {}, 0
+@on_both_gates
+def test_rounds_overlap(gate):
+    run = Run(spec(parents=1, limits={"max_rounds": 9}, gate=gate), step=0)
+    open_rounds, most = {}, 0
     for entry in run.log:
         if entry.kind == "admitted" and entry.job.proposal:
             open_rounds[entry.job.id] = entry.job.round
@@ -77,8 +85,9 @@ def test_rounds_overlap():
     assert most > 1
 
 
-def test_reflection_never_sees_val_and_test_waits_for_the_selection():
-    run = Run(spec(test=10, limits={"max_evals": 500}), step=0.05)
+@on_both_gates
+def test_reflection_never_sees_val_and_test_waits_for_the_selection(gate):
+    run = Run(spec(test=10, limits={"max_evals": 500}, gate=gate), step=0.05)
     jobs = [entry.job for entry in run.log if entry.kind == "admitted"]
     seen = {row for j in jobs if j.proposal for row in j.proposal.traces + j.proposal.spares}
     assert {row.partition(":")[0] for row in seen} == {"train"}
@@ -93,6 +102,6 @@ def test_pure_noise_rarely_shows_a_gain():
 
 
 def test_what_is_reserved_for_a_large_val_validates_the_leader():
-    tight = spec(val=300, limits={"max_evals": 1200})
-    runs = [Run(tight, step=0.04, seed=seed, start=0.25) for seed in range(15)]
-    assert all(len(run.state.archive.candidates) > 1 for run in runs)
+    for seed, gate in seeds_and_gates(15):
+        tight = spec(val=300, limits={"max_evals": 1200}, gate=gate)
+        assert len(Run(tight, step=0.04, seed=seed, start=0.25).state.archive.candidates) > 1

@@ -12,7 +12,7 @@ from evofleet.pipelines.state import log_entries
 from evofleet.pipelines.state.run_state import RunState
 from evofleet.schedulers.promotion.ladder.thresholds import threshold_for
 from evofleet.schedulers.proposal import parent_selection, score_estimates
-from tests.unit.builders import spec
+from tests.unit.builders import on_both_gates, seeds_and_gates, spec
 from tests.unit.runs import Run
 
 
@@ -179,9 +179,12 @@ def test_the_ladder_saves_most_of_what_scoring_in_full_would_cost():
     assert laddered.evals < 0.4 * full.evals
 
 
-def test_speed_bias_ends_sooner_and_says_that_its_score_is_partial():
+@on_both_gates
+def test_speed_bias_ends_sooner_and_says_that_its_score_is_partial(gate):
     def run(bias):
-        return Run(spec(100, 400, limits={"target": 0.6}, speed_bias=bias), 0.3, start=0.3)
+        return Run(
+            spec(100, 400, limits={"target": 0.6}, speed_bias=bias, gate=gate), 0.3, start=0.3
+        )
 
     sure, hasty = run(0), run(1)
     assert hasty.evals < sure.evals
@@ -192,8 +195,9 @@ def test_speed_bias_ends_sooner_and_says_that_its_score_is_partial():
     assert hasty.result.best.id not in [prompt.id for prompt in hasty.result.frontier]
 
 
-def test_cases_cover_the_set_and_favour_rows_tagged_as_hard():
-    run = Run(rounds(25), 0, start=0, hard=("train:70", "train:71"))
+@on_both_gates
+def test_cases_cover_the_set_and_favour_rows_tagged_as_hard(gate):
+    run = Run(rounds(25, gate=gate), 0, start=0, hard=("train:70", "train:71"))
     shown = Counter(row for job in run.proposals() for row in job.proposal.traces)
     assert len(shown) > 80
     assert {row for row, _ in shown.most_common(2)} == {"train:70", "train:71"}
@@ -236,14 +240,14 @@ def test_an_easier_train_set_is_allowed_for():
 
 @pytest.mark.parametrize("limits", [{"max_rounds": 1}, {"max_evals": 340}, {"max_evals": 900}])
 def test_a_small_limit_leaves_the_second_stage_its_share(limits):
-    for seed in range(8):
-        run = Run(spec(limits=limits, staged=True), 0.05, seed, start=0.2)
+    for seed, gate in seeds_and_gates(8):
+        run = Run(spec(limits=limits, staged=True, gate=gate), 0.05, seed, start=0.2)
         assert run.proposals()[-1].proposal.strategy == "temperature"
 
 
 def test_enough_is_left_to_compress_the_final_best():
-    options = spec(limits={"max_evals": 700}, compress_every=99)
-    for seed in range(8):
+    for seed, gate in seeds_and_gates(8):
+        options = spec(limits={"max_evals": 700}, compress_every=99, gate=gate)
         run = Run(options, lambda job, rng: 0.03, seed, start=0.2)
         assert run.proposals()[-1].proposal.strategy == "compression"
         assert list(run.state.population.by_id.values())[-1].status in ("archived", "pruned")

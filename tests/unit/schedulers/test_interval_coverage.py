@@ -1,9 +1,14 @@
-"""Over whole runs whose true scores are known, the gain's interval holds the truth."""
+"""Over whole runs whose true scores are known, the gain's interval holds the truth.
+
+These few runs catch a gross fault. `python -m benchmarks.coverage` measures the rates.
+"""
 
 import pytest
 
-from tests.unit.builders import spec
+from tests.unit.builders import seeds_and_gates, spec
 from tests.unit.runs import Run
+
+RUNS = 60
 
 
 def hopeful(job, rng):
@@ -11,12 +16,13 @@ def hopeful(job, rng):
 
 
 def runs(step, test):
-    options = spec(24, 30, test, limits={"max_evals": 280 + 2 * test})
-    return (Run(options, step, seed, start=0.4) for seed in range(200))
+    for seed, gate in seeds_and_gates(RUNS):
+        options = spec(24, 30, test, limits={"max_evals": 280 + 2 * test}, gate=gate)
+        yield Run(options, step, seed, start=0.4)
 
 
 @pytest.mark.parametrize("test", [0, 30])
-def test_the_interval_holds_the_true_gain_in_200_runs(test):
+def test_the_interval_holds_the_true_gain(test):
     held = improved = 0
     for run in runs(hopeful, test):
         result = run.result
@@ -24,9 +30,9 @@ def test_the_interval_holds_the_true_gain_in_200_runs(test):
         held += result.gain.low <= truth <= result.gain.high
         improved += result.best.id != result.seed.id
     print(f"held in {held}; a child won in {improved}")
-    assert held >= 0.92 * 200
-    assert improved >= 100
+    assert held >= 0.92 * RUNS
+    assert improved >= RUNS / 2
 
 
 def test_pure_noise_rarely_shows_a_gain():
-    assert sum(run.result.gain.shown for run in runs(0, 0)) <= 0.05 * 200
+    assert sum(run.result.gain.shown for run in runs(0, 0)) <= 0.05 * RUNS

@@ -3,6 +3,8 @@
 import gc
 import json
 import os
+import shlex
+import sys
 from contextlib import ExitStack
 
 import pytest
@@ -12,7 +14,7 @@ from typer.testing import CliRunner
 from evofleet.cli.app import app
 from evofleet.testing import Provider, Response, World
 from tests.services import Services
-from tests.support import API_KEY, TINY, Runner
+from tests.support import API_KEY, ROOT, TINY, Runner, wait_for
 
 pytest_plugins = ["tests.selection"]
 
@@ -77,6 +79,20 @@ def fleet(shared):
     shared.start("evofleet", "scheduler")
     shared.await_workers()
     return shared
+
+
+@pytest.fixture(scope="session")
+def preloaded(default_provider, needs_services):
+    """A folder with a `python` (for -c and -m) and an `evofleet` that need not import evofleet."""
+    with Services() as services:
+        script, address = ROOT / "tests/preloaded.py", services.folder / "sock"
+        server = services.start(sys.executable, "-P", script, address)
+        client = shlex.join(map(str, (sys.executable, "-PS", script, address)))
+        for name, kind in (("python", ""), ("evofleet", "evofleet")):
+            (services.folder / name).write_text(f'#!/bin/sh\nexec {client} {kind} "$@"\n')
+            (services.folder / name).chmod(0o755)
+        assert wait_for(server.log.read_text).strip() == "ready"
+        yield services.folder
 
 
 @pytest.fixture

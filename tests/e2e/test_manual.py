@@ -4,18 +4,17 @@ import csv
 import os
 import re
 import subprocess
-import sys
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 
 from evofleet.testing import World
+from tests.services import BIN
 from tests.support import ROOT, TINY
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"(?:<!-- (not run|file): (.*?) -->\n)?```(\w+)\n(.*?)```", re.DOTALL)
-RUNNERS = {"sh": ["sh", "-ec"], "python": [sys.executable, "-c"]}
+RUNNERS = {"sh": ["sh", "-ec"], "python": ["python", "-c"]}
 TUTORIAL = ROOT / "docs/tutorial.md"
 SEQUELS = [page for page in PAGES if "use the run of the [tutorial]" in page.read_text()]
 # A reader follows each of these in one folder, from top to bottom.
@@ -31,7 +30,7 @@ def examples(pages):
 
 
 @pytest.mark.parametrize("pages", list(filter(examples, READINGS)), ids=lambda pages: pages[0].stem)
-def test_the_examples_run(pages, tmp_path, run):
+def test_the_examples_run(pages, tmp_path, run, preloaded):
     world = World(replace(TINY, train=24))
     world.write(tmp_path)
     for name, rows in (("tickets.csv", world.train), ("holdout.csv", world.test)):
@@ -40,7 +39,7 @@ def test_the_examples_run(pages, tmp_path, run):
     for mark, name, _, text in blocks(pages):
         if mark == "file":
             (tmp_path / name).write_text(text)
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    path = os.pathsep.join(map(str, (preloaded, BIN, os.environ["PATH"])))
     for language, code in examples(pages):
         env = os.environ | {"PATH": path}
         # The shared fleet saves starting a worker, but cannot import an example's own functions.

@@ -3,7 +3,6 @@
 import csv
 import re
 import subprocess
-import sys
 
 import pytest
 
@@ -71,9 +70,9 @@ def on_a_fleet(local):
         ("dspy_program", ["openai/reflection"]),
     ],
 )
-def test_an_example_improves_on_its_seed(request, local, where, example, models):
+def test_an_example_improves_on_its_seed(request, local, preloaded, where, example, models):
     env = request.getfixturevalue(where)
-    command = [sys.executable, "-m", f"examples.{example}", *models]
+    command = [preloaded / "python", "-m", f"examples.{example}", *models]
     ended = subprocess.run(command, cwd=ROOT, env=env, capture_output=True, text=True)
     assert ended.returncode == 0, ended.stderr
     seed, best = map(float, ended.stdout.splitlines()[0].split(" -> "))

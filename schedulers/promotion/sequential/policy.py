@@ -173,7 +173,7 @@ class _Steps(SharedSteps):
             yield Propose(
                 self._leaders,
                 self._estimates,
-                self._sizes.screen,
+                self._sizes.minibatch,
                 self._minibatch_threshold,
                 self._worth_borrowing_from,
             )
@@ -246,7 +246,7 @@ class _Steps(SharedSteps):
 
     @cached_property
     def _break_even(self) -> float:
-        price = gate.break_even(self._calibration, self._price + self._sizes.screen)
+        price = gate.break_even(self._calibration, self._price + self._sizes.minibatch)
         return price * (TUNING.final_break_even if self._situation.stop else 1)
 
     @cached_property

@@ -34,7 +34,8 @@ PARTS = {
     ),
     "examples": ({}, {"strategies": ["reflection"]}),
     "mates": ({}, {"mates": 0}),
-    "the ladder": ({}, {"ladder": "none"}),
+    "the sequential gate": ({}, {"gate": "parent"}),
+    "pruning": ({}, {"ladder": "none"}),
     "adapt": ({"adapt": True}, {"adapt": False}),
     **{
         name: ({"strategies": [*_USUAL, name]}, {})

@@ -10,8 +10,9 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class Tuning:
     # Budget forecasts
-    # Factor on the mean cost and latency in a forecast, as children are often longer than the mean.
-    forecast_margin: float = 1.25
+    # Factors on the mean cost and latency in a forecast, as children are often longer than usual.
+    cost_margin: float = 1.25
+    time_margin: float = 1.5
     reflection_reservation: float = 2.2  # times its mean cost, that an open reflection holds
     tail_latencies: float = 3  # mean latencies allowed for the last call of a batch
     # Share of the time limit allowed for a straggler, so that one hung call cannot end the search.
@@ -83,7 +84,7 @@ class Tuning:
     broken_rows: int = 2  # rows named for each such child, on which it lost to its parent
 
     # The sequential gate. It was tuned on recorded results and on simulated worlds together.
-    most_test_rows: int = 1000  # val rows that the test reads, so that a decision's time is bounded
+    most_ordered_rows: int = 1000  # val rows that are reordered, which bounds a decision's time
     calibration_window: int = 32  # finished candidates that noise and row order are learned from
     fewest_more_rows: int = 10  # rows in the smallest batch whose value is weighed
     # The variance of a row's difference before any is seen, in squared score ranges. In recorded
@@ -109,6 +110,9 @@ class Tuning:
     open_rounds: float = 1.5
     open_candidates: float = 2  # times that many, counting the children under test
     train_rows_per_price: float = 0.25  # of a reflection's price, spent on its parent's train rows
+    most_parent_rows: int = 100  # train rows, which hold enough failures for several reflections
+    unanswered_rows: int = 32  # val rows without any reply, after which a child is pruned
+    fewest_children: int = 50  # that max_evals should buy, which bounds a reflection's price
     first_reflection_price: float = 40  # rows, until one is measured
     reference_window: int = 12  # finished candidates among which reference prompts are sought
     reference_chance: float = 0.65  # that a child gained on its parent, for it to be one

@@ -41,7 +41,9 @@ class TaskContext:
         # had, and a score-only run must evaluate afresh.
         if model.function or self.lease.spec.is_score_only:
             sample = f"{self.lease.birth.decode()}/{sample}"
-        return Request(kind, model, messages, capped, sample)
+        # Test has no evaluations to spare for a reply that must be asked for again.
+        series = self.lease.birth.decode() if capped and self.lease.job.purpose != "test" else ""
+        return Request(kind, model, messages, capped, sample, series)
 
     async def ask(self, kind: Kind, model: Model | None, text: str, sample: str = "") -> Answer:
         """Send a model one user message."""

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import lru_cache
 from random import Random
 
 from evofleet.infra.models.failures import CallFailed, backoff
@@ -19,6 +20,7 @@ from evofleet.pipelines.data.messages import text_of
 
 _FIRST_CONTACT_RETRIES = 2  # an endpoint that has never answered is more likely a typo than down
 _SHORTEST_COOLDOWN, _LONGEST_COOLDOWN = 1, 60  # seconds that a 429 keeps its slot closed
+_MOST_SERIES = 1024  # runs and roles whose reply lengths are remembered
 _QUIET_WAIT = 1.25  # seconds; one quick retry is routine, and not worth a warning
 
 
@@ -35,7 +37,7 @@ class Gateway:
 
     def __init__(self) -> None:
         self._health: defaultdict[tuple[str, str], Health] = defaultdict(Health)
-        self._lengths: defaultdict[tuple[str, str, str], ReplyLengths] = defaultdict(ReplyLengths)
+        self._lengths = lru_cache(_MOST_SERIES)(lambda series, kind: ReplyLengths())
         self._rng, self.routes = Random(), Routes()
 
     async def ask(self, request: Request, route: Route, meter: Meter) -> Answer:
@@ -48,9 +50,9 @@ class Gateway:
         Under a cost limit the call may first be sent with a lower limit on its reply, so that it
         reserves less. A reply that this cuts off is paid for, dropped, and asked for in full.
         """
-        if not request.capped:
+        if not request.series:
             return await self._send(request, request, route, meter)
-        lengths = self._lengths[request.model.name, route.endpoint, request.kind]
+        lengths = self._lengths(request.series, request.kind)
         sent = lengths.shortened(request)
         while True:
             answer = await self._send(request, sent, route, meter)

@@ -13,12 +13,13 @@ from evofleet.pipelines.config.spec import REPLY_LIMITS, Price
 _FEWEST_REPLIES = 4
 _HEADROOM = 1.5  # times the longest reply so far
 _LOWEST = 512  # tokens
-_THINKING = {"thinking", "reasoning_effort"}  # a thinking budget must stay below the limit
+# Each can hold a thinking budget, which must stay below the limit.
+_THINKING = {"thinking", "reasoning_effort", "extra_body"}
 
 
 @dataclass
 class ReplyLengths:
-    """The replies of one model in one role, as this process has seen them."""
+    """The replies of one run's model, as this process has seen them."""
 
     count: int = 0
     longest: float = 0  # an upper bound on its tokens: its whole cost at the price of output

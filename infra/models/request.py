@@ -22,6 +22,7 @@ class Request:
     messages: list[Message]
     capped: bool  # whether the run has a cost limit
     sample: str = ""  # tells apart calls that are meant to differ
+    series: str = ""  # names calls whose replies are alike in length; empty keeps the full limit
 
     def cache_key(self, endpoint: str) -> str:
         return digest(self.model.name, endpoint, self.model.params, self.messages, self.sample)

@@ -45,6 +45,10 @@ class Sample(NamedTuple):
     scatter: float = 0  # the part of those that their mean does not explain
     offset: float = 0  # of those rows together
 
+    def plus(self, other: "Sample") -> "Sample":
+        """Return the sample of both sets of rows."""
+        return Sample._make(a + b for a, b in zip(self, other, strict=True)) if other.rows else self
+
 
 class RowProfile(NamedTuple):
     """How one row behaves, as other candidates have shown. The default is an average row."""

@@ -71,10 +71,10 @@ class Budget:
             latency = state.evaluations.call_seconds / state.evaluations.timed
             at_once = 1 if state.spec.evaluating.serial else open_calls(state.spec, self.usage)
             tail = max(TUNING.tail_latencies * latency, min(straggler, TUNING.longest_tail * limit))
-            needed += TUNING.forecast_margin * latency * evals / at_once + tail
+            needed += TUNING.time_margin * latency * evals / at_once + tail
         if reflections:
             reflecting = reflection_seconds(state.spec, state.evaluations, self.usage)
-            needed += TUNING.forecast_margin * reflecting
+            needed += TUNING.time_margin * reflecting
         return self.usage.seconds + needed < self.share * limit
 
     @property
@@ -95,4 +95,4 @@ class Budget:
         usage = self.usage
         reply_cost = usage.eval_cost / max(1, usage.evals - usage.open_evals)
         mark_cost = self._rubric_cost / max(1, usage.judgements - usage.open_judgements)
-        return TUNING.forecast_margin * evals * (reply_cost + mark_cost)
+        return TUNING.cost_margin * evals * (reply_cost + mark_cost)

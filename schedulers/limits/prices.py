@@ -1,5 +1,7 @@
 """What a reflection costs and takes, as the run has measured it."""
 
+from math import inf
+
 from evofleet.pipelines.config.spec import Spec
 from evofleet.pipelines.state.evaluation_stats import EvaluationStats
 from evofleet.pipelines.state.run_state import RunState
@@ -15,6 +17,16 @@ def reflection_seconds(spec: Spec, evaluations: EvaluationStats, usage: UsageCou
 
 
 def reflection_price(state: RunState, usage: UsageCounters) -> float:
+    """Return how many rows a reflection is worth: its measured price, within `max_evals`.
+
+    Under that limit rows are scarce however quick they are, and reflections do not count.
+    """
+    spec = state.spec
+    most = (spec.limits.max_evals or inf) / spec.evaluating.samples / TUNING.fewest_children
+    return min(_measured_price(state, usage), most)
+
+
+def _measured_price(state: RunState, usage: UsageCounters) -> float:
     """Return how many rows could be scored for the price of one reflection.
 
     The price is in dollars where both have one. It is in the time that each holds a slot where one

@@ -22,13 +22,18 @@ class Calibration:
     def __init__(self, state: RunState, earlier: "Calibration | None") -> None:
         self.incumbent = state.best or state.population.seeds[0]
         self.failure_score = state.score_range.low
-        self._rows = first_rows("val", min(state.spec.sizes.val, TUNING.most_test_rows))
+        self._rows = first_rows("val", min(state.spec.sizes.val, TUNING.most_ordered_rows))
         self._pairs: dict[_Key, tuple[object, Comparison]] = {}
         self._earlier_pairs = earlier._pairs if earlier else {}
+        self._val = state.spec.sizes.val
+        is_same = earlier and earlier.incumbent is self.incumbent
+        self._later: dict[CandidateState, tuple[int, Sample]] = (
+            earlier._later if earlier and is_same else {}
+        )
         self._samples: dict[_Key, tuple[Comparison, Sample]] = {}
         finished = state.progress.finished[-TUNING.calibration_window :]
 
-        # The val rows that the test uses, the most telling first.
+        # The first val rows, the most telling first.
         self.profiles = row_profiles(self._rows, self._peers(finished))
         self._weight_of_first = [0, *accumulate(row.weight for row in self.profiles.values())]
 
@@ -45,7 +50,7 @@ class Calibration:
 
     def on_val(self, candidate: CandidateState) -> Sample:
         """Sum up a candidate against the incumbent, on the val rows that both have."""
-        return self._sample((candidate, self.incumbent, True))
+        return self._sample((candidate, self.incumbent, True)).plus(self._on_later_rows(candidate))
 
     def on_minibatch(self, child: CandidateState, parent: CandidateState) -> Sample:
         return self._sample((child, parent, False))
@@ -54,20 +59,36 @@ class Calibration:
         """Sum up a child against its parent, on its minibatch and on val."""
         if child.parent is None:
             return Sample()
-        parts = self.on_minibatch(child, child.parent), self._sample((child, child.parent, True))
-        return Sample._make(a + b for a, b in zip(*parts, strict=True))
+        on_val = self._sample((child, child.parent, True))
+        return self.on_minibatch(child, child.parent).plus(on_val)
 
     def against_incumbent(self, candidate: CandidateState) -> Comparison:
         return self._pair((candidate, self.incumbent, True))
 
     def batches(self, done: int, surcharge: float = 0) -> list[Batch]:
         """Return the ways to go on after `done` val rows: a few more, twice as many, and so on."""
-        sums, size, batches = self._weight_of_first, TUNING.fewest_more_rows, list[Batch]()
-        while (left := len(self._rows) - done) > 0 and (not batches or size < 2 * left):
+        size, batches = TUNING.fewest_more_rows, list[Batch]()
+        while (left := self._val - done) > 0 and (not batches or size < 2 * left):
             rows = min(size, left)
-            batches.append(Batch(surcharge + rows, sums[done + rows] - sums[done]))
+            batches.append(Batch(surcharge + rows, self._weight(done + rows) - self._weight(done)))
             size *= 2
         return batches
+
+    def _weight(self, rows: int) -> float:
+        """Return the weight of the first `rows` in the order of scoring."""
+        ordered = min(rows, len(self._rows))
+        return self._weight_of_first[ordered] + rows - ordered
+
+    def _on_later_rows(self, candidate: CandidateState) -> Sample:
+        """Sum up the rows beyond the ordered ones as they come in, so that each is read once."""
+        start, sample = self._later.get(candidate, (len(self._rows), Sample()))
+        end = min(candidate.prefix["val"], self.incumbent.prefix["val"])
+        if end > start:
+            rows = first_rows("val", self._val)[start:end]
+            sides = candidate.outcomes, self.incumbent.outcomes
+            sample = sample.plus(sample_of(compare(*sides, rows, failure_score=self.failure_score)))
+            self._later[candidate] = end, sample
+        return sample
 
     def _peers(self, finished: Sequence[CandidateState]) -> list[Comparison]:
         """Compare the incumbent with those like its next children: its equals, and their children.

@@ -54,8 +54,8 @@ def minibatch_verdict(evidence: Evidence, against: str, terms: SequentialTerms) 
     usual = Noise(terms.noise, TUNING.usual_noise_rows)
     posterior = updated(Belief(terms.mean, terms.variance), sample, usual)
     batches = [Batch(*batch) for batch in terms.batches]
-    prunes = not pair.count or should_prune(posterior, pair.total, batches, terms.break_even)
-    if prunes and pair.pending:
+    prunes = pair.count > 0 and should_prune(posterior, pair.total, batches, terms.break_even)
+    if pair.pending and (prunes or not pair.count):
         return None
     verdict: Verdict = "pruned" if prunes else "promoted"
     gain = pair.mean if pair.count else None

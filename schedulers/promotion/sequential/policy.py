@@ -67,7 +67,8 @@ class _Steps(SharedSteps):
 
     def _leaders_train_rows(self) -> Iterator[ScoreRows]:
         """Score the next parent on more of train, so that reflection has failures to read."""
-        wanted = min(self._sizes.train, int(TUNING.train_rows_per_price * self._price))
+        worth = int(TUNING.train_rows_per_price * self._price)
+        wanted = min(self._sizes.train, TUNING.most_parent_rows, worth)
         if not self._is_searching or not self._leaders or self._state.spec.one_problem:
             return
         leader = self._leaders[0]
@@ -95,8 +96,8 @@ class _Steps(SharedSteps):
 
         None gets any unless the budget can finish it, beside the first.
         """
-        situation, promised = self._situation, 0
-        for place, child in enumerate(self._contenders):
+        situation, promised, first = self._situation, 0, None
+        for child in self._contenders:
             is_variant = validation_queue.is_variant(self._state, child)
             if situation.goal and not traits_of(child.strategy).shortens:
                 continue
@@ -106,8 +107,9 @@ class _Steps(SharedSteps):
             done = self._val_done(child) + self._in_flight.rows_of(child, "val")
             if budget.lacks(promised + self._sizes.val - done, VALIDATE):
                 continue
-            promised = promised or self._sizes.val - done
-            room = self._room(child, place)
+            if first is None:
+                first, promised = child, self._sizes.val - done
+            room = self._room(child, first)
             chunk = self._in_flight.chunk(child, self._val_order(child))[:room] if room > 0 else ()
             if chunk and not self._would_cut_off_search(len(chunk)):
                 yield self._gated(child, chunk)
@@ -126,16 +128,18 @@ class _Steps(SharedSteps):
         is_due = any(job.purpose == "search" for job in self._state.jobs.open.values())
         return is_due and self._situation.budget.lacks(rows, "search") in ("max_evals", "max_cost")
 
-    def _room(self, child: CandidateState, place: int) -> int:
+    def _room(self, child: CandidateState, first: CandidateState) -> int:
         """Return how many more val rows it may have in flight before the test looks again."""
         belief = self._beliefs[child].belief
-        is_likely_best = place == 0 and belief.chance_of_gain >= TUNING.likely_best
-        if is_likely_best or self._must_finish(child):
+        # Once time is short there are no more looks, or the first might not be finished.
+        sure_enough = 0.5 if self._situation.out_of_time else TUNING.likely_best
+        is_likely_best = child is first and belief.chance_of_gain > sure_enough
+        if is_likely_best or validation_queue.is_variant(self._state, child):
             return self._sizes.val
-        first = self._beliefs[self._contenders[0]].belief
-        if place and first.mean > 0:  # then that is the one to beat
-            belief = Belief(belief.mean - first.mean, belief.variance + first.variance)
-        if self._test_ends(child, belief, ahead_counts=not place or first.mean <= 0):
+        lead = self._beliefs[first].belief
+        if is_second := child is not first and lead.mean > 0:  # then the first is the one to beat
+            belief = Belief(belief.mean - lead.mean, belief.variance + lead.variance)
+        if self._test_ends(child, belief, ahead_counts=not is_second):
             return 0
         allowed = max(TUNING.chunk_rows, int(TUNING.rows_in_flight_share * self._val_done(child)))
         room = allowed - self._in_flight.rows_of(child, "val")
@@ -143,22 +147,21 @@ class _Steps(SharedSteps):
 
     def _is_beaten(self, child: CandidateState) -> bool:
         finished = self._val_done(child) == self._sizes.val
-        if finished or self._must_finish(child):
+        if finished or validation_queue.is_variant(self._state, child):
             return False
         return self._test_ends(child, self._beliefs[child].belief, ahead_counts=True)
 
     def _test_ends(self, child: CandidateState, belief: Belief, *, ahead_counts: bool) -> bool:
         calibration = self._calibration
         sample = calibration.on_val(child)
-        if not self._val_done(child) and (child.minibatch_gain or 0) > 0:
-            return False  # whatever beat its parent gets a look at val
+        was_forced = child.verdict is not None and child.verdict.verdict == "forced"
+        if not sample.rows and (done := self._val_done(child)):  # the provider answered none
+            return done >= TUNING.unanswered_rows
+        if not sample.rows and (was_forced or (child.minibatch_gain or 0) > 0):
+            return False  # it has earned a look at val
         batches = calibration.batches(self._val_done(child))
         posterior = self._beliefs[child]._replace(belief=belief)
         return gate.should_prune(posterior, sample.total * ahead_counts, batches, self._break_even)
-
-    def _must_finish(self, child: CandidateState) -> bool:
-        was_forced = child.verdict is not None and child.verdict.verdict == "forced"
-        return was_forced or validation_queue.is_variant(self._state, child)
 
     def _val_done(self, child: CandidateState) -> int:
         return len(child.outcomes) - len(child.train_rows)

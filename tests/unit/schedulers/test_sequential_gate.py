@@ -59,6 +59,24 @@ def test_a_clear_loser_is_pruned_only_on_its_whole_minibatch():
     assert verdict([1] * 11 + [...], [0] * 12) == "promoted"
 
 
+def test_an_outage_on_the_minibatch_prunes_no_child():
+    assert verdict(["503"] * 12, [1] * 12) == "promoted"
+
+
+def test_a_lead_on_the_ordered_rows_does_not_buy_all_of_a_large_val():
+    class Fades(Run):
+        def outcome(self, candidate, row):
+            split, place = row.split(":")
+            is_seed = candidate == self.state.population.seeds[0].id
+            right = int(place) % 2 or (not is_seed and int(place) % 50 == 0)
+            return Outcome(score=bool(right) and (is_seed or split == "train" or int(place) < 1000))
+
+    run = Fades(sequential(val=2000, parents=1, limits={"max_rounds": 1}), 0)
+    seed, child = run.state.population.by_id.values()
+    assert (run.state.best, child.status) == (seed, "pruned")
+    assert 1000 < child.prefix["val"] < 1500
+
+
 def test_rows_that_tell_candidates_apart_go_first_and_unchanged_ones_last():
     best = [1, 1, 1, 1]
     peers = [pair([1, 1, 0, 1], best), pair([1, 0, 0, 1], best), pair([1, 1, 0], best[:3])]

@@ -99,7 +99,7 @@ def ended():
 
 
 @pytest.mark.parametrize(
-    ("slowest", "left", "searches"), [(1, 27, True), (12, 27, False), (900, 35, True)]
+    ("slowest", "left", "searches"), [(1, 30, True), (12, 30, False), (900, 35, True)]
 )
 def test_the_search_leaves_room_for_a_straggler_but_not_for_a_hung_call(
     ended, slowest, left, searches

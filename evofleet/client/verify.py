@@ -29,7 +29,7 @@ from evofleet.pipelines.reporting.gain import (
     gain_on,
 )
 from evofleet.pipelines.reporting.result_warnings import of_failures
-from evofleet.pipelines.reporting.schemas.report import Verification, Verified
+from evofleet.pipelines.reporting.schemas.report import MOST_REPEATS, Verification, Verified
 from evofleet.pipelines.reporting.schemas.result import Gain, Score
 from evofleet.pipelines.reporting.scorecards import val_rows, val_score
 from evofleet.pipelines.scoring.metrics import labels_of
@@ -48,7 +48,7 @@ class VerifyRequest(Record):
     baseline: Any = None
     against: Text | None = None
     data: Any = None
-    repeats: int = Field(1, ge=1, le=1000, strict=True)
+    repeats: int = Field(1, ge=1, le=MOST_REPEATS, strict=True)
     min_score: float | None = None
     min_gain: float | None = None
 

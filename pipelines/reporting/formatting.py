@@ -1,6 +1,6 @@
 """Figures in words, so that the terminal and the web pages say the same."""
 
-from evofleet.pipelines.reporting.schemas.report import Health, Report
+from evofleet.pipelines.reporting.schemas.report import MOST_REPEATS, Health, Report
 from evofleet.pipelines.reporting.schemas.result import Gain, Prompt, Result, Score, Status
 
 _STOPS = {
@@ -39,13 +39,19 @@ def gain_text(gain: Gain, rows: str | None = None) -> str:
 
 
 def rows_needed_text(gain: Gain) -> str | None:
-    """Say about how many rows would settle a gain that was not shown."""
+    """Say about how many rows, or repeats of a single problem, would settle a gain, and how."""
     if gain.rows_needed is None:
         return None
     size = "as large as measured" if gain.mean > 0 else "at the top of this interval"
+    if gain.unit == "rows":
+        what, how = "new rows", "Pass them to `evofleet verify` with `--data FILE`."
+    elif gain.rows_needed <= MOST_REPEATS:
+        what, how = "repeats", f"Run `evofleet verify` with `--repeats {gain.rows_needed}`."
+    else:
+        what, how = "repeats", f"`evofleet verify` takes at most `--repeats {MOST_REPEATS}`."
     return (
-        f"About {gain.rows_needed:,} new rows or repeats in `evofleet verify` would settle it: "
-        f"they would show a gain {size} 4 times in 5."
+        f"About {gain.rows_needed:,} {what} in total would settle it: "
+        f"they would show a gain {size} 4 times in 5. {how}"
     )
 
 

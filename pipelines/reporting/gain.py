@@ -123,4 +123,5 @@ def gain_on(
         comparisons=comparisons,
         copies=pair.copies,
         rows_needed=needed,
+        unit="repeats" if state.spec.one_problem else "rows",
     )

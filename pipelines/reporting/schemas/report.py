@@ -5,6 +5,8 @@ from typing import Literal
 from evofleet.pipelines.records import Record
 from evofleet.pipelines.reporting.schemas.result import Gain, Result, Score, Spend
 
+MOST_REPEATS = 1000  # in one verification
+
 
 class Edit(Record):
     """One stretch of text in a diff."""

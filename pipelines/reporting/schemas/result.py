@@ -37,6 +37,7 @@ class Gain(Record):
     comparisons: int  # how many candidates the interval is corrected for
     copies: int = 0  # as in `Score`
     rows_needed: int | None = None  # about how many new rows would settle a gain that is not shown
+    unit: Literal["rows", "repeats"] = "rows"  # what `n` and `rows_needed` count
 
 
 class Prompt(Record):

@@ -115,3 +115,16 @@ def test_a_result_gives_the_measured_tokens_and_dollars_of_1000_calls():
     assert serving_text(unpriced) == "1,000 calls take 100,000 tokens."
     assert (unknown.best.tokens_per_1000, unknown.best.cost_per_1000) == (None, None)
     assert serving_text(unknown) is None
+
+
+def test_a_data_set_is_settled_by_new_rows_and_a_single_problem_by_repeats():
+    before, close, closer = [0.4, 0.5, 0.6], [0.7, 0.4, 0.6], [0.7, 0.2, 0.61]
+    rows = rows_needed_text(Log(before, close).gain)
+    assert "new rows in total" in rows
+    assert "--data FILE" in rows
+    assert "repeats" not in rows
+    gain = Log(before, close, one_problem=True).gain
+    assert f"About {gain.rows_needed} repeats in total" in rows_needed_text(gain)
+    assert f"with `--repeats {gain.rows_needed}`" in rows_needed_text(gain)
+    too_many = rows_needed_text(Log(before, closer, one_problem=True).gain)
+    assert "at most `--repeats 1000`" in too_many

@@ -178,6 +178,18 @@ async def test_a_live_run_on_a_fleet_is_followed_and_never_replaced(bench):
 
 
 @on_both_stores
+async def test_a_run_on_the_fixed_ladder_keeps_its_gate_and_refuses_the_sequential_one(bench):
+    await bench.open(bench.run, gate="parent")
+    await bench.record(1)
+    with pytest.raises(BadInput, match="differs in the gate"):
+        await launch(bench.run, plan_run(OPTIONS | LIMITS | {"gate": "sequential"}), alone=True)
+    await launch(bench.run, plan_run(OPTIONS | LIMITS), alone=True)
+    state = (await bench.view()).state
+    assert state.spec.ladder.gate == "parent"
+    assert "The run keeps the gate parent" in state.lifecycle.notes[-1]
+
+
+@on_both_stores
 async def test_abandoned_calls_free_their_slots_and_stay_counted(bench):
     await bench.meter.reserve(Call("eval", "key"))
     await bench.meter.abandon()

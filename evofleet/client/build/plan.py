@@ -53,6 +53,7 @@ class Plan:
     rows: list[Example]
     code: Code
     redis: str | None = field(repr=False)
+    gate_given: bool  # if not, a run that is resumed keeps its own
 
     @property
     def spec(self) -> Spec:
@@ -102,7 +103,8 @@ def plan_of(
     """Take the run's fingerprint, and return its plan."""
     identity = Identity.of(started.spec, seeds, rows, problem.fingerprint)
     started = started.model_copy(update={"spec": with_ceilings(started.spec)})
-    return Plan(name, started, identity, seeds, rows, problem.code, problem.redis)
+    gate_given = "gate" in problem.settings.model_fields_set
+    return Plan(name, started, identity, seeds, rows, problem.code, problem.redis, gate_given)
 
 
 def fresh_name(stem: str) -> str:

@@ -536,9 +536,9 @@ def read_settings(options: Mapping[str, object]) -> Settings:
     defaults = {name: each.option.default for name, each in OPTIONS.items()}
     preset = PRESETS.get(str((defaults | given)["preset"]), {})
     settings = validated(Settings, defaults | preset | given)
-    if "gate" not in given and _asks_for_fixed_ladder(settings):
-        return settings.model_copy(update={"gate": "parent"})
-    return settings
+    implied = {"gate": "parent"} if "gate" not in given and _asks_for_fixed_ladder(settings) else {}
+    # Rebuilt, so that `model_fields_set` holds what the user gave, and no default.
+    return Settings.model_construct(set(given), **dict(settings) | implied)
 
 
 def _asks_for_fixed_ladder(settings: Settings) -> bool:

@@ -29,8 +29,11 @@ async def launch(run: StoredRun, asked: Plan, *, alone: bool, attended: bool = T
             if await run.create(asked.started, asked.identity, asked.seeds, asked.rows, known):
                 return []
             continue
-        plan = _with_its_own_gate(known, asked)
-        if changes := known.identity.changes(plan.identity):
+        plan = asked if asked.gate_given else _with_its_own_gate(known, asked)
+        changes = known.identity.changes(plan.identity)
+        if _leaves_fixed_ladder(known, plan):  # whose fingerprint has no part for the gate
+            changes.append("the gate")
+        if changes:
             raise BadOption(
                 "name",
                 f"the run {run.name!r} exists, and its scores do not hold for this one, which "
@@ -43,9 +46,13 @@ async def launch(run: StoredRun, asked: Plan, *, alone: bool, attended: bool = T
             return [_resumed(known, plan)]
 
 
+def _leaves_fixed_ladder(known: Head, plan: Plan) -> bool:
+    return plan.spec.ladder.is_sequential and not known.spec.ladder.is_sequential
+
+
 def _with_its_own_gate(known: Head, plan: Plan) -> Plan:
     """Keep a run that began on a fixed ladder on it, since its candidates stand on those rungs."""
-    if known.spec.ladder.is_sequential or not plan.spec.ladder.is_sequential:
+    if not _leaves_fixed_ladder(known, plan):
         return plan
     ladder = plan.spec.ladder.model_copy(update={"gate": known.spec.ladder.gate})
     spec = plan.spec.model_copy(update={"ladder": ladder, "sizes": known.spec.sizes})

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from evofleet.pipelines.reporting.gain import children_tested
 from evofleet.pipelines.state.candidate_state import CandidateState
 from evofleet.pipelines.state.evaluation_stats import EvaluationStats
 from evofleet.pipelines.state.run_state import RunState
@@ -20,7 +21,7 @@ def warnings_of(state: RunState, best: CandidateState, tested: int) -> Iterator[
     yield from _about_best(state, best)
     if state.spec.one_problem and state.spec.sizes.val == 1 and not state.is_deterministic:
         yield "The evaluator gave one text different scores. Set samples, so that luck cannot win."
-    if state.lifecycle.reopened_after_test:
+    if state.lifecycle.searched_after_test or children_tested(state.population) > 1:
         yield (
             "Test is no longer untouched: the search went on after it was scored. The gain's "
             "interval is corrected for each prompt that was tested, but the test score may be "

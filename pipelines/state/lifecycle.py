@@ -16,7 +16,8 @@ class Lifecycle:
         self.finalists: list[CandidateState] | None = None  # until the temperature stage
         self.selected: Selected | None = None
         self.halted: Halted | None = None
-        self.reopened_after_test = False  # the search went on when a test score was known
+        self.reopened_after_test = False  # it was reopened when a test score was known
+        self.searched_after_test = False  # and a train or val row was scored after that
         self._limits = Limits()
 
     def start(self, started: Started) -> bool:

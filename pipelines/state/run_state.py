@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import assert_never
 
 from evofleet.pipelines.config.spec import Spec
-from evofleet.pipelines.data.examples import first_rows
+from evofleet.pipelines.data.examples import first_rows, split_of
 from evofleet.pipelines.state import log_entries
 from evofleet.pipelines.state.archive import ELITES, Archive
 from evofleet.pipelines.state.candidate_state import CandidateState
@@ -171,6 +171,8 @@ class RunState:
         candidate = self.population.by_id[scored.candidate]
         candidate.add(scored.row, scored.outcome)
         self.evaluations.add(scored)
+        if self.lifecycle.reopened_after_test and split_of(scored.row) != "test":
+            self.lifecycle.searched_after_test = True
         if self.archive.score_range is not self.score_range:
             self.archive.score_range, self._frontier = self.score_range, None
         if scored.outcome.retry and candidate.status == "archived":

@@ -85,6 +85,9 @@ def test_each_look_at_test_is_counted_and_said():
     run.score(run.children[0], "test", after)
     first = run.result
     run.state.extend([log.Halted(state="finished"), log.Started(spec=run.spec)])
+    assert run.result.warnings == []
+    run.child([0])
+    assert "Test is no longer untouched" in run.result.warnings[0]
     run.score(run.child([1, 1]), "test", after)
     second = run.result
     assert (first.gain.comparisons, first.gain.shown, first.warnings) == (1, True, [])

@@ -82,9 +82,13 @@ def verdict(result: Result) -> str:
     """Say in a sentence whether the best candidate beat the seed."""
     if result.best.id != result.seed.id:
         return gain_text(result.gain)
-    if result.status == "finished":
+    if result.status != "finished":
+        return "No gain yet: no child has beaten the seed on all of val."
+    if any(strategy.children for strategy in result.strategies):
         return "No gain: no child beat the seed."
-    return "No gain yet: no child has beaten the seed on all of val."
+    limit = result.stop_reason or ""
+    advice = f" Raise {limit}." if limit.startswith("max_") else ""
+    return f"No gain: the run ended before any child was tried.{advice}"
 
 
 def pace_text(report: Report) -> str:

@@ -5,9 +5,11 @@ from random import Random
 import pytest
 
 from evofleet.pipelines.data.outcomes import Outcome
-from evofleet.pipelines.reporting.formatting import rows_needed_text, serving_text
+from evofleet.pipelines.reporting.formatting import rows_needed_text, serving_text, verdict
 from evofleet.pipelines.state import log_entries as log
+from tests.unit.builders import spec
 from tests.unit.pipelines.logs import SEED, Log
+from tests.unit.runs import Run
 
 
 def on_test(before, after, *others):
@@ -131,3 +133,11 @@ def test_a_data_set_is_settled_by_new_rows_and_a_single_problem_by_repeats():
     assert f"with `--repeats {gain.rows_needed}`" in rows_needed_text(gain)
     too_many = rows_needed_text(Log(before, closer, one_problem=True).gain)
     assert "at most `--repeats 1000`" in too_many
+
+
+def test_a_run_that_tried_no_child_says_so_and_names_the_limit_to_raise():
+    untried, said = Log([0, 1]).result, "No gain: the run ended before any child was tried."
+    for reason, advice in (("max_seconds", " Raise max_seconds."), ("target", "")):
+        assert verdict(untried.model_copy(update={"stop_reason": reason})) == said + advice
+    tried = Run(spec(limits={"max_rounds": 1}), step=-0.9, start=0.9).result
+    assert verdict(tried) == "No gain: no child beat the seed."

@@ -21,19 +21,24 @@ _VERBS = {
 
 
 def score_text(score: Score | None) -> str:
-    """Format a score with its interval and row count, as in "0.850 (0.77 to 0.91, n=100)"."""
+    """Format a score with its interval and row count, as in "0.850 (0.77 to 0.91, n=100)".
+
+    One row or sample has no interval, since it says nothing of the spread.
+    """
     if score is None:
         return "-"
     rows = f"{score.n} of {score.n + score.missing}" if score.missing else score.n
     copies = f", and {score.copies} copies" if score.copies else ""
-    return f"{score.score:.3f} ({score.low:.2f} to {score.high:.2f}, n={rows}{copies})"
+    interval = f"{score.low:.2f} to {score.high:.2f}, " if score.n > 1 else ""
+    return f"{score.score:.3f} ({interval}n={rows}{copies})"
 
 
 def gain_text(gain: Gain, rows: str | None = None) -> str:
     """Say whether a gain is significant, with its interval. `rows` replaces the split's name."""
     picked = f", corrected for picking among {gain.comparisons}" if gain.comparisons > 1 else ""
     interval = f"95% interval {gain.low:+.2f} to {gain.high:+.2f}, n={gain.n}{picked}"
-    interval = "exact" if gain.low == gain.high and gain.n == 1 else interval
+    if gain.n == 1:
+        interval = "exact" if gain.low == gain.high else "n=1, too few for an interval"
     verdict = "Gain" if gain.shown else "No gain was shown"
     return f"{verdict}: {gain.mean:+.3f} on {rows or gain.on} ({interval})."
 

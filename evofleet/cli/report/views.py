@@ -72,5 +72,6 @@ def _show_changes(changes: Changes, noun: str, *, compared: bool = True) -> None
         for row in rows.first[:_LISTED]:
             said = {"input": row.input, "expected": row.expected, "got": row.after.output}
             said["feedback"] = "" if row.after.output else row.after.feedback
-            parts = (f"{name} {clip(text, _CELL)!r}" for name, text in said.items() if text)
-            say(out, f"{title}: {', '.join(parts)}")
+            parts = [f"{name} {clip(text, _CELL)!r}" for name, text in said.items() if text]
+            if parts:  # a single problem has no input, and its evaluator may give only a score
+                say(out, f"{title}: {', '.join(parts)}")

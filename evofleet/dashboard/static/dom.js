@@ -17,7 +17,7 @@ export const candidateLink = (run, id) => link(`runs/${run}/${id}`, h("code", {}
 export const whole = (n) => (n == null ? "–" : Math.round(n).toLocaleString("en"));
 export const decimal = (n) => (n == null ? "–" : n.toFixed(3));
 export const dollars = (n) => (n == null ? "–" : `$${n.toFixed(n < 1 ? 4 : 2)}`);
-export const interval = (s) => `${s.low.toFixed(2)} to ${s.high.toFixed(2)}, n=${s.n}`;
+export const interval = (s) => (s.n > 1 ? `${s.low.toFixed(2)} to ${s.high.toFixed(2)}, n=${s.n}` : `n=${s.n}`);
 
 export function tile(title, figure, remark, tone = "") {
   return card(title, h("strong", { className: tone }, figure), h("small", {}, remark));

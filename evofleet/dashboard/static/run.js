@@ -66,7 +66,7 @@ function tiles({ status: { spend, limits, metric }, result }) {
     tile(
       !gain || gain.shown ? "Gain" : "No gain is shown",
       gain ? signed(gain.mean) : "–",
-      gain && `95%: ${signed(gain.low)} to ${signed(gain.high)}`,
+      gain && (gain.n > 1 ? `95%: ${signed(gain.low)} to ${signed(gain.high)}` : `n=${gain.n}`),
       gain?.shown ? "good" : "warn",
     ),
     score("Best", result?.best),

@@ -5,7 +5,13 @@ from random import Random
 import pytest
 
 from evofleet.pipelines.data.outcomes import Outcome
-from evofleet.pipelines.reporting.formatting import rows_needed_text, serving_text, verdict
+from evofleet.pipelines.reporting.formatting import (
+    gain_text,
+    rows_needed_text,
+    score_text,
+    serving_text,
+    verdict,
+)
 from evofleet.pipelines.state import log_entries as log
 from tests.unit.builders import spec
 from tests.unit.pipelines.logs import SEED, Log
@@ -141,3 +147,13 @@ def test_a_run_that_tried_no_child_says_so_and_names_the_limit_to_raise():
         assert verdict(untried.model_copy(update={"stop_reason": reason})) == said + advice
     tried = Run(spec(limits={"max_rounds": 1}), step=-0.9, start=0.9).result
     assert verdict(tried) == "No gain: no child beat the seed."
+
+
+def test_one_sample_is_printed_without_an_interval():
+    run = Log([0.461], [0.629], one_problem=True)
+    assert score_text(run.result.seed.val) == "0.461 (n=1)"
+    assert gain_text(run.gain) == "Gain: +0.168 on val (exact)."
+    run.score(SEED, "train", [0.5])
+    assert score_text(run.result.seed.val) == "0.461 (n=1)"
+    assert gain_text(run.gain) == "No gain was shown: +0.168 on val (n=1, too few for an interval)."
+    assert score_text(Log([1, 0]).result.seed.val) == "0.500 (0.09 to 0.91, n=2)"

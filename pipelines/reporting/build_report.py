@@ -13,6 +13,7 @@ from evofleet.pipelines.state.usage import UsageCounters
 from evofleet.pipelines.stats.score_range import ROUNDING
 from evofleet.pipelines.strategies import COMPRESSION
 
+_PRUNED = 0.6  # the least share of children that a healthy run prunes early
 _CHECKS = {
     "pruning": "Pruned at the first rung",
     "cache": "Cache hits after warm-up",
@@ -93,9 +94,7 @@ def health(
     """Yield the checks of whether pruning, caching, compression and parallelism paid off, and
     whether the frontier of score against length grew.
     """
-    decided = len(state.progress.finishers[0])
-    share = state.progress.minibatch_prune_rate
-    yield _at_least("pruning", share, 0.6, f"of {decided:,} children")
+    yield pruning_health(state)
     cacheable = state.spec.task_model and timeline.warm_rows
     hits = timeline.warm_hits / timeline.warm_rows if cacheable else None
     cache = _at_least("cache", hits, 0.2, "a run asks nothing twice, so hits come from other runs")
@@ -114,6 +113,24 @@ def health(
     series = usage.call_millis / 1000
     speedup = series / usage.seconds if series and usage.seconds else None
     yield _above("parallelism", speedup, 10, f"{series:,.0f} s of calls in {usage.seconds:,.0f} s")
+
+
+def pruning_health(state: RunState) -> Health:
+    """Check the share of children that were pruned early.
+
+    A fixed ladder should prune on the minibatch, whereas the sequential gate prunes mostly on val.
+    """
+    if not state.spec.ladder.is_sequential:
+        decided, share = len(state.progress.finishers[0]), state.progress.minibatch_prune_rate
+        return _at_least("pruning", share, _PRUNED, f"of {decided:,} children")
+    early = [
+        each.status == "pruned" and each.prefix["val"] < state.spec.sizes.val
+        for each in state.population.by_id.values()
+        if not each.is_seed and each.status in ("pruned", "archived")
+    ]
+    share = sum(early) / len(early) if early else None
+    check = _at_least("pruning", share, _PRUNED, f"of {len(early):,} children")
+    return check.model_copy(update={"name": "Pruned before all of val"})
 
 
 def _at_least(id: str, figure: float | None, bar: float, detail: str) -> Health:

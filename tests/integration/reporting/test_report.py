@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evofleet.events import Verdict
+from evofleet.events import ArchiveUpdate, EvaluationEnd, Verdict
 from evofleet.pipelines.data.candidates import Candidate
 from evofleet.pipelines.reporting.diffs import diff
-from tests.integration.reporting.conftest import MARKUP
+from tests.integration.reporting.conftest import MARKUP, WORLD
 
 pytestmark = pytest.mark.xdist_group("reporting")
 
@@ -35,8 +35,14 @@ def test_its_figures_agree_with_each_other(finished, cli):
     on_val = result.best.val.score - result.seed.val.score
     assert sum(each.gain for each in report.yields) == pytest.approx(on_val)
     assert report.gain_per_second * report.seconds_to_best == pytest.approx(on_val)
-    gated = [e for e in finished.heard if isinstance(e, Verdict) and e.gain is not None]
-    pruned = [event.kind == "pruning" for event in gated if event.rung == 0]
+    heard = finished.heard
+    last = {e.candidate: e.kind for e in heard if isinstance(e, Verdict | ArchiveUpdate)}
+    scored = {(e.candidate, e.row) for e in heard if isinstance(e, EvaluationEnd)}
+    pruned = [
+        kind == "pruning" and any((child, f"val:{n}") not in scored for n in range(WORLD.val))
+        for child, kind in last.items()
+        if child != result.seed.id and kind in ("pruning", "archive_update")
+    ]
     assert report.health[0].figure == pytest.approx(sum(pruned) / len(pruned))
     assert [check.bar for check in report.health] == [0.6, 0.2, 0, 0, 10]
 

@@ -4,7 +4,9 @@ from random import Random
 
 import pytest
 
+from evofleet.pipelines.config.spec import Ladder
 from evofleet.pipelines.data.outcomes import Outcome
+from evofleet.pipelines.reporting.build_report import pruning_health
 from evofleet.pipelines.reporting.formatting import (
     gain_text,
     rows_needed_text,
@@ -157,3 +159,16 @@ def test_one_sample_is_printed_without_an_interval():
     assert score_text(run.result.seed.val) == "0.461 (n=1)"
     assert gain_text(run.gain) == "No gain was shown: +0.168 on val (n=1, too few for an interval)."
     assert score_text(Log([1, 0]).result.seed.val) == "0.500 (0.09 to 0.91, n=2)"
+
+
+def test_pruning_on_val_is_healthy_for_the_sequential_gate():
+    run = Log([0, 1, 0], [0], [0, 0], [0, 1], [1, 1, 0], ladder=Ladder(gate="sequential"))
+    check = pruning_health(run.state)
+    assert (check.id, check.name) == ("pruning", "Pruned before all of val")
+    assert (check.figure, check.ok, check.detail) == (0.75, True, "of 4 children")
+
+
+def test_a_fixed_ladder_is_checked_on_its_first_rung():
+    run = Run(spec(limits={"max_rounds": 1}, gate="parent"), step=-0.9, start=0.9)
+    check = pruning_health(run.state)
+    assert (check.name, check.figure) == ("Pruned at the first rung", 1)

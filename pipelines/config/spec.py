@@ -202,7 +202,7 @@ class Ladder(Record):
 
     ladder: Annotated[
         Preset,
-        Option(Topic.PROMOTION, "The successive-halving schedule: the rungs' sizes and tolerance."),
+        Option(Topic.PROMOTION, "The fixed ladder's schedule: its rungs' sizes and tolerance."),
     ] = "balanced"
     screen: Annotated[
         Count | None,
@@ -216,7 +216,8 @@ class Ladder(Record):
         tuple[Annotated[float, Field(gt=0)], ...],
         Option(
             Topic.PROMOTION,
-            "The val rungs, as shares up to 1 or counts of rows. All of val is always the last.",
+            "The fixed ladder's val rungs, as shares up to 1 or counts of rows. All of val is "
+            "always the last.",
             default_text="the ladder's",
         ),
     ] = ()
@@ -224,7 +225,8 @@ class Ladder(Record):
         Margin | None,
         Option(
             Topic.PROMOTION,
-            "A child may trail its parent by X / sqrt(rows) of the score range.",
+            "On the fixed ladder, a child may trail its parent by X / sqrt(rows) of the score "
+            "range.",
             default_text="the ladder's",
         ),
     ] = None
@@ -232,7 +234,8 @@ class Ladder(Record):
         tuple[Margin, ...],
         Option(
             Topic.PROMOTION,
-            "How far a child may trail its parent on each val rung, in place of `--tolerance`.",
+            "How far a child may trail its parent on each val rung of the fixed ladder, in place "
+            "of `--tolerance`.",
         ),
     ] = ()
     gate: Annotated[
@@ -254,7 +257,9 @@ class Ladder(Record):
     ] = 0.01
     adapt: Annotated[
         bool,
-        Option(Topic.PROMOTION, "Adapt the ladder to the prune rate.", flag="--adapt/--no-adapt"),
+        Option(
+            Topic.PROMOTION, "Adapt the fixed ladder to the prune rate.", flag="--adapt/--no-adapt"
+        ),
     ] = False
     speed_bias: Annotated[
         Share,

@@ -186,7 +186,7 @@ async def test_a_run_on_the_fixed_ladder_keeps_its_gate_and_refuses_the_sequenti
     await launch(bench.run, plan_run(OPTIONS | LIMITS), alone=True)
     state = (await bench.view()).state
     assert state.spec.ladder.gate == "parent"
-    assert "The run keeps the gate parent" in state.lifecycle.notes[-1]
+    assert 'began with gate set to "parent"' in state.lifecycle.notes[-1]
 
 
 @on_both_stores

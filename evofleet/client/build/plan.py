@@ -118,6 +118,9 @@ def _decided(settings: Settings, spec: Spec) -> Iterator[str]:
         yield f"No prompt was given, so one is written from {source}. The gain is over having none."
     if settings.reflection_model is None and spec.proposing.strategies == ("examples",):
         yield "There is no reflection model, so only few-shot examples are tried."
+    if "gate" not in settings.model_fields_set and settings.fixed_ladder_options:
+        option, gate = settings.fixed_ladder_options[0], settings.gate
+        yield f'The option {option} belongs to the fixed ladder, so gate is set to "{gate}".'
     if spec.limits.max_evals != settings.max_evals:
         yield f"No budget was given, so max_evals is {spec.limits.max_evals:,}."
 

@@ -13,7 +13,7 @@ def check_conflicts(settings: Settings) -> None:
     needs = {
         ("merge_uplift",): (settings.merge_every, "merge_every"),
         ("compress_tolerance", "compress_tokens"): (settings.compress_every, "compress_every"),
-        ("halving_share", "halving_gain"): (settings.gate == "halving", "the gate halving"),
+        ("halving_share", "halving_gain"): (settings.gate == "halving", 'gate set to "halving"'),
         ("judge_rate", "judge_successes"): (settings.judge, "a judge"),
         ("topology", "migrate_every", "migrants"): (settings.islands > 1, "several islands"),
         ("speed_bias",): (settings.target is not None, "a target"),
@@ -27,8 +27,8 @@ def check_conflicts(settings: Settings) -> None:
         ),
         ("rungs", "tolerance", "rung_tolerances", "keep"): (laddered, "a ladder"),
         ("gate",): (laddered or settings.gate == "parent", "a ladder"),
-        ("tolerance", "rung_tolerances"): (settings.gate == "parent", "the gate parent"),
-        FIXED_LADDER_OPTIONS: (not settings.is_sequential, "the gate parent or halving"),
+        ("tolerance", "rung_tolerances"): (settings.gate == "parent", 'gate set to "parent"'),
+        FIXED_LADDER_OPTIONS: (not settings.is_sequential, 'gate set to "parent" or "halving"'),
     }
     for options, (present, what) in needs.items():
         for option in options:

@@ -466,7 +466,7 @@ class Settings(Limits, Search, Proposing, Ladder, Stopping, Judging, Rules, Eval
         BeforeValidator(_keep),
         Option(
             Topic.ROUNDS,
-            "How many of a round's improvements are kept: `all`, `best` or a number.",
+            "How many of a round's improvements the fixed ladder keeps: `all`, `best` or a number.",
             "WHICH",
             default_text="`all`",
             form="text",
@@ -515,6 +515,13 @@ class Settings(Limits, Search, Proposing, Ladder, Stopping, Judging, Rules, Eval
         """The names of the evaluator options that were given."""
         return [name for name in EVALUATORS if getattr(self, name) not in (None, ())]
 
+    @property
+    def fixed_ladder_options(self) -> list[str]:
+        """The names of the fixed ladder's options that differ from their defaults."""
+        return [
+            name for name in FIXED_LADDER_OPTIONS if getattr(self, name) != OPTIONS[name].default
+        ]
+
 
 OPTIONS = declarations_of(Settings)
 
@@ -536,13 +543,11 @@ def read_settings(options: Mapping[str, object]) -> Settings:
     defaults = {name: each.option.default for name, each in OPTIONS.items()}
     preset = PRESETS.get(str((defaults | given)["preset"]), {})
     settings = validated(Settings, defaults | preset | given)
-    implied = {"gate": "parent"} if "gate" not in given and _asks_for_fixed_ladder(settings) else {}
+    values: dict[str, Any] = dict(settings)
+    if "gate" not in given and settings.fixed_ladder_options:
+        values["gate"] = "parent"
     # Rebuilt, so that `model_fields_set` holds what the user gave, and no default.
-    return Settings.model_construct(set(given), **dict(settings) | implied)
-
-
-def _asks_for_fixed_ladder(settings: Settings) -> bool:
-    return any(getattr(settings, name) != OPTIONS[name].default for name in FIXED_LADDER_OPTIONS)
+    return Settings.model_construct(set(given), **values)
 
 
 def _normalized(name: str, value: object) -> object:

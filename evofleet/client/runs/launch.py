@@ -56,7 +56,10 @@ def _with_its_own_gate(known: Head, plan: Plan) -> Plan:
         return plan
     ladder = plan.spec.ladder.model_copy(update={"gate": known.spec.ladder.gate})
     spec = plan.spec.model_copy(update={"ladder": ladder, "sizes": known.spec.sizes})
-    notes = (*plan.started.notes, f"The run keeps the gate {ladder.gate}, which it began with.")
+    notes = (
+        *plan.started.notes,
+        f'The run began with gate set to "{ladder.gate}", and keeps that.',
+    )
     return replace(plan, started=plan.started.model_copy(update={"spec": spec, "notes": notes}))
 
 

@@ -64,6 +64,8 @@ def plan(**options):
         ({"rung_tolerances": [0.1, 0.2]}, "the run has 1 val rung, of 10 rows"),
         ({"keep": "most"}, "keep: must be all, best or a number"),
         ({"ladder": "steep"}, "ladder: must be 'balanced', 'conservative'"),
+        ({"gate": "sequential", "rungs": [5]}, 'without gate set to "parent" or "halving"'),
+        ({"gate": "halving", "tolerance": 0.1}, 'tolerance: .* without gate set to "parent"'),
         ({"speed_bias": 0.5}, "speed_bias: has no effect without a target"),
         ({"merge_uplift": 0.1}, "merge_uplift: has no effect without merge_every"),
         ({"topology": "Broadcast"}, "topology: has no effect without several islands"),
@@ -110,6 +112,12 @@ def test_a_cost_limit_bounds_each_reply_and_may_be_added_on_a_resume():
     assert capped.spec.task_model.params == {"max_tokens": 4096}
     assert capped.spec.reflection_model.params == {"max_completion_tokens": 50}
     assert capped.identity == plan().identity
+
+
+def test_an_option_that_selects_the_fixed_ladder_says_so():
+    note = 'The option tolerance belongs to the fixed ladder, so gate is set to "parent".'
+    assert note in plan(tolerance=0.1).started.notes
+    assert note not in plan(tolerance=0.1, gate="parent").started.notes
 
 
 def test_what_was_decided_for_the_user_is_said():

@@ -92,11 +92,18 @@ def _show(tried: DryRun) -> None:
 
 
 def _detectable_text(can: Detectable) -> str:
+    """Say what gain the rows can show, and how to show a smaller one."""
     rows = count(can.n, f"different {can.on} row")
-    if can.smallest is None:
-        return f"With {rows}, no gain can be shown. Give more rows."
-    typical = "none" if can.typical is None else f"{can.typical:.3f}"
+    use_test = " Give --test rows: they select nothing, so they can show a smaller gain."
+    advice = use_test if can.on == "val" else ""
+    # A gain of 1 needs every row to go from wrong to right, which no real run can count on.
+    if can.smallest is None or can.smallest == 1:
+        return f"With {rows}, there are too few rows to show a gain in a pass rate.{advice}"
+    if can.typical is None:
+        typical = ". If 1 in 20 does, there are too few rows to show any"
+    else:  # the two are equal where 1 in 20 rounds to no row
+        typical = "" if can.typical == can.smallest else f", and {can.typical:.3f} if 1 in 20 does"
     return (
         f"With {rows}, the smallest gain in a pass rate that can be shown is {can.smallest:.3f} "
-        f"if no row gets worse, and {typical} if 1 in 20 does."
+        f"if no row gets worse{typical}.{advice}"
     )

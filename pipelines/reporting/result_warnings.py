@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from evofleet.pipelines.reporting.gain import children_tested
 from evofleet.pipelines.state.candidate_state import CandidateState
 from evofleet.pipelines.state.evaluation_stats import EvaluationStats
+from evofleet.pipelines.state.proposal_stats import ProposalStats
 from evofleet.pipelines.state.run_state import RunState
 from evofleet.pipelines.strategies import COMPRESSION, TEMPERATURE
 from evofleet.pipelines.text import clip, count
@@ -28,18 +29,7 @@ def warnings_of(state: RunState, best: CandidateState, tested: int) -> Iterator[
             "optimistic."
         )
     yield from of_failures(state.evaluations)
-    childless = (
-        r
-        for r in state.proposals.refusals
-        if r.reason == "invalid" and r.job in state.proposals.childless
-    )
-    invalid = Counter({r.job: r.detail for r in childless}.values())
-    proposed = state.proposals.by_island.total()
-    if invalid.total() > proposed / 2:
-        yield (
-            f"{invalid.total()} of {count(proposed, 'proposal')} gave no usable "
-            f"prompt. The commonest reason: {invalid.most_common(1)[0][0]}"
-        )
+    yield from _about_proposals(state.proposals)
     if state.lifecycle.halted and state.lifecycle.halted.state == "finished":
         yield from _unfinished_work(state, tested)
 
@@ -50,6 +40,24 @@ def of_failures(evaluations: EvaluationStats) -> Iterator[str]:
         if errors := [outcome.error for outcome in evaluations.failures if outcome.fault == fault]:
             first = clip(errors[0].strip().splitlines()[-1], 300)
             yield f"{len(errors):,} of the evaluations {effect}. The first: {first}"
+
+
+def _about_proposals(proposals: ProposalStats) -> Iterator[str]:
+    """Yield a warning if most proposals gave no child, as they were invalid or duplicates."""
+    refusals = [each for each in proposals.refusals if each.job in proposals.childless]
+    invalid = Counter({r.job: r.detail for r in refusals if r.reason == "invalid"}.values())
+    refused, proposed = len({each.job for each in refusals}), proposals.by_island.total()
+    if invalid.total() > proposed / 2:
+        yield (
+            f"{invalid.total()} of {count(proposed, 'proposal')} gave no usable "
+            f"prompt. The commonest reason: {invalid.most_common(1)[0][0]}"
+        )
+    elif refused > proposed / 2:
+        yield (
+            f"{refused} of {count(proposed, 'proposal')} gave no new prompt, and "
+            f"{refused - invalid.total()} of those repeated one that was tried before. Another "
+            "reflection model, or a higher temperature in reflection_params, may vary them more."
+        )
 
 
 def _unfinished_work(state: RunState, tested: int) -> Iterator[str]:

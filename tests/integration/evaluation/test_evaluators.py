@@ -76,7 +76,9 @@ def test_a_single_instance_needs_no_data_and_its_gain_is_exact(run, serve):
     result = run(provider, prompt="x", evaluator=evaluators.length, **NO_DATA, target=5)
     best, gain = result.best, result.gain
     assert best.val.low == best.val.high == len(best.text) >= 5
-    assert (gain.low, gain.shown, result.warnings) == (len(best.text) - 1, True, [])
+    # This model has one rewrite for each parent, so timing decides how many are duplicates.
+    warnings = [text for text in result.warnings if "gave no new prompt" not in text]
+    assert (gain.low, gain.shown, warnings) == (len(best.text) - 1, True, [])
 
 
 def test_an_objective_can_stand_in_for_the_seed(run, serve):

@@ -15,6 +15,7 @@ from evofleet.pipelines.reporting.formatting import (
     verdict,
 )
 from evofleet.pipelines.state import log_entries as log
+from evofleet.pipelines.state.jobs import Job, Proposal
 from tests.unit.builders import spec
 from tests.unit.pipelines.logs import SEED, Log
 from tests.unit.runs import Run
@@ -172,3 +173,25 @@ def test_a_fixed_ladder_is_checked_on_its_first_rung():
     run = Run(spec(limits={"max_rounds": 1}, gate="parent"), step=-0.9, start=0.9)
     check = pruning_health(run.state)
     assert (check.name, check.figure) == ("Pruned at the first rung", 1)
+
+
+@pytest.mark.parametrize(
+    ("duplicates", "invalid", "said"),
+    [
+        (5, 0, []),
+        (9, 0, ["9 of 10 proposals gave no new prompt, and 9 of those repeated one"]),
+        (4, 3, ["7 of 10 proposals gave no new prompt, and 4 of those repeated one"]),
+        (4, 6, ["6 of 10 proposals gave no usable prompt. The commonest reason: why"]),
+    ],
+)
+def test_a_run_whose_proposals_were_mostly_refused_warns(duplicates, invalid, said):
+    run, reasons = Log([0, 1]), ["duplicate"] * duplicates + ["invalid"] * invalid
+    proposal = Proposal(
+        strategy="reflection", parents=(SEED,), traces=(), failures=0, spares=(), history=()
+    )
+    for id in range(10):
+        job = Job(id=id, purpose="search", island=0, round=1, rows=(), proposal=proposal)
+        run.state.apply(log.Admitted(job=job))
+    for id, reason in enumerate(reasons):
+        run.state.extend([log.Refused(job=id, reason=reason, detail="why"), log.Closed(job=id)])
+    assert [text.partition(" that was")[0] for text in run.result.warnings] == said

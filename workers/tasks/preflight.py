@@ -28,11 +28,13 @@ async def preflight(context: TaskContext, needed: Role) -> None:
     if spec.task_model and "cost" in spec.scoring.weights and spec.scoring.traits.built_in:
         await _price(context, spec.task_model)
     if spec.limits.max_cost and context.lease.job.purpose == "seed":
-        least = await _least_cost(context)
+        least, model_role = await _least_cost(context)
         if least > spec.limits.max_cost:
             raise BadInput(
                 f"max_cost is ${spec.limits.max_cost:g}, but the seed and one child need room for "
-                f"${least:.4g}. Raise it, or lower the models' max_tokens"
+                f"${least:.4g}. That includes a worst-case reservation: one {model_role} call "
+                "whose reply takes all of its max_tokens. Raise max_cost, or set a lower "
+                f"max_tokens in {model_role}_params (--{model_role}-param max_tokens=N)"
             )
 
 
@@ -49,21 +51,23 @@ async def _price(context: TaskContext, model: Model) -> Price:
     return (await context.route(model)).price(model)
 
 
-async def _least_cost(context: TaskContext) -> float:
-    """Return the smallest `max_cost` that can score the seed and one child.
+async def _least_cost(context: TaskContext) -> tuple[float, str]:
+    """Return the smallest `max_cost` that can score the seed and one child, and a model's role.
 
-    That is their evaluations at their cheapest, plus the one call with the highest ceiling.
+    That is their evaluations at their cheapest, plus the one call with the highest ceiling. The
+    role is that call's.
     """
     spec, run = context.lease.spec, context.lease.run
-    ceilings, evaluations = [0.0], 0.0
-    for other in filter(None, (spec.reflection_model, spec.judge_model)):
-        ceilings.append(
-            context.request("reflection", other, []).ceiling(await _price(context, other))
-        )
+    ceilings, evaluations = {"task": 0.0}, 0.0
+    for role, other in (("reflection", spec.reflection_model), ("judge", spec.judge_model)):
+        if other:
+            request = context.request("reflection", other, [])
+            ceilings[role] = request.ceiling(await _price(context, other))
     if model := spec.task_model:
         (seed,) = await reads.candidate_records(run, context.lease.candidate)
         (example,) = await reads.examples(run, [row_id("train", 0)])
         request = context.request("eval", model, seed.candidate.request(example))
-        ceilings.append(request.ceiling(price := await _price(context, model)))
+        ceilings["task"] = request.ceiling(price := await _price(context, model))
         evaluations = least_evals(spec.sizes, 1) * request.floor(price)
-    return evaluations + max(ceilings)
+    highest = max(ceilings, key=ceilings.__getitem__)
+    return evaluations + ceilings[highest], highest

@@ -57,7 +57,10 @@ def test_a_listed_model_needs_no_price(run, serve):
     ("options", "message"),
     [
         ({"max_evals": 41}, "cannot pay for the seed and one child"),
-        ({"max_cost": 0.5, **PRICED}, "the seed and one child need room for"),
+        (
+            {"max_cost": 0.5, **PRICED},
+            "the seed and one child need room for .* worst-case .*--reflection-param max_tokens",
+        ),
         ({"max_cost": 5}, "litellm lists none for openai/"),
     ],
 )

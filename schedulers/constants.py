@@ -108,6 +108,7 @@ class Tuning:
     rows_in_flight_share: float = 0.5  # of a child's scored val rows, sent before the next look
     # Rounds' worth of proposals that may be open. Ten at once cost 7% of the gain that five found.
     open_rounds: float = 1.5
+    urgent_slots: float = 0.25  # share of the slots that proposals may take ahead of val rows
     open_candidates: float = 2  # times that many, counting the children under test
     train_rows_per_price: float = 0.25  # of a reflection's price, spent on its parent's train rows
     most_parent_rows: int = 100  # train rows, which hold enough failures for several reflections

@@ -20,14 +20,17 @@ async def hold(store: Store, name: str) -> AsyncIterator[None]:
     while not await lock.acquire(blocking=False):  # noqa: ASYNC110  (the holder may be elsewhere)
         await asyncio.sleep(random.uniform(0, _POLL))
 
+    leaving = asyncio.get_running_loop().create_future()
+
     async def renew() -> None:
-        while True:
-            await asyncio.sleep(durations.RENEWAL)
+        while not (await asyncio.wait([leaving], timeout=durations.RENEWAL))[0]:
             await lock.reacquire()
 
     renewing = asyncio.create_task(renew())
     try:
         yield
     finally:
-        renewing.cancel()
+        # Not cancelled, since a renewal that is under way could then arrive after the release.
+        leaving.set_result(None)
+        await renewing
         await lock.release()

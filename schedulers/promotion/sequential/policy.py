@@ -11,6 +11,7 @@ from evofleet.pipelines.state.log_entries import Decided
 from evofleet.pipelines.stats.sequential import Belief
 from evofleet.pipelines.strategies import traits_of
 from evofleet.schedulers.constants import TUNING
+from evofleet.schedulers.limits import concurrency
 from evofleet.schedulers.limits.prices import reflection_price
 from evofleet.schedulers.promotion.ladder import forced_promotion, validation_queue
 from evofleet.schedulers.promotion.ladder import gate as fixed_gate
@@ -54,10 +55,19 @@ class _Steps(SharedSteps):
         yield from self._minibatches()
         yield from self._parents_ahead_of_their_children()
         yield from self._leaders_train_rows()
-        if 2 * self._in_flight.proposals <= self._most_open:  # reflections take the longest
+        if self._is_short_of_proposals():
             yield from self._proposal()
         yield from self._val_rows()
         yield from self._proposal()
+
+    def _is_short_of_proposals(self) -> bool:
+        """Whether a proposal should go ahead of val rows, since reflections take the longest.
+
+        With few slots none does, or the leader would never be validated.
+        """
+        under_way, situation = self._in_flight.proposals, self._situation
+        slots = concurrency.slots(self._state.spec, situation.usage)
+        return 2 * under_way <= self._most_open and under_way + 1 <= TUNING.urgent_slots * slots
 
     def _minibatches(self) -> Iterator[ScoreRows]:
         if "search" not in self._state.jobs.exhausted:

@@ -120,6 +120,12 @@ def test_the_best_so_far_rises_long_before_the_target_is_reached():
     assert bests[len(bests) // 2] > run.result.seed.val.score + 0.15
 
 
+def test_with_one_slot_a_leader_is_validated_before_the_next_proposal():
+    run = Run(sequential(8, 8, limits={"target": 1, "concurrency": 1}), 1, start=0)
+    assert run.result.stop_reason == "target"
+    assert len(run.proposals()) <= 4
+
+
 @pytest.mark.parametrize("convert", [lambda s: 1024 * s, lambda s: s + 128], ids=["times", "plus"])
 def test_a_scaled_or_shifted_metric_gets_the_same_search(convert):
     def verdicts(unit):

@@ -5,6 +5,7 @@ import unicodedata
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n+")
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_BASE64 = re.compile(r"(?<=;base64,)[A-Za-z0-9+/=]{64,}|(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{1000,}=*")
 # Not NFKC, which would also make 10² the same as 102.
 _FULL_WIDTH = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}
 
@@ -18,6 +19,22 @@ def clip(text: str, limit: int) -> str:
         return text
     half = limit // 2
     return f"{text[:half]} [{len(text) - 2 * half:,} characters clipped] {text[len(text) - half :]}"
+
+
+def trimmed(text: str) -> str:
+    """Drop blank lines at the start and white space at the end. The indentation stays."""
+    start = len(text) - len(text.lstrip())
+    return text[text.rfind("\n", 0, start) + 1 :].rstrip()
+
+
+def without_binary(text: str) -> str:
+    """Replace base64, as of an image, with its size. A model can read nothing in it."""
+
+    def stand_in(match: re.Match[str]) -> str:
+        is_encoded = len(set(match[0])) > 32 or text.endswith(";base64,", 0, match.start())
+        return f"[{len(match[0]) * 3 // 4:,} bytes]" if is_encoded else match[0]
+
+    return _BASE64.sub(stand_in, text)
 
 
 def well_formed(text: str) -> str:

@@ -18,7 +18,6 @@ class Tuning:
     # Share of the time limit allowed for a straggler, so that one hung call cannot end the search.
     longest_tail: float = 0.2
     handover_seconds: float = 6  # seconds that test waits for the search's calls to free slots
-    # A reflection's reply may cost the larger of these two.
 
     # Concurrency
     # Slots kept admitted for each call of the limiter's window, which only widens when used up.
@@ -73,7 +72,10 @@ class Tuning:
     # Reflection inputs
     most_failures: int = 8  # most failed rows in a request
     fewest_cases: int = 3  # rows that a request is filled up to with successes
-    diagnosed_successes: int = 2  # successful rows in a request, under `judge_successes`
+    successes: int = 2  # successful rows in every request
+    most_grouped_failures: int = 100  # failed rows that are read to find the commonest kinds
+    fewest_summarised_failures: int = 25  # fewer are no more than a request shows anyway
+    summaries_share: float = 0.25  # of the price of validating a child, that its summaries may cost
     near_the_top: float = 0.1  # top share of an open score range in which a row is a success
     # These two move a row's priority for reflection, in units of its failure rate.
     hard_row_bonus: float = 1  # added where the user tagged the row as hard
@@ -81,6 +83,7 @@ class Tuning:
     few_shot_pool: int = 24  # train rows that a proposal may take few-shot examples from
     latest_train_rows: int = 500  # a parent's latest rows that are read, to bound a decision's time
     earlier_children: int = 8  # a parent's latest children that a request describes
+    earlier_ancestors: int = 24  # the same for its ancestors
     broken_rows: int = 2  # rows named for each such child, on which it lost to its parent
 
     # The sequential gate. It was tuned on recorded results and on simulated worlds together.
@@ -111,10 +114,14 @@ class Tuning:
     urgent_slots: float = 0.25  # share of the slots that proposals may take ahead of val rows
     open_candidates: float = 2  # times that many, counting the children under test
     train_rows_per_price: float = 0.25  # of a reflection's price, spent on its parent's train rows
-    most_parent_rows: int = 100  # train rows, which hold enough failures for several reflections
+    most_parent_rows: int = 300  # train rows, which hold enough failures for several reflections
     unanswered_rows: int = 32  # val rows without any reply, after which a child is pruned
     fewest_children: int = 50  # that max_evals should buy, which bounds a reflection's price
     first_reflection_price: float = 40  # rows, until one is measured
+    usual_reflection_seconds: float = 30  # until one is measured, as in recorded runs
+    # Share of a reflection's time within which a child can be scored whole. Below it, the next
+    # request waits for that score: it starts a little later, from a better parent.
+    quick_evaluation: float = 0.2
     reference_window: int = 12  # finished candidates among which reference prompts are sought
     reference_chance: float = 0.65  # that a child gained on its parent, for it to be one
     parent_caution: float = 0.3  # standard deviations taken off a parent's estimate

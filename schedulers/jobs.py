@@ -4,6 +4,7 @@ from random import Random
 
 from evofleet.pipelines.state.jobs import Job, Purpose
 from evofleet.pipelines.state.log_entries import Admitted
+from evofleet.schedulers.limits.prices import spare_reflections
 from evofleet.schedulers.promotion.policy import Propose, ScoreRows
 from evofleet.schedulers.promotion.situation import Situation
 from evofleet.schedulers.proposal.next_proposal import ProposalRequest
@@ -15,7 +16,8 @@ def proposal_job(
 ) -> Admitted:
     """Return the job that makes a child and scores it on its minibatch."""
     state = situation.state
-    proposal, minibatch = build_proposal(state, request, step.minibatch_size, rng)
+    calls = spare_reflections(state, situation.usage)
+    proposal, minibatch = build_proposal(state, request, step.minibatch_size, calls, rng)
     return _job(
         situation,
         "search",

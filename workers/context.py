@@ -55,7 +55,17 @@ class TaskContext:
         route = await self.route(request.model)
         for url in images_in(request.messages) if route.transport == "litellm" else ():
             self.allowlist.check_image(url)
-        return await self.gateway.ask(request, route, self.meter)
+        answer = await self.gateway.ask(request, route, self.meter)
+        if read := answer.reply.truncated_at:
+            role = _ROLES[request.kind]
+            remedy = "Its requests are now shorter, and show less. " * (role == "reflection")
+            await self.lease.warn(
+                f"truncation of {role}",
+                f"The {role} model's server read only {read:,} tokens of a request of "
+                f"{request.size:,} bytes. {remedy}Raise the server's context length; Ollama's "
+                "is OLLAMA_CONTEXT_LENGTH.",
+            )
+        return answer
 
     async def route(self, model: Model) -> Route:
         """Return the way to reach a model, which may be a function of the user's."""

@@ -1,5 +1,6 @@
 """One request to a model, and the bounds on what it can cost."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -11,6 +12,8 @@ from evofleet.pipelines.records import digest
 
 _TEMPLATE_TOKENS, _TOKENS_A_MESSAGE = 128, 16  # what a provider adds around the messages
 _USUAL_REPLY, _USUAL_IMAGE, _MOST_FOR_AN_IMAGE = 512, 1000, 50_000  # tokens
+_SMALLEST_CONTEXT = 500  # tokens; a lower count is a server's way of not counting
+_PIECE = re.compile(r"\w+|[^\w\s]+")
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,17 @@ class Request:
     def floor(self, price: Price) -> float:
         """Return a low estimate of the cost: five characters a token in, and one token out."""
         return price.of(sum(len(text_of(m)) for m in self.messages) // 5, 1)
+
+    def truncation(self, read: int) -> int:
+        """Return the prompt tokens that a server reports, if it cannot have read all, or else 0.
+
+        Ollama drops what exceeds its context, and says nothing. A tokenizer makes at least about
+        one token of each word or run of signs.
+        """
+        if not _SMALLEST_CONTEXT <= read < self.size // 5:
+            return 0
+        pieces = sum(len(_PIECE.findall(text_of(message))) for message in self.messages)
+        return read if read < 0.85 * pieces else 0
 
     @cached_property
     def size(self) -> int:

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 from uuid import uuid4
 
 from evofleet.infra.store.codec import pack
-from evofleet.pipelines.records import Record, digest
+from evofleet.pipelines.records import Record, Since, digest
 from evofleet.pipelines.reporting.schemas.fleet import ModelLimit
 
 Kind = Literal["eval", "reflection", "judgement"]
@@ -21,6 +21,7 @@ class Reply(Record):
     cut_off: bool = False
     tokens: int = 0
     cost: float | None = None
+    truncated_at: Annotated[int, Since(2)] = 0  # tokens, where the server read only that many
 
 
 @dataclass(frozen=True)

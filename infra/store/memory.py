@@ -210,6 +210,9 @@ class MemoryRunStore:
     async def fetch(self, table: Table, kind: type[R], fields: Sequence[str]) -> list[R | None]:
         return list(map(self.contents.tables[table].get, fields))
 
+    async def some_candidates(self, limit: int) -> list[CandidateRecord]:
+        return list(self.contents.tables["entries"].values())[-limit:]
+
     async def elites(self, island: int, limit: int) -> list[str]:
         archive = self.contents.archives[island]
         return sorted(archive, key=lambda each: (archive[each], each), reverse=True)[:limit]

@@ -134,6 +134,9 @@ class StoredRun(Protocol):
     async def fetch(self, table: Table, kind: type[R], fields: Sequence[str]) -> list[R | None]:
         """Return a table's record for each field, or None where it has none."""
 
+    async def some_candidates(self, limit: int) -> list[CandidateRecord]:
+        """Return the run's candidates, or any `limit` of them where it has more."""
+
     async def elites(self, island: int, limit: int) -> list[str]:
         """Return the best candidates of an island's archive, best first."""
 

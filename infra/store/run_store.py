@@ -111,6 +111,11 @@ class RunStore:
         records = {value: unpack(kind, value) for value in set(values) if value}
         return [records.get(value) for value in values]
 
+    async def some_candidates(self, limit: int) -> list[CandidateRecord]:
+        ids = await self.store.redis.hrandfield(self.key("entries"), limit)
+        found = await self.fetch("entries", CandidateRecord, [each.decode() for each in ids])
+        return [record for record in found if record]
+
     async def elites(self, island: int, limit: int) -> list[str]:
         best = await self.store.redis.zrevrange(self.key(f"archive:{island}"), 0, limit - 1)
         return [candidate.decode() for candidate in best]

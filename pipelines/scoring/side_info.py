@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any
 
 from evofleet.pipelines.data.examples import as_text
-from evofleet.pipelines.text import clip, well_formed
+from evofleet.pipelines.text import clip, well_formed, without_binary
 
 _LONGEST_TEXT, _LONGEST_INFO = 8000, 64_000  # characters
 _MOST_ITEMS, _MOST_VALUES, _DEEPEST = 50, 2000, 8
@@ -27,7 +27,7 @@ def bounded(info: Mapping[Any, object], redact: Callable[[str], str]) -> dict[st
             return [plain(inner, depth + 1) for inner in value[:_MOST_ITEMS]]
         if value is None or (isinstance(value, int | float) and abs(value) < math.inf):
             return value
-        return clip(well_formed(redact(str(value))), _LONGEST_TEXT)
+        return clip(well_formed(redact(without_binary(str(value)))), _LONGEST_TEXT)
 
     whole: dict[str, Any] = plain(info, 0)
     if len(json.dumps(whole)) <= _LONGEST_INFO:

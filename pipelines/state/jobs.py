@@ -14,13 +14,39 @@ STEPS: tuple[Step, ...] = ("mutate", "evaluate_shard", "promote", "migrate")
 
 
 class Attempt(Record):
-    """An earlier child of a parent, as reflection is told of it."""
+    """An earlier child, as reflection is told of it."""
 
     strategy: str
     change: str
     fate: str
-    scores: tuple[float, float] | None = None  # its own and its parent's, on its minibatch
+    scores: tuple[float, float] | None = None  # its own and its parent's, on the same rows
     broke: tuple[str, ...] = ()  # train rows where it did worse than its parent
+    rows: Annotated[int, Since(2)] = 0  # that those scores are the means of
+    crashes: Annotated[int, Since(2)] = 0  # among those rows, which the scorer failed on
+    worst: Annotated[tuple[str, str] | None, Since(2)] = None  # its id, and the row to quote
+
+
+@Since(2)
+class TrainScore(Record):
+    """A parent's mean on the train rows that reflection may read."""
+
+    mean: float
+    rows: int
+    failed: int  # rows that fell short of the highest score
+
+
+@Since(2)
+class Overview(Record):
+    """What reflection is told of the parent and of the run, beyond single cases."""
+
+    score: TrainScore | None
+    other_failures: tuple[str, ...]  # the parent's failed train rows that are not among its cases
+    summarised: bool  # whether those are worth calls that summarise them
+    lineage: tuple[Attempt, ...]  # the edits that led to the parent, oldest first
+    elsewhere: tuple[Attempt, ...]  # recent edits of other parents
+    references: tuple[Attempt, ...]  # each of the other parents, against the first
+    turn: int  # how many requests the parent has had before
+    longest_request: int | None  # characters, once one was too long for the reflection model
 
 
 class Proposal(Record):
@@ -37,6 +63,7 @@ class Proposal(Record):
     children: int = 1  # how many are wanted
     components: tuple[str, ...] = ()  # those to rewrite, where the candidate has named ones
     taken: tuple[str, ...] = ()  # those that a merge copies from the second parent
+    overview: Annotated[Overview | None, Since(2)] = None
 
 
 @Since(2)

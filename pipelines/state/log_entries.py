@@ -10,7 +10,7 @@ from pydantic import Field
 from evofleet.pipelines.config.spec import Spec
 from evofleet.pipelines.data.candidates import CandidateRecord
 from evofleet.pipelines.data.outcomes import Outcome
-from evofleet.pipelines.records import Record
+from evofleet.pipelines.records import Record, Since
 from evofleet.pipelines.state.jobs import Job, Step
 
 Verdict = Literal["promoted", "forced", "pruned", "archived"]
@@ -59,6 +59,8 @@ class Billed(Record):
     calls: int = 0
     tokens: int = 0
     cost: float = 0
+    # The characters that the reflection model takes, where a request proved too long for it.
+    longest_request: Annotated[int | None, Since(2)] = None
 
 
 class Admitted(Record):

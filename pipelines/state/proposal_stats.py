@@ -33,6 +33,7 @@ class ProposalStats:
         self.refusals: list[Refused] = []
         self.closed: list[int] = []  # job ids, in order
         self.childless: set[int] = set()  # among those
+        self.longest_request: int | None = None  # characters, once one proved too long
 
     def admit(self, job: Job, proposal: Proposal) -> None:
         """Count a new proposal by island and strategy, and note its parents and train rows."""
@@ -47,6 +48,8 @@ class ProposalStats:
         """Add what a proposal's calls used to its strategy's usage."""
         if job.proposal:
             self.strategies[job.proposal.strategy].usage.add(bill.calls, bill.tokens, bill.cost)
+        if learned := bill.longest_request:
+            self.longest_request = min(learned, self.longest_request or learned)
 
     def enter(self, child: CandidateState) -> None:
         """File a new child under its strategy and its round."""

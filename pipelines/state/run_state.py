@@ -147,6 +147,7 @@ class RunState:
         self.archive.prefers_cheaper = spec.ladder.is_sequential
         self.archive.target = spec.limits.target
         self.jobs.exhausted.clear()
+        self.proposals.longest_request = None  # a resumed run's server may take more
 
     def _enter(self, entered: log_entries.Entered) -> None:
         job = None if entered.job is None else self.jobs.open[entered.job]

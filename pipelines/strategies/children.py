@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from evofleet.pipelines.config.spec import Rules
 from evofleet.pipelines.data.candidates import Candidate, CandidateRecord
 from evofleet.pipelines.data.examples import Example
+from evofleet.pipelines.editing.similarity import is_near_duplicate
 from evofleet.pipelines.state.jobs import Job
 from evofleet.pipelines.state.log_entries import Refused
+from evofleet.pipelines.strategies.protocol import Child
 from evofleet.pipelines.strategies.validation import is_leak, objection, quotes
 from evofleet.pipelines.text import added_sentences, clip, count
 
@@ -14,19 +16,21 @@ _CHANGE_LENGTH = 200
 
 
 def vet(
-    child: Candidate,
+    proposed: Child,
     job: Job,
     strategy: str,
     parents: Sequence[CandidateRecord],
     shown: Sequence[Example],
+    earlier: Sequence[Candidate],
     rules: Rules,
 ) -> CandidateRecord | Refused:
     """Return the record of a child that passes the validators, or else the refusal.
 
-    `shown` holds the train rows that the strategy could have copied into the text.
+    `shown` holds the train rows that the strategy could have copied into the text. `earlier` holds
+    candidates that it must not nearly repeat.
     """
-    parent = parents[0].candidate
-    change = describe_change(parent, child)
+    parent, child = parents[0].candidate, proposed.candidate
+    change = proposed.summary or describe_change(parent, child)
     inherited = {row for record in parents for row in record.quoted}
     # A row that the user put in the seed is the user's choice.
     quoted = [
@@ -36,6 +40,9 @@ def vet(
     ]
     if reason := objection(child, parent, is_leak(quoted), rules):
         return Refused(job=job.id, reason="invalid", detail=reason, change=change)
+    if _nearly_repeats(child, parent, earlier):
+        detail = "it is nearly the same as one that was tried before"
+        return Refused(job=job.id, reason="duplicate", detail=detail, change=change)
     return CandidateRecord(
         id=child.id,
         candidate=child,
@@ -47,6 +54,20 @@ def vet(
         quoted=tuple(row.id for row in quoted),
         leaks=is_leak(quoted),
     )
+
+
+def _nearly_repeats(child: Candidate, parent: Candidate, earlier: Sequence[Candidate]) -> bool:
+    """Return whether only trifles of its text are new. The store refuses an exact copy."""
+    peers = [e for e in earlier if (e.examples, e.params) == (child.examples, child.params)]
+    if not peers or child in peers:
+        return False
+    changed = [name for name, text in child.components.items() if text != parent.components[name]]
+    if len(changed) != 1:
+        return False
+    (name,) = changed
+    others = (e for e in peers if e.with_components({name: child.components[name]}) == child)
+    texts = (each.components[name] for each in others)
+    return is_near_duplicate(child.components[name], parent.components[name], texts)
 
 
 def describe_change(parent: Candidate, child: Candidate) -> str:

@@ -1,8 +1,11 @@
 """The strategy that makes a shorter variant of a leading candidate."""
 
+from functools import partial
+
 from evofleet.pipelines.data.candidates import Candidate
-from evofleet.pipelines.strategies import prompts
 from evofleet.pipelines.strategies.protocol import Ask, FullBrief, NoChild
+from evofleet.pipelines.strategies.requests import task
+from evofleet.pipelines.strategies.requests.rewriting import rewrite
 
 _OPENING = "The prompt below works well, and each of its words is paid for in every request."
 _ADVICE = (
@@ -24,15 +27,18 @@ class Compression:
         in_examples = parent.length - len(parent.text)
         if brief.spec.reflection_model and len(parent.text) > in_examples:
             aim = min(int(_AIM * len(parent.text)), _CHARACTERS_A_TOKEN * limit)
-            sections = [_OPENING, prompts.current(brief), _ADVICE.format(aim)]
-            texts = await prompts.rewrite(brief, ask, lambda room: sections)
-            variants = [parent.with_text(text) for text in texts]
+            written = await rewrite(brief, ask, partial(_sections, brief, aim), whole=True)
+            variants = [child.candidate for child in written]
         else:
             variants = [_thinned(parent, brief, int(_AIM * len(parent.examples)))]
         fitted = (_fitted(variant, brief) for variant in variants)
         if kept := [c for c in fitted if c.length < parent.length and c.tokens <= limit]:
             return kept
         raise NoChild(f"no variant is both shorter and within {limit:,} tokens")
+
+
+def _sections(brief: FullBrief, aim: int, room: int) -> list[str]:
+    return [_OPENING, *task.current(brief, room), _ADVICE.format(aim)]
 
 
 def _fitted(candidate: Candidate, brief: FullBrief) -> Candidate:

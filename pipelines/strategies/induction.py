@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from functools import partial
 
 from evofleet.pipelines.data.examples import Example
-from evofleet.pipelines.strategies import prompts
-from evofleet.pipelines.strategies.protocol import Ask, FullBrief, NoChild
+from evofleet.pipelines.strategies.protocol import Ask, Child, FullBrief, NoChild
+from evofleet.pipelines.strategies.requests.rewriting import rewrite
 from evofleet.pipelines.text import clip, quoted
 
 _OPENING = "Each pair below is an input and its right answer. Infer the task that they come from."
@@ -19,11 +19,11 @@ _ADVICE = (
 class Induction:
     """Induction writes a prompt without seeing the parent, so it can leave a local optimum."""
 
-    async def propose(self, brief: FullBrief, ask: Ask) -> list[str]:
+    async def propose(self, brief: FullBrief, ask: Ask) -> list[Child]:
         pairs = [row for row in brief.example_pool if row.answer]
         if not pairs:
             raise NoChild("none of the train rows at hand has an answer")
-        return await prompts.rewrite(brief, ask, partial(_sections, pairs))
+        return await rewrite(brief, ask, partial(_sections, pairs), whole=True)
 
 
 def _sections(pairs: list[Example], room: int) -> Iterator[str]:

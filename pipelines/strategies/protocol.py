@@ -3,11 +3,12 @@
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from random import Random
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from evofleet.pipelines.config.spec import Spec
 from evofleet.pipelines.data.candidates import Candidate
 from evofleet.pipelines.data.examples import Example
+from evofleet.pipelines.state.jobs import TrainScore
 
 # Puts one request to the reflection model, within the run's budget, and returns its whole reply.
 Ask = Callable[[str], Awaitable[str]]
@@ -37,13 +38,31 @@ class Case:
 
 @dataclass(frozen=True)
 class Sibling:
-    """An earlier child of the parent: what it changed, and how that ended."""
+    """An earlier child: what it changed, and how that ended."""
 
     strategy: str
     change: str
     fate: str
-    scores: tuple[float, float] | None  # its own and the parent's, on the same train rows
-    broke: list[str]  # inputs on which it did worse than the parent
+    scores: tuple[float, float] | None  # its own and its parent's, on the same rows
+    broke: list[str]  # train inputs on which it did worse than its parent
+    rows: int = 0  # how many rows those scores are the means of
+    crashes: int = 0  # how many of them could not be scored, as after an exception or a timeout
+    feedback: str = ""  # the error or the evaluator's feedback on its worst train row
+
+
+@dataclass
+class Room:
+    """The characters that a request may take. `request` falls if the model proves to take fewer."""
+
+    evidence: int = 24_000  # for its cases, as their price allows
+    request: int = 10**7  # for all of it, as the model's context allows
+
+
+class Child(NamedTuple):
+    """A proposed candidate, with its author's summary of what it changes."""
+
+    candidate: Candidate
+    summary: str = ""
 
 
 @dataclass(frozen=True)
@@ -61,10 +80,19 @@ class FullBrief:
     borrowed: Sequence[Case] = ()  # relatives' failures, on rows new to the parent
     component: str | None = None  # its name, where `parent` is one component of several
     others: Mapping[str, str] = field(default_factory=dict)  # the other components, by name
+    failures: int = 0  # how many of `cases` are failures; the rest are successes
+    other_failures: Sequence[Case] = ()  # the parent's, beyond those
+    summaries: Sequence[str] = ()  # of batches of all its failures
+    score: TrainScore | None = None
+    lineage: Sequence[Sibling] = ()  # the edits that led to the parent, oldest first
+    elsewhere: Sequence[Sibling] = ()  # recent edits of other parents
+    about_mates: Mapping[str, Sibling] = field(default_factory=dict)  # by text, against the parent
+    turn: int = 0  # how many requests the parent has had before
+    room: Room = field(default_factory=Room)
 
 
 class Proposer(Protocol):
     """A built-in strategy."""
 
-    async def propose(self, brief: FullBrief, ask: Ask) -> Sequence[Candidate | str]:
+    async def propose(self, brief: FullBrief, ask: Ask) -> Sequence[Child | Candidate | str]:
         """Return the children. A string stands for the parent with that text."""

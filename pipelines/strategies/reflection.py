@@ -1,26 +1,27 @@
-"""The strategies that show a model where a prompt failed and have it rewritten, as GEPA does."""
+"""The strategies that show a model where a text failed and have it changed, as GEPA does."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
-from evofleet.pipelines.strategies import prompts
-from evofleet.pipelines.strategies.protocol import Ask, FullBrief, Sibling
-from evofleet.pipelines.text import clip, quoted
+from evofleet.pipelines.strategies.protocol import Ask, Case, Child, FullBrief
+from evofleet.pipelines.strategies.requests import cases, directions, failures, lessons, task
+from evofleet.pipelines.strategies.requests.rewriting import rewrite
 
 _OPENING = {
-    False: "A language model follows the prompt below to do a task. Make the prompt better.",
-    True: "A program scores the text below, here called the prompt. Make it score higher.",
+    "prompt": "A language model follows a prompt to do a task. You are to make the prompt better.",
+    "code": "An evaluator runs some code and scores it. You are to make the code score higher.",
+    "text": "An evaluator uses a text and scores it. You are to make the text score higher.",
 }
-_ADVICE = (
-    "Work out what the prompt lacks or gets wrong. State it as guidance that will also hold for "
-    "inputs you have not seen: the facts, rules and output format that the cases reveal. Do not "
-    "copy the cases. Keep what already works, and remove what misleads."
-)
-_ADVICE_FOR_ANY_TEXT = (
-    "Work out from the feedback what the text lacks or gets wrong, and fix the cause, so that it "
-    "also holds for cases you have not seen. It is used exactly as you write it: code stays code, "
-    "and an instruction an instruction. Keep what already works."
-)
+_ADVICE = {
+    "prompt": (
+        "Work out what the prompt lacks or gets wrong, and state the facts, rules and output "
+        "format that the cases reveal. Do not copy the cases."
+    ),
+    "code": "Work out from the feedback what holds it back. It is run exactly as you write it.",
+    "text": "Work out from the feedback what holds it back. It is used exactly as you write it.",
+}
+_UNSEEN = "It will be judged on other cases of the same kind, so fix causes and not single cases."
 _THINKING_ADVICE = (
     "Have the model work in steps that suit this task. In each step it reasons between <think> "
     "and </think>, then states what it has established between <answer> and </answer>. Its last "
@@ -30,58 +31,77 @@ _THINKING_RULE = (
     "Work in steps. Reason between <think> and </think>, and give each step's result between "
     "<answer> and </answer>. The last <answer> block holds the final answer alone."
 )
-_BROKEN_INPUT = 120  # characters
 
 
 class Reflection:
-    """Reflection rewrites the parent from its worst cases and their feedback."""
+    """Reflection changes the parent from its failures, in a direction of its own each time."""
 
-    async def propose(self, brief: FullBrief, ask: Ask) -> list[str]:
-        advice = _ADVICE_FOR_ANY_TEXT if brief.spec.scoring.is_evaluator else _ADVICE
-        return await prompts.rewrite(brief, ask, partial(_sections, brief, advice))
+    async def propose(self, brief: FullBrief, ask: Ask) -> list[Child]:
+        return await _reflect(brief, ask)
 
 
 class Thinking:
     """Thinking is reflection that also has the task model alternate thinking and answering."""
 
-    async def propose(self, brief: FullBrief, ask: Ask) -> list[str]:
-        sections = partial(_sections, brief, f"{_ADVICE}\n\n{_THINKING_ADVICE}")
+    async def propose(self, brief: FullBrief, ask: Ask) -> list[Child]:
         return [
-            text if "<think>" in text and "<answer>" in text else f"{text}\n\n{_THINKING_RULE}"
-            for text in await prompts.rewrite(brief, ask, sections)
+            child._replace(candidate=child.candidate.with_text(_thinking(child.candidate.text)))
+            for child in await _reflect(brief, ask, _THINKING_ADVICE)
         ]
 
 
-def _sections(brief: FullBrief, advice: str, room: int) -> Iterator[str]:
-    """Yield the request's sections.
+def _thinking(text: str) -> str:
+    return text if "<think>" in text and "<answer>" in text else f"{text}\n\n{_THINKING_RULE}"
 
-    With little room it leaves out reference prompts, relatives' failures and earlier edits.
+
+async def _reflect(brief: FullBrief, ask: Ask, *advice: str) -> list[Child]:
+    groups = [] if brief.spec.one_problem else failures.groups(failures.all_of(brief))
+    chosen = directions.direction(brief.turn, groups, one_problem=brief.spec.one_problem)
+    sections = partial(_sections, brief, groups, chosen, advice)
+    return await rewrite(brief, ask, sections, whole=chosen.whole)
+
+
+def _sections(
+    brief: FullBrief,
+    groups: Sequence[failures.Group],
+    direction: directions.Direction,
+    advice: Sequence[str],
+    room: int,
+) -> Iterator[str]:
+    """Yield the request's sections, from those that change least to those that change most.
+
+    A provider's prompt cache can then serve its start.
     """
-    roomy = room == prompts.ROOM
-    yield _OPENING[brief.spec.scoring.is_evaluator]
-    yield prompts.current(brief)
-    for mate in brief.mates if roomy else ():
-        other = quoted("other", mate.text)
-        yield f"# Another prompt that does well; take from it what helps\n{other}"
-    yield "# How the current prompt did, worst cases first"
-    borrowed = brief.borrowed if roomy else ()
-    for place, case in enumerate(prompts.cases([*brief.cases, *borrowed], room)):
-        if place == len(brief.cases):
-            yield "# Where close variants of it failed; it has not been tried on these"
-        yield case
-    if roomy and brief.history:
-        lines = map(_sibling, brief.history)
-        yield "\n".join(["# Earlier edits of it; do not repeat a failed one", *lines])
-    yield f"# Your task\n\n{advice}"
+    name = task.noun(brief)
+    unseen = [] if brief.spec.one_problem else [_UNSEEN]
+    yield " ".join([_OPENING[name], _ADVICE[name], *unseen, *advice])
+    yield from task.usage(brief, room)
+    yield from task.current(brief, room)
+    focus = direction.focus.cases if direction.focus else []
+    others = (case for case in brief.cases[: brief.failures] if case not in focus)
+    worst = [*focus, *others][: brief.failures]
+    yield failures.overview(brief, groups, worst, room // 2)
+    yield from _cases(brief, worst, room)
+    yield from lessons.earlier_edits(brief, room // 3)
+    yield from lessons.references(brief, room)
+    number = f"This is request {brief.turn + 1} on this {name}. " if brief.turn else ""
+    yield f"# Your task\n{number}{direction.advice}"
 
 
-def _sibling(sibling: Sibling) -> str:
-    """Describe an earlier edit and its result in one line."""
-    line = f"- By {sibling.strategy}: {sibling.change or 'No usable edit.'} Result: {sibling.fate}."
-    if sibling.scores:
-        line += " It scored {:.3g} where the current prompt scores {:.3g}.".format(*sibling.scores)
-    if sibling.broke:
-        line += (
-            f" It did worse on {', '.join(repr(clip(t, _BROKEN_INPUT)) for t in sibling.broke)}."
-        )
-    return line
+def _cases(brief: FullBrief, worst: Sequence[Case], room: int) -> Iterator[str]:
+    """Yield the parent's failures, those of its relatives, and successes that must stay."""
+    if brief.spec.one_problem:  # its row has no content
+        yield from cases.blocks([replace(each, input="") for each in brief.cases[:1]], room)
+        return
+    successes = brief.cases[brief.failures :]
+    parts = (
+        ("# Failures", worst, 3),
+        ("# Where close variants failed; it has not been tried on these", brief.borrowed, 0),
+        ("# Successes, which must stay", successes, 1),
+    )
+    kept_for_successes = room // 6
+    for title, shown, fewest in parts:
+        own = room if shown is successes else room - kept_for_successes
+        if blocks := list(cases.blocks(shown, own, fewest)):
+            yield "\n".join([title, *blocks])
+            room = max(kept_for_successes, room - sum(map(len, blocks)))

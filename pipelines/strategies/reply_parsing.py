@@ -1,42 +1,90 @@
-"""Parsing of the reflection model's reply into new prompts.
+"""Parsing of the reflection model's reply into new texts.
 
 The task model's replies are parsed in `scoring.answer_extraction`.
 """
 
 import re
+from typing import NamedTuple
 
 from evofleet.pipelines.config.spec import MOST_CHILDREN
+from evofleet.pipelines.editing import regions
+from evofleet.pipelines.editing.search_replace import CLOSING, OPENING, blocks_in, edited
 from evofleet.pipelines.strategies.protocol import NoChild
+from evofleet.pipelines.text import clip, tidy, trimmed
 
 _TAG = re.compile(r"<(/?)prompt>", re.IGNORECASE)
+_TAG_LINE = re.compile(r"^[ \t]*<(/?)prompt>(?=[ \t\r]*$)", re.IGNORECASE | re.MULTILINE)
 _FENCE = re.compile(r"^ {0,3}(`{3,})([^`\n]*)$", re.MULTILINE)
 _BETWEEN_PROMPTS = re.compile(r"\A\Z|\A(#+ |\*\*).*\Z|:\**\Z|\Aor\Z", re.IGNORECASE)
+_SUMMARY = re.compile(r"<summary>([^<]{0,2000}(?:<(?!/?summary>)[^<]{0,2000}){0,20})</summary>")
+_LONGEST_SUMMARY = 300  # characters
+
+_Span = tuple[int, int]
 
 
-def prompts_in(reply: str) -> list[str]:
-    """Return the prompts between `<prompt>` tags or, failing that, in fenced blocks.
+class Written(NamedTuple):
+    """A new text, with the model's own summary of what it changed."""
 
-    Raise `NoChild` for a reply with neither, which is a refusal or mere talk. Raise it too for one
-    that leaves a tag or fence open: it was cut off, and half a prompt is worse than none.
+    text: str
+    summary: str
+
+
+def read_reply(reply: str, parent: str = "", request: str = "", wanted: int = 1) -> list[Written]:
+    """Return the new texts in a reply: between `<prompt>` tags, as edits, or in fenced blocks.
+
+    Raise `NoChild` for a reply with none, which is a refusal or mere talk. Raise it too for one
+    that leaves a tag or fence open: it was cut off, and half a text is worse than none. Raise
+    `EditFailed` or `MissingRegions` for one that the model could correct.
     """
     answer = _after_thinking(reply).strip()
     if not answer:
         raise NoChild("the reply is empty")
-    found = _tagged(answer) if _TAG.search(answer) else _fenced(answer)
-    prompts = list(dict.fromkeys(text.strip() for text in found if text.strip(" \t\r\n.…")))
-    if not prompts:
+    if spans := _texts_in(answer, request or parent, wanted):
+        texts = [_applied(answer[start:end], parent) for start, end in spans]
+    elif blocks := blocks_in(answer):
+        texts, spans = [edited(parent, blocks)], [(blocks[0].start, blocks[-1].end)]
+    else:
         raise NoChild("the reply holds no prompt")
-    return prompts[:MOST_CHILDREN]
+    summaries = [
+        clip(tidy(match[1]), _LONGEST_SUMMARY)
+        for match in _SUMMARY.finditer(answer)
+        if not any(start <= match.start() < end for start, end in spans) and match[1] != " and "
+    ]
+    if len(summaries) != len(texts):
+        summaries = summaries[:1] if summaries and len(texts) == 1 else [""] * len(texts)
+    return [Written(*each) for each in dict(zip(texts, summaries, strict=True)).items()]
 
 
-def unfenced(text: str) -> str:
+def _texts_in(answer: str, known: str, wanted: int) -> list[_Span]:
+    """Return where the tagged or fenced texts are, or nothing for a reply that has bare edits."""
+    if OPENING in answer:
+        # A tag inside an edit belongs to the text that is edited.
+        outside = (answer[: answer.index(OPENING)], answer[answer.rfind(CLOSING) :])
+        spans = _tagged(answer) if any("</prompt>" in part for part in outside) else []
+    elif not (spans := _tagged(answer)):
+        blocks = _fenced(answer, known)
+        new = [(a, b) for a, b in blocks if answer[a:b].strip() not in known] or blocks
+        # Without tags, the longest are the new texts. The others illustrate the reasoning.
+        spans = sorted(sorted(new, key=lambda span: span[0] - span[1])[:wanted])
+    return [(a, b) for a, b in spans if answer[a:b].strip(" \t\r\n.…")][:MOST_CHILDREN]
+
+
+def _applied(block: str, parent: str) -> str:
+    """Return the child that a tagged or fenced block stands for."""
+    if OPENING in block and OPENING not in parent:
+        return edited(parent, blocks_in(block))
+    text = trimmed(block if "\n" in block else block.lstrip())
+    return regions.filled(parent, text if parent.startswith("```") else _unfenced(text))
+
+
+def _unfenced(text: str) -> str:
     """Strip a code fence that encloses all of `text`.
 
     Models fence code even between tags, and no interpreter accepts that.
     """
     fences = list(_FENCE.finditer(text))
     whole = len(fences) == 2 and fences[0].start() == 0 and fences[1].end() == len(text)
-    return text[fences[0].end() : fences[1].start()].strip() or text if whole else text
+    return trimmed(text[fences[0].end() : fences[1].start()]) or text if whole else text
 
 
 def _after_thinking(reply: str) -> str:
@@ -51,14 +99,18 @@ def _after_thinking(reply: str) -> str:
     return after
 
 
-def _tagged(reply: str) -> list[str]:
-    """Return the texts inside the outermost pairs of `<prompt>` tags.
+def _tagged(reply: str) -> list[_Span]:
+    """Return the places inside the outermost pairs of `<prompt>` tags.
 
-    A tag that the reply only mentions beforehand has no pair, and is ignored.
+    A reply may also mention the tags, before, in or after a text. So where they stand on lines of
+    their own only those count, and an opening tag without a pair is ignored beside a whole text.
     """
+    tags = list(_TAG_LINE.finditer(reply))
+    if not tags or [tag[1] for tag in tags] != ["", "/"] * (len(tags) // 2):
+        tags = [tag for tag in _TAG.finditer(reply) if not _is_quoted(reply, tag)]
     opened: list[int] = []
-    pairs: list[tuple[int, int]] = []
-    for tag in _TAG.finditer(reply):
+    pairs: list[_Span] = []
+    for tag in tags:
         if not tag[1]:
             opened.append(tag.end())
         elif opened:
@@ -66,19 +118,25 @@ def _tagged(reply: str) -> list[str]:
             while pairs and pairs[-1][0] > start:
                 pairs.pop()
             pairs.append((start, tag.start()))
-    if opened and (not pairs or opened[-1] > pairs[-1][1]):
-        raise NoChild("the reply has an unclosed <prompt>")
     # "between <prompt> and </prompt>" is the request's own phrase, said back.
-    return [text for start, end in pairs if (text := reply[start:end]).strip(" `") != "and"]
+    pairs = [(start, end) for start, end in pairs if reply[start:end].strip(" `") != "and"]
+    if opened and not pairs:
+        raise NoChild("the reply has an unclosed <prompt>")
+    return pairs
 
 
-def _fenced(reply: str) -> list[str]:
-    """Return the texts of the outermost fenced blocks.
+def _is_quoted(reply: str, tag: re.Match[str]) -> bool:
+    before, after = reply[tag.start() - 1 : tag.start()], reply[tag.end() : tag.end() + 2]
+    return before == "`" and after.startswith("`") and after != "``"
+
+
+def _fenced(reply: str, known: str) -> list[_Span]:
+    """Return the places inside the outermost fenced blocks.
 
     Inside a block, a fence that names a language or is shorter opens a nested one.
     """
     opened: list[re.Match[str]] = []
-    blocks: list[tuple[int, int]] = []
+    blocks: list[_Span] = []
     after_last = 0
     for fence in _FENCE.finditer(reply):
         if not opened or fence[2].strip() or len(fence[1]) < len(opened[-1][1]):
@@ -91,8 +149,9 @@ def _fenced(reply: str) -> list[str]:
         # a caption for a second prompt or code inside the first.
         between = reply[after_last : start.start()].strip()
         nested = blocks and not start[2].strip() and not _BETWEEN_PROMPTS.search(between)
+        nested = nested and reply[slice(*blocks[-1])].strip() not in known  # else it is a quotation
         blocks.append((blocks.pop()[0] if nested else start.end(), fence.start()))
         after_last = fence.end()
     if opened:
         raise NoChild("the reply has an unclosed fence")
-    return [reply[start:end] for start, end in blocks]
+    return blocks

@@ -6,6 +6,7 @@ from evofleet.pipelines.config.spec import Rules
 from evofleet.pipelines.data.candidates import Candidate
 from evofleet.pipelines.data.examples import Example
 from evofleet.pipelines.data.messages import PLACEHOLDER
+from evofleet.pipelines.editing.regions import keeps_frame
 from evofleet.pipelines.text import clip, fold
 
 _SHORTEST_QUOTE, _LONGEST_QUOTE = 16, 120  # characters of a row that identify it
@@ -19,6 +20,10 @@ def objection(child: Candidate, parent: Candidate, leaks: bool, rules: Rules) ->
     for name, text in parent.components.items() if rules.keep_placeholders else ():
         if lost := _slots(text) - _slots(child.components[name]):
             return f"it lost the placeholder {', '.join(sorted(lost))}"
+        if added := _invented(text, child.components[name]):
+            return f"it added the placeholder {', '.join(sorted(added))}, which its parent lacks"
+    if not all(keeps_frame(t, child.components[name]) for name, t in parent.components.items()):
+        return "it changed text outside the editable regions"
     for passage in rules.protect:
         if passage in parent.text and passage not in child.text:
             return f"it changed the protected passage {clip(passage, 80)!r}"
@@ -36,6 +41,16 @@ def quotes(text: str, row: Example) -> bool:
 def is_leak(quoted: Sequence[Example]) -> bool:
     """Return whether quoting these train rows amounts to leaking the data into the prompt."""
     return len(quoted) >= _LEAK_ROWS or sum(len(row.input) for row in quoted) >= _LEAK_CHARACTERS
+
+
+def _invented(parent: str, child: str) -> set[str]:
+    """Return the child's new placeholders.
+
+    Single braces, as in `\\boxed{answer}`, are plain text unless the parent uses them as such.
+    """
+    known = _slots(parent)
+    uses_single = any(not slot.startswith("{{") for slot in known)
+    return {slot for slot in _slots(child) - known if uses_single or slot.startswith("{{")}
 
 
 def _slots(text: str) -> set[str]:

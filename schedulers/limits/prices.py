@@ -1,12 +1,13 @@
 """What a reflection costs and takes, as the run has measured it."""
 
-from math import inf
+from math import ceil, inf
 
 from evofleet.pipelines.config.spec import Spec
 from evofleet.pipelines.state.evaluation_stats import EvaluationStats
 from evofleet.pipelines.state.run_state import RunState
 from evofleet.pipelines.state.usage import UsageCounters
 from evofleet.schedulers.constants import TUNING
+from evofleet.schedulers.limits.concurrency import open_calls
 
 
 def reflection_seconds(spec: Spec, evaluations: EvaluationStats, usage: UsageCounters) -> float:
@@ -21,9 +22,42 @@ def reflection_price(state: RunState, usage: UsageCounters) -> float:
 
     Under that limit rows are scarce however quick they are, and reflections do not count.
     """
-    spec = state.spec
-    most = (spec.limits.max_evals or inf) / spec.evaluating.samples / TUNING.fewest_children
-    return min(_measured_price(state, usage), most)
+    return min(_measured_price(state, usage), _most_rows(state.spec))
+
+
+def rows_to_read(state: RunState, usage: UsageCounters) -> int:
+    """Return on how many train rows a parent is worth scoring, to show reflection its failures.
+
+    Rows that cost no dollars are weighed against a usual reflection's time until one is measured.
+    """
+    price, evaluations = _measured_price(state, usage), state.evaluations
+    is_first = state.spec.reflection_model and usage.reflections <= usage.open_reflections
+    if is_first and evaluations.call_seconds and not evaluations.usage.cost:
+        price = TUNING.usual_reflection_seconds / _row_seconds(state)
+    worth = TUNING.train_rows_per_price * min(price, _most_rows(state.spec))
+    return int(min(worth, state.spec.sizes.train, TUNING.most_parent_rows))
+
+
+def spare_reflections(state: RunState, usage: UsageCounters) -> int:
+    """Return how many more calls a proposal can make, at a cost that is small beside its child's.
+
+    That is none unless both models have a measured price in dollars.
+    """
+    if not (usage.reflection_cost and state.evaluations.usage.cost):
+        return 0
+    price = _in_dollars(state, usage)
+    return int(TUNING.summaries_share * state.spec.sizes.val / price)
+
+
+def is_evaluation_quick(state: RunState, usage: UsageCounters) -> bool:
+    """Return whether a child is scored whole in a small part of the time that writing it takes."""
+    spec, evaluations = state.spec, state.evaluations
+    if not evaluations.timed or spec.reflection_model is None:
+        return False
+    at_once = 1 if spec.evaluating.serial else open_calls(spec, usage)
+    waves = sum(ceil(rows / at_once) for rows in (spec.sizes.minibatch, spec.sizes.val))
+    reflecting = reflection_seconds(spec, evaluations, usage) or TUNING.usual_reflection_seconds
+    return waves * _row_seconds(state) <= TUNING.quick_evaluation * reflecting
 
 
 def _measured_price(state: RunState, usage: UsageCounters) -> float:
@@ -33,14 +67,25 @@ def _measured_price(state: RunState, usage: UsageCounters) -> float:
     has none, or where time is the run's only limit.
     """
     spec, evaluations = state.spec, state.evaluations
-    answered, samples = usage.reflections - usage.open_reflections, spec.evaluating.samples
-    if answered <= 0:
+    if usage.reflections <= usage.open_reflections:
         return TUNING.first_reflection_price if spec.reflection_model else 0
     only_time = spec.limits.max_seconds and not spec.limits.max_cost
     if usage.reflection_cost and evaluations.usage.cost and not only_time:
-        row = samples * evaluations.usage.cost / evaluations.usage.calls
-        return usage.reflection_cost / answered / row
+        return _in_dollars(state, usage)
     if not evaluations.call_seconds:
         return TUNING.first_reflection_price
-    row = samples * evaluations.call_seconds / evaluations.timed
-    return reflection_seconds(spec, evaluations, usage) / row
+    return reflection_seconds(spec, evaluations, usage) / _row_seconds(state)
+
+
+def _most_rows(spec: Spec) -> float:
+    return (spec.limits.max_evals or inf) / spec.evaluating.samples / TUNING.fewest_children
+
+
+def _in_dollars(state: RunState, usage: UsageCounters) -> float:
+    rows = state.evaluations.usage
+    row = state.spec.evaluating.samples * rows.cost / rows.calls
+    return usage.reflection_cost / max(1, usage.reflections - usage.open_reflections) / row
+
+
+def _row_seconds(state: RunState) -> float:
+    return state.spec.evaluating.samples * state.evaluations.call_seconds / state.evaluations.timed

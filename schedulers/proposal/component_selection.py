@@ -12,7 +12,7 @@ Names = tuple[str, ...]
 def to_change(spec: Spec, strategy: str, parents: Sequence[CandidateState]) -> tuple[Names, Names]:
     """Return the components to rewrite, and those to copy from the second parent."""
     names, parent = spec.components, parents[0]
-    if not names:
+    if not names or traits_of(strategy).components == "together":
         return (), ()
     if traits_of(strategy).components == "differing":
         return _merged(parent, parents[1])

@@ -40,8 +40,8 @@ def next_request(
         return None
     if proposals.by_island[island] % search.mutations:
         parent = state.population.by_id[proposals.last_parent[island]]
-    elif periodic := _periodic(state, island, local):
-        return periodic
+    elif due := _rebase(state, island, local[0], references_for) or _periodic(state, island, local):
+        return due
     else:
         parent = parent_selection.draw(state, local, estimates, rng)
     names = _strategies(state.spec, state.lifecycle, parent)
@@ -65,6 +65,19 @@ def final_shortening(spec: Spec, best: CandidateState | None) -> ProposalRequest
     if not (strategy and best) or best.proposals[strategy] or best.strategy == strategy:
         return None
     return ProposalRequest(best.island, strategy, [best])
+
+
+def _rebase(
+    state: RunState,
+    island: int,
+    leader: CandidateState,
+    references_for: Callable[[CandidateState], list[CandidateState]],
+) -> ProposalRequest | None:
+    """Return a proposal that gives the leader a useful edit that it lacks, if one applies."""
+    (strategy,) = builtins_with(lambda traits: traits.parents == "edit")
+    helpful = (each for each in references_for(leader) if island in each.islands)
+    parents = parent_selection.edit_to_rebase(state, strategy, leader, helpful)
+    return ProposalRequest(island, strategy, parents) if parents else None
 
 
 def _periodic(

@@ -1,6 +1,6 @@
 """Which candidates an island takes as parents. Each function takes its leaders, best first."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import combinations, islice
 from random import Random
 
@@ -9,6 +9,8 @@ from evofleet.pipelines.data.examples import split_of
 from evofleet.pipelines.state.candidate_state import CandidateState
 from evofleet.pipelines.state.run_state import RunState
 from evofleet.pipelines.stats.paired import compare
+from evofleet.pipelines.strategies import traits_of
+from evofleet.pipelines.strategies.rebase import rebased_child
 from evofleet.schedulers.constants import TUNING
 from evofleet.schedulers.limits.stagnation import idle_rounds
 
@@ -60,6 +62,26 @@ def references(
         if candidate is parent or candidate.content.text:
             by_text.setdefault(candidate.content.text, candidate)
     return list(by_text.values())[1 : 1 + wanted]
+
+
+def edit_to_rebase(
+    state: RunState, strategy: str, leader: CandidateState, helpful: Iterable[CandidateState]
+) -> list[CandidateState]:
+    """Return the leader, the first `helpful` child whose edit applies to it, and that one's parent.
+
+    An edit is tried on one line of descent only once.
+    """
+    line = [leader, *islice(leader.lineage(), TUNING.earlier_ancestors)]
+    for child in islice(helpful, TUNING.reference_window):
+        base = child.parent
+        if not (base and traits_of(child.strategy).reflects and child.lead > 0) or child in line:
+            continue
+        tried = ((strategy, frozenset((each.id, child.id, base.id))) for each in line)
+        if state.proposals.combined.isdisjoint(tried):
+            result = rebased_child(base.content, child.content, leader.content)
+            if result and result.id not in state.population.by_id:
+                return [leader, child, base]
+    return []
 
 
 def complementary_pair(

@@ -1,4 +1,4 @@
-"""What a strategy reads: the parent's cases, a few-shot pool, and its earlier children."""
+"""What a strategy reads: the parent's score and cases, a few-shot pool, and earlier edits."""
 
 from collections.abc import Sequence
 from random import Random
@@ -6,45 +6,55 @@ from statistics import fmean
 
 from evofleet.pipelines.data.examples import row_id
 from evofleet.pipelines.state.candidate_state import CandidateState, answered
-from evofleet.pipelines.state.jobs import Attempt, Proposal
-from evofleet.pipelines.state.log_entries import Refused
+from evofleet.pipelines.state.jobs import Overview, Proposal, TrainScore
 from evofleet.pipelines.state.run_state import RunState
 from evofleet.pipelines.state.rungs import hard_places, minibatch_rows
-from evofleet.pipelines.stats.paired import compare
-from evofleet.pipelines.stats.score_range import ScoreRange
 from evofleet.pipelines.strategies import traits_of
 from evofleet.schedulers.constants import TUNING
+from evofleet.schedulers.proposal import lessons
 from evofleet.schedulers.proposal.component_selection import to_change
 from evofleet.schedulers.proposal.next_proposal import ProposalRequest
 
 
 def build_proposal(
-    state: RunState, request: ProposalRequest, minibatch_size: int, rng: Random
+    state: RunState, request: ProposalRequest, minibatch_size: int, calls: int, rng: Random
 ) -> tuple[Proposal, tuple[str, ...]]:
-    """Return a proposal with all that its strategy reads, and the minibatch for its children."""
+    """Return a proposal with all that its strategy reads, and the minibatch for its children.
+
+    `calls` is how many more reflection calls the price allows it, to summarise failures.
+    """
     strategy, parents, parent = request.strategy, request.parents, request.parents[0]
-    minibatch = _minibatch(state, parents, minibatch_size)
+    minibatch, traits = _minibatch(state, parents, minibatch_size), traits_of(strategy)
     # With one train row, or one problem, there is nothing else to read.
     hidden = set() if set(parent.train_rows) <= set(minibatch) else set(minibatch)
-    successes = TUNING.diagnosed_successes * (
-        traits_of(strategy).uses_diagnoses and state.spec.judging.judge_successes
+    readable = [row for row in parent.train_rows[-TUNING.latest_train_rows :] if row not in hidden]
+    failed, passed = _worst_first(state, parent, readable, rng)
+    worst = failed[: TUNING.most_failures]
+    traces = (*worst, *passed[: max(TUNING.successes, TUNING.fewest_cases - len(worst))])
+    known = failed[: TUNING.most_grouped_failures] if traits.reflects else worst
+    overview = Overview(
+        score=_train_score(state, parent, failed, passed),
+        other_failures=tuple(known[len(worst) :]),
+        summarised=TUNING.fewest_summarised_failures <= len(known) <= calls**2,
+        lineage=lessons.of_lineage(state, parent, hidden) if traits.reflects else (),
+        elsewhere=lessons.of_other_parents(state, parent, hidden) if traits.reflects else (),
+        references=tuple(lessons.attempt(state, each, parent, hidden) for each in parents[1:]),
+        turn=sum(n for name, n in parent.proposals.items() if traits_of(name).calls_model),
+        longest_request=state.proposals.longest_request,
     )
-    traces, failures = _cases(state, parent, hidden, successes, rng)
     rewritten, taken = to_change(state.spec, strategy, parents)
     proposal = Proposal(
         strategy=strategy,
         parents=tuple(candidate.id for candidate in parents),
         traces=traces,
-        failures=failures,
-        borrowed=_borrowed(state, parents, hidden, TUNING.most_failures - failures, rng),
+        failures=len(worst),
+        borrowed=_borrowed(state, parents, hidden, TUNING.most_failures - len(worst), rng),
         spares=_few_shot_pool(state.spec.sizes.train, traces, minibatch, rng),
-        history=tuple(
-            _attempt(state.score_range, parent, child, hidden)
-            for child in parent.children[-TUNING.earlier_children :]
-        ),
+        history=lessons.of_children(state, parent, hidden) if traits.calls_model else (),
         children=request.children,
         components=rewritten,
         taken=taken,
+        overview=overview,
     )
     return proposal, minibatch
 
@@ -70,14 +80,11 @@ def _minibatch(state: RunState, parents: Sequence[CandidateState], size: int) ->
     return max(windows, key=lambda window: sum(row not in window for row in scored) >= size / 2)
 
 
-def _cases(
-    state: RunState, parent: CandidateState, hidden: set[str], successes: int, rng: Random
-) -> tuple[tuple[str, ...], int]:
-    """Return the parent's worst train rows and a few `successes`, and how many are failures."""
-    readable = [row for row in parent.train_rows[-TUNING.latest_train_rows :] if row not in hidden]
-    failed, passed = _worst_first(state, parent, readable, rng)
-    worst = failed[: TUNING.most_failures]
-    return (*worst, *passed[: max(successes, TUNING.fewest_cases - len(worst))]), len(worst)
+def _train_score(
+    state: RunState, parent: CandidateState, failed: list[str], passed: list[str]
+) -> TrainScore | None:
+    scores = state.score_range.values(parent.outcomes, [*failed, *passed])
+    return TrainScore(mean=fmean(scores), rows=len(scores), failed=len(failed)) if scores else None
 
 
 def _borrowed(
@@ -139,26 +146,3 @@ def _few_shot_pool(
     drawn = rng.sample(range(train), min(train, TUNING.few_shot_pool + len(minibatch)))
     rows = dict.fromkeys([*traces, *(row_id("train", position) for position in drawn)])
     return tuple(row for row in rows if row not in minibatch)[: TUNING.few_shot_pool] or tuple(rows)
-
-
-def _attempt(
-    score_range: ScoreRange,
-    parent: CandidateState,
-    child: CandidateState | tuple[str, Refused],
-    hidden: set[str],
-) -> Attempt:
-    """Describe an earlier child by its minibatch alone, so that reflection sees nothing of val."""
-    if isinstance(child, tuple):
-        strategy, refusal = child
-        return Attempt(strategy=strategy, change=refusal.change, fate=f"refused: {refusal.detail}")
-    change, verdict, low = child.record.change, child.verdict, score_range.low
-    pair = compare(child.outcomes, parent.outcomes, child.minibatch, failure_score=low)
-    if verdict is None or not pair.count:
-        return Attempt(strategy=child.strategy, change=change, fate="still being evaluated")
-    return Attempt(
-        strategy=child.strategy,
-        change=change,
-        fate="rejected" if (verdict.verdict, verdict.rung) == ("pruned", 0) else "kept",
-        scores=(fmean(pair.own), fmean(pair.rival)),
-        broke=tuple(row for row in pair.losses if row not in hidden)[: TUNING.broken_rows],
-    )

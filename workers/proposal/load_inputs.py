@@ -17,6 +17,7 @@ from evofleet.pipelines.scoring.objectives import Unusable
 from evofleet.pipelines.state.jobs import Attempt, Proposal
 from evofleet.pipelines.strategies import JUDGED
 from evofleet.pipelines.strategies.protocol import Case, FullBrief, Sibling
+from evofleet.pipelines.strategies.requests.failures import summary_requests
 from evofleet.pipelines.text import well_formed
 from evofleet.workers.context import TaskContext
 from evofleet.workers.proposal.reflection_client import ReflectionClient
@@ -29,17 +30,38 @@ async def load_brief(
     client: ReflectionClient,
 ) -> FullBrief:
     """Read the proposal's rows, traces and earlier attempts from the store."""
-    return FullBrief(
+    brief = FullBrief(
         spec=context.lease.spec,
         parent=parents[0].candidate,
         mates=[mate.candidate for mate in parents[1:]],
         cases=await _cases(context, proposal, parents[0], client),
         example_pool=await reads.examples(context.lease.run, proposal.spares),
-        history=[await _sibling(context, attempt) for attempt in proposal.history],
+        history=await _siblings(context, proposal.history),
         rng=Random(client.sample),
         wanted=proposal.children,
         borrowed=await _relatives_failures(context, proposal),
+        failures=proposal.failures,
+        room=client.room,
     )
+    if (overview := proposal.overview) is None:
+        return brief
+    other_failures = await _evaluated_cases(context, parents[0].id, overview.other_failures)
+    about_mates = zip(brief.mates, await _siblings(context, overview.references), strict=True)
+    return replace(
+        brief,
+        other_failures=[case for _, case in other_failures],
+        score=overview.score,
+        lineage=await _siblings(context, overview.lineage),
+        elsewhere=await _siblings(context, overview.elsewhere),
+        about_mates={mate.text: about for mate, about in reversed([*about_mates])},
+        turn=overview.turn,
+    )
+
+
+async def with_summaries(brief: FullBrief, client: ReflectionClient) -> FullBrief:
+    """Have batches of the parent's failures summarised, side by side."""
+    replies = await all_settled(map(client.summarise, summary_requests(brief)))
+    return replace(brief, summaries=[*filter(None, (after_thinking(r).strip() for r in replies))])
 
 
 async def _cases(
@@ -105,7 +127,17 @@ async def _diagnosis(
     return well_formed(redact(str(diagnosis or "")))
 
 
-async def _sibling(context: TaskContext, attempt: Attempt) -> Sibling:
-    """Describe an earlier child of the parent, with the inputs of the rows that it broke."""
-    broke = [row.input for row in await reads.examples(context.lease.run, attempt.broke)]
-    return Sibling(attempt.strategy, attempt.change, attempt.fate, attempt.scores, broke)
+async def _siblings(context: TaskContext, attempts: Sequence[Attempt]) -> list[Sibling]:
+    """Describe earlier children, with the inputs that they broke and their worst feedback."""
+
+    async def sibling(attempt: Attempt) -> Sibling:
+        broke = [row.input for row in await reads.examples(context.lease.run, attempt.broke)]
+        feedback = ""
+        if attempt.worst:
+            candidate, row = attempt.worst
+            ((_, case),) = await _evaluated_cases(context, candidate, [row])
+            feedback = case.feedback
+        told = attempt.model_dump(exclude={"broke", "worst"})
+        return Sibling(**told, broke=broke, feedback=feedback)
+
+    return await all_settled(map(sibling, attempts))

@@ -4,16 +4,20 @@ from itertools import count
 
 from evofleet.infra.models.failures import CallFailed
 from evofleet.infra.store.calls import Reply
+from evofleet.pipelines.state.jobs import Overview
 from evofleet.pipelines.state.log_entries import Billed
 from evofleet.pipelines.strategies.protocol import NoChild, RequestTooLong
 from evofleet.workers.context import TaskContext
+from evofleet.workers.proposal.room import room_for, within_context
 
 
 class ReflectionClient:
     """Makes one proposal's model calls, and adds up what they cost."""
 
-    def __init__(self, context: TaskContext) -> None:
+    def __init__(self, context: TaskContext, overview: Overview | None) -> None:
         self._context, self._spec = context, context.lease.spec
+        self.room = room_for(self._spec, overview.longest_request if overview else None)
+        self._longest_request: int | None = None  # once one of its own was too long
         self._replies: list[Reply] = []
         self._asked = count()
         # The same for a job that is repeated, so that it finds its replies in the cache.
@@ -27,26 +31,43 @@ class ReflectionClient:
             calls=len(self._replies),
             tokens=sum(reply.tokens for reply in self._replies),
             cost=sum(reply.cost or 0 for reply in self._replies),
+            longest_request=self._longest_request,
         )
 
     async def ask(self, text: str) -> str:
         """Return the reflection model's reply. Raise `NoChild` if only this proposal is lost."""
+        return await self._ask(text, f"{self.sample}/{next(self._asked)}")
+
+    async def summarise(self, text: str) -> str:
+        """Return the reflection model's reply, which siblings share, or "" if there is none."""
+        try:
+            return await self._ask(text, "")
+        except NoChild as reason:
+            await self._context.lease.warn("summary", f"Some failures got no summary: {reason}")
+            return ""
+
+    async def _ask(self, text: str, sample: str) -> str:
         if (model := self._spec.reflection_model) is None:
             raise NoChild("the strategy asks for a reflection model, and the run has none")
-        sample = f"{self.sample}/{next(self._asked)}"
         try:
             reply = (await self._context.ask("reflection", model, text, sample)).reply
         except CallFailed as failure:
             if failure.kind == "too_long":
+                self._shorten(len(text) // 3)
                 raise RequestTooLong(str(failure)) from failure
             # Its requests differ only in their text, so a setting that fails one fails them all.
             if failure.kind in ("fatal", "rejected"):
                 raise
             raise NoChild(str(failure)) from failure
         self._replies.append(reply)
+        if reply.truncated_at:
+            self._shorten(within_context(reply.truncated_at))
         if reply.cut_off:
             raise NoChild("the reply was cut off at the reflection model's max_tokens")
         return reply.text
+
+    def _shorten(self, characters: int) -> None:
+        self._longest_request = self.room.request = min(self.room.request, characters)
 
     async def diagnose(self, text: str) -> str:
         """Return the judge model's diagnosis, or an empty text if its call fails.

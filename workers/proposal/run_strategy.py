@@ -8,11 +8,13 @@ from evofleet.infra.store.calls import Call
 from evofleet.pipelines.data.candidates import Candidate
 from evofleet.pipelines.scoring.objectives import Unusable
 from evofleet.pipelines.state.jobs import Proposal
-from evofleet.pipelines.strategies import ADAPTER, BUILTINS
-from evofleet.pipelines.strategies.components import assembled, focused
-from evofleet.pipelines.strategies.protocol import Ask, FullBrief, NoChild
+from evofleet.pipelines.strategies import ADAPTER, BUILTINS, traits_of
+from evofleet.pipelines.strategies.components import assembled, focused, in_use
+from evofleet.pipelines.strategies.protocol import Child, FullBrief, NoChild
 from evofleet.pipelines.text import well_formed
 from evofleet.workers.context import TaskContext
+from evofleet.workers.proposal.load_inputs import with_summaries
+from evofleet.workers.proposal.reflection_client import ReflectionClient
 from evofleet.workers.proposal.user_strategy import run_user_strategy
 from evofleet.workers.user_code import gepa_bridge
 from evofleet.workers.user_code.call import call_user
@@ -21,38 +23,42 @@ _ADAPTER_SECONDS = 600
 
 
 async def propose(
-    context: TaskContext, proposal: Proposal, brief: FullBrief, ask: Ask
-) -> list[Candidate]:
+    context: TaskContext, proposal: Proposal, brief: FullBrief, client: ReflectionClient
+) -> list[Child]:
     """Return the proposal's children, or raise `NoChild` with the reason that there are none."""
     if proposal.strategy == ADAPTER:
-        return [await _by_adapter(context, proposal, brief)]
-    if not brief.spec.components:
-        return await _children(context, proposal.strategy, brief, ask)
-    texts, reasons = dict[str, list[str]](), list[NoChild]()
+        return [Child(await _by_adapter(context, proposal, brief))]
+    takes = traits_of(proposal.strategy).components
+    if not brief.spec.components or takes == "together":
+        return await _children(context, proposal, brief, client)
+    written, reasons = dict[str, list[Child]](), list[NoChild]()
 
     async def rewrite(name: str) -> None:
         try:
-            children = await _children(context, proposal.strategy, focused(brief, name), ask)
-            texts[name] = [child.text for child in children]
+            written[name] = await _children(context, proposal, focused(brief, name), client)
         except NoChild as reason:
             reasons.append(reason)
 
-    await all_settled(map(rewrite, proposal.components))
-    if reasons and not texts:
+    names = in_use(brief, proposal.components) if takes == "in_turn" else proposal.components
+    await all_settled(map(rewrite, names))
+    if reasons and not written:
         raise reasons[0]
     taken = {name: brief.mates[0].components[name] for name in proposal.taken}
-    return assembled(brief.parent.with_components(taken), texts)
+    return assembled(brief.parent.with_components(taken), written)
 
 
 async def _children(
-    context: TaskContext, strategy: str, brief: FullBrief, ask: Ask
-) -> list[Candidate]:
+    context: TaskContext, proposal: Proposal, brief: FullBrief, client: ReflectionClient
+) -> list[Child]:
     """Run a built-in strategy or the user's on one text."""
-    if builtin := BUILTINS.get(strategy):
-        proposed = await builtin.strategy.propose(brief, ask)
+    if proposal.overview and proposal.overview.summarised:
+        brief = await with_summaries(brief, client)
+    if builtin := BUILTINS.get(proposal.strategy):
+        proposed = await builtin.strategy.propose(brief, client.ask)
     else:
-        proposed = await run_user_strategy(context, strategy, brief, ask)
-    return [c if isinstance(c, Candidate) else brief.parent.with_text(c) for c in proposed]
+        proposed = await run_user_strategy(context, proposal.strategy, brief, client.ask)
+    given = (brief.parent.with_text(each) if isinstance(each, str) else each for each in proposed)
+    return [each if isinstance(each, Child) else Child(each) for each in given]
 
 
 async def _by_adapter(context: TaskContext, proposal: Proposal, brief: FullBrief) -> Candidate:

@@ -11,7 +11,7 @@ from evofleet.pipelines.config.spec import MOST_CHILDREN
 from evofleet.pipelines.scoring.objectives import Unusable
 from evofleet.pipelines.strategies.plugin import brief_of
 from evofleet.pipelines.strategies.protocol import Ask, FullBrief, NoChild
-from evofleet.pipelines.text import well_formed
+from evofleet.pipelines.text import trimmed, well_formed
 from evofleet.workers.context import TaskContext
 from evofleet.workers.user_code.call import call_user
 
@@ -62,6 +62,6 @@ def _texts(value: object) -> list[str]:
     """Check what a strategy returned, and keep as many of its texts as a proposal may have."""
     if not isinstance(value, list | tuple) or not all(isinstance(text, str) for text in value):
         raise Unusable(f"it returned {reprlib.repr(value)}, not a list of texts")
-    if texts := [well_formed(text).strip() for text in value if text.strip()]:
+    if texts := [trimmed(well_formed(text)) for text in value if text.strip()]:
         return texts[:MOST_CHILDREN]
     raise NoChild("the strategy proposed nothing")

@@ -3,9 +3,10 @@
 from evofleet.infra.redaction import redact
 from evofleet.infra.store import reads
 from evofleet.infra.store.call_accounting import OverBudget
-from evofleet.pipelines.data.candidates import CandidateRecord
+from evofleet.pipelines.data.candidates import Candidate, CandidateRecord
 from evofleet.pipelines.scoring.objectives import Unusable
 from evofleet.pipelines.state.log_entries import Refused
+from evofleet.pipelines.strategies import traits_of
 from evofleet.pipelines.strategies.children import vet
 from evofleet.pipelines.strategies.protocol import NoChild
 from evofleet.pipelines.text import clip, well_formed
@@ -15,17 +16,20 @@ from evofleet.workers.proposal.reflection_client import ReflectionClient
 from evofleet.workers.proposal.run_strategy import propose
 from evofleet.workers.tasks.preflight import preflight
 
+_MOST_COMPARED, _COMPARED_CHARACTERS = 200, 1_000_000  # which bound the time of a comparison
+
 
 async def mutate(context: TaskContext) -> bool:
     """Propose children, record the valid ones and the refusals, and return whether any is new."""
-    lease, job, client = context.lease, context.lease.job, ReflectionClient(context)
+    lease, job = context.lease, context.lease.job
     proposal = job.proposal
     assert proposal is not None
+    client = ReflectionClient(context, proposal.overview)
     await preflight(context, "mutate")
     parents = await reads.candidate_records(lease.run, *proposal.parents)
     try:
         brief = await load_brief(context, proposal, parents, client)
-        children = await propose(context, proposal, brief, client.ask)
+        children = await propose(context, proposal, brief, client)
     except NoChild as reason:
         refusal = Refused(job=job.id, reason="invalid", detail=_detail(reason))
         return await lease.enter([refusal], client.bill)
@@ -33,10 +37,24 @@ async def mutate(context: TaskContext) -> bool:
         await context.report_over_budget(refusal)
         return await lease.advance(None)
     quotable = [*proposal.traces, *proposal.borrowed, *proposal.spares]
+    quotable += proposal.overview.other_failures if proposal.overview else ()
     quotable += [row for parent in parents for row in parent.quoted]
     shown = await reads.examples(lease.run, list(dict.fromkeys(quotable)))
-    vetted = (vet(c, job, proposal.strategy, parents, shown, lease.spec.rules) for c in children)
+    earlier = await _earlier(context, proposal.strategy, parents[0].candidate)
+    given = (job, proposal.strategy, parents, shown, earlier, lease.spec.rules)
+    vetted = [vet(child, *given) for child in children]
     return await lease.enter([await _validated(context, child) for child in vetted], client.bill)
+
+
+async def _earlier(context: TaskContext, strategy: str, parent: Candidate) -> list[Candidate]:
+    """Return the candidates that a child must not nearly repeat, if a reflection wrote it.
+
+    They are read after its reply, since requests that were open together agree most often.
+    """
+    if not traits_of(strategy).reflects:
+        return []
+    limit = min(_MOST_COMPARED, 1 + _COMPARED_CHARACTERS // (1 + parent.length))
+    return [parent, *(each.candidate for each in await context.lease.run.some_candidates(limit))]
 
 
 async def _validated(

@@ -14,6 +14,7 @@ from evofleet.cli.options.flag_table import FLAGS
 from evofleet.cli.options.flags import flag_of, naming_flags
 from evofleet.client.data.files import read_text
 from evofleet.pipelines.errors import BadInput, BadOption
+from evofleet.pipelines.text import trimmed
 
 _PROMPTS = ("prompt", "prompt_file")
 
@@ -59,7 +60,7 @@ class RawOptions:
         options = dict(self.options)
         prompts = _listed(options.pop("prompt", []))
         for name in _listed(options.pop("prompt_file", [])):
-            prompts.append(read_text(Path(str(name))).strip())
+            prompts.append(trimmed(read_text(Path(str(name)))))
             if not prompts[-1]:
                 raise BadInput(f"{name}: the prompt is empty")
         return options | {"prompt": prompts}

@@ -26,6 +26,7 @@ from evofleet.client.saving import saving
 from evofleet.client.verify import VerifyRequest, verification
 from evofleet.pipelines.errors import BadInput, BadOption
 from evofleet.pipelines.state.run_state import RunState
+from evofleet.pipelines.text import trimmed
 
 
 def dashboard(redis: str | None, listen: str, hosts: list[str]) -> None:
@@ -87,7 +88,7 @@ def verify(
 
 def _prompt_in(path: Path) -> object:
     """Read a prompt file. A `.components.json` file holds components, as `export` writes them."""
-    text = read_text(path).strip()
+    text = trimmed(read_text(path))
     if not path.name.lower().endswith(".components.json"):
         return text
     try:

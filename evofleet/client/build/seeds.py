@@ -4,6 +4,7 @@ from evofleet.client.data.dataset import Dataset
 from evofleet.client.options.settings import Seed, Settings
 from evofleet.pipelines.config.spec import Sizes
 from evofleet.pipelines.data.candidates import PROMPT, TEMPERATURE, Candidate, CandidateRecord
+from evofleet.pipelines.editing import regions
 from evofleet.pipelines.errors import BadOption
 from evofleet.pipelines.state.rungs import minibatch_rows
 from evofleet.pipelines.text import well_formed
@@ -36,6 +37,9 @@ def _candidate(seed: Seed, settings: Settings) -> Candidate:
         raise BadOption("prompt", "is empty")
     if sum(map(len, texts.values())) > _LONGEST_PROMPT:
         raise BadOption("prompt", f"is longer than {_LONGEST_PROMPT:,} characters")
+    if any(map(regions.has_unpaired_markers, texts.values())):
+        problem = f"needs a line {regions.END} after each line {regions.START}, and no other"
+        raise BadOption("prompt", problem)
     if len(texts) > 1 and not settings.evaluators:
         raise BadOption("prompt", "has several components, so an evaluator must put them to use")
     candidate = Candidate(components={well_formed(k): well_formed(v) for k, v in texts.items()})

@@ -130,7 +130,7 @@ class _Caller:
             hint = f". {_BASE_HINT}" if response.status == 404 else ""
             raise of_status(response.status, _error_message(text) + hint, wait)
         try:
-            return self._reply(json.loads(text), request.model)
+            return self._reply(json.loads(text), request)
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             message = f"no usable reply: {_error_message(text)}"
             raise CallFailed("transient", message, maybe_billed=True) from None
@@ -150,7 +150,7 @@ class _Caller:
         extra, name = params.pop("extra_body", None) or {}, request.model.name.partition("/")[2]
         return {**params, **extra, "model": name, "messages": request.messages}
 
-    def _reply(self, body: dict[str, Any], model: Model) -> Reply:
+    def _reply(self, body: dict[str, Any], request: Request) -> Reply:
         """Parse a response's body into the reply's text, tokens and cost."""
         if body.get("error") and not body.get("choices"):
             raise _late_failure(body)
@@ -162,7 +162,7 @@ class _Caller:
         )
         written = max(written, total - read)  # some servers count reasoning only in the total
         cached = int((usage.get("prompt_tokens_details") or {}).get("cached_tokens") or 0)
-        cost = None
+        model, cost = request.model, None
         if model.price and read + written:
             cost = model.price.of(read, written)
         elif read + written:
@@ -172,6 +172,7 @@ class _Caller:
             cut_off=choice.get("finish_reason") == "length",
             tokens=read + written,
             cost=cost,
+            truncated_at=request.truncation(read),
         )
 
 

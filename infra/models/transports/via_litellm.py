@@ -92,6 +92,7 @@ async def _send(request: Request, route: Route) -> Reply:
         cut_off=choice.finish_reason == "length",
         tokens=usage.total_tokens,
         cost=cost,
+        truncated_at=request.truncation(usage.prompt_tokens),
     )
 
 

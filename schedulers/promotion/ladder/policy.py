@@ -111,8 +111,13 @@ class _Steps(SharedSteps):
                 self._estimates,
                 adaptive_sizes.minibatch_size(state.spec, state.progress),
                 lambda parent, strategy: threshold_for(state, parent, strategy, 0),
-                lambda parent: self._leaders,
+                self._worth_borrowing_from,
             )
+
+    def _worth_borrowing_from(self, parent: CandidateState) -> list[CandidateState]:
+        """Return the other seeds, and the leaders with a gain that the parent has not inherited."""
+        inherited = {parent, *parent.lineage()}
+        return [c for c in self._leaders if c not in inherited and (c.is_seed or c.lead > 0)]
 
     def _threshold(self, candidate: CandidateState) -> Threshold | None:
         """Return the promotion threshold: against the parent, or against the best so far.

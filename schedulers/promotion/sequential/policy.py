@@ -12,7 +12,7 @@ from evofleet.pipelines.stats.sequential import Belief
 from evofleet.pipelines.strategies import traits_of
 from evofleet.schedulers.constants import TUNING
 from evofleet.schedulers.limits import concurrency
-from evofleet.schedulers.limits.prices import reflection_price
+from evofleet.schedulers.limits.prices import is_evaluation_quick, reflection_price, rows_to_read
 from evofleet.schedulers.promotion.ladder import forced_promotion, validation_queue
 from evofleet.schedulers.promotion.ladder import gate as fixed_gate
 from evofleet.schedulers.promotion.ladder.thresholds import threshold_for
@@ -77,11 +77,9 @@ class _Steps(SharedSteps):
 
     def _leaders_train_rows(self) -> Iterator[ScoreRows]:
         """Score the next parent on more of train, so that reflection has failures to read."""
-        worth = int(TUNING.train_rows_per_price * self._price)
-        wanted = min(self._sizes.train, TUNING.most_parent_rows, worth)
         if not self._is_searching or not self._leaders or self._state.spec.one_problem:
             return
-        leader = self._leaders[0]
+        leader, wanted = self._leaders[0], rows_to_read(self._state, self._situation.usage)
         more = wanted - len(leader.train_rows) - self._in_flight.rows_of(leader, "train")
         if more > 0 and not self._situation.stage_budget.lacks(more, "search"):
             unscored = self._in_flight.chunk(leader, first_rows("train", self._sizes.train))
@@ -182,6 +180,8 @@ class _Steps(SharedSteps):
         has_room = self._in_flight.proposals < most and (
             self._in_flight.proposals + waiting < TUNING.open_candidates * most
         )
+        if self._is_evaluation_quick:
+            has_room = self._in_flight.proposals + waiting < most and self._is_leader_known()
         if (has_room or not state.jobs.open) and self._in_flight.may_propose:
             yield Propose(
                 self._leaders,
@@ -190,6 +190,11 @@ class _Steps(SharedSteps):
                 self._minibatch_threshold,
                 self._worth_borrowing_from,
             )
+
+    def _is_leader_known(self) -> bool:
+        """Whether the first leader has all the train rows that its reflection is to read."""
+        is_due = self._leaders and self._in_flight.rows_of(self._leaders[0], "train")
+        return not is_due and not any(self._leaders_train_rows())
 
     def _guards(self) -> Iterator[Decided]:
         state = self._state
@@ -234,7 +239,12 @@ class _Steps(SharedSteps):
     @property
     def _most_open(self) -> float:
         search = self._state.spec.search
-        return TUNING.open_rounds * search.width * search.islands
+        rounds = 1 if self._is_evaluation_quick else TUNING.open_rounds
+        return rounds * search.width * search.islands
+
+    @cached_property
+    def _is_evaluation_quick(self) -> bool:
+        return is_evaluation_quick(self._state, self._situation.usage)
 
     @property
     def _is_searching(self) -> bool:

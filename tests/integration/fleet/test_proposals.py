@@ -72,8 +72,7 @@ def test_a_rejected_child_is_not_evaluated_again_and_reflection_hears_of_it(run,
     assert {refusal.reason for refusal in state.proposals.refusals} == {"duplicate"}
     assert provider.stats.repeats == 0
     assert any(
-        f'By reflection: Added "{worse}". Result: rejected. It scored 0 ' in request
-        for request in requests
+        f'- Added "{worse}". It scored 0, and its parent ' in request for request in requests
     )
     assert any("It did worse on 'Ticket" in request for request in requests)
     assert "it was tried before" in requests[-1]

@@ -11,7 +11,7 @@ from evofleet.pipelines.data.candidates import Candidate
 from evofleet.pipelines.state.jobs import Job
 from evofleet.pipelines.strategies.children import vet
 from evofleet.pipelines.strategies.few_shot import FewShot
-from evofleet.pipelines.strategies.protocol import FullBrief
+from evofleet.pipelines.strategies.protocol import Child, FullBrief
 from tests.unit.builders import entry, example, spec
 
 JOB = Job(id=1, purpose="search", island=0, round=1, rows=("train:0",))
@@ -19,8 +19,10 @@ ROWS = [example(n, f"What is the capital of country number {n}?", f"City{n}") fo
 QUOTES = " ".join(f"{row.input} {row.answer}." for row in ROWS)
 
 
-def vetted(parent, child, **rules):
-    return vet(Candidate.of(child), JOB, "reflection", [entry(parent)], ROWS, Rules(**rules))
+def vetted(parent, child, earlier=(), **rules):
+    known = [Candidate.of(text) for text in (parent, *earlier)]
+    proposed = Child(Candidate.of(child))
+    return vet(proposed, JOB, "reflection", [entry(parent)], ROWS, known, Rules(**rules))
 
 
 @pytest.mark.parametrize(

@@ -3,10 +3,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evofleet.pipelines.strategies.protocol import NoChild
-from evofleet.pipelines.strategies.reply_parsing import prompts_in
+from evofleet.pipelines.strategies.reply_parsing import read_reply
+from evofleet.pipelines.text import trimmed
 
 WITH_CODE = "Reply like this:\n```json\n{}\n```\nAnd nothing else."
 WITH_BARE_CODE = "Reply like this:\n```\n42\n```\nAnd nothing else."
+
+
+def prompts_in(reply, **context):
+    return [each.text for each in read_reply(reply, **context)]
 
 
 @pytest.mark.parametrize(
@@ -25,7 +30,7 @@ WITH_BARE_CODE = "Reply like this:\n```\n42\n```\nAnd nothing else."
     ],
 )
 def test_prompts_are_read_whole(reply, prompts):
-    assert prompts_in(reply) == prompts
+    assert prompts_in(reply, wanted=len(prompts)) == prompts
 
 
 @pytest.mark.parametrize(
@@ -46,4 +51,4 @@ def test_a_broken_reply_gives_no_prompt_and_says_why(reply, reason):
 
 @given(st.text("ab `\n{}#").filter(lambda text: "b" in text))
 def test_any_tagged_prompt_comes_back_unchanged(text):
-    assert prompts_in(f"Sure.\n<prompt>\n{text}\n</prompt>\nDone.") == [text.strip()]
+    assert prompts_in(f"Sure.\n<prompt>\n{text}\n</prompt>\nDone.") == [trimmed(text)]

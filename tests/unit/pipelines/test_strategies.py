@@ -56,7 +56,7 @@ def test_format_lists_only_labels_that_train_shows():
 
 def test_without_a_model_a_merge_pools_few_shot_examples_and_compression_drops_some():
     first, second = (Candidate.of("Go.").with_examples(rows) for rows in (ROWS[:3], ROWS[2:]))
-    (merged,) = proposed("merge", first, [second])
+    ((merged, _),) = proposed("merge", first, [second])
     assert sorted(row.id for row in merged.examples) == [row.id for row in ROWS]
     assert len(proposed("compression", merged)[0].examples) == 4
     assert proposed("compression", merged, compress_tokens=4)[0].tokens <= 4

@@ -1,0 +1,63 @@
+"""The sections that say what the text is for, and how it is used."""
+
+import json
+from collections.abc import Iterator
+from typing import Literal
+
+from evofleet.pipelines.data.messages import placeholders
+from evofleet.pipelines.editing.text_kind import is_code
+from evofleet.pipelines.strategies.protocol import FullBrief
+from evofleet.pipelines.text import clip, count, quoted
+
+Noun = Literal["prompt", "code", "text"]
+_PART = 4000  # characters for each of the other components
+# The parameters that change what a prompt has to say. Others may hold secrets.
+_SHOWN_PARAMS = ("tools", "tool_choice", "response_format", "stop")
+
+
+def noun(brief: FullBrief) -> Noun:
+    """Return what a request calls the parent."""
+    scoring = brief.spec.scoring
+    if not scoring.is_evaluator or scoring.program:
+        return "prompt"
+    return "code" if is_code(brief.parent.text) else "text"
+
+
+def purpose(brief: FullBrief, room: int) -> Iterator[str]:
+    """Yield the user's objective and background, whole unless the model's context is short."""
+    given = brief.spec.proposing
+    for title, text in (("The objective", given.objective), ("Background", given.background)):
+        if text:
+            yield f"# {title}\n{text if room == brief.room.evidence else clip(text, room // 2)}"
+
+
+def usage(brief: FullBrief, room: int) -> Iterator[str]:
+    """Yield what the task model gets beside the prompt, where evofleet makes its requests."""
+    spec = brief.spec
+    if spec.task_model is None or spec.scoring.is_evaluator:
+        return
+    if spec.input_slot in placeholders(brief.parent.text):
+        lines = ["It is the user message, with the input in place of its placeholder."]
+    else:
+        lines = ["It is the system message, and each input follows as a user message."]
+    if spec.context:
+        lines.append(f"These columns are sent before the input: {', '.join(spec.context)}.")
+    for name in _SHOWN_PARAMS:
+        if (value := spec.task_model.params.get(name)) is not None:
+            text = clip(json.dumps(value, ensure_ascii=False), room // 2)
+            lines.append(f"Each request also has this parameter:\n{quoted(name, text)}")
+    yield "\n".join(["# How the model gets the prompt", *lines])
+
+
+def current(brief: FullBrief, room: int) -> Iterator[str]:
+    """Yield the parent, then any other components and few-shot examples, which stay."""
+    yield f"# The current {noun(brief)}\n{quoted('current', brief.parent.text)}"
+    if brief.others:
+        limit = min(_PART, room // len(brief.others))
+        parts = (f"{n}:\n{quoted('part', clip(t, limit))}" for n, t in brief.others.items())
+        yield "\n".join([f"It is the part {brief.component} of a whole. These stay:", *parts])
+    if examples := brief.parent.examples:
+        limit = room // (16 * len(examples))
+        turns = (f"{clip(e.input, limit)}\n=> {clip(e.answer or '', limit)}" for e in examples)
+        title = f"The model also gets {count(len(examples), 'few-shot example')}. They stay:"
+        yield f"{title}\n{quoted('examples', chr(10).join(turns))}"

@@ -1,11 +1,12 @@
 """A run of evofleet on a real task, in local mode and on its defaults.
 
-evofleet has no limit on reflection calls. Past the cap its proposals get empty replies, so it
-scores the children that it has, and then ends as converged.
+evofleet limits rounds of proposals, and a rebased edit is a proposal without a reply. So the run
+has rounds to spare, and its requests past the cap get empty replies.
 """
 
 import os
 from collections.abc import Sequence
+from math import ceil
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
@@ -14,6 +15,8 @@ import evofleet
 from benchmarks.real_tasks.reflection import PATIENCE, Reflection
 from benchmarks.real_tasks.task import Finish, Row, Task
 from evofleet import events
+
+_ROUND, _PROPOSALS_A_REPLY = 4, 1.5
 
 
 def run(task: Task, reflection: Reflection, settings: dict[str, Any], out: Path) -> Finish:
@@ -30,6 +33,7 @@ def run(task: Task, reflection: Reflection, settings: dict[str, Any], out: Path)
         "reflection_model": reflection,
         "timeout": PATIENCE,
         "metric_timeout": 900,
+        "max_rounds": ceil(_PROPOSALS_A_REPLY * reflection.cap / _ROUND),
         **{split: rows for split, rows in task.rows.items() if split != "test"},
         **(task.model_options or {"evaluator": evaluator}),
         **settings,

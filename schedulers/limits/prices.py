@@ -34,7 +34,7 @@ def rows_to_read(state: RunState, usage: UsageCounters) -> int:
     is_first = state.spec.reflection_model and usage.reflections <= usage.open_reflections
     if is_first and evaluations.call_seconds and not evaluations.usage.cost:
         price = TUNING.usual_reflection_seconds / _row_seconds(state)
-    worth = TUNING.train_rows_per_price * min(price, _most_rows(state.spec))
+    worth = min(TUNING.train_rows_per_price * price, _most_rows(state.spec))
     return int(min(worth, state.spec.sizes.train, TUNING.most_parent_rows))
 
 

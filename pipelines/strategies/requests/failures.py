@@ -90,8 +90,7 @@ def _score(brief: FullBrief, score: TrainScore) -> str:
     mean, rows, failed = score.mean, score.rows, score.failed
     if brief.spec.one_problem:
         return f"It scores {mean:.7g}{f', as the mean of {rows} runs' if rows > 1 else ''}."
-    top = "the highest score" if brief.spec.scoring.bounded else "the best scores seen"
-    return f"It scores {mean:.4g} on {count(rows, 'train row')}, and is below {top} on {failed}."
+    return f"It scores {mean:.4g} on {count(rows, 'train row')}, and falls short on {failed}."
 
 
 def _confusion(case: Case) -> str:

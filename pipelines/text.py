@@ -67,10 +67,10 @@ def quoted(tag: str, text: str) -> str:
     return f"<{tag}>\n{text.replace(f'</{tag}>', f'</ {tag}>')}\n</{tag}>"
 
 
-def added_sentences(before: str, after: str) -> str:
+def new_sentences(before: str, after: str) -> list[str]:
     """Return the sentences of `after` that `before` lacks."""
-    known = set(_SENTENCE_END.split(before))
-    return " ".join(part for part in _SENTENCE_END.split(after) if part not in known)
+    known = {"", *_SENTENCE_END.split(before)}
+    return [part for part in _SENTENCE_END.split(after) if part not in known]
 
 
 def count(number: int, noun: str) -> str:

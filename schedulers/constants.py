@@ -124,6 +124,7 @@ class Tuning:
     quick_evaluation: float = 0.2
     reference_window: int = 12  # finished candidates among which reference prompts are sought
     reference_chance: float = 0.65  # that a child gained on its parent, for it to be one
+    parent_chance: float = 0.25  # that a runner-up is better than the first, for it to be a parent
     parent_caution: float = 0.3  # standard deviations taken off a parent's estimate
 
     # The fixed ladder

@@ -93,7 +93,7 @@ def _propose(situation: Situation, step: Propose) -> Admitted | None:
         request = temperature_stage.next_request(state.lifecycle, situation.stage_budget)
     else:
         request = next_proposal.next_request(
-            state, step.leaders, step.estimates, step.references, rng
+            state, step.leaders, step.estimates, step.references, step.is_rival, rng
         )
     if not isinstance(request, ProposalRequest):
         return None

@@ -102,3 +102,13 @@ class PlainTutor:
 class Broken:
     def propose(self, brief, ask):
         return "not a list"
+
+
+def wordy_feedback(output, row):
+    return 0, "It is not quite so. " * 200
+
+
+def count_ones(candidate):
+    if "spin" in candidate:
+        raise TimeoutError("over the CPU limit")
+    return candidate.count("= 1")

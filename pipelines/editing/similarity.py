@@ -11,7 +11,8 @@ _TOKEN = re.compile(r"\w+|[^\w\s.,;:!?'\"*’-]")  # noqa: RUF001
 # One of these can turn a rule around, however long the text is.
 _DECISIVE = re.compile(r".*\d.*|no|not|t|never|always|only|except|unless|\W")
 _NEAR = 0.1  # of the distance from the parent
-_LENGTHS = 0.8  # the least ratio of two lengths for which the words are compared
+# Texts are compared only if their lengths differ by at most this share, and these characters.
+_LENGTHS, _SLACK = 0.2, 20
 
 
 def is_near_duplicate(child: str, parent: str, earlier: Iterable[str]) -> bool:
@@ -21,8 +22,8 @@ def is_near_duplicate(child: str, parent: str, earlier: Iterable[str]) -> bool:
     words, if that is little beside what it changed in its parent. So a small edit of a long text
     is no duplicate of another small edit.
     """
-    shortest, longest = _LENGTHS * len(child), len(child) / _LENGTHS
-    alike = [text for text in (parent, *earlier) if shortest <= len(text) <= longest]
+    slack = _SLACK + _LENGTHS * len(child)
+    alike = [text for text in (parent, *earlier) if abs(len(text) - len(child)) <= slack]
     if _lines(child) in map(_lines, alike):
         return True
     if is_code(child):

@@ -10,7 +10,7 @@ from evofleet.pipelines.state.jobs import Job
 from evofleet.pipelines.state.log_entries import Refused
 from evofleet.pipelines.strategies.protocol import Child
 from evofleet.pipelines.strategies.validation import is_leak, objection, quotes
-from evofleet.pipelines.text import added_sentences, clip, count
+from evofleet.pipelines.text import count, new_sentences
 
 _CHANGE_LENGTH = 200
 
@@ -71,11 +71,13 @@ def _nearly_repeats(child: Candidate, parent: Candidate, earlier: Sequence[Candi
 
 
 def describe_change(parent: Candidate, child: Candidate) -> str:
-    """Say in a sentence what the child changed. Later reflection requests quote it."""
-    if added := added_sentences(parent.text, child.text):
-        return f'Added "{clip(added, _CHANGE_LENGTH)}".'
-    if removed := added_sentences(child.text, parent.text):
-        return f'Removed "{clip(removed, _CHANGE_LENGTH)}".'
+    """Say in a sentence what the child changed, where its author gave no summary."""
+    added, removed = new_sentences(parent.text, child.text), new_sentences(child.text, parent.text)
+    if added or removed:
+        verb, told = ("Added", " ".join(added)) if added else ("Removed", " ".join(removed))
+        if len(told) <= _CHANGE_LENGTH:  # a part of a larger change would misrepresent it
+            return f'{verb} "{told}".'
+        return f"Added {count(len(added), 'sentence')}, and removed {len(removed)}."
     if child.examples != parent.examples:
         return f"Kept the text, with {count(len(child.examples), 'few-shot example')}."
     if child.temperature != parent.temperature:

@@ -32,6 +32,8 @@ class Propose:
     minibatch_size: int
     threshold: Callable[[CandidateState, str], Threshold | None]  # by parent and strategy
     references: Callable[[CandidateState], list[CandidateState]]  # for a parent, best first
+    # Whether a runner-up may be better than the first leader, where the policy can tell.
+    is_rival: Callable[[CandidateState, CandidateState], bool] = lambda other, first: True
 
 
 Action = ScoreRows | Propose | Decided

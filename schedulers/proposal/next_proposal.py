@@ -25,6 +25,7 @@ def next_request(
     leaders: list[CandidateState],
     estimates: Mapping[CandidateState, float],
     references_for: Callable[[CandidateState], list[CandidateState]],
+    is_rival: Callable[[CandidateState, CandidateState], bool],
     rng: Random,
 ) -> ProposalRequest | None:
     """Return the next proposal of the island that has had the fewest, if it has a parent.
@@ -43,7 +44,7 @@ def next_request(
     elif due := _rebase(state, island, local[0], references_for) or _periodic(state, island, local):
         return due
     else:
-        parent = parent_selection.draw(state, local, estimates, rng)
+        parent = parent_selection.draw(state, local, estimates, is_rival, rng)
     names = _strategies(state.spec, state.lifecycle, parent)
     strategy = strategy_selection.choose(state, names, rng)
     offered = [

@@ -1,6 +1,6 @@
 """Which candidates an island takes as parents. Each function takes its leaders, best first."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from itertools import combinations, islice
 from random import Random
 
@@ -19,9 +19,10 @@ def draw(
     state: RunState,
     leaders: list[CandidateState],
     estimates: Mapping[CandidateState, float],
+    is_rival: Callable[[CandidateState, CandidateState], bool],
     rng: Random,
 ) -> CandidateState:
-    """Draw one of the top few, if it is within reach of the first.
+    """Draw one of the top few, if it may be as good as the first.
 
     Once they stall, the frontiers and the best of each cell of the diversity grid get turns too.
     """
@@ -37,7 +38,8 @@ def draw(
     promising = (
         each
         for each in leaders
-        if each is leaders[0] or (estimates[each] >= floor and not is_flat(each))
+        if each is leaders[0]
+        or (estimates[each] >= floor and not is_flat(each) and is_rival(each, leaders[0]))
     )
     return rng.choice(list(islice(promising, state.spec.search.leaders)))
 
@@ -69,12 +71,14 @@ def edit_to_rebase(
 ) -> list[CandidateState]:
     """Return the leader, the first `helpful` child whose edit applies to it, and that one's parent.
 
-    An edit is tried on one line of descent only once.
+    An edit is tried on one line of descent only once. If it helps there too, the child that this
+    gave can pass it on.
     """
     line = [leader, *islice(leader.lineage(), TUNING.earlier_ancestors)]
     for child in islice(helpful, TUNING.reference_window):
         base = child.parent
-        if not (base and traits_of(child.strategy).reflects and child.lead > 0) or child in line:
+        is_edit = traits_of(child.strategy).reflects or child.strategy == strategy
+        if not (base and is_edit and child.lead > 0) or child in line:
             continue
         tried = ((strategy, frozenset((each.id, child.id, base.id))) for each in line)
         if state.proposals.combined.isdisjoint(tried):

@@ -172,3 +172,41 @@ def test_turbo_gepas_dspy_adapter(default_provider, needs_services):
 def test_what_cannot_be_honoured_is_refused_by_name(call, name):
     with pytest.raises(evofleet.BadInput, match=f"^{name}: "):
         call()
+
+
+def test_a_dspy_predictor_that_never_runs_gets_no_reflection_and_an_image_no_room(
+    default_provider, needs_services
+):
+    import dspy
+
+    from evofleet.dspy import Optimizer
+    from evofleet.testing import Provider, Response
+
+    class Program(dspy.Module):
+        def __init__(self):
+            self.used = dspy.Predict(dspy.Signature("question, photo -> answer", "Runs."))
+            self.idle = dspy.Predict(dspy.Signature("question -> answer", "Never runs."))
+
+        def forward(self, question):
+            photo = dspy.Image(url=f"data:image/png;base64,{'iVBO' * 3000}")
+            return self.used(question=question, photo=photo)
+
+    asked = []
+
+    def script(request):
+        if request.is_reflection:
+            asked.append(request.texts[0])
+            return Response("No.")
+        return Response("[[ ## answer ## ]]\nno")
+
+    rows = [dspy.Example(question=f"{n}?").with_inputs("question") for n in range(4)]
+    with (
+        Provider(default_provider.world, script=script) as provider,
+        dspy.context(lm=dspy.LM("openai/task", "chat", api_base=provider.url, cache=False)),
+    ):
+        options = {"reflection_model": "openai/reflection", "api_base": provider.url}
+        Optimizer(metric=lambda gold, prediction: 0, max_rounds=1, **options).compile(
+            Program(), trainset=rows, valset=rows
+        )
+    assert len(asked) == 4
+    assert all("<current>\nRuns.\n" in text and "[9,000 bytes]" in text for text in asked)

@@ -32,6 +32,12 @@ async def test_a_repeated_admission_opens_one_job(bench):
 
 
 @on_both_stores
+async def test_some_candidates_are_all_of_a_small_run(bench):
+    (seed,) = (await bench.view()).state.population.seeds
+    assert await bench.run.some_candidates(5) == [seed.record]
+
+
+@on_both_stores
 async def test_a_doubled_early_or_late_message_claims_nothing(bench):
     assert await Lease.claim(bench.run, 1, "evaluate_shard") is None
     assert await Lease.claim(bench.run, 1, "promote") is None

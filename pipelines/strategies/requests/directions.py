@@ -18,8 +18,8 @@ _REPAIR_FIRST = Direction(
     "change can be combined with those of other requests."
 )
 _REPAIR_GROUP = (
-    "Fix this kind of failure, and any that have the same cause: {}. Leave everything else word "
-    "for word, so that your change can be combined with those of other requests."
+    "Fix the following kind of failure, and any with the same cause. Leave everything else word "
+    "for word, so that your change can be combined with those of other requests.\n- {}"
 )
 _GENERALISE = Direction(
     "Generalise. Find the principle behind the failures, and put it in place of narrow rules. "

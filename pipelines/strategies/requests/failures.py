@@ -14,7 +14,7 @@ from evofleet.pipelines.text import clip, count, quoted, tidy, without_binary
 
 _NUMBER = re.compile(r"(?<![\w.])-?\d+(?:[.,]\d+)*(?:e[-+]?\d+)?|0x[0-9a-f]+")
 _MEASURE = re.compile(r"(?<![\w.])-?\d+\.\d+(?:e[-+]?\d+)?")
-_LONGEST_LABEL, _LONGEST_TITLE, _LONGEST_INPUT = 60, 240, 160  # characters
+_LONGEST_LABEL, _LONGEST_TITLE, _LONGEST_INPUT = 60, 240, 300  # characters
 _MOST_GROUPS, _INPUTS_A_GROUP = 15, 5
 
 

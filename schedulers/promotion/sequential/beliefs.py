@@ -3,6 +3,7 @@
 from itertools import islice, takewhile
 
 from evofleet.pipelines.state.candidate_state import CandidateState
+from evofleet.pipelines.stats.score_range import ScoreRange
 from evofleet.pipelines.stats.sequential import Belief, Posterior, updated
 from evofleet.schedulers.constants import TUNING
 from evofleet.schedulers.promotion.sequential.calibration import Calibration
@@ -45,3 +46,25 @@ class Beliefs(dict[CandidateState, Posterior]):
                 belief=Belief(on_val.total / on_val.weight, posterior.belief.variance)
             )
         return posterior
+
+
+class CautiousMeans(dict[CandidateState, float]):
+    """The beliefs' means, less a part of their uncertainty, since a parent should be a safe one."""
+
+    def __init__(self, beliefs: Beliefs) -> None:
+        self._beliefs = beliefs
+
+    def __missing__(self, candidate: CandidateState) -> float:
+        belief = self._beliefs[candidate].belief
+        self[candidate] = belief.mean - TUNING.parent_caution * belief.variance**0.5
+        return self[candidate]
+
+
+class ExactScores(dict[CandidateState, float]):
+    """The candidates' own scores, for a single problem that is not sampled."""
+
+    def __init__(self, score_range: ScoreRange) -> None:
+        self._range = score_range
+
+    def __missing__(self, candidate: CandidateState) -> float:
+        return candidate.mean(self._range, 0)

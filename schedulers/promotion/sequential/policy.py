@@ -1,6 +1,6 @@
 """The sequential test as an evaluation policy: what it scores next, and when it proposes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from itertools import chain
 
@@ -18,7 +18,7 @@ from evofleet.schedulers.promotion.ladder import gate as fixed_gate
 from evofleet.schedulers.promotion.ladder.thresholds import threshold_for
 from evofleet.schedulers.promotion.policy import Action, Evidence, Propose, ScoreRows
 from evofleet.schedulers.promotion.sequential import gate
-from evofleet.schedulers.promotion.sequential.beliefs import Beliefs
+from evofleet.schedulers.promotion.sequential.beliefs import Beliefs, CautiousMeans, ExactScores
 from evofleet.schedulers.promotion.sequential.calibration import Calibration, calibration_of
 from evofleet.schedulers.promotion.shared_steps import SharedSteps
 from evofleet.schedulers.promotion.situation import Situation
@@ -189,7 +189,16 @@ class _Steps(SharedSteps):
                 self._sizes.minibatch,
                 self._minibatch_threshold,
                 self._worth_borrowing_from,
+                self._may_be_better,
             )
+
+    def _may_be_better(self, candidate: CandidateState, first: CandidateState) -> bool:
+        """Whether a reflection on this runner-up is not plainly wasted."""
+        if self._scores_are_exact:  # another method may be behind only until it is refined
+            return not candidate.is_seed
+        own, theirs = (self._beliefs[each].belief for each in (candidate, first))
+        lead = Belief(own.mean - theirs.mean, own.variance + theirs.variance)
+        return lead.chance_of_gain >= TUNING.parent_chance
 
     def _is_leader_known(self) -> bool:
         """Whether the first leader has all the train rows that its reflection is to read."""
@@ -212,6 +221,8 @@ class _Steps(SharedSteps):
             for each in (*latest, *self._leaders)
             if each.parent and each not in inherited
         }
+        if self._scores_are_exact:
+            return sorted((c for c in gains if c.lead > 0), key=lambda c: -self._estimates[c])
         likely = (each for each in gains if gains[each].chance_of_gain > TUNING.reference_chance)
         return sorted(likely, key=lambda each: -self._beliefs[each].belief.mean - gains[each].mean)
 
@@ -260,8 +271,17 @@ class _Steps(SharedSteps):
         return Beliefs(self._calibration)
 
     @cached_property
-    def _estimates(self) -> "_Means":
-        return _Means(self._beliefs)
+    def _estimates(self) -> Mapping[CandidateState, float]:
+        return (
+            ExactScores(self._state.score_range)
+            if self._scores_are_exact
+            else CautiousMeans(self._beliefs)
+        )
+
+    @property
+    def _scores_are_exact(self) -> bool:
+        """Whether one evaluation is all there is to know, so that the smallest lead counts."""
+        return self._state.spec.one_problem and self._sizes.val == 1
 
     @cached_property
     def _price(self) -> float:
@@ -291,15 +311,3 @@ class _Steps(SharedSteps):
         return sorted(
             usable, key=lambda each: penalty * len(each.content.examples) - self._estimates[each]
         )
-
-
-class _Means(dict[CandidateState, float]):
-    """The beliefs' means, less a part of their uncertainty, since a parent should be a safe one."""
-
-    def __init__(self, beliefs: Beliefs) -> None:
-        self._beliefs = beliefs
-
-    def __missing__(self, candidate: CandidateState) -> float:
-        belief = self._beliefs[candidate].belief
-        self[candidate] = belief.mean - TUNING.parent_caution * belief.variance**0.5
-        return self[candidate]

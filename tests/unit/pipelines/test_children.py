@@ -16,6 +16,7 @@ from tests.unit.builders import entry, example, spec
 
 JOB = Job(id=1, purpose="search", island=0, round=1, rows=("train:0",))
 ROWS = [example(n, f"What is the capital of country number {n}?", f"City{n}") for n in range(4)]
+MARKED = "fixed\n# EVOLVE-BLOCK-START\nfree\n# EVOLVE-BLOCK-END"
 QUOTES = " ".join(f"{row.input} {row.answer}." for row in ROWS)
 
 
@@ -30,6 +31,10 @@ def vetted(parent, child, earlier=(), **rules):
     [
         ("Answer {question}", "Answer it", {}, "placeholder {question}"),
         ("Greet {{ name }}", "Greet {name}", {}, "placeholder {{name}}"),
+        ("Track it.", "Track {{user_parcel}}.", {}, "added the placeholder {{user_parcel}}"),
+        ("Track {id}.", "Track {id} for {user}.", {}, "added the placeholder {user}"),
+        (MARKED, MARKED.replace("fixed", "moved"), {}, "outside the editable regions"),
+        ("Go.", "Go. Be brief!", {"earlier": ["Go. Be brief."]}, "nearly the same"),
         ("Be kind. Never lie.", "Be kind. Rarely lie.", {"protect": ["Never lie."]}, "protected"),
         ("Short.", "x" * 51, {"max_length": 50}, "limit of 50"),
         ("Answer.", QUOTES, {"refuse_leaks": True}, "quotes training rows"),
@@ -37,6 +42,10 @@ def vetted(parent, child, earlier=(), **rules):
 )
 def test_a_child_that_breaks_a_rule_is_refused(parent, child, rules, reason):
     assert reason in vetted(parent, child, **rules).detail
+
+
+def test_single_braces_are_plain_text_where_the_parent_has_no_such_placeholder():
+    assert vetted("Solve it.", "End with \\boxed{answer}.").candidate.text.endswith("{answer}.")
 
 
 def test_a_child_may_respace_a_placeholder():

@@ -27,6 +27,12 @@ def prompts_in(reply, **context):
         ("<think><prompt>Draft.</prompt></think><prompt>Final.</prompt>", ["Final."]),
         ("<prompt>Reason in <think> tags.</prompt>", ["Reason in <think> tags."]),
         ("It goes between <prompt> and </prompt>:\n<prompt>Real.</prompt>", ["Real."]),
+        ("<prompt>A.</prompt>\nEverything inside the `<prompt>` tags is ready.", ["A."]),
+        ("<prompt>A.</prompt>\nEverything inside the <prompt> tags is ready.", ["A."]),
+        ("<prompt>\nRead the <prompt> tag.\n</prompt>", ["Read the <prompt> tag."]),
+        ("The flaw:\n```\nx = 1\n```\nThe new text:\n```\nx = 2\ny = 3\n```", ["x = 2\ny = 3"]),
+        ("<prompt>\n    a = 1\n    return a\n</prompt>", ["    a = 1\n    return a"]),
+        ("<prompt>\n```python\n    return 1\n```\n</prompt>", ["    return 1"]),
     ],
 )
 def test_prompts_are_read_whole(reply, prompts):
@@ -47,6 +53,33 @@ def test_prompts_are_read_whole(reply, prompts):
 def test_a_broken_reply_gives_no_prompt_and_says_why(reply, reason):
     with pytest.raises(NoChild, match=reason):
         prompts_in(reply)
+
+
+def test_a_quotation_of_the_parent_is_no_child_however_long_or_however_it_is_followed():
+    parent = "A long first rule.\nA long second rule."
+    reply = f"```\n{parent}\n```\nThat is wordy. This is better.\n```\nBe brief.\n```"
+    assert prompts_in(reply, parent=parent) == ["Be brief."]
+
+
+EDIT = "<<<<<<< SEARCH\nold\n=======\n{}\n>>>>>>> REPLACE"
+
+
+@pytest.mark.parametrize(
+    ("reply", "written"),
+    [
+        (f"<summary>Fix it</summary>\n{EDIT.format('new')}", [("a new b", "Fix it")]),
+        (f"Here:\n```diff\n{EDIT.format('new')}\n```", [("a new b", "")]),
+        (EDIT.format("<prompt>x</prompt>"), [("a <prompt>x</prompt> b", "")]),
+        (f"{EDIT.format('new')}\nThe result:\n<prompt>All.</prompt>", [("All.", "")]),
+        ("<prompt>Use <summary>x</summary>.</prompt>", [("Use <summary>x</summary>.", "")]),
+        (
+            "\n".join(f"<summary>{n}</summary><prompt>\n{EDIT.format(n)}\n</prompt>" for n in "12"),
+            [("a 1 b", "1"), ("a 2 b", "2")],
+        ),
+    ],
+)
+def test_edits_and_summaries_are_read(reply, written):
+    assert read_reply(reply, parent="a old b") == written
 
 
 @given(st.text("ab `\n{}#").filter(lambda text: "b" in text))

@@ -114,6 +114,7 @@ class Tuning:
     urgent_slots: float = 0.25  # share of the slots that proposals may take ahead of val rows
     open_candidates: float = 2  # times that many, counting the children under test
     train_rows_per_price: float = 0.25  # of a reflection's price, spent on its parent's train rows
+    first_parent_rows: int = 36  # fewest train rows for the first parent, where rows have no price
     most_parent_rows: int = 300  # train rows, which hold enough failures for several reflections
     unanswered_rows: int = 32  # val rows without any reply, after which a child is pruned
     fewest_children: int = 50  # that max_evals should buy, which bounds a reflection's price

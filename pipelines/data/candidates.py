@@ -2,13 +2,13 @@
 
 import json
 from math import ceil
-from typing import Final, Literal, Self
+from typing import Annotated, Final, Literal, Self
 
 from pydantic import Field
 
 from evofleet.pipelines.data.examples import Example
 from evofleet.pipelines.data.messages import Message, message, messages
-from evofleet.pipelines.records import Record, digest
+from evofleet.pipelines.records import Record, Since, digest
 
 PROMPT = "prompt"
 TEMPERATURE: Final = "temperature"
@@ -104,6 +104,7 @@ class CandidateRecord(Record):
     parents: tuple[str, ...] = ()  # the gate compares it with the first; a seed has none
     strategy: str = "seed"
     change: str = ""  # what it altered, for the parent's later reflections
+    summarised: Annotated[bool, Since(2)] = False  # whether `change` is its author's own summary
     quoted: tuple[str, ...] = ()  # train rows that reflection copied into it, with their answers
     leaks: bool = False  # whether those amount to quoting at length
 

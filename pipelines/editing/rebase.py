@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 # Lines, and sentences within them, since a prompt's paragraph is often one line.
 _BOUNDARY = re.compile(r"(?=\n)|(?<=[.!?])(?= +\S)|(?<=[。！？])")  # noqa: RUF001
+_LARGEST_EDIT = 0.35  # of a text; two rewrites that happen not to conflict only repeat each other
+_SMALL_EDIT = 100  # characters, which are an edit of any text
 _MOST_UNITS = 5000  # the comparison is quadratic at worst
 
 
@@ -23,13 +25,15 @@ def rebased(base: str, edited: str, onto: str) -> str | None:
     """Return `onto` with the changes from `base` to `edited`, or None if they conflict.
 
     They conflict where both texts changed the same line or sentence differently. Where both added
-    text at one place, both additions are kept.
+    text at one place, both additions are kept. A rewrite of much of the text is no edit, and gives
+    None too.
     """
     if base in (edited, onto):
         return onto if base == edited else edited
     old, ours, theirs = (_BOUNDARY.split(f"\n{text}") for text in (base, onto, edited))
     if max(map(len, (old, ours, theirs))) > _MOST_UNITS:
         return None
+    largest = max(_SMALL_EDIT, _LARGEST_EDIT * len(edited))
     own = list(_hunks(old, ours))
     added = {hunk.start: hunk.units for hunk in own if hunk.start == hunk.end}
     carried = [
@@ -37,6 +41,8 @@ def rebased(base: str, edited: str, onto: str) -> str | None:
         for hunk in _hunks(old, theirs)
         if hunk not in own
     ]
+    if sum(len(unit) for hunk in carried for unit in hunk.units) > largest:
+        return None
     hunks = sorted([*own, *carried], key=lambda hunk: hunk[:2])
     if any(first.end > second.start for first, second in pairwise(hunks)):
         return None

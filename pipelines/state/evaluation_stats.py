@@ -1,6 +1,6 @@
 """Running counts of a run's evaluations: their scores, failures, latency and price."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from dataclasses import dataclass
 
 from evofleet.pipelines.data.examples import split_of
@@ -8,6 +8,8 @@ from evofleet.pipelines.data.outcomes import Outcome
 from evofleet.pipelines.state.log_entries import Scored
 from evofleet.pipelines.state.usage import Usage
 from evofleet.pipelines.stats.score_range import ScoreRange
+
+_LATEST = 16
 
 
 @dataclass
@@ -32,6 +34,7 @@ class EvaluationStats:
         self.timed = 0  # those that made a call
         self.call_seconds = 0.0
         self.slowest_call = 0.0
+        self.latest_seconds = deque[float](maxlen=_LATEST)  # free of a slow start, unlike the mean
         self._seen: tuple[float, ...] = ()  # the lowest and the highest score
 
     @property
@@ -55,6 +58,7 @@ class EvaluationStats:
         if scored.seconds is not None:
             self.timed += 1
             self.call_seconds += scored.seconds
+            self.latest_seconds.append(scored.seconds)
             self.slowest_call = max(self.slowest_call, scored.seconds)
         score, objectives = scored.outcome.score, scored.outcome.objectives
         self.in_outage = scored.outcome.fault == "provider" and not scored.outcome.refused

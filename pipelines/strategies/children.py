@@ -51,6 +51,7 @@ def vet(
         parents=tuple(record.id for record in parents),
         strategy=strategy,
         change=change,
+        summarised=bool(proposed.summary),
         quoted=tuple(row.id for row in quoted),
         leaks=is_leak(quoted),
     )

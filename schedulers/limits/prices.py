@@ -1,11 +1,13 @@
 """What a reflection costs and takes, as the run has measured it."""
 
 from math import ceil, inf
+from statistics import median
 
 from evofleet.pipelines.config.spec import Spec
 from evofleet.pipelines.state.evaluation_stats import EvaluationStats
 from evofleet.pipelines.state.run_state import RunState
 from evofleet.pipelines.state.usage import UsageCounters
+from evofleet.pipelines.stats.score_range import ROUNDING
 from evofleet.schedulers.constants import TUNING
 from evofleet.schedulers.limits.concurrency import open_calls
 
@@ -28,14 +30,17 @@ def reflection_price(state: RunState, usage: UsageCounters) -> float:
 def rows_to_read(state: RunState, usage: UsageCounters) -> int:
     """Return on how many train rows a parent is worth scoring, to show reflection its failures.
 
-    Rows that cost no dollars are weighed against a usual reflection's time until one is measured.
+    Rows that cost no dollars are weighed by time. A run's first ones may wait for a model to load,
+    so some more are always scored.
     """
-    price, evaluations = _measured_price(state, usage), state.evaluations
-    is_first = state.spec.reflection_model and usage.reflections <= usage.open_reflections
-    if is_first and evaluations.call_seconds and not evaluations.usage.cost:
-        price = TUNING.usual_reflection_seconds / _row_seconds(state)
-    worth = min(TUNING.train_rows_per_price * price, _most_rows(state.spec))
-    return int(min(worth, state.spec.sizes.train, TUNING.most_parent_rows))
+    spec, evaluations = state.spec, state.evaluations
+    worth = TUNING.train_rows_per_price * _measured_price(state, usage)
+    if spec.reflection_model and evaluations.call_seconds and not evaluations.usage.cost:
+        seconds = TUNING.train_rows_per_price * _reflecting(state, usage)
+        worth = seconds / (_latest_row_seconds(state) or ROUNDING)
+        if not usage.reflections:
+            worth = max(worth, TUNING.first_parent_rows)
+    return int(min(worth, _most_rows(spec), spec.sizes.train, TUNING.most_parent_rows))
 
 
 def spare_reflections(state: RunState, usage: UsageCounters) -> int:
@@ -56,8 +61,7 @@ def is_evaluation_quick(state: RunState, usage: UsageCounters) -> bool:
         return False
     at_once = 1 if spec.evaluating.serial else open_calls(spec, usage)
     waves = sum(ceil(rows / at_once) for rows in (spec.sizes.minibatch, spec.sizes.val))
-    reflecting = reflection_seconds(spec, evaluations, usage) or TUNING.usual_reflection_seconds
-    return waves * _row_seconds(state) <= TUNING.quick_evaluation * reflecting
+    return waves * _latest_row_seconds(state) <= TUNING.quick_evaluation * _reflecting(state, usage)
 
 
 def _measured_price(state: RunState, usage: UsageCounters) -> float:
@@ -74,7 +78,8 @@ def _measured_price(state: RunState, usage: UsageCounters) -> float:
         return _in_dollars(state, usage)
     if not evaluations.call_seconds:
         return TUNING.first_reflection_price
-    return reflection_seconds(spec, evaluations, usage) / _row_seconds(state)
+    row = spec.evaluating.samples * evaluations.call_seconds / evaluations.timed
+    return reflection_seconds(spec, evaluations, usage) / row
 
 
 def _most_rows(spec: Spec) -> float:
@@ -87,5 +92,12 @@ def _in_dollars(state: RunState, usage: UsageCounters) -> float:
     return usage.reflection_cost / max(1, usage.reflections - usage.open_reflections) / row
 
 
-def _row_seconds(state: RunState) -> float:
-    return state.spec.evaluating.samples * state.evaluations.call_seconds / state.evaluations.timed
+def _reflecting(state: RunState, usage: UsageCounters) -> float:
+    """Return the seconds that a reflection is expected to take."""
+    if usage.reflections <= usage.open_reflections:
+        return TUNING.usual_reflection_seconds
+    return reflection_seconds(state.spec, state.evaluations, usage)
+
+
+def _latest_row_seconds(state: RunState) -> float:
+    return state.spec.evaluating.samples * median(state.evaluations.latest_seconds)

@@ -30,7 +30,7 @@ def of_children(state: RunState, parent: CandidateState, hidden: Collection[str]
 def of_lineage(state: RunState, parent: CandidateState, hidden: Collection[str]) -> Attempts:
     """Describe the edits that led to the parent, oldest first."""
     line = [parent, *islice(parent.lineage(), TUNING.earlier_ancestors)]
-    edits = (attempt(state, each, each.parent, hidden) for each in line[::-1] if each.parent)
+    edits = (attempt(state, c, c.parent, hidden) for c in line[::-1] if c.parent and _teaches(c))
     return tuple(edit.model_copy(update={"broke": (), "worst": None}) for edit in edits)
 
 
@@ -40,7 +40,7 @@ def of_other_parents(state: RunState, parent: CandidateState, hidden: Collection
     others = (
         attempt(state, each, each.parent, hidden).model_copy(update={"broke": ()})
         for each in reversed(state.progress.finished[-TUNING.calibration_window :])
-        if each.parent and each.parent is not parent and each not in own
+        if each.parent and each.parent is not parent and each not in own and _teaches(each)
     )
     return tuple(islice(others, TUNING.earlier_children))[::-1]
 
@@ -73,6 +73,11 @@ def attempt(
         crashes=len(crashed),
         worst=(child.id, quotable[0]) if quotable else None,
     )
+
+
+def _teaches(child: CandidateState) -> bool:
+    """Return whether its lesson can be understood without the text that it changed."""
+    return child.record.summarised or child.failed > 0
 
 
 def _refused(strategy: str, refusal: Refused) -> Attempt:

@@ -197,7 +197,7 @@ def test_a_dspy_predictor_that_never_runs_gets_no_reflection_and_an_image_no_roo
         if request.is_reflection:
             asked.append(request.texts[0])
             return Response("No.")
-        return Response("[[ ## answer ## ]]\nno")
+        return Response("<answer>\nno\n</answer>")
 
     rows = [dspy.Example(question=f"{n}?").with_inputs("question") for n in range(4)]
     with (

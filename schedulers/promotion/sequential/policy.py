@@ -181,7 +181,9 @@ class _Steps(SharedSteps):
             self._in_flight.proposals + waiting < TUNING.open_candidates * most
         )
         if self._is_evaluation_quick:
-            has_room = self._in_flight.proposals + waiting < most and self._is_leader_known()
+            has_room = self._in_flight.proposals + waiting < most
+        if self._is_evaluation_quick or not state.proposals.by_island:
+            has_room = has_room and self._is_leader_known()
         if (has_room or not state.jobs.open) and self._in_flight.may_propose:
             yield Propose(
                 self._leaders,
@@ -202,8 +204,11 @@ class _Steps(SharedSteps):
 
     def _is_leader_known(self) -> bool:
         """Whether the first leader has all the train rows that its reflection is to read."""
-        is_due = self._leaders and self._in_flight.rows_of(self._leaders[0], "train")
-        return not is_due and not any(self._leaders_train_rows())
+        if not self._leaders or self._state.spec.one_problem:
+            return True
+        leader, wanted = self._leaders[0], rows_to_read(self._state, self._situation.usage)
+        is_due = self._in_flight.rows_of(leader, "train") or any(self._leaders_train_rows())
+        return len(leader.train_rows) >= wanted or not is_due
 
     def _guards(self) -> Iterator[Decided]:
         state = self._state

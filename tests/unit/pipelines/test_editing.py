@@ -100,6 +100,7 @@ def test_a_marker_that_a_sentence_mentions_marks_nothing():
         ("a\nb", "first\na\nb", "a\nB", "first\na\nB"),
         ("a\nb\nc", "A\nB\nc", "A\nb\nC", "A\nB\nC"),
         ("a\nb", "a\nx", "a\ny", None),
+        ("Go.", "Go." + " A new rule." * 20, "Go. Another.", None),
         ("a\nb\nc", "a\nc", "a\nB\nc", None),
     ],
 )
@@ -107,7 +108,7 @@ def test_an_edit_is_rebased_unless_it_conflicts(base, edit, onto, result):
     assert rebased(base, edit, onto) == result
 
 
-@given(st.lists(st.sampled_from(["same", "ours", "theirs"]), min_size=1, max_size=30))
+@given(st.lists(st.sampled_from(["same", "ours", "theirs"]), min_size=1, max_size=6))
 def test_changes_of_different_lines_all_survive_a_rebase(owners):
     def text(*sides):
         return "\n".join(f"{who * (who in sides)} line {n}" for n, who in enumerate(owners))

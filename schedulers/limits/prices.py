@@ -30,14 +30,17 @@ def reflection_price(state: RunState, usage: UsageCounters) -> float:
 def rows_to_read(state: RunState, usage: UsageCounters) -> int:
     """Return on how many train rows a parent is worth scoring, to show reflection its failures.
 
-    Rows that cost no dollars are weighed by time. A run's first ones may wait for a model to load,
-    so some more are always scored.
+    Rows that cost no dollars are weighed by the time that they hold a slot or, where they are too
+    quick to be a hosted model's, by the time on the clock. A run's first ones may wait for a model
+    to load, so some more are always scored.
     """
     spec, evaluations = state.spec, state.evaluations
     worth = TUNING.train_rows_per_price * _measured_price(state, usage)
     if spec.reflection_model and evaluations.call_seconds and not evaluations.usage.cost:
         seconds = TUNING.train_rows_per_price * _reflecting(state, usage)
         worth = seconds / (_latest_row_seconds(state) or ROUNDING)
+        if is_evaluation_quick(state, usage):
+            worth *= _at_once(spec, usage)
         if not usage.reflections:
             worth = max(worth, TUNING.first_parent_rows)
     return int(min(worth, _most_rows(spec), spec.sizes.train, TUNING.most_parent_rows))
@@ -59,7 +62,7 @@ def is_evaluation_quick(state: RunState, usage: UsageCounters) -> bool:
     spec, evaluations = state.spec, state.evaluations
     if not evaluations.timed or spec.reflection_model is None:
         return False
-    at_once = 1 if spec.evaluating.serial else open_calls(spec, usage)
+    at_once = _at_once(spec, usage)
     waves = sum(ceil(rows / at_once) for rows in (spec.sizes.minibatch, spec.sizes.val))
     return waves * _latest_row_seconds(state) <= TUNING.quick_evaluation * _reflecting(state, usage)
 
@@ -80,6 +83,10 @@ def _measured_price(state: RunState, usage: UsageCounters) -> float:
         return TUNING.first_reflection_price
     row = spec.evaluating.samples * evaluations.call_seconds / evaluations.timed
     return reflection_seconds(spec, evaluations, usage) / row
+
+
+def _at_once(spec: Spec, usage: UsageCounters) -> int:
+    return 1 if spec.evaluating.serial else open_calls(spec, usage)
 
 
 def _most_rows(spec: Spec) -> float:

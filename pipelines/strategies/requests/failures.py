@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from itertools import accumulate
 from math import ceil, sqrt
 from typing import NamedTuple
 
@@ -15,7 +16,7 @@ from evofleet.pipelines.text import clip, count, quoted, tidy, without_binary
 _NUMBER = re.compile(r"(?<![\w.])-?\d+(?:[.,]\d+)*(?:e[-+]?\d+)?|0x[0-9a-f]+")
 _MEASURE = re.compile(r"(?<![\w.])-?\d+\.\d+(?:e[-+]?\d+)?")
 _LONGEST_LABEL, _LONGEST_TITLE, _LONGEST_INPUT = 60, 240, 300  # characters
-_MOST_GROUPS, _INPUTS_A_GROUP = 15, 5
+_MOST_GROUPS, _INPUTS_A_GROUP = 15, 6
 
 
 class Group(NamedTuple):
@@ -55,8 +56,9 @@ def overview(brief: FullBrief, found: Sequence[Group], shown: Sequence[Case], ro
     for group in listed:
         lines.append(f"- {count(len(group.cases), 'row')}: {group.title}")
         inputs = (_one_line(c.input, _LONGEST_INPUT) for c in group.cases if c not in shown)
-        fitting = min(_INPUTS_A_GROUP, room // (len(listed) * _LONGEST_INPUT))
-        lines += [f"  - {text}" for text in dict.fromkeys(inputs) if text][:fitting]
+        items = [f"  - {text}" for text in dict.fromkeys(inputs) if text][:_INPUTS_A_GROUP]
+        ends = accumulate(map(len, items))
+        lines += [item for item, end in zip(items, ends, strict=True) if end <= room / len(listed)]
     for summary in brief.summaries:
         limit = room // len(brief.summaries)
         lines.append(f"A summary of some of them:\n{quoted('findings', clip(summary, limit))}")

@@ -1,5 +1,7 @@
 """The stagnation guard: forced promotion from a rung that nothing has left for a while."""
 
+from collections.abc import Mapping
+
 from evofleet.pipelines.state.candidate_state import CandidateState
 from evofleet.pipelines.state.log_entries import Decided
 from evofleet.pipelines.state.run_state import RunState
@@ -8,7 +10,7 @@ from evofleet.schedulers.constants import TUNING
 from evofleet.schedulers.limits.stagnation import idle_rounds
 
 
-def forced(state: RunState, estimates: dict[CandidateState, float]) -> Decided | None:
+def forced(state: RunState, estimates: Mapping[CandidateState, float]) -> Decided | None:
     """Move up the best candidate of a rung that nothing has left for `force_after` rounds."""
     for rung in reversed(range(state.spec.sizes.last_rung)):
         if idle_rounds(state, rung) < state.spec.ladder.force_after:

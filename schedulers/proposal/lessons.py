@@ -21,8 +21,12 @@ Attempts = tuple[Attempt, ...]
 
 def of_children(state: RunState, parent: CandidateState, hidden: Collection[str]) -> Attempts:
     """Describe the parent's latest children. No row in `hidden` is named."""
+
+    def described(child: CandidateState) -> Attempt:
+        return attempt(state, child, parent, hidden) if child.verdict else _unscored(child)
+
     return tuple(
-        _refused(*child) if isinstance(child, tuple) else attempt(state, child, parent, hidden)
+        _refused(*child) if isinstance(child, tuple) else described(child)
         for child in parent.children[-TUNING.earlier_children :]
     )
 
@@ -52,9 +56,8 @@ def attempt(
     known = islice(child.outcomes, TUNING.latest_train_rows)
     rows = [row for row in known if split_of(row) != "test"]
     pair = compare(child.outcomes, rival.outcomes, rows, failure_score=state.score_range.low)
-    strategy, change = child.strategy, child.record.change
-    if child.verdict is None or not pair.count:
-        return Attempt(strategy=strategy, change=change, fate="still being evaluated")
+    if not pair.count:
+        return _unscored(child)
 
     def readable(rows: list[str]) -> list[str]:
         return [row for row in rows if split_of(row) == "train" and row not in hidden]
@@ -63,10 +66,11 @@ def attempt(
     # A metric's feedback on one lost row says little. An evaluator's may say that nothing ran.
     telling = pair.rows if state.spec.one_problem else pair.losses
     quotable = readable([*crashed, *(telling if state.spec.scoring.is_evaluator else ())])
+    last = child.verdict
     return Attempt(
-        strategy=strategy,
-        change=change,
-        fate="rejected" if (child.verdict.verdict, child.verdict.rung) == ("pruned", 0) else "kept",
+        strategy=child.strategy,
+        change=child.record.change,
+        fate="rejected" if last and (last.verdict, last.rung) == ("pruned", 0) else "kept",
         scores=(fmean(pair.own), fmean(pair.rival)),
         broke=tuple(readable(pair.losses)[: TUNING.broken_rows]),
         rows=pair.count,
@@ -78,6 +82,11 @@ def attempt(
 def _teaches(child: CandidateState) -> bool:
     """Return whether its lesson can be understood without the text that it changed."""
     return child.record.summarised or child.failed > 0
+
+
+def _unscored(child: CandidateState) -> Attempt:
+    change = child.record.change
+    return Attempt(strategy=child.strategy, change=change, fate="still being evaluated")
 
 
 def _refused(strategy: str, refusal: Refused) -> Attempt:

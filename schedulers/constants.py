@@ -123,6 +123,9 @@ class Tuning:
     # Share of a reflection's time within which a child can be scored whole. Below it, the next
     # request waits for that score: it starts a little later, from a better parent.
     quick_evaluation: float = 0.2
+    # Multiple of a reflection's time above which more children would only wait for their rows. With
+    # a local model, ten replies were otherwise spent on the seed before any child had a score.
+    slow_evaluation: float = 3
     reference_window: int = 12  # finished candidates among which reference prompts are sought
     reference_chance: float = 0.65  # that a child gained on its parent, for it to be one
     parent_chance: float = 0.25  # that a runner-up is better than the first, for it to be a parent

@@ -59,12 +59,24 @@ def spare_reflections(state: RunState, usage: UsageCounters) -> int:
 
 def is_evaluation_quick(state: RunState, usage: UsageCounters) -> bool:
     """Return whether a child is scored whole in a small part of the time that writing it takes."""
-    spec, evaluations = state.spec, state.evaluations
-    if not evaluations.timed or spec.reflection_model is None:
-        return False
+    return _scoring_over_writing(state, usage) <= TUNING.quick_evaluation
+
+
+def is_evaluation_slow(state: RunState, usage: UsageCounters) -> bool:
+    """Return whether one round's children fill the slots, and for several reflections' time."""
+    spec = state.spec
+    fills = spec.search.width * spec.search.islands * spec.sizes.minibatch >= _at_once(spec, usage)
+    return fills and _scoring_over_writing(state, usage) >= TUNING.slow_evaluation
+
+
+def _scoring_over_writing(state: RunState, usage: UsageCounters) -> float:
+    """Return the time to score a child on its minibatch and val, in reflections. Unknown is 1."""
+    spec = state.spec
+    if not state.evaluations.timed or spec.reflection_model is None:
+        return 1
     at_once = _at_once(spec, usage)
     waves = sum(ceil(rows / at_once) for rows in (spec.sizes.minibatch, spec.sizes.val))
-    return waves * _latest_row_seconds(state) <= TUNING.quick_evaluation * _reflecting(state, usage)
+    return waves * _latest_row_seconds(state) / (_reflecting(state, usage) or ROUNDING)
 
 
 def _measured_price(state: RunState, usage: UsageCounters) -> float:

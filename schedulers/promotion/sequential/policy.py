@@ -12,7 +12,12 @@ from evofleet.pipelines.stats.sequential import Belief
 from evofleet.pipelines.strategies import traits_of
 from evofleet.schedulers.constants import TUNING
 from evofleet.schedulers.limits import concurrency
-from evofleet.schedulers.limits.prices import is_evaluation_quick, reflection_price, rows_to_read
+from evofleet.schedulers.limits.prices import (
+    is_evaluation_quick,
+    is_evaluation_slow,
+    reflection_price,
+    rows_to_read,
+)
 from evofleet.schedulers.promotion.ladder import forced_promotion, validation_queue
 from evofleet.schedulers.promotion.ladder import gate as fixed_gate
 from evofleet.schedulers.promotion.ladder.thresholds import threshold_for
@@ -180,7 +185,7 @@ class _Steps(SharedSteps):
         has_room = self._in_flight.proposals < most and (
             self._in_flight.proposals + waiting < TUNING.open_candidates * most
         )
-        if self._is_evaluation_quick:
+        if self._waits_for_scores:
             has_room = self._in_flight.proposals + waiting < most
         if self._is_evaluation_quick or not state.proposals.by_island:
             has_room = has_room and self._is_leader_known()
@@ -255,8 +260,13 @@ class _Steps(SharedSteps):
     @property
     def _most_open(self) -> float:
         search = self._state.spec.search
-        rounds = 1 if self._is_evaluation_quick else TUNING.open_rounds
+        rounds = 1 if self._waits_for_scores else TUNING.open_rounds
         return rounds * search.width * search.islands
+
+    @cached_property
+    def _waits_for_scores(self) -> bool:
+        """Whether overlapping rounds would save little time, and only give staler parents."""
+        return self._is_evaluation_quick or is_evaluation_slow(self._state, self._situation.usage)
 
     @cached_property
     def _is_evaluation_quick(self) -> bool:

@@ -169,7 +169,7 @@ def test_minibatches_cover_train_and_hold_no_row_that_reflection_read(gate):
         assert not read & set(job.rows)
 
 
-def priced(reflection_price, reflection_seconds=20, **limits):
+def priced(reflection_price, reflection_seconds=20, watch=lambda state: None, **limits):
     """Run children that are each as good as the seed, and return the rows that each one got."""
     rng, children = Random(0), iter(range(1, 10**6))
 
@@ -190,7 +190,7 @@ def priced(reflection_price, reflection_seconds=20, **limits):
     }
     if reflection_price:
         options |= {"task_price": (1, 1), "reflection_price": (reflection_price,) * 2}
-    run = run_with_models(options | limits, answer, slots=32)
+    run = run_with_models(options | limits, answer, slots=32, watch=watch)
     return run, [len(each.outcomes) for each in run.state.population.by_id.values()][1:]
 
 
@@ -202,6 +202,17 @@ def test_a_child_gets_more_rows_where_reflection_costs_more_dollars():
 def test_without_prices_a_child_gets_more_rows_where_reflection_takes_longer():
     (_, slow), (_, quick) = (priced(None, seconds, max_rounds=3) for seconds in (250, 0.1))
     assert fmean(slow) > 1.3 * fmean(quick)
+
+
+@pytest.mark.parametrize(("seconds", "waits"), [(1, True), (20, False)])
+def test_where_scoring_is_the_bottleneck_only_one_round_of_children_is_open(seconds, waits):
+    under_test = []
+
+    def watch(state):
+        under_test.append(len(state.population.measuring) + len(state.population.queued))
+
+    priced(None, seconds, watch, max_rounds=4)
+    assert (max(under_test) <= 4) is waits
 
 
 def test_under_a_time_limit_every_reflection_gives_a_child_that_is_scored():

@@ -1,14 +1,16 @@
 """The regions that a text marks as editable, with the markers of OpenEvolve.
 
-A marker is a line of its own, in any kind of comment. A text without paired markers is editable
-whole.
+A marker is the first word of its line, in any kind of comment. A text without paired markers is
+editable whole.
 """
 
 import re
 from itertools import chain
 
 START, END = "EVOLVE-BLOCK-START", "EVOLVE-BLOCK-END"
-_MARKER = re.compile(rf"^[^\w\n]*({START}|{END})[^\w\n]*$", re.MULTILINE)
+_MARKER = re.compile(
+    rf"^[^\w\n]*(?:(?i:rem) +)?({START}|{END})\b(?!.*EVOLVE-BLOCK).*$", re.MULTILINE
+)
 
 
 class MissingRegions(ValueError):
@@ -48,7 +50,10 @@ def filled(parent: str, written: str) -> str:
     frame, new = _frame(parent), contents(written)
     if len(frame) == 2 and not _MARKER.search(written):
         before, after = (_MARKER.sub("", part).strip() for part in frame)
-        new = [written.removeprefix(before).removesuffix(after).strip("\n") + "\n"]
+        opening, closing = before and f"{before}\n", after and f"\n{after}"
+        if written.startswith(opening) and written.endswith(closing):
+            written = written.removeprefix(opening).removesuffix(closing)
+        new = [written.strip("\n") + "\n"]
     if len(new) != len(frame) - 1:
         raise MissingRegions(
             f"it marks {len(new)} editable regions, and must mark {len(frame) - 1}"

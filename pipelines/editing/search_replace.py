@@ -1,17 +1,20 @@
 """Edits as search-and-replace blocks, which take far fewer tokens than a long text does."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from evofleet.pipelines.editing import regions
 from evofleet.pipelines.text import clip
 
 OPENING, DIVIDER, CLOSING = "<<<<<<< SEARCH", "=======", ">>>>>>> REPLACE"
+ANY_OPENING, ANY_CLOSING = re.compile(r"<{5,9} ?SEARCH"), re.compile(r">{5,9} ?REPLACE")
 _MARKER = re.compile(
-    r"^[ \t]*(?:(?P<opening><{5,9} ?SEARCH)|(?P<closing>>{5,9} ?REPLACE))[ \t\r]*$", re.MULTILINE
+    rf"^[ \t]*(?:(?P<opening>{ANY_OPENING.pattern})|(?P<closing>{ANY_CLOSING.pattern}))[ \t\r]*$",
+    re.MULTILINE,
 )
 _DIVIDER = re.compile(r"^[ \t]*={5,9}[ \t\r]*$", re.MULTILINE)
+_LAST_DIVIDER = re.compile(r"(?:\A|\r?\n)={7}\Z")
 _QUOTED = 200  # characters of a search that an error repeats
 
 
@@ -30,7 +33,9 @@ class Block(NamedTuple):
 def blocks_in(reply: str) -> list[Block]:
     """Return a reply's edits. Raise `EditFailed` if one is left open, as the rest may need it."""
     markers = list(_MARKER.finditer(reply))
-    if [marker.lastgroup for marker in markers] != ["opening", "closing"] * (len(markers) // 2):
+    if [marker.lastgroup for marker in markers] != ["opening", "closing"] * (
+        len(markers) // 2 or 1
+    ):
         raise EditFailed(f"each line {OPENING} needs a line {CLOSING} before the next")
     return [
         Block(reply[opening.end() : closing.start()], opening.start(), closing.end())
@@ -38,7 +43,7 @@ def blocks_in(reply: str) -> list[Block]:
     ]
 
 
-def edited(text: str, blocks: Iterable[Block]) -> str:
+def edited(text: str, blocks: Sequence[Block]) -> str:
     """Apply the edits in order. Raise `EditFailed` unless all of them apply."""
     for number, block in enumerate(blocks, 1):
         search, replacement = _sides(text, block.body, number)
@@ -46,7 +51,7 @@ def edited(text: str, blocks: Iterable[Block]) -> str:
         if not search.strip():
             replacement = f"{replacement}\n" if text[:start].endswith("\n") else f"\n{replacement}"
         elif text[start:end] != search:  # found without the space around it
-            replacement = replacement.strip()
+            replacement = _reindented(replacement.strip(), search.strip(), text[start:end])
         if (
             not replacement
             and text[start - 1 : start] in ("", "\n")
@@ -65,26 +70,32 @@ def _sides(text: str, body: str, number: int) -> tuple[str, str]:
 
     A heading's underline looks like the divider, so the longest search that `text` has is taken.
     """
-    splits = [
-        (body[1 : max(1, divider.start() - 1)], body[divider.end() + 1 : -1])
-        for divider in _DIVIDER.finditer(body.replace("\r", " "))
-    ]
-    if not splits:
+    dividers = _DIVIDER.finditer(body.replace("\r", " "))
+    if (divider := next(dividers, None)) is None:
         raise EditFailed(f"edit {number} has no line {DIVIDER}")
-    search, replacement = next((each for each in reversed(splits) if each[0] in text), splits[0])
-    return search.removesuffix("\r"), replacement.removesuffix("\r")
+    for later in dividers:
+        if body[1 : later.start() - 1] not in text:
+            break
+        divider = later
+    search, replacement = body[1 : max(1, divider.start() - 1)], body[divider.end() + 1 : -1]
+    # Some models close an edit with a second divider.
+    return search.removesuffix("\r"), _LAST_DIVIDER.sub("", replacement.removesuffix("\r"))
 
 
 def _place(text: str, search: str, number: int) -> tuple[int, int]:
     """Return the one place of `search`, or the end of what is editable for an empty one.
 
-    Models often get white space wrong, so it is ignored where the exact text is not found.
+    Models often get white space wrong, so it is ignored where the exact text is not found. A part
+    of a word counts only where nothing else does.
     """
     editable = regions.spans(text) or [(0, len(text))]
     if not search.strip():
         return editable[-1][1], editable[-1][1]
-    pattern = re.escape(search) if search in text else r"\s+".join(map(re.escape, search.split()))
-    places = [match.span() for match in re.finditer(pattern, text)]
+    exact, loose = re.escape(search), r"\s+".join(map(re.escape, search.split()))
+    edge = r"(?:(?<!\w)|(?!\w))"
+    patterns = (edge + exact + edge, edge + loose + edge, exact, loose)
+    found = ([match.span() for match in re.finditer(pattern, text)] for pattern in patterns)
+    places = next(filter(None, found), [])
     inside = [(a, b) for a, b in places if any(start <= a and b <= end for start, end in editable)]
     places = inside or places
     whole_lines = [(a, b) for a, b in places if {text[a - 1 : a], text[b : b + 1]} <= {"", "\n"}]
@@ -93,6 +104,22 @@ def _place(text: str, search: str, number: int) -> tuple[int, int]:
         problem = f"occurs {len(places)} times" if places else "does not occur"
         raise EditFailed(f"the text that edit {number} searches for {problem}: {_quoted(search)}")
     return places[0]
+
+
+def _reindented(replacement: str, search: str, found: str) -> str:
+    """Indent a replacement's later lines by as much as the search's last one was off."""
+    if "\n" not in search or "\n" not in found:
+        return replacement
+    given, real = (_indentation(text.rpartition("\n")[2]) for text in (search, found))
+    if real.endswith(given):
+        given, real = "", real.removesuffix(given)
+    elif given.endswith(real):
+        given, real = given.removesuffix(real), ""
+    return re.sub(rf"\n{given}(?=.)", f"\n{real}", replacement)
+
+
+def _indentation(line: str) -> str:
+    return line.removesuffix(line.lstrip())
 
 
 def _quoted(search: str) -> str:

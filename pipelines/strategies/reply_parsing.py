@@ -8,14 +8,19 @@ from typing import NamedTuple
 
 from evofleet.pipelines.config.spec import MOST_CHILDREN
 from evofleet.pipelines.editing import regions
-from evofleet.pipelines.editing.search_replace import CLOSING, OPENING, blocks_in, edited
+from evofleet.pipelines.editing.search_replace import ANY_OPENING, blocks_in, edited
 from evofleet.pipelines.strategies.protocol import NoChild
 from evofleet.pipelines.text import clip, tidy, trimmed
 
 _TAG = re.compile(r"<(/?)prompt>", re.IGNORECASE)
 _TAG_LINE = re.compile(r"^[ \t]*<(/?)prompt>(?=[ \t\r]*$)", re.IGNORECASE | re.MULTILINE)
 _FENCE = re.compile(r"^ {0,3}(`{3,})([^`\n]*)$", re.MULTILINE)
-_BETWEEN_PROMPTS = re.compile(r"\A\Z|\A(#+ |\*\*).*\Z|:\**\Z|\Aor\Z", re.IGNORECASE)
+_BETWEEN_PROMPTS = re.compile(
+    r"\A\Z|\A(#+ |\*\*).*\Z|:\**\Z|\Aor\Z"
+    r"|\b(new|improved|revised|updated|better) (prompt|instruction|text|code|version)\b",
+    re.IGNORECASE,
+)
+_ANSWER = re.compile(rf"<prompt>|<summary>|{ANY_OPENING.pattern}", re.IGNORECASE)
 _SUMMARY = re.compile(r"<summary>([^<]{0,2000}(?:<(?!/?summary>)[^<]{0,2000}){0,20})</summary>")
 _LONGEST_SUMMARY = 300  # characters
 
@@ -41,7 +46,8 @@ def read_reply(reply: str, parent: str = "", request: str = "", wanted: int = 1)
         raise NoChild("the reply is empty")
     if spans := _texts_in(answer, request or parent, wanted):
         texts = [_applied(answer[start:end], parent) for start, end in spans]
-    elif blocks := blocks_in(answer):
+    elif ANY_OPENING.search(answer):
+        blocks = blocks_in(answer)
         texts, spans = [edited(parent, blocks)], [(blocks[0].start, blocks[-1].end)]
     else:
         raise NoChild("the reply holds no prompt")
@@ -57,11 +63,9 @@ def read_reply(reply: str, parent: str = "", request: str = "", wanted: int = 1)
 
 def _texts_in(answer: str, known: str, wanted: int) -> list[_Span]:
     """Return where the tagged or fenced texts are, or nothing for a reply that has bare edits."""
-    if OPENING in answer:
-        # A tag inside an edit belongs to the text that is edited.
-        outside = (answer[: answer.index(OPENING)], answer[answer.rfind(CLOSING) :])
-        spans = _tagged(answer) if any("</prompt>" in part for part in outside) else []
-    elif not (spans := _tagged(answer)):
+    if ANY_OPENING.search(answer):
+        spans = _tagged_beside_edits(answer)
+    elif not (spans := _tagged(answer)) or _is_in_a_fenced_text(answer, spans[0][0]):
         blocks = _fenced(answer, known)
         new = [(a, b) for a, b in blocks if answer[a:b].strip() not in known] or blocks
         # Without tags, the longest are the new texts. The others illustrate the reasoning.
@@ -69,9 +73,33 @@ def _texts_in(answer: str, known: str, wanted: int) -> list[_Span]:
     return [(a, b) for a, b in spans if answer[a:b].strip(" \t\r\n.…")][:MOST_CHILDREN]
 
 
+def _tagged_beside_edits(answer: str) -> list[_Span]:
+    """Return the tagged texts that hold edits, or that stand by themselves after them.
+
+    A tag inside an edit belongs to the text that is edited, and one in a sentence is a mention.
+    """
+    if "</prompt>" not in answer:
+        return []
+    last = answer.rfind("REPLACE")
+    return [
+        (start, end)
+        for start, end in _tagged(answer)
+        if ANY_OPENING.search(answer, start, end)
+        or (start > last and answer[:start].lower().endswith("\n<prompt>"))
+    ]
+
+
+def _is_in_a_fenced_text(answer: str, place: int) -> bool:
+    """Return whether a fence is open at `place`, around more than a tagged reply."""
+    fences = list(_FENCE.finditer(answer, 0, place))
+    return len(fences) % 2 == 1 and not _ANSWER.match(answer[fences[-1].end() :].lstrip())
+
+
 def _applied(block: str, parent: str) -> str:
     """Return the child that a tagged or fenced block stands for."""
-    if OPENING in block and OPENING not in parent:
+    # Where the parent itself describes such edits, a new text may too.
+    is_edit = ANY_OPENING.match if ANY_OPENING.search(parent) else ANY_OPENING.search
+    if is_edit(block.lstrip()):
         return edited(parent, blocks_in(block))
     text = trimmed(block if "\n" in block else block.lstrip())
     return regions.filled(parent, text if parent.startswith("```") else _unfenced(text))
@@ -91,9 +119,10 @@ def _after_thinking(reply: str) -> str:
     """Drop the reply's leading thoughts. A `<think>` inside a prompt is part of it."""
     before, opened, _ = reply.partition("<think>")
     _, closed, after = reply.partition("</think>")
-    if not opened or _TAG.search(before) or _FENCE.search(before):
+    if not opened or _ANSWER.search(before) or _FENCE.search(before):
         # Some servers write the opening tag themselves, so that only the closing one arrives.
-        return after if closed and not opened and _TAG.search(after) else reply
+        is_answered = _ANSWER.match(after.lstrip()) or "<prompt>" in after.lower()
+        return after if closed and not opened and is_answered else reply
     if not closed:
         raise NoChild("the reply has an unclosed <think>")
     return after

@@ -1,5 +1,6 @@
 """The validators: the checks that a child passes before anything is spent on it."""
 
+import re
 from collections.abc import Sequence
 
 from evofleet.pipelines.config.spec import Rules
@@ -7,8 +8,10 @@ from evofleet.pipelines.data.candidates import Candidate
 from evofleet.pipelines.data.examples import Example
 from evofleet.pipelines.data.messages import PLACEHOLDER
 from evofleet.pipelines.editing.regions import keeps_frame
+from evofleet.pipelines.editing.text_kind import is_code
 from evofleet.pipelines.text import clip, fold
 
+_LATEX = re.compile(r"\\[a-zA-Z]{2,20}(?:\{\w*\})+")
 _SHORTEST_QUOTE, _LONGEST_QUOTE = 16, 120  # characters of a row that identify it
 _LEAK_ROWS, _LEAK_CHARACTERS = 3, 200  # either amount is quoting at length
 
@@ -46,11 +49,12 @@ def is_leak(quoted: Sequence[Example]) -> bool:
 def _invented(parent: str, child: str) -> set[str]:
     """Return the child's new placeholders.
 
-    Single braces, as in `\\boxed{answer}`, are plain text unless the parent uses them as such.
+    Single braces are plain text unless the parent uses them as such, and always in code or after a
+    LaTeX command, as in `\\boxed{answer}`.
     """
-    known = _slots(parent)
-    uses_single = any(not slot.startswith("{{") for slot in known)
-    return {slot for slot in _slots(child) - known if uses_single or slot.startswith("{{")}
+    known, slots = (_slots(_LATEX.sub("", text)) for text in (parent, child))
+    uses_single = any(not slot.startswith("{{") for slot in known) and not is_code(parent)
+    return {slot for slot in slots - known if uses_single or slot.startswith("{{")}
 
 
 def _slots(text: str) -> set[str]:

@@ -24,7 +24,10 @@ def build_proposal(
     `calls` is how many more reflection calls the price allows it, to summarise failures.
     """
     strategy, parents, parent = request.strategy, request.parents, request.parents[0]
-    minibatch, traits = _minibatch(state, parents, minibatch_size), traits_of(strategy)
+    traits = traits_of(strategy)
+    # The rows that were hidden from an edit's author stay the ones to judge it on.
+    is_edit = traits.parents == "edit"
+    minibatch = parents[1].minibatch if is_edit else _minibatch(state, parents, minibatch_size)
     # With one train row, or one problem, there is nothing else to read.
     hidden = set() if set(parent.train_rows) <= set(minibatch) else set(minibatch)
     readable = [row for row in parent.train_rows[-TUNING.latest_train_rows :] if row not in hidden]
@@ -54,7 +57,7 @@ def build_proposal(
         children=request.children,
         components=rewritten,
         taken=taken,
-        overview=overview,
+        overview=overview if traits.calls_model or is_edit else None,
     )
     return proposal, minibatch
 

@@ -39,9 +39,9 @@ class ReflectionClient:
         return await self._ask(text, f"{self.sample}/{next(self._asked)}")
 
     async def summarise(self, text: str) -> str:
-        """Return the reflection model's reply, which siblings share, or "" if there is none."""
+        """Return the reflection model's reply, or "" if there is none."""
         try:
-            return await self._ask(text, "")
+            return await self._ask(text, self.sample)
         except NoChild as reason:
             await self._context.lease.warn("summary", f"Some failures got no summary: {reason}")
             return ""

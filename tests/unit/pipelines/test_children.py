@@ -44,8 +44,17 @@ def test_a_child_that_breaks_a_rule_is_refused(parent, child, rules, reason):
     assert reason in vetted(parent, child, **rules).detail
 
 
-def test_single_braces_are_plain_text_where_the_parent_has_no_such_placeholder():
-    assert vetted("Solve it.", "End with \\boxed{answer}.").candidate.text.endswith("{answer}.")
+@pytest.mark.parametrize(
+    ("parent", "added"),
+    [
+        ("Solve it.", " End with {answer}."),
+        ("Solve {question}", " End with \\boxed{answer}."),
+        ("Use \\boxed{answer}.", " Write \\frac{a}{b} or {set}."),
+        ("x = f'{a}'", "\ny = f'{b}'"),
+    ],
+)
+def test_single_braces_are_plain_text_in_latex_and_code_and_beside_no_placeholder(parent, added):
+    assert vetted(parent, parent + added).candidate.text == parent + added
 
 
 def test_a_child_may_respace_a_placeholder():

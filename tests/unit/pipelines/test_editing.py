@@ -33,6 +33,11 @@ def after(text, *edits):
         ("x = 10\nx = 1", [("x = 1", "x = 2")], "x = 10\nx = 2"),
         ("Title\n=======\nold", [("Title\n=======\nold", "new")], "new"),
         ("Title\nold", [("old", "Part\n=======\nnew")], "Title\nPart\n=======\nnew"),
+        ("    a = 1\n    b = 2", [("a = 1\nb = 2", "a = 1\nb = 3")], "    a = 1\n    b = 3"),
+        ("if a:\n  b", [("  if a:\n    b", "  if c:\n    d\n  e")], "if c:\n  d\ne"),
+        ("min = 100\nn  = 10", [("n = 10", "n = 20")], "min = 100\nn = 20"),
+        ("短く答えて", [("短く", "長く")], "長く答えて"),
+        ("a\nb", [("b", "c\n=======")], "a\nc"),
         ("a\r\nb\r\nc", [("a\nb", "x")], "x\r\nc"),
         (PROGRAM, [("x = 1", "x = 3")], PROGRAM.replace("x = 1", "x = 3", 1)),
         (PROGRAM, [("", "z = 3")], PROGRAM.replace("y = 2", "y = 2\nz = 3")),
@@ -80,6 +85,19 @@ def test_only_the_marked_region_is_taken_from_a_new_text(written):
     assert regions.filled(PROGRAM, written) == PROGRAM.replace("x = 1\ny = 2", "z = 9")
 
 
+@pytest.mark.parametrize("written", ["import jsonschema\nx", "  if (a) {\n  }", "if (a) {\n}"])
+def test_a_region_that_starts_or_ends_like_its_frame_is_kept_whole(written):
+    parent = "import json\n// EVOLVE-BLOCK-START\nold\n// EVOLVE-BLOCK-END\n}"
+    assert regions.filled(parent, written) == parent.replace("old", written)
+
+
+@pytest.mark.parametrize("line", ["# {} packing", "REM {}", "/* {}: f */", "-- {}\r"])
+def test_a_marker_may_have_a_label_in_any_comment(line):
+    assert regions.contents(f"{line.format(regions.START)}\na\n{line.format(regions.END)}") == [
+        "a\n"
+    ]
+
+
 def test_each_of_several_regions_must_be_given():
     assert regions.contents(regions.filled(TWO, TWO.replace("\na\n", "\nb\n", 1))) == ["b\n", "a\n"]
     with pytest.raises(regions.MissingRegions, match="marks 0 editable regions, and must mark 2"):
@@ -99,10 +117,19 @@ def test_a_marker_that_a_sentence_mentions_marks_nothing():
         ("One. Two. Three.", "One. Three.", "Uno. Two. Three.", "Uno. Three."),
         ("a\nb", "first\na\nb", "a\nB", "first\na\nB"),
         ("a\nb\nc", "A\nB\nc", "A\nb\nC", "A\nB\nC"),
+        ("a\nz", "a\nif y {\n}\nz", "a\nif x {\n}\nz", "a\nif x {\n}\nif y {\n}\nz"),
+        ("def a:\n 1\ndef b:\n 2", "def a:\n 1\ndef b:\n 2\n 3", "def a:\n 1", None),
+        (
+            "x\n" * 5000 + "a\nb",
+            "x\n" * 5000 + "A\nb",
+            "x\n" * 5000 + "a\nB",
+            "x\n" * 5000 + "A\nB",
+        ),
         ("a\nb", "a\nx", "a\ny", None),
         ("Go.", "Go." + " A new rule." * 20, "Go. Another.", None),
         ("a\nb\nc", "a\nc", "a\nB\nc", None),
     ],
+    ids=lambda text: repr(text)[-30:],
 )
 def test_an_edit_is_rebased_unless_it_conflicts(base, edit, onto, result):
     assert rebased(base, edit, onto) == result
@@ -123,7 +150,13 @@ CODE = "def f(x):\n" + "".join(f"    x = g{name}(x)\n" for name in "abcdefghijkl
 @pytest.mark.parametrize(
     ("parent", "earlier", "child", "is_near"),
     [
-        ("Go.", "Go. Be brief.", "go!  Be BRIEF", True),
+        ("Go.", "Go. Be brief.", "go!\n- Please be **brief**", True),
+        ("Go.", "Say yes or no.", "Say YES or NO.", False),
+        ("Go.", "Split at ';' here.", "Split at ',' here.", False),
+        ("Go.", f"{LONG} Else billing.", f"{LONG} Else shipping.", False),
+        ("w: [0]", "w: [1, 2]", "w: [-1, 2]", False),
+        ("^a$", "^a?b$", "^a.*b$", False),
+        ("x", "x*2 * y", "x**2 - y", False),
         ("Go.", f"Please: {LONG}", f"Kindly: {LONG}", True),
         ("Go.", f"Do {LONG}", f"Do not {LONG}", False),
         ("Go.", f"{LONG} Use 5.", f"{LONG} Use 6.", False),

@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from evofleet.pipelines.editing.search_replace import EditFailed
 from evofleet.pipelines.strategies.protocol import NoChild
 from evofleet.pipelines.strategies.reply_parsing import read_reply
 from evofleet.pipelines.text import trimmed
@@ -31,6 +32,10 @@ def prompts_in(reply, **context):
         ("<prompt>A.</prompt>\nEverything inside the <prompt> tags is ready.", ["A."]),
         ("<prompt>\nRead the <prompt> tag.\n</prompt>", ["Read the <prompt> tag."]),
         ("The flaw:\n```\nx = 1\n```\nThe new text:\n```\nx = 2\ny = 3\n```", ["x = 2\ny = 3"]),
+        ("It said\n```\nfoo\n```\nSo here is a new prompt.\n```\nBe brief.\n```", ["Be brief."]),
+        ("```\nRead <prompt>{x}</prompt> well.\n```", ["Read <prompt>{x}</prompt> well."]),
+        ("```xml\n<prompt>A.</prompt>\n```", ["A."]),
+        ("<summary>Add <think></summary><prompt>A </think>.</prompt>", ["A </think>."]),
         ("<prompt>\n    a = 1\n    return a\n</prompt>", ["    a = 1\n    return a"]),
         ("<prompt>\n```python\n    return 1\n```\n</prompt>", ["    return 1"]),
     ],
@@ -70,6 +75,11 @@ EDIT = "<<<<<<< SEARCH\nold\n=======\n{}\n>>>>>>> REPLACE"
         (f"<summary>Fix it</summary>\n{EDIT.format('new')}", [("a new b", "Fix it")]),
         (f"Here:\n```diff\n{EDIT.format('new')}\n```", [("a new b", "")]),
         (EDIT.format("<prompt>x</prompt>"), [("a <prompt>x</prompt> b", "")]),
+        (f"<prompt>\n{EDIT.format('new')[1:]}\n</prompt>", [("a new b", "")]),
+        (f"```\n{EDIT.format('new').replace('< ', '<')}\n```", [("a new b", "")]),
+        (f"{EDIT.format('new')}\nI gave edits, not <prompt>all</prompt>.", [("a new b", "")]),
+        (EDIT.format("<think> x </think>"), [("a <think> x </think> b", "")]),
+        (f"Hm.</think>\n{EDIT.format('new')}", [("a new b", "")]),
         (f"{EDIT.format('new')}\nThe result:\n<prompt>All.</prompt>", [("All.", "")]),
         ("<prompt>Use <summary>x</summary>.</prompt>", [("Use <summary>x</summary>.", "")]),
         (
@@ -80,6 +90,11 @@ EDIT = "<<<<<<< SEARCH\nold\n=======\n{}\n>>>>>>> REPLACE"
 )
 def test_edits_and_summaries_are_read(reply, written):
     assert read_reply(reply, parent="a old b") == written
+
+
+def test_an_edit_on_one_line_is_sent_back_and_is_no_prompt():
+    with pytest.raises(EditFailed, match="needs a line"):
+        read_reply("<prompt><<<<<<< SEARCH old ======= new >>>>>>> REPLACE</prompt>", "a old b")
 
 
 @given(st.text("ab `\n{}#").filter(lambda text: "b" in text))

@@ -60,6 +60,7 @@ class Tuning:
     explore_share: float = 0.3  # share of the parents that the frontiers give from then on
     parent_reach: float = 0.15  # share of the score range by which a parent may trail the first
     flat_after_children: int = 12  # children in a row without a gain before a parent is dropped
+    rebase_errors: float = 1.5  # standard errors by which an edit must have helped, to be rebased
     merge_pool: int = 6  # leaders among which a pair to merge is sought
     variants_per_parent: int = 2  # most proposals that shorten one candidate
 
@@ -123,9 +124,9 @@ class Tuning:
     # Share of a reflection's time within which a child can be scored whole. Below it, the next
     # request waits for that score: it starts a little later, from a better parent.
     quick_evaluation: float = 0.2
-    # Multiple of a reflection's time above which more children would only wait for their rows. With
+    # The same, above which a second round's children would only wait for their rows. With
     # a local model, ten replies were otherwise spent on the seed before any child had a score.
-    slow_evaluation: float = 3
+    slow_evaluation: float = 1
     reference_window: int = 12  # finished candidates among which reference prompts are sought
     reference_chance: float = 0.65  # that a child gained on its parent, for it to be one
     parent_chance: float = 0.25  # that a runner-up is better than the first, for it to be a parent

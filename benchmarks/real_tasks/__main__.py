@@ -5,6 +5,7 @@
     python -m benchmarks.real_tasks banking12 evofleet parents=2 --data FOLDER --reflection ...
     python -m benchmarks.real_tasks prompt evofleet --data FOLDER --model NAME --api-base URL ...
     python -m benchmarks.real_tasks compare A B
+    python -m benchmarks.real_tasks edits A B C    # evofleet's requests for edits, and the replies
 
 NAME=JSON sets an option of evofleet, or a field of GEPA's EngineConfig. The reflection model is a
 litellm name, or a module:function from messages to text. benchmarks.real_tasks.exchange:ask is one
@@ -20,7 +21,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from benchmarks.real_tasks import banking, circles, prompt, results, run_evofleet, run_gepa
+from benchmarks.real_tasks import banking, circles, edits, prompt, results, run_evofleet, run_gepa
 from benchmarks.real_tasks.reflection import Reflection, model_of
 from benchmarks.real_tasks.task import Task
 
@@ -52,8 +53,9 @@ def arguments() -> argparse.Namespace:
             add("--max-tokens", type=int, default=8)
             add("--columns", nargs=2, default=("input", "answer"), metavar=("INPUT", "ANSWER"))
     commands.add_parser("compare").add_argument("folders", nargs=2, type=Path, metavar="FOLDER")
+    commands.add_parser("edits").add_argument("folders", nargs="+", type=Path, metavar="FOLDER")
     args = parser.parse_args()
-    if args.command != "compare":
+    if "folders" not in args:
         if args.replies < 1:
             parser.error("--replies must be 1 or more")
         if any(args.out.glob("*")):
@@ -100,5 +102,7 @@ if __name__ == "__main__":
     given = arguments()
     if given.command == "compare":
         compare(given.folders)
+    elif given.command == "edits":
+        print(edits.summary(list(edits.answered(given.folders))))
     else:
         run(given)

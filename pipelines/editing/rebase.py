@@ -37,9 +37,9 @@ def rebased(base: str, edited: str, onto: str) -> str | None:
         return None
     largest = max(_SMALL_EDIT, _LARGEST_EDIT * len(edited))
     own = list(_hunks(old, ours))
-    added = {hunk.start: hunk.units for hunk in own if hunk.start == hunk.end}
+    known = {unit.strip() for unit in ours if unit.endswith(_SENTENCE_ENDS)}
     carried = [
-        _without(hunk, added.get(hunk.start, ())) if hunk.start == hunk.end else hunk
+        _without(hunk, known) if hunk.start == hunk.end else hunk
         for hunk in _hunks(old, theirs)
         if hunk not in own
     ]
@@ -58,13 +58,12 @@ def _conflict(first: _Hunk, second: _Hunk) -> bool:
     return first.end > second.start or adds_to_deleted
 
 
-def _without(hunk: _Hunk, present: tuple[str, ...]) -> _Hunk:
-    """Return an addition less the sentences that the other text added at the same place.
+def _without(hunk: _Hunk, sentences: set[str]) -> _Hunk:
+    """Return an addition less the sentences that the other text already has.
 
     Other lines stay, as two blocks of code may each need their `}` or `return None`.
     """
-    known = {unit.strip() for unit in present if unit.endswith(_SENTENCE_ENDS)}
-    return hunk._replace(units=tuple(unit for unit in hunk.units if unit.strip() not in known))
+    return hunk._replace(units=tuple(unit for unit in hunk.units if unit.strip() not in sentences))
 
 
 def _differing(old: list[str], new: list[str]) -> tuple[int, list[str], list[str]]:

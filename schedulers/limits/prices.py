@@ -1,6 +1,6 @@
 """What a reflection costs and takes, as the run has measured it."""
 
-from math import ceil, inf
+from math import ceil, inf, nan
 from statistics import median
 
 from evofleet.pipelines.config.spec import Spec
@@ -63,17 +63,17 @@ def is_evaluation_quick(state: RunState, usage: UsageCounters) -> bool:
 
 
 def is_evaluation_slow(state: RunState, usage: UsageCounters) -> bool:
-    """Return whether one round's children fill the slots, and for several reflections' time."""
+    """Return whether one round's children fill the slots, for longer than a reflection takes."""
     spec = state.spec
     fills = spec.search.width * spec.search.islands * spec.sizes.minibatch >= _at_once(spec, usage)
-    return fills and _scoring_over_writing(state, usage) >= TUNING.slow_evaluation
+    return fills and _scoring_over_writing(state, usage) > TUNING.slow_evaluation
 
 
 def _scoring_over_writing(state: RunState, usage: UsageCounters) -> float:
-    """Return the time to score a child on its minibatch and val, in reflections. Unknown is 1."""
+    """Return the time to score a child on its minibatch and val, in reflections, or NaN."""
     spec = state.spec
     if not state.evaluations.timed or spec.reflection_model is None:
-        return 1
+        return nan
     at_once = _at_once(spec, usage)
     waves = sum(ceil(rows / at_once) for rows in (spec.sizes.minibatch, spec.sizes.val))
     return waves * _latest_row_seconds(state) / (_reflecting(state, usage) or ROUNDING)

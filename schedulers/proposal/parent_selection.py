@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from itertools import combinations, islice
+from math import sqrt
 from random import Random
 
 from evofleet.pipelines.config.spec import Spec
@@ -66,6 +67,13 @@ def references(
     return list(by_text.values())[1 : 1 + wanted]
 
 
+def inherited(candidate: CandidateState) -> set[str]:
+    """Return the ids of those whose edits it has: its own line, and all that was rebased onto it."""
+    line = [candidate, *candidate.lineage()]
+    rebased = (each for each in line if traits_of(each.strategy).parents == "edit")
+    return {*(each.id for each in line), *(each.record.parents[1] for each in rebased)}
+
+
 def edit_to_rebase(
     state: RunState, strategy: str, leader: CandidateState, helpful: Iterable[CandidateState]
 ) -> list[CandidateState]:
@@ -78,7 +86,7 @@ def edit_to_rebase(
     for child in islice(helpful, TUNING.reference_window):
         base = child.parent
         is_edit = traits_of(child.strategy).reflects or child.strategy == strategy
-        if not (base and is_edit and child.lead > 0) or child in line:
+        if not (base and is_edit and _has_gained(state.spec, child)) or child in line:
             continue
         tried = ((strategy, frozenset((each.id, child.id, base.id))) for each in line)
         if state.proposals.combined.isdisjoint(tried):
@@ -86,6 +94,11 @@ def edit_to_rebase(
             if result and result.id not in state.population.by_id:
                 return [leader, child, base]
     return []
+
+
+def _has_gained(spec: Spec, child: CandidateState) -> bool:
+    errors = 0 if spec.one_problem else TUNING.rebase_errors
+    return child.lead > errors * sqrt(child.lead_squares)
 
 
 def complementary_pair(

@@ -27,7 +27,7 @@ from evofleet.schedulers.promotion.sequential.beliefs import Beliefs, CautiousMe
 from evofleet.schedulers.promotion.sequential.calibration import Calibration, calibration_of
 from evofleet.schedulers.promotion.shared_steps import SharedSteps
 from evofleet.schedulers.promotion.situation import Situation
-from evofleet.schedulers.proposal import score_estimates
+from evofleet.schedulers.proposal import parent_selection, score_estimates
 
 
 class SequentialTest:
@@ -225,11 +225,11 @@ class _Steps(SharedSteps):
     def _worth_borrowing_from(self, parent: CandidateState) -> list[CandidateState]:
         """Return recent children whose gain the parent has not inherited, the largest first."""
         latest = self._state.progress.finished[-TUNING.reference_window :]
-        inherited = {parent, *parent.lineage()}
+        inherited = parent_selection.inherited(parent)
         gains = {
             each: self._beliefs.gain_over_parent(each)
             for each in (*latest, *self._leaders)
-            if each.parent and each not in inherited
+            if each.parent and each.id not in inherited
         }
         if self._scores_are_exact:
             return sorted((c for c in gains if c.lead > 0), key=lambda c: -self._estimates[c])

@@ -9,7 +9,7 @@ from unittest.mock import Mock
 import numpy as np
 import pytest
 
-from benchmarks.real_tasks import banking, circles, exchange, prompt, results, run_gepa
+from benchmarks.real_tasks import banking, circles, edits, exchange, prompt, results, run_gepa
 from benchmarks.real_tasks.reflection import Reflection, model_of
 from benchmarks.real_tasks.task import Outcome, Task
 
@@ -137,6 +137,15 @@ def test_gepa_scores_its_last_reply_and_stops_at_the_cap(tmp_path):
     finish = run_gepa.run(task, Reflection(model, 3, tmp_path), {}, tmp_path)
     scores = results.scored(task, finish)
     assert [scores[name]["test"] for name in ("seed", "first_round", "best")] == [1, 2, 4]
+
+
+def test_only_requests_for_edits_are_counted_and_one_that_fails_has_no_child(tmp_path):
+    edit = "<<<<<<< SEARCH\n{}\n=======\nnew\n>>>>>>> REPLACE".format
+    (folder := tmp_path / "replies").mkdir()
+    for n, (form, reply) in enumerate([(edit(""), "old"), (edit(""), "gone"), ("", "old")]):
+        (folder / f"{n}.request.txt").write_text(f"<current>\nan old one\n</current>\n{form}")
+        (folder / f"{n}.reply.txt").write_text(edit(reply))
+    assert [each.child for each in edits.answered([tmp_path])] == ["an new one", None]
 
 
 def test_the_interval_is_paired():

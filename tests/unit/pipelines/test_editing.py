@@ -113,6 +113,7 @@ def test_a_marker_that_a_sentence_mentions_marks_nothing():
     [
         ("a\nb\nc", "A\nb\nc", "a\nB\nc", "A\nB\nc"),
         ("One. Two.", "One. Two. Four.", "One. Two. Three.", "One. Two. Three. Four."),
+        ("One.", "One. Two.", "Two. One.", "Two. One."),
         ("One.", "One. Two. Three.", "One. Two.", "One. Two. Three."),
         ("One. Two. Three.", "One. Three.", "Uno. Two. Three.", "Uno. Three."),
         ("a\nb", "first\na\nb", "a\nB", "first\na\nB"),

@@ -169,6 +169,29 @@ def test_minibatches_cover_train_and_hold_no_row_that_reflection_read(gate):
         assert not read & set(job.rows)
 
 
+def test_an_edit_is_rebased_once_and_judged_on_rows_that_its_author_never_saw():
+    letters = iter("abcdefgh")
+
+    def answer(request):
+        prompt, row = request.messages[0]["content"], request.messages[-1]["content"]
+        if request.kind == "reflection":
+            letter = next(letters, "a")
+            return f"<<<<<<< SEARCH\n=======\nKnow {letter}.\n>>>>>>> REPLACE", 9, 9, 20
+        return "yes" if f"Know {row[0]}." in prompt else "no", 9, 9, 1
+
+    rows = [{"input": f"{'abcd'[n % 4]}{n}", "answer": "yes"} for n in range(160)]
+    models = {"task_model": "openai/task", "reflection_model": "openai/reflection"}
+    options = {"prompt": "Go.", "train": rows[:80], "val": rows[80:], "strategies": ["reflection"]}
+    run = run_with_models(options | models | {"max_rounds": 4}, answer, slots=32)
+    everyone = run.state.population.by_id
+    rebased = [each for each in everyone.values() if each.strategy == "rebased-edit"]
+    assert run.result.best.val.score == 1
+    assert rebased
+    for child in rebased:
+        assert child.minibatch == everyone[child.record.parents[1]].minibatch
+        assert len(set(lines := child.content.text.splitlines())) == len(lines)
+
+
 def priced(reflection_price, reflection_seconds=20, watch=lambda state: None, **limits):
     """Run children that are each as good as the seed, and return the rows that each one got."""
     rng, children = Random(0), iter(range(1, 10**6))

@@ -68,7 +68,7 @@ def references(
 
 
 def inherited(candidate: CandidateState) -> set[str]:
-    """Return the ids of those whose edits it has: its own line, and all that was rebased onto it."""
+    """Return the ids of those whose edits it has: its line, and all that was rebased onto it."""
     line = [candidate, *candidate.lineage()]
     rebased = (each for each in line if traits_of(each.strategy).parents == "edit")
     return {*(each.id for each in line), *(each.record.parents[1] for each in rebased)}

@@ -45,6 +45,8 @@ async def report(redis: str | None, name: str) -> Report:
             **build_report.pace(result, state.spec, view.timeline),
             yields=build_report.yields(result, state),
             health=list(build_report.health(result, state, view.timeline, view.usage)),
+            steps=build_report.steps_to(best),
+            refusals=build_report.refusals(state.proposals),
         )
 
 

@@ -126,7 +126,7 @@ def _job_events(entry: log_entries.LogEntry, state: RunState) -> EventDrafts:
         case log_entries.Entered(record=record, job=int(number)):
             child = {"candidate": record.id, "parents": record.parents}
             made = {"job": number, "strategy": record.strategy, "text": record.candidate.text}
-            yield events.MutationAccepted, child | made
+            yield events.MutationAccepted, child | made | {"change": record.change}
             if record.strategy in (MERGE, COMPRESSION):
                 before = state.population.by_id[record.parents[0]].content.length
                 lengths = {"length": record.candidate.length, "parent_length": before}
@@ -134,7 +134,7 @@ def _job_events(entry: log_entries.LogEntry, state: RunState) -> EventDrafts:
             if state.jobs.open[number].candidate == record.id:
                 yield events.EvaluationStart, {"candidate": record.id, "rows": record.minibatch}
         case log_entries.Refused():
-            yield events.MutationRefused, entry.model_dump(include={"job", "reason", "detail"})
+            yield events.MutationRefused, entry.model_dump(exclude={"kind"})
         case log_entries.Scored(outcome=outcome):
             result = {
                 "score": outcome.score,

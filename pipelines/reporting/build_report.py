@@ -1,12 +1,14 @@
 """What a report adds to a result: spend, pace, yield and health checks."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
 
 from evofleet.pipelines.config.spec import Spec
-from evofleet.pipelines.reporting.schemas.report import Health, RoleSpend, Yield
+from evofleet.pipelines.reporting.schemas.report import Health, RoleSpend, Step, Yield
 from evofleet.pipelines.reporting.schemas.result import Result
+from evofleet.pipelines.state.candidate_state import CandidateState
+from evofleet.pipelines.state.proposal_stats import ProposalStats
 from evofleet.pipelines.state.run_state import RunState
 from evofleet.pipelines.state.timeline import Timeline
 from evofleet.pipelines.state.usage import UsageCounters
@@ -14,6 +16,7 @@ from evofleet.pipelines.stats.score_range import ROUNDING
 from evofleet.pipelines.strategies import COMPRESSION
 
 _PRUNED = 0.6  # the least share of children that a healthy run prunes early
+_MOST_REASONS = 5
 _CHECKS = {
     "pruning": "Pruned at the first rung",
     "cache": "Cache hits after warm-up",
@@ -86,6 +89,17 @@ def yields(result: Result, state: RunState) -> list[Yield]:
         )
         for each in result.strategies
     ]
+
+
+def steps_to(best: CandidateState) -> list[Step]:
+    """Return the edits that led from a seed to this candidate."""
+    line = [each for each in (best, *best.lineage()) if each.parent]
+    return [Step(id=c.id, strategy=c.strategy, change=c.record.change) for c in reversed(line)]
+
+
+def refusals(proposals: ProposalStats) -> dict[str, int]:
+    """Return the commonest reasons for which a child was refused, with their counts."""
+    return dict(Counter(each.detail for each in proposals.refusals).most_common(_MOST_REASONS))
 
 
 def health(

@@ -13,6 +13,7 @@ from evofleet.pipelines.strategies.validation import is_leak, objection, quotes
 from evofleet.pipelines.text import count, new_sentences
 
 _CHANGE_LENGTH = 200
+_NEARLY = "it is nearly the same as one that was tried before"
 
 
 def vet(
@@ -40,8 +41,8 @@ def vet(
     ]
     if reason := objection(child, parent, is_leak(quoted), rules):
         return Refused(job=job.id, reason="invalid", detail=reason, change=change)
-    if _nearly_repeats(child, parent, earlier):
-        detail = "it is nearly the same as one that was tried before"
+    if child == parent or _nearly_repeats(child, parent, earlier):
+        detail = "it changes nothing" if child == parent else _NEARLY
         return Refused(job=job.id, reason="duplicate", detail=detail, change=change)
     return CandidateRecord(
         id=child.id,

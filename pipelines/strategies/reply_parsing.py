@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from evofleet.pipelines.config.spec import MOST_CHILDREN
 from evofleet.pipelines.editing import regions
-from evofleet.pipelines.editing.search_replace import ANY_OPENING, blocks_in, edited
+from evofleet.pipelines.editing.search_replace import ANY_OPENING, EditFailed, blocks_in, edited
 from evofleet.pipelines.strategies.protocol import NoChild
 from evofleet.pipelines.text import clip, tidy, trimmed
 
@@ -22,6 +22,11 @@ _BETWEEN_PROMPTS = re.compile(
 )
 _ANSWER = re.compile(rf"<prompt>|<summary>|{ANY_OPENING.pattern}", re.IGNORECASE)
 _SUMMARY = re.compile(r"<summary>([^<]{0,2000}(?:<(?!/?summary>)[^<]{0,2000}){0,20})</summary>")
+_ELISION = re.compile(
+    r"^\W{0,12}(?:\.\.\.|…|[(\[#])\W{0,4}(?:the )?(?:rest|remainder|remaining|everything else)\b"
+    r".{0,40}\b(?:unchanged|the same|as before|omitted)\W{0,12}$",
+    re.IGNORECASE | re.MULTILINE,
+)
 _LONGEST_SUMMARY = 300  # characters
 
 _Span = tuple[int, int]
@@ -102,7 +107,23 @@ def _applied(block: str, parent: str) -> str:
     if is_edit(block.lstrip()):
         return edited(parent, blocks_in(block))
     text = trimmed(block if "\n" in block else block.lstrip())
-    return regions.filled(parent, text if parent.startswith("```") else _unfenced(text))
+    text = text if parent.startswith("```") else _unfenced(text)
+    if (gap := _ELISION.search(text)) and not _ELISION.search(parent):
+        raise EditFailed(f"it leaves out a part of the text: {gap[0].strip()!r}")
+    if _is_diff(text, parent):
+        raise EditFailed("it is a diff, and neither edits in the form asked for nor a whole text")
+    return regions.filled(parent, text)
+
+
+def _is_diff(text: str, parent: str) -> bool:
+    """Return whether `text` only adds lines with `+`, and removes some of the parent's with `-`."""
+    lines = text.splitlines()
+    removed = (line for line in lines if line.startswith("-") and line[1:].strip("- "))
+    return (
+        all(line[:1] in "+- @" for line in lines)
+        and any(line.startswith("+") for line in lines)
+        and any(line[1:].strip() in parent and line not in parent for line in removed)
+    )
 
 
 def _unfenced(text: str) -> str:

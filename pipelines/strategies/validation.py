@@ -49,12 +49,10 @@ def is_leak(quoted: Sequence[Example]) -> bool:
 def _invented(parent: str, child: str) -> set[str]:
     """Return the child's new placeholders.
 
-    Single braces are plain text unless the parent uses them as such, and always in code or after a
-    LaTeX command, as in `\\boxed{answer}`.
+    Single braces are none in code, or after a LaTeX command, as in `\\boxed{answer}`.
     """
     known, slots = (_slots(_LATEX.sub("", text)) for text in (parent, child))
-    uses_single = any(not slot.startswith("{{") for slot in known) and not is_code(parent)
-    return {slot for slot in slots - known if uses_single or slot.startswith("{{")}
+    return {slot for slot in slots - known if slot.startswith("{{") or not is_code(parent)}
 
 
 def _slots(text: str) -> set[str]:

@@ -43,7 +43,7 @@ def of_other_parents(state: RunState, parent: CandidateState, hidden: Collection
     own = {parent, *islice(parent.lineage(), TUNING.earlier_ancestors)}
     others = (
         attempt(state, each, each.parent, hidden).model_copy(update={"broke": ()})
-        for each in reversed(state.progress.finished[-TUNING.calibration_window :])
+        for each in dict.fromkeys(reversed(state.progress.finished[-TUNING.calibration_window :]))
         if each.parent and each.parent is not parent and each not in own and _teaches(each)
     )
     return tuple(islice(others, TUNING.earlier_children))[::-1]

@@ -15,6 +15,10 @@ def show_report(report: Report) -> None:
     say(out, formatting.headline(result), "bold")
     show_scores(result)
     _show_diff(report.diff)
+    if report.steps:
+        say(out, "\nThe edits that led to it", "bold")
+    for number, step in enumerate(report.steps, 1):
+        say(out, f"{number}. {step.change} ({step.strategy}, {step.id})")
     _show_changes(report.changes, f"{result.gain.on} row")
     spend = new_table("role", "calls", "tokens", "cost")
     for role in report.spend:
@@ -30,7 +34,10 @@ def show_report(report: Report) -> None:
     health = new_table("health", "", "figure", "wanted", "", words=5)
     for check in report.health:
         health.add_row(check.name, *formatting.health_cells(check), plain(check.detail, "dim"))
-    out.print("", yields, "", health, sep="\n")
+    out.print("", yields, sep="\n")
+    for reason, times in report.refusals.items():
+        say(out, f"Refused {count(times, 'time')}: {clip(reason, 3 * _CELL)}")
+    out.print("", health, sep="\n")
 
 
 def show_verification(verified: Verification) -> None:

@@ -74,6 +74,7 @@ class MutationAccepted(Event):
     strategy: str
     parents: list[str]
     text: str
+    change: str = ""  # a one-line summary of what it changes in its parent
 
 
 class MutationRefused(Event):
@@ -83,6 +84,7 @@ class MutationRefused(Event):
     job: int
     reason: Literal["invalid", "duplicate"]
     detail: str
+    change: str = ""  # as in `MutationAccepted`, where there was a child
 
 
 class Verdict(Event):

@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from evofleet.pipelines.records import Record
 from evofleet.pipelines.reporting.schemas.result import Gain, Result, Score, Spend
 
@@ -79,6 +81,14 @@ class Health(Record):
     detail: str
 
 
+class Step(Record):
+    """One candidate on the way from a seed to the best, and what it changed in its parent."""
+
+    id: str
+    strategy: str
+    change: str  # the reflection model's own summary, where it gave one
+
+
 class Report(Record):
     """An explanation of a result: what changed in the prompt, on which rows, at what cost."""
 
@@ -92,6 +102,8 @@ class Report(Record):
     gain_per_second: float | None  # on val, up to the best
     yields: list[Yield]
     health: list[Health]
+    steps: list[Step] = Field(default_factory=list)  # oldest first
+    refusals: dict[str, int] = Field(default_factory=dict)  # the commonest reasons, with counts
 
 
 class Verified(Record):

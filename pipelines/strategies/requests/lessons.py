@@ -1,5 +1,6 @@
 """What the run has learned: earlier edits and reference prompts, each with its evidence."""
 
+import re
 from collections.abc import Iterator
 
 from evofleet.pipelines.strategies.protocol import FullBrief, Sibling
@@ -7,6 +8,8 @@ from evofleet.pipelines.strategies.requests import task
 from evofleet.pipelines.text import clip, count, quoted, tidy, without_binary
 
 _BROKEN_INPUT, _FEEDBACK = 120, 400  # characters
+# Its frames are of a text that the request does not show.
+_TRACEBACK = re.compile(r"Traceback \(most recent call last\):\n(?: .*\n)*")
 
 
 def earlier_edits(brief: FullBrief, room: int) -> Iterator[str]:
@@ -48,7 +51,8 @@ def _line(brief: FullBrief, edit: Sibling) -> str:
         inputs = (repr(clip(without_binary(text), _BROKEN_INPUT)) for text in edit.broke)
         parts.append(f"It did worse on {', '.join(inputs)}.")
     if edit.feedback:
-        parts.append(f"Feedback: {tidy(clip(without_binary(edit.feedback), _FEEDBACK))}")
+        said = _TRACEBACK.sub("", without_binary(edit.feedback))
+        parts.append(f"Feedback: {tidy(clip(said, _FEEDBACK))}")
     return f"- {' '.join(parts)}"
 
 

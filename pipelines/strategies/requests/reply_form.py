@@ -36,7 +36,10 @@ def rules(brief: FullBrief) -> Iterator[str]:
     elif given.keep_placeholders:
         yield "Add no template placeholder, since nothing would fill it."
     if regions.spans(parent.text):
-        yield f"Only the lines between {regions.START} and {regions.END} may change."
+        yield (
+            f"Only the lines between {regions.START} and {regions.END} may change. Anything else "
+            "that you write is dropped, so put all that they need, such as imports, between them."
+        )
     beside = parent.length - len(parent.text) + sum(map(len, brief.others.values()))
     yield f"Stay under {given.max_length - beside:,} characters."
 

@@ -51,11 +51,12 @@ def usage(brief: FullBrief, room: int) -> Iterator[str]:
 
 def current(brief: FullBrief, room: int) -> Iterator[str]:
     """Yield the parent, then any other components and few-shot examples, which stay."""
-    yield f"# The current {noun(brief)}\n{quoted('current', brief.parent.text)}"
+    part = f": the part {brief.component!r}, which you are to change" if brief.others else ""
+    yield f"# The current {noun(brief)}{part}\n{quoted('current', brief.parent.text)}"
     if brief.others:
         limit = min(_PART, room // len(brief.others))
         parts = (f"{n}:\n{quoted('part', clip(t, limit))}" for n, t in brief.others.items())
-        yield "\n".join([f"It is the part {brief.component} of a whole. These stay:", *parts])
+        yield "\n".join(["The other parts stay:", *parts])
     if examples := brief.parent.examples:
         limit = room // (16 * len(examples))
         turns = (f"{clip(e.input, limit)}\n=> {clip(e.answer or '', limit)}" for e in examples)

@@ -28,6 +28,6 @@ def forced(state: RunState, estimates: Mapping[CandidateState, float]) -> Decide
 
 
 def _was_stopped_by_the_gate(candidate: CandidateState) -> bool:
-    """Return whether the gate pruned a candidate, not its strategy's minimum or a full queue."""
+    """Return whether the gate pruned it, and not a crash, its strategy's minimum or a queue."""
     by_gate = candidate.status == "pruned" and candidate.verdict and candidate.verdict.by == "gate"
-    return bool(by_gate) and traits_of(candidate.strategy).min_gain is None
+    return bool(by_gate and candidate.scored) and traits_of(candidate.strategy).min_gain is None

@@ -54,7 +54,9 @@ def minibatch_verdict(evidence: Evidence, against: str, terms: SequentialTerms) 
     usual = Noise(terms.noise, TUNING.usual_noise_rows)
     posterior = updated(Belief(terms.mean, terms.variance), sample, usual)
     batches = [Batch(*batch) for batch in terms.batches]
-    prunes = pair.count > 0 and should_prune(posterior, pair.total, batches, terms.break_even)
+    crashes = all(evidence.outcomes[row].fault == "scorer" for row in pair.rows)
+    is_beaten = crashes or should_prune(posterior, pair.total, batches, terms.break_even)
+    prunes = pair.count > 0 and is_beaten
     if pair.pending and (prunes or not pair.count):
         return None
     verdict: Verdict = "pruned" if prunes else "promoted"

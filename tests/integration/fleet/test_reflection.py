@@ -44,6 +44,8 @@ def test_on_one_problem_no_two_requests_are_alike_and_later_ones_hear_of_a_crash
     one_problem(run, provider, prompt=BODY, max_rounds=3)
     assert len(set(asked)) == len(asked) == 12
     assert re.search(r"- Spin\. It scored 0, .*Scoring failed.*CPU limit", asked[-1], re.DOTALL)
+    assert "Traceback" not in asked[-1]
+    assert not any(each.rung for each in run.state.population.by_id.values() if each.parent)
 
 
 def test_siblings_edits_are_combined_with_no_call_and_the_indentation_stays(run, serve):
@@ -58,6 +60,9 @@ def test_siblings_edits_are_combined_with_no_call_and_the_indentation_stays(run,
     result = one_problem(run, provider, prompt=BODY, max_rounds=30, target=4)
     assert (result.best.text, result.best.strategy) == (BODY.replace("0", "1"), "rebased-edit")
     assert not run.state.proposals.strategies["rebased-edit"].usage.calls
+    report = evofleet.Run(result.run, redis=run.url).report()
+    assert sorted(step.change for step in report.steps) == [f"Set {name}" for name in "abcd"]
+    assert set(report.refusals) <= {"the reply holds no prompt", "it was tried before"}
 
 
 def test_a_near_duplicate_of_a_sibling_is_refused_before_any_evaluation(run, serve):

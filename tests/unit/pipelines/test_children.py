@@ -32,7 +32,7 @@ def vetted(parent, child, earlier=(), **rules):
         ("Answer {question}", "Answer it", {}, "placeholder {question}"),
         ("Greet {{ name }}", "Greet {name}", {}, "placeholder {{name}}"),
         ("Track it.", "Track {{user_parcel}}.", {}, "added the placeholder {{user_parcel}}"),
-        ("Track {id}.", "Track {id} for {user}.", {}, "added the placeholder {user}"),
+        ("Track it.", "Track it for {user}.", {}, "added the placeholder {user}"),
         (MARKED, MARKED.replace("fixed", "moved"), {}, "outside the editable regions"),
         ("Go.", "Go. Be brief!", {"earlier": ["Go. Be brief."]}, "nearly the same"),
         ("Be kind. Never lie.", "Be kind. Rarely lie.", {"protect": ["Never lie."]}, "protected"),
@@ -47,13 +47,12 @@ def test_a_child_that_breaks_a_rule_is_refused(parent, child, rules, reason):
 @pytest.mark.parametrize(
     ("parent", "added"),
     [
-        ("Solve it.", " End with {answer}."),
         ("Solve {question}", " End with \\boxed{answer}."),
-        ("Use \\boxed{answer}.", " Write \\frac{a}{b} or {set}."),
+        ("Use \\boxed{answer}.", " Write \\frac{a}{b}."),
         ("x = f'{a}'", "\ny = f'{b}'"),
     ],
 )
-def test_single_braces_are_plain_text_in_latex_and_code_and_beside_no_placeholder(parent, added):
+def test_single_braces_are_plain_text_in_latex_and_code(parent, added):
     assert vetted(parent, parent + added).candidate.text == parent + added
 
 

@@ -92,9 +92,18 @@ def test_edits_and_summaries_are_read(reply, written):
     assert read_reply(reply, parent="a old b") == written
 
 
-def test_an_edit_on_one_line_is_sent_back_and_is_no_prompt():
-    with pytest.raises(EditFailed, match="needs a line"):
-        read_reply("<prompt><<<<<<< SEARCH old ======= new >>>>>>> REPLACE</prompt>", "a old b")
+@pytest.mark.parametrize(
+    ("reply", "reason"),
+    [
+        ("<prompt><<<<<<< SEARCH old ======= new >>>>>>> REPLACE</prompt>", "needs a line"),
+        ("```diff\n- a old b\n+ a new b\n```", "it is a diff"),
+        ("<prompt>\na new\n... (rest unchanged) ...\n</prompt>", "leaves out a part"),
+        ("<prompt>\nx = 1\n# the rest of the code stays the same\n</prompt>", "leaves out a part"),
+    ],
+)
+def test_a_part_of_a_text_is_sent_back_and_is_no_prompt(reply, reason):
+    with pytest.raises(EditFailed, match=reason):
+        read_reply(reply, "a old b")
 
 
 @given(st.text("ab `\n{}#").filter(lambda text: "b" in text))

@@ -15,7 +15,8 @@ _TRIES = 50  # iterations for each reply, so that a run whose minibatches are al
 def run(task: Task, reflection: Reflection, settings: dict[str, Any], out: Path) -> Finish:
     """Run GEPA with `settings` as further fields of its `EngineConfig`.
 
-    Its first round is its first reply, since it scores each child before it asks again.
+    Its first round is its first reply, since it scores each child before it asks again. It stops
+    at the cap, or at a perfect score on val, which no later child could beat.
     """
     first_round: set[str] = set()
 
@@ -27,6 +28,10 @@ def run(task: Task, reflection: Reflection, settings: dict[str, Any], out: Path)
         # GEPA shows reflection nothing else, whereas evofleet adds the row and the score itself.
         shown = row | outcome._asdict()
         return outcome.score, {name: value for name, value in shown.items() if value is not None}
+
+    def is_over(gepa_state: Any) -> bool:
+        is_perfect = bool(task.rows) and max(gepa_state.program_full_scores_val_set) == 1
+        return is_perfect or reflection.used >= reflection.cap
 
     engine: dict[str, Any] = {
         "candidate_selection_strategy": "current_best",
@@ -41,7 +46,7 @@ def run(task: Task, reflection: Reflection, settings: dict[str, Any], out: Path)
             skip_perfect_score=bool(task.rows),  # no reply is spent where there is nothing to fix
             perfect_score=1 if task.rows else None,
         ),
-        stop_callbacks=lambda gepa_state: reflection.used >= reflection.cap,
+        stop_callbacks=is_over,
     )
     result = optimize_anything(
         task.seed,

@@ -33,6 +33,7 @@ def run(task: Task, reflection: Reflection, settings: dict[str, Any], out: Path)
         "reflection_model": reflection,
         "timeout": PATIENCE,
         "metric_timeout": 900,
+        "target": 1 if task.rows else None,
         "max_rounds": ceil(_PROPOSALS_A_REPLY * reflection.cap / _ROUND),
         **{split: rows for split, rows in task.rows.items() if split != "test"},
         **(task.model_options or {"evaluator": evaluator}),

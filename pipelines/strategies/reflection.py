@@ -56,7 +56,10 @@ def _thinking(text: str) -> str:
 
 async def _reflect(brief: FullBrief, ask: Ask, *advice: str) -> list[Child]:
     groups = [] if brief.spec.one_problem else failures.groups(failures.all_of(brief))
-    chosen = directions.direction(brief.turn, groups, one_problem=brief.spec.one_problem)
+    has_failures = bool(brief.failures or brief.borrowed)
+    chosen = directions.direction(
+        brief.turn, groups, one_problem=brief.spec.one_problem, has_failures=has_failures
+    )
     sections = partial(_sections, brief, groups, chosen, advice)
     return await rewrite(brief, ask, sections, whole=chosen.whole)
 

@@ -35,6 +35,10 @@ _REFINE = Direction(
     "whatever it is allowed."
 )
 _EXTEND = Direction("Keep what works, and add one step or idea that no earlier edit has tried.")
+_HARDEN = Direction(
+    "No case here fails. Find the kinds of input on which it is likely to fail, and cover them."
+)
+_SHORTEN = Direction("No case here fails. Remove what is not needed to keep it so.")
 _AFRESH = (
     "Start afresh, by another method. Think of several that differ from the current one in kind, "
     "and take the {} most promising."
@@ -43,15 +47,20 @@ _PLACES = ("", "second", "third", "fourth")
 _AFRESH_TURN = None  # stands for the next place in `_PLACES`
 _ONE_PROBLEM = (_IMPROVE, _AFRESH_TURN, _REFINE, _EXTEND, _AFRESH_TURN, _SIMPLIFY)
 _WHOLE_SET = (_REPAIR, _GENERALISE, _AFRESH_TURN, _SIMPLIFY)
+_NO_FAILURES = (_HARDEN, _SHORTEN, _AFRESH_TURN)
 
 
-def direction(turn: int, groups: Sequence[Group], *, one_problem: bool) -> Direction:
+def direction(
+    turn: int, groups: Sequence[Group], *, one_problem: bool, has_failures: bool
+) -> Direction:
     """Return the direction of a parent's request number `turn`, counted from 0.
 
     With data, every other request repairs one group of failures, the commonest first.
     """
     if one_problem:
         return _nth(_ONE_PROBLEM, turn)
+    if not has_failures:
+        return _nth(_NO_FAILURES, turn)
     if turn % 2 == 0:
         return _nth(_WHOLE_SET, turn // 2)
     if len(groups) < 2:

@@ -125,6 +125,11 @@ def test_the_task_models_tools_and_format_are_shown_and_its_other_parameters_are
     assert "hidden" not in text
 
 
+def test_a_parent_without_failures_is_not_told_to_fix_them():
+    for turn in range(4):
+        assert "failure" not in request(brief(failures=[], turn=turn)).partition("# Your task")[2]
+
+
 def test_a_lesson_has_its_summary_its_evidence_and_its_crash():
     kept = Sibling("reflection", "Name the desks", "kept", (0.95, 0.8), [], rows=20)
     crashed = Sibling("reflection", "Try all", "rejected", (0, 1), [], 3, 3, "CPU limit exceeded")

@@ -1,6 +1,8 @@
 """Scripts for the peers, with only their imports changed. Their closures need local mode."""
 
+from base64 import b64encode
 from dataclasses import dataclass
+from random import Random
 
 import pytest
 
@@ -188,7 +190,8 @@ def test_a_dspy_predictor_that_never_runs_gets_no_reflection_and_an_image_no_roo
             self.idle = dspy.Predict(dspy.Signature("question -> answer", "Never runs."))
 
         def forward(self, question):
-            photo = dspy.Image(url=f"data:image/png;base64,{'iVBO' * 3000}")
+            data = b64encode(Random(0).randbytes(9000)).decode()
+            photo = dspy.Image(url=f"data:image/png;base64,{data}")
             return self.used(question=question, photo=photo)
 
     asked = []

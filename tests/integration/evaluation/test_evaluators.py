@@ -140,7 +140,7 @@ def test_one_component_or_all_are_rewritten_each_with_its_own_info(run, serve, m
     assert sum(best.components[name] == f"good {text}" for name, text in seed.items()) == changed
     assert len(asked) == changed
     for request in asked:
-        (part,) = set(re.findall(r"the part (\w+)", request))
+        (part,) = set(re.findall(r"the part '(\w+)'", request))
         assert set(re.findall(r"ABOUT (\w+)", request)) == {part}
 
 

@@ -68,7 +68,7 @@ def test_siblings_edits_are_combined_with_no_call_and_the_indentation_stays(run,
 def test_a_near_duplicate_of_a_sibling_is_refused_before_any_evaluation(run, serve):
     provider, replies = serve(NOISE), iter(["Go. Be brief.", "go.  Be brief!"])
     answering(provider, lambda _: Response(f"<prompt>{next(replies)}</prompt>"))
-    run(provider, prompt="Go.", max_rounds=2, parents=1, preset="thrifty")
+    run(provider, prompt="Go.", max_rounds=1, parents=1, mutations=2, preset="thrifty")
     assert len(run.state.population.by_id) == 2
     assert "nearly the same" in run.state.proposals.refusals[0].detail
 

@@ -33,7 +33,7 @@ test-celery-5.6: setup
 chaos: setup
 	$(BIN)/python -m tests.e2e.chaos --seed $(or $(SEED),1)
 
-# About half an hour on two cores. It goes on from what build/priced holds.
+# About an hour on two cores. It goes on from what build/priced holds.
 bench: setup
 	@scripts/ensure-chromium.sh
 	$(BIN)/python -m benchmarks.bench

@@ -496,6 +496,7 @@ class Spec(Record):
     one_problem: bool = False  # single-instance mode: no data, and each row is a sample
     measuring: bool = False  # a score-only run: the seeds on val, without the cache
     plugins: dict[str, str] = Field(default_factory=dict)  # where users' strategies are, by name
+    must_pass: Annotated[tuple[str, ...], Since(2)] = ()  # the ids of such rows, in train and val
     limits: Limits = Limits()
     search: Search = Search()
     proposing: Proposing = Proposing()

@@ -12,6 +12,15 @@ Split = Literal["train", "val", "test"]
 VALUE, OBJECT = "$value", "$object"
 
 
+@Since(2)
+class Logged(Record):
+    """A reply from production, with what its user made of it."""
+
+    reply: str
+    liked: bool | None = None  # None where it has no rating
+    comment: str = ""
+
+
 class Example(Record):
     """One row of train, val or test."""
 
@@ -25,6 +34,11 @@ class Example(Record):
     context: tuple[str, ...] = ()  # the columns that are sent before the input, folded
     chat: str | None = None  # messages in JSON, where `input` is only their text
     copy_of: Annotated[str | None, Since(2)] = None  # the first row of its split with this input
+    where: Annotated[str, Since(2)] = ""  # its file and line, where it came from a file
+    aliases: Annotated[tuple[str, ...], Since(2)] = ()  # answers that are as right as `answer`
+    choices: Annotated[tuple[str, ...], Since(2)] = ()  # from A on; `answer` is then a letter
+    must_pass: Annotated[bool, Since(2)] = False
+    logged: Annotated[Logged | None, Since(2)] = None
 
     @property
     def columns(self) -> dict[str, Any]:

@@ -203,3 +203,14 @@ def _whole(phrase: str) -> str:
     if phrase[-1].isdigit():
         after += r"(?![.,]\d)"
     return before + re.escape(phrase) + after
+
+
+def expected_label(answer: str, labels: tuple[str, ...]) -> str:
+    """Return the label of an expected answer, spelled as in `labels` if it is among them."""
+    name = _label_in(answer)
+    return next((each for each in labels if fold(each) == fold(name)), name)
+
+
+def predicted_label(reply: str, labels: tuple[str, ...]) -> str | None:
+    """Return the one label that a whole reply states, spelled as in `labels`, or None."""
+    return next((name for name in labels if not label(answer_of(reply), name, labels)), None)

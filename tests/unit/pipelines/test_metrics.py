@@ -2,7 +2,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evofleet.pipelines.scoring.metrics import METRICS, grade, labels_of, pick_metric
+from evofleet.pipelines.scoring.metrics import (
+    METRICS,
+    expected_label,
+    grade,
+    labels_of,
+    pick_metric,
+    predicted_label,
+)
 
 LABELS = ("A", "B", "spam", "not spam", "timer", "weather")
 
@@ -134,3 +141,12 @@ def test_a_metric_says_what_was_wrong(metric, reply, answer, score, feedback):
 )
 def test_a_choice_is_not_lost_by_explaining_the_others(reply):
     assert grade("choice", reply, "B", ()) == (1, "")
+
+
+@pytest.mark.parametrize(
+    ("reply", "stated"),
+    [("<think>spam?</think>It is NOT SPAM.", "not spam"), ("timer or weather", None), ("", None)],
+)
+def test_a_reply_states_one_label_at_most(reply, stated):
+    assert predicted_label(reply, LABELS) == stated
+    assert expected_label("Timer.", LABELS) == "timer"

@@ -74,14 +74,17 @@ def verify(
     repeats: int = 1,
     min_score: float | None = None,
     min_gain: float | None = None,
+    max_broken: int | None = None,
     **options: Unpack[Options],
 ) -> Verification:
     """Score a run's best, another `candidate` of it, or a `prompt`, without the cache.
 
     It is compared row by row with the run's seed, its candidate `against`, or a `baseline`. The
-    run's data, model and metric apply unless `data` or the `options` give others.
+    run's data, model and metric apply unless `data` or the `options` give others. With a list
+    as `task_model`, it scores each model, and names the cheapest that meets the thresholds.
     """
     given = {"prompt": prompt, "candidate": candidate, "baseline": baseline, "against": against}
-    thresholds = {"repeats": repeats, "min_score": min_score, "min_gain": min_gain}
-    request = validated(VerifyRequest, {"run": run, "data": data, **given, **thresholds})
+    thresholds = {"min_score": min_score, "min_gain": min_gain, "max_broken": max_broken}
+    scored = {"run": run, "data": data, "repeats": repeats}
+    request = validated(VerifyRequest, scored | given | thresholds)
     return run_blocking(verification(request, dict(options)))

@@ -89,6 +89,7 @@ async def row_changes(
             expected=example.answer and clip(example.answer, _LENGTH),
             before=old.get(example.id),
             after=new[example.id],
+            where=example.where,
         )
         for example in await reads.examples(run, rows)
     ]

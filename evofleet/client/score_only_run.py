@@ -25,6 +25,7 @@ def plan_score_only(
     problem: Problem, candidates: Sequence[Candidate], rows: list[Row], limits: Limits
 ) -> Plan:
     """Return the plan of a run that scores these candidates on these rows, and then ends."""
+    examples = replace(problem.data, splits={"val": rows}).examples()
     spec = problem.spec(
         reflection_model=None,
         judge_model=judge_model(problem.settings, None, problem.code)
@@ -33,9 +34,8 @@ def plan_score_only(
         sizes=Sizes(train=0, test=0, screen=0, rungs=(len(rows),)),
         limits=limits,
         measuring=True,
-    )
+    ).model_copy(update={"must_pass": tuple(row.id for row in examples if row.must_pass)})
     seeds = {c.id: CandidateRecord(id=c.id, candidate=c, island=0, screen=()) for c in candidates}
-    examples = replace(problem.data, splits={"val": rows}).examples()
     return plan_of(
         problem, fresh_name("measuring"), Started(spec=spec), [*seeds.values()], examples
     )
@@ -43,9 +43,12 @@ def plan_score_only(
 
 @asynccontextmanager
 async def run_score_only(
-    plan: Plan, progress: Callable[[RunState], object] | None = None
+    plan: Plan, progress: Callable[[RunState], object] | None = None, *, may_fail: bool = False
 ) -> AsyncIterator[RunView]:
-    """Run the plan to its end, yield a view of the finished run, and then delete the run."""
+    """Run the plan to its end, yield a view of the finished run, and then delete the run.
+
+    A run that fails raises its error, unless it `may_fail`.
+    """
     async with open_backend(plan.redis, plan) as backend:
         run = RunStore(backend.store, plan.name)
         await launch(run, plan, alone=backend.stack is not None)
@@ -56,7 +59,8 @@ async def run_score_only(
                     raise StackError(holdup)
                 if progress:
                     progress(view.state)
-            if (halted := view.state.lifecycle.halted) and halted.state != "finished":
+            halted = view.state.lifecycle.halted
+            if halted and halted.state != "finished" and not (may_fail and halted.error):
                 kind = BadInput if halted.bad_input else EvofleetError
                 raise kind(halted.error or f"it was {halted.state}")
             yield view

@@ -8,12 +8,16 @@ from typing import Any
 
 from pydantic import Field
 
+from evofleet.client.build.plan import Plan
 from evofleet.client.build.previous_run import PreviousRun
 from evofleet.client.build.problem import Problem, read_problem
+from evofleet.client.model_choice import compared, serving_figures
+from evofleet.client.model_runs import for_each_model, left_of, with_model, within
 from evofleet.client.options.settings import OPTIONS, fleet_url
 from evofleet.client.report import changes, find_candidate
 from evofleet.client.runs.prepare import read_previous_run
 from evofleet.client.score_only_run import plan_score_only, run_score_only
+from evofleet.infra.store import reads
 from evofleet.infra.store.log_reader import RunView
 from evofleet.pipelines.config.option_groups import EVALUATORS
 from evofleet.pipelines.config.spec import Limits, Text
@@ -29,14 +33,23 @@ from evofleet.pipelines.reporting.gain import (
     gain_on,
 )
 from evofleet.pipelines.reporting.result_warnings import of_failures
-from evofleet.pipelines.reporting.schemas.report import MOST_REPEATS, Verification, Verified
+from evofleet.pipelines.reporting.schemas.report import (
+    MOST_REPEATS,
+    Changes,
+    ModelCheck,
+    Verification,
+    Verified,
+)
 from evofleet.pipelines.reporting.schemas.result import Gain, Score
 from evofleet.pipelines.reporting.scorecards import val_rows, val_score
 from evofleet.pipelines.scoring.metrics import labels_of
 from evofleet.pipelines.state.candidate_state import CandidateState, answered
 from evofleet.pipelines.state.run_state import RunState
+from evofleet.pipelines.stats.must_pass import unmet
 from evofleet.pipelines.stats.score_range import ROUNDING
-from evofleet.pipelines.text import fold
+from evofleet.pipelines.text import clip, count, fold
+
+_NAMED = 5  # must-pass rows, in a failure
 
 
 class VerifyRequest(Record):
@@ -51,6 +64,11 @@ class VerifyRequest(Record):
     repeats: int = Field(1, ge=1, le=MOST_REPEATS, strict=True)
     min_score: float | None = None
     min_gain: float | None = None
+    max_broken: int | None = Field(None, ge=0, strict=True)
+
+    @property
+    def has_threshold(self) -> bool:
+        return any(each is not None for each in (self.min_score, self.min_gain, self.max_broken))
 
 
 async def verification(
@@ -58,22 +76,27 @@ async def verification(
     options: dict[str, Any],
     progress: Callable[[RunState], object] | None = None,
 ) -> Verification:
-    """Score the candidate and any baseline in a score-only run, and check the thresholds."""
+    """Score the candidate and any baseline with each task model, and check the thresholds."""
     given = {name: value for name, value in options.items() if value is not None}
     _check(request, given)
     previous = (
         await read_previous_run(fleet_url(given.get("redis")), request.run) if request.run else None
     )
-    problem, pair = await asyncio.to_thread(_prepared, request, given, previous)
+    first, *others = for_each_model(given, previous)
+    problem, pair = await asyncio.to_thread(_prepared, request, first, previous)
+    problems = [problem, *(with_model(problem, other, previous) for other in others)]
     rows, limits = (
         problem.data.splits["val" if problem.single_instance else "train"],
         problem.settings.group(Limits),
     )
     needed = len({each.id for each in pair}) * len(rows) * problem.evaluating.samples
+    needed *= len(problems)
     if limits.max_evals and limits.max_evals < needed:
         raise BadOption("max_evals", f"{limits.max_evals:,} cannot pay for the {needed:,} it takes")
-    async with run_score_only(plan_score_only(problem, pair, rows, limits), progress) as view:
-        verified = await _verdict(request, previous, view, pair)
+    plans = [plan_score_only(each, pair, rows, limits) for each in problems]
+    if previous and request.data is None:
+        plans = [replace(plan, rows=previous.located(plan.rows)) for plan in plans]
+    verified = await _scored(request, previous, plans, pair, progress)
     verified.warnings.extend(problem.data.repeats({"train": "given"}))
     is_other = request.data is not None
     if previous and is_other and (seen := sum(fold(row.input) in previous.seen for row in rows)):
@@ -82,6 +105,29 @@ async def verification(
             f"{share} were in the run's train or val, so its score is optimistic."
         )
     return verified
+
+
+async def _scored(
+    request: VerifyRequest,
+    previous: PreviousRun | None,
+    plans: list[Plan],
+    pair: list[Candidate],
+    progress: Callable[[RunState], object] | None,
+) -> Verification:
+    """Run the plans in turn, each on the budget that those before it left."""
+    found: list[Verification] = []
+    left: Limits | None = plans[0].spec.limits
+    are_several = len(plans) > 1
+    for plan in plans:
+        if left is None:
+            break
+        async with run_score_only(within(plan, left), progress, may_fail=are_several) as view:
+            found.append(await _verdict(request, previous, view, pair))
+            left = left_of(left, view.usage)
+    if not are_several:
+        return found[0]
+    unpaid = [plan.spec.model_names["task"] for plan in plans[len(found) :]]
+    return compared(found, unpaid, request.min_score, has_threshold=request.has_threshold)
 
 
 def _check(request: VerifyRequest, given: dict[str, Any]) -> None:
@@ -97,8 +143,9 @@ def _check(request: VerifyRequest, given: dict[str, Any]) -> None:
             raise BadOption("prompt", "is required, unless a run is named")
         if request.data is None and not given.keys() & set(EVALUATORS):
             raise BadOption("data", "is required, unless a run is named")
-        if request.min_gain is not None and request.baseline is None:
-            raise BadOption("min_gain", "needs a baseline, or a run")
+        for option in ("min_gain", "max_broken"):
+            if getattr(request, option) is not None and request.baseline is None:
+                raise BadOption(option, "needs a baseline, or a run")
 
 
 def _prepared(
@@ -164,21 +211,30 @@ async def _verdict(
         warnings.append(
             "These rows selected the run's best, so its score is optimistic. Give other data."
         )
-    failures = list(_failures(request, state, score, gain))
+    moved = await changes(view.run, state, base, own, state.archive.rows)
+    if error := state.lifecycle.halted and state.lifecycle.halted.error:
+        failures = [f"It could not be scored: {error}"]
+        warnings += failures
+    else:
+        failures = [*_failures(request, state, score, gain)]
+        failures += [*_too_many_broken(request, state, moved), *await _must_pass(view, own)]
+    model = spec.task_model.name if spec.task_model else None
+    verdict = {"gain": gain, "passed": not failures, "failures": failures}
     return Verification(
         metric=spec.scoring.title,
-        model=spec.task_model.name if spec.task_model else None,
+        model=model,
         data=_source(request, previous, spec.one_problem),
         repeats=request.repeats,
         coverage=(score.n + score.copies) / spec.sizes.val if score else 0,
         candidate=_verified(state, own),
         baseline=_verified(state, base) if base else None,
-        gain=gain,
-        changes=await changes(view.run, state, base, own, state.archive.rows),
+        changes=moved,
         spend=spend_of(view.usage),
-        passed=not failures,
-        failures=failures,
         warnings=warnings,
+        models=[ModelCheck(model=model, score=score, **serving_figures(own), **verdict)]
+        if model
+        else [],
+        **verdict,
     )
 
 
@@ -222,6 +278,25 @@ def _failures(
         if threshold is not None and least < threshold - ROUNDING:
             gaps = "" if whole else ", with each row that is missing at its worst,"
             yield f"The {name}{gaps} is {least:.3f}, below min_{name} {threshold:g}."
+
+
+def _too_many_broken(request: VerifyRequest, state: RunState, moved: Changes) -> Iterator[str]:
+    """Yield a failure if more rows got worse than `max_broken` allows, or may have."""
+    missing = state.spec.sizes.val - moved.rows
+    if request.max_broken is not None and moved.broken.count + missing > request.max_broken:
+        gaps = f" and {missing:,} could not be compared" if missing else ""
+        worse = f"{count(moved.broken.count, 'row')} got worse{gaps}"
+        yield f"{worse}, which is more than max_broken {request.max_broken:,}."
+
+
+async def _must_pass(view: RunView, own: CandidateState) -> list[str]:
+    """Return a failure that names the must-pass rows which the candidate did not pass, if any."""
+    if not (rows := unmet(own.outcomes, view.state.spec)):
+        return []
+    first = await reads.examples(view.run, rows[:_NAMED])
+    named = [row.where or repr(clip(row.input, 80)) for row in first]
+    more = f" and {len(rows) - _NAMED:,} more" if rows[_NAMED:] else ""
+    return [f"{count(len(rows), 'must-pass row')} did not pass: {', '.join(named)}{more}."]
 
 
 def _verified(state: RunState, candidate: CandidateState) -> Verified:

@@ -20,6 +20,8 @@ from evofleet.workers.evaluation.metrics import apply_metric
 from evofleet.workers.evaluation.rollout import Episode, Grade, Returned, Rollout, grade_of
 from evofleet.workers.user_code.call import reason_of
 
+LATENCY = "$latency"  # an objective in a score-only run: the seconds of the task model's call
+
 
 @dataclass(frozen=True)
 class Evaluation:
@@ -52,6 +54,10 @@ class Scorer:
         if grade is None:
             grade = await grade_of(apply_metric(self._context, example, episode.output))
         result = await self._score(grade, episode.spend)
+        if self._spec.is_score_only and episode.calls and episode.seconds is not None:
+            objectives = result.outcome.objectives | {LATENCY: episode.seconds}
+            outcome = result.outcome.model_copy(update={"objectives": objectives})
+            result = replace(result, outcome=outcome)
         return replace(
             result,
             output=episode.output,

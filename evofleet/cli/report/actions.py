@@ -57,7 +57,11 @@ def report(redis: str | None, run: str, html: Path | None, as_json: bool) -> Non
 
 
 def verify(
-    asked: dict[str, Any], files: dict[str, Path | None], flags: dict[str, Any], as_json: bool
+    asked: dict[str, Any],
+    files: dict[str, Path | None],
+    flags: dict[str, Any],
+    models: dict[str, Any],
+    as_json: bool,
 ) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     bar = Progress(
@@ -76,7 +80,7 @@ def verify(
             raise BadOption("prompt", "give either it or --prompt-file")
         texts = {name: _prompt_in(path) for name, path in files.items() if path}
         request = validated(VerifyRequest, asked | texts)
-        verified = run_blocking(verification(request, options | {"prompt": None}, advance))
+        verified = run_blocking(verification(request, options | models | {"prompt": None}, advance))
     if as_json:
         print_json(verified.model_dump(mode="json"))
     else:

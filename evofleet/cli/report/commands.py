@@ -8,9 +8,11 @@ import typer
 from evofleet.cli.exit import exits
 from evofleet.cli.options.flags import MORE_OPTIONS, with_flags
 from evofleet.cli.options.shared import Json, Redis, Run
+from evofleet.pipelines.config.option import Topic
 
 app = typer.Typer()
 _PANEL = "Check and share"
+_FOR_EACH_MODEL = ("--task-model", "--task-price")  # `verify` declares these, to take several
 
 
 def _option(metavar: str, help: str) -> Any:
@@ -47,7 +49,11 @@ def report(
 
 
 @app.command(rich_help_panel=_PANEL, epilog=MORE_OPTIONS)
-@with_flags(lambda flag: flag.verify, short_help=True, show_defaults=False)
+@with_flags(
+    lambda flag: flag.verify and flag.spelling not in _FOR_EACH_MODEL,
+    short_help=True,
+    show_defaults=False,
+)
 def verify(
     run: Annotated[
         str | None, typer.Argument(metavar="[RUN]", help="Score this run's best.")
@@ -69,6 +75,26 @@ def verify(
     repeats: Annotated[int, _option("N", "Scores to average for each row.")] = 1,
     min_score: Annotated[float | None, _option("X", "Exit with 1 below this score.")] = None,
     min_gain: Annotated[float | None, _option("X", "Exit with 1 below this gain.")] = None,
+    max_broken: Annotated[
+        int | None, _option("N", "Exit with 1 if more rows than this get worse.")
+    ] = None,
+    task_model: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="MODEL",
+            help="The litellm model that follows the prompt. Repeat it to compare several.",
+            rich_help_panel=Topic.MODELS.value,
+        ),
+    ] = None,
+    task_price: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="IN,OUT",
+            help="Dollars for a million input and output tokens. One for each task model.",
+            hidden=True,
+            rich_help_panel=Topic.MODELS.value,
+        ),
+    ] = None,
     as_json: Json = False,
     **given: Any,
 ) -> None:
@@ -86,10 +112,12 @@ def verify(
             "repeats": repeats,
             "min_score": min_score,
             "min_gain": min_gain,
+            "max_broken": max_broken,
         }
-        actions.verify(
-            asked | thresholds, {"prompt": prompt_file, "baseline": baseline_file}, given, as_json
-        )
+        files = {"prompt": prompt_file, "baseline": baseline_file}
+        prices = task_price and [price.split(",") for price in task_price]
+        models = {"task_model": task_model or None, "task_price": prices or None}
+        actions.verify(asked | thresholds, files, given, models, as_json)
 
 
 @app.command(rich_help_panel=_PANEL)

@@ -41,6 +41,8 @@ def show_report(report: Report) -> None:
 
 
 def show_verification(verified: Verification) -> None:
+    if len(verified.models) > 1:
+        _show_models(verified)
     model = f" with {verified.model}" if verified.model else ""
     repeats = f", {verified.repeats} times each" if verified.repeats > 1 else ""
     say(out, f"On {verified.data}{model}{repeats}, outside the cache:\n", "bold")
@@ -63,6 +65,25 @@ def show_verification(verified: Verification) -> None:
         say(out, f"Failed: {failure}", "bold red")
 
 
+def _show_models(verified: Verification) -> None:
+    table = new_table("model", verified.metric, "1,000 calls", "latency", "")
+    for check in verified.models:
+        table.add_row(
+            plain(check.model),
+            formatting.score_text(check.score),
+            formatting.dollars(check.cost_per_1000),
+            "-" if check.latency is None else f"{check.latency:.2f} s",
+            "" if check.passed else plain("failed", "red"),
+        )
+    out.print(table, "", sep="\n")
+    if verified.passed:  # or else the failures are listed last
+        for check in verified.models:
+            for failure in check.failures:
+                say(out, f"{check.model}: {failure}")
+    if verified.cheapest:
+        say(out, f"The cheapest model that passes is {verified.cheapest}.\n", "bold green")
+
+
 def _show_diff(edits: list[Edit]) -> None:
     say(out, "\nFrom the seed to the best", "bold")
     for edit in edits:
@@ -81,4 +102,5 @@ def _show_changes(changes: Changes, noun: str, *, compared: bool = True) -> None
             said["feedback"] = "" if row.after.output else row.after.feedback
             parts = [f"{name} {clip(text, _CELL)!r}" for name, text in said.items() if text]
             if parts:  # a single problem has no input, and its evaluator may give only a score
-                say(out, f"{title}: {', '.join(parts)}")
+                place = f" at {row.where}" if row.where else ""
+                say(out, f"{title}{place}: {', '.join(parts)}")

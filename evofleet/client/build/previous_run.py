@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -56,6 +57,13 @@ class PreviousRun:
         return {"train": list(map(_as_given, self.rows))} | (
             columns if self.state.spec.task_model else {}
         )
+
+    def located(self, rows: list[Example]) -> list[Example]:
+        """Return its own rows, read again, with the places that they had in the user's file."""
+        places = defaultdict[str, list[str]](list)
+        for row in self.rows:
+            places[row.row].append(row.where)
+        return [row.model_copy(update={"where": (places[row.row] or [""]).pop()}) for row in rows]
 
     def options(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """Return the options that score as it did, except those that `given` replaces."""

@@ -33,6 +33,7 @@ class RowChange(Record):
     expected: str | None
     before: Attempt | None
     after: Attempt
+    where: str = ""  # its file and line, where it came from a file
 
 
 class Rows(Record):
@@ -114,8 +115,24 @@ class Verified(Record):
     score: Score | None  # None where no row got a score
 
 
+class ModelCheck(Record):
+    """How the candidate did with one task model, and what that model's replies cost and took."""
+
+    model: str
+    score: Score | None = None
+    gain: Gain | None = None
+    cost_per_1000: float | None = None  # dollars for 1,000 calls; None where the price is unknown
+    latency: float | None = None  # the median call, in seconds
+    passed: bool
+    failures: list[str]
+
+
 class Verification(Record):
-    """What `verify` found: a candidate's score, its gain over any baseline, and if it passed."""
+    """What `verify` found: a candidate's score, its gain over any baseline, and if it passed.
+
+    With several task models, `spend` and `warnings` cover them all, and the other figures are
+    those of `model`.
+    """
 
     metric: str
     model: str | None
@@ -130,3 +147,5 @@ class Verification(Record):
     passed: bool
     failures: list[str]  # why it did not pass
     warnings: list[str]
+    models: list[ModelCheck] = Field(default_factory=list)  # in the order given
+    cheapest: str | None = None  # of several models, the cheapest that met the thresholds

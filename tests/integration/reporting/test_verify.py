@@ -71,6 +71,7 @@ def test_rows_without_a_reply_cannot_help_to_pass_a_threshold(run, serve):
         ({}, "prompt: is required"),
         ({"prompt": SEED_PROMPT}, "data: is required"),
         ({"prompt": SEED_PROMPT, "data": "x.csv", "min_gain": 0}, "needs a baseline"),
+        ({"prompt": SEED_PROMPT, "data": "x.csv", "max_broken": 0}, "needs a baseline"),
         ({"run": ..., "islands": 2}, "no effect on a verification"),
         ({"run": ..., "candidate": "zz"}, "none of the run's candidates"),
         ({"run": ..., "max_evals": 39}, "cannot pay for the 40"),
@@ -109,3 +110,20 @@ def test_a_deterministic_evaluator_stays_deterministic_and_isolated(run, serve):
     ]
     gain = evofleet.verify(result.run, redis=run.url).gain
     assert gain.low == gain.mean == result.gain.mean > 0
+
+
+@pytest.mark.parametrize(("most", "lost", "passed"), [(2, 0, True), (1, 0, False), (2, 1, False)])
+def test_max_broken_counts_the_rows_that_got_worse_or_may_have(run, serve, most, lost, passed):
+    rows = [{"input": f"row {n}", "answer": "1"} for n in range(6)]
+    wrong = {"new": ("row 0", "row 1"), "old": ("row 2", "row 3", "row 4")}
+
+    def answer(request):
+        prompt, input = request.texts
+        if lost and request.texts == ["new", "row 5"]:
+            return Response("no", status=400)
+        return Response("0" if input in wrong[prompt] else "1")
+
+    model = {"task_model": "openai/task", "api_base": serve(script=answer).url, "redis": run.url}
+    verified = evofleet.verify(prompt="new", baseline="old", data=rows, max_broken=most, **model)
+    assert (verified.gain.mean > 0, verified.changes.broken.count) == (True, 2)
+    assert verified.passed == passed

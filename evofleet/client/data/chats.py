@@ -8,23 +8,25 @@ from pathlib import Path
 from typing import Any
 
 from evofleet.client.data.files import read_bytes
+from evofleet.client.data.layouts import ROLES, TURNS
 from evofleet.pipelines.data.messages import Message, message
 from evofleet.pipelines.errors import BadInput
 
 _LARGEST_IMAGE = 8 * 2**20  # bytes
 _SIGNATURES = {b"\x89PNG": "png", b"\xff\xd8\xff": "jpeg", b"GIF8": "gif", b"RIFF": "webp"}
-_ROLES = ("system", "developer", "user", "assistant")
 
 
 def chat_of(value: list[Any], folder: Path) -> list[Message]:
     """Check a list of messages, and embed each image that is a file."""
-    if not all(isinstance(turn, dict) and turn.get("role") in _ROLES for turn in value):
-        roles = ", ".join(_ROLES)
-        raise BadInput(f"the input must be text, or messages with a role ({roles}) and a content")
-    return [
-        message(turn["role"].replace("developer", "system"), _content(turn.get("content"), folder))
-        for turn in value
-    ]
+    return [_turn(turn, folder) for turn in value]
+
+
+def _turn(turn: object, folder: Path) -> Message:
+    for speaker, said in TURNS:
+        if isinstance(turn, dict) and (role := ROLES.get(str(turn.get(speaker)))):
+            return message(role, _content(turn.get(said), folder))
+    roles = ", ".join(ROLES)
+    raise BadInput(f"the input must be text, or messages with a role ({roles}) and a content")
 
 
 def with_images(chat: list[Message], images: object, folder: Path) -> list[Message]:

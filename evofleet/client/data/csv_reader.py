@@ -18,6 +18,7 @@ from evofleet.client.data.header_detection import (
     likeness,
     rows_of,
 )
+from evofleet.client.data.row import Findings
 from evofleet.pipelines.errors import BadInput
 
 _SEPARATORS = ",;\t|"
@@ -25,13 +26,16 @@ _DECLARED = re.compile(r'"?sep=(.)"?\n', re.IGNORECASE)  # as Excel reads it
 _SAMPLE = 2**18  # characters
 
 
-def read_delimited(path: Path, columns: Columns) -> Iterator[tuple[str, object]]:
-    text = read_text(path).rstrip("\x1a")
+def read_delimited(
+    path: Path, columns: Columns, findings: Findings
+) -> Iterator[tuple[str, object]]:
+    text = read_text(path, columns.encoding, is_data=True).rstrip("\x1a")
     csv.field_size_limit(max(csv.field_size_limit(), LONGEST_ROW))
     if declared := _DECLARED.match(text):
         text, separator = text[declared.end() - 1 :], declared[1]
     else:
         separator = _separator(path, text[:_SAMPLE], columns)
+    findings.has_semicolons |= separator == ";"
     head = _head(path, text[:_SAMPLE], separator)
     header = [cell for cell in head[header_place(head, columns)][1] if cell] if head else []
     # Spaces after a separator are layout if the header has them too. Else they may be indentation.

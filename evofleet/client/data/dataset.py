@@ -1,20 +1,28 @@
 """Holds a run's train, val and test rows, each in its seeded order."""
 
 import json
-from collections import defaultdict
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain, combinations
+from itertools import chain, combinations, islice
 from random import Random
 from typing import Self
 
-from evofleet.client.data.columns import CONTEXT, Columns
-from evofleet.client.data.rows import Row, read_rows
-from evofleet.client.options.settings import MOST_SPLIT_OFF, Settings
+from evofleet.client.data import logs
+from evofleet.client.data.answers import refuse_checks, with_aliases, with_decimal_points
+from evofleet.client.data.choices import with_choices
+from evofleet.client.data.columns import Columns
+from evofleet.client.data.layouts import CONTEXT
+from evofleet.client.data.note import columns_note, evaluator_note
+from evofleet.client.data.row import Findings, Row
+from evofleet.client.data.rows import read_rows
+from evofleet.client.data.split import in_proportion, split_off_val
+from evofleet.client.options.settings import Settings
 from evofleet.pipelines.data.examples import VALUE, Example, Split, row_id
 from evofleet.pipelines.data.messages import placeholders
 from evofleet.pipelines.errors import BadInput, BadOption
-from evofleet.pipelines.text import count, fold
+from evofleet.pipelines.text import count, fold, well_formed
+
+_NEVER_SENT = "but a log's reply, rating and comment are never sent to the task model"
 
 
 @dataclass(frozen=True)
@@ -30,6 +38,7 @@ class Dataset:
     are_samples: bool = (
         False  # whether the rows are repeats of one problem, each with its own noise
     )
+    findings: Findings = field(default_factory=Findings)
 
     @classmethod
     def single_instance(cls, samples: int) -> Self:
@@ -46,38 +55,73 @@ class Dataset:
         objects: dict[str, object] | None,
         *,
         whole: bool = False,
+        previous: Iterable[Example] = (),
     ) -> Self:
         """Read and shuffle the splits. Without a val set, split one off train, unless `whole` is
-        set.
+        set. A row that a `previous` run had in train or val then stays there.
         """
         sources: dict[Split, object] = {
             "train": settings.train,
             "val": settings.val,
             "test": settings.test,
         }
-        splits = {
-            split: [] if source is None else read_rows(split, source, columns, objects)
+        findings = Findings()
+        given = {
+            split: [] if source is None else read_rows(split, source, columns, objects, findings)
             for split, source in sources.items()
         }
-        input_column = splits["train"][0].input_column
-        for split, rows in splits.items():
-            Random(f"{settings.random_seed}/{split}").shuffle(rows)
-        notes = []
+        rows = _interpreted(list(chain(*given.values())), settings, columns, findings)
+        rest = iter(rows)
+        splits = {split: list(islice(rest, len(each))) for split, each in given.items()}
+        for split, each in splits.items():
+            Random(f"{settings.random_seed}/{split}").shuffle(each)
+        notes = [] if columns.needs_input else list(filter(None, [evaluator_note(rows)]))
         if not (splits["val"] or whole):
-            splits["train"], splits["val"] = _split_off_val(splits["train"])
+            train, val = split_off_val(splits["train"], settings.random_seed, previous)
+            splits |= {"train": train, "val": val}
             notes.append(
-                f"No val set was given, so train was split: {count(len(splits['train']), 'row')} "
-                f"to learn from and {len(splits['val']):,} to select on."
+                f"No val set was given, so train was split: {count(len(train), 'row')} "
+                f"to learn from and {len(val):,} to select on."
             )
-        context = _context(settings, list(chain(*splits.values()))) if columns.needs_input else ()
-        if context and not settings.context_columns:
-            notes.append(f"The column {' and '.join(context)} is sent before each input.")
-        return cls(splits, input_column and fold(input_column), notes, context, None, objects or {})
+        # Alpaca's rows may lack the input, and then have their instruction in its place.
+        first = next((r for r in rows if fold(r.input_column or "") not in CONTEXT), rows[0])
+        slot = first.input_column and fold(first.input_column)
+        context = _context(settings, rows) if columns.needs_input else ()
+        return cls(splits, slot, notes, context, None, objects or {}, findings=findings)
 
     def sent_with(self, prompts: Sequence[str]) -> Self:
-        """Return the same rows, of which a task model sees only what these prompts send it."""
-        filled = frozenset(self.context).union(*map(placeholders, prompts))
-        return replace(self, sent=filled - {self.input_slot})
+        """Return the same rows, of which a task model sees only what these prompts send it.
+
+        The first note then says which column plays which part.
+        """
+        placed = frozenset[str]().union(*map(placeholders, prompts))
+        if leaked := sorted(placed & _of_the_log(self)):
+            raise BadOption("prompt", f"has a placeholder for {leaked[0]!r}, {_NEVER_SENT}")
+        note = " ".join([columns_note(list(self), self.context, placed), *self.findings.notes])
+        splits = {
+            split: [_beside(row, placed, self.input_slot) for row in rows]
+            for split, rows in self.splits.items()
+        }
+        sent = placed.union(self.context) - {self.input_slot}
+        return replace(self, splits=splits, sent=sent, notes=[note, *self.notes])
+
+    def stratified(self) -> Self:
+        """Return the rows in an order in which any stretch of a split has its labels in proportion.
+
+        That changes the rows' ids, so it must come before any use of those.
+        """
+        return replace(self, splits={s: in_proportion(rows) for s, rows in self.splits.items()})
+
+    @property
+    def warnings(self) -> list[str]:
+        """What may have been misread in the data."""
+        return self.findings.warnings
+
+    @property
+    def is_rated_log(self) -> bool:
+        """Whether the rows are rated replies without the answers that a built-in metric needs."""
+        is_complete = all(row.answer for row in self) and any(map(logs.has_gold, self))
+        return not is_complete and any(row.logged for row in self)
 
     def __iter__(self) -> Iterator[Row]:
         return chain.from_iterable(self.splits.values())
@@ -93,9 +137,14 @@ class Dataset:
                 row=row.json,
                 input_slot=self.input_slot,
                 answer_column=row.answer_column,
-                context=self.context,
+                context=tuple(name for name in self.context if name not in _own_columns(row)),
                 chat=row.chat,
                 copy_of=copies[split].get(position),
+                where=well_formed(row.where) if row.is_from_file else "",
+                aliases=row.aliases,
+                choices=row.choices,
+                must_pass=row.must_pass,
+                logged=row.logged,
             )
             for split, rows in self.splits.items()
             for position, row in enumerate(rows)
@@ -129,16 +178,24 @@ class Dataset:
             return id(self.objects[row.where]) if row.where in self.objects else row.json
         cells = json.loads(row.json).items() if self.sent & row.names else ()
         sent = {fold(name): value for name, value in cells if name != row.answer_column}
-        return _content(row), *(repr(sent.get(name)) for name in sorted(self.sent))
+        return row.content, *(repr(sent.get(name)) for name in sorted(self.sent))
 
     def hard_rows(self) -> tuple[str, ...]:
         return tuple(row_id("train", i) for i, row in enumerate(self.splits["train"]) if row.hard)
 
+    def must_pass_rows(self) -> tuple[str, ...]:
+        """Return the ids of the must-pass rows that bind a search: those in train and val."""
+        return tuple(
+            row_id(split, position)
+            for split, rows in self.splits.items()
+            for position, row in enumerate(rows)
+            if row.must_pass and split != "test"
+        )
+
     def overlaps(self) -> Iterator[str]:
         """Yield a warning for each two splits that share inputs."""
         inputs = {
-            split: [_content(row) for row in rows if row.input]
-            for split, rows in self.splits.items()
+            split: [row.content for row in rows if row.input] for split, rows in self.splits.items()
         }
         for earlier, later in combinations(inputs, 2):
             seen = set(inputs[earlier])
@@ -160,32 +217,56 @@ class Dataset:
                 raise BadInput(f"{lacking[0].where}: the prompt needs the column {name!r}")
 
 
-def _content(row: Row) -> str:
-    return row.chat or fold(row.input)
+def _interpreted(
+    rows: list[Row], settings: Settings, columns: Columns, findings: Findings
+) -> list[Row]:
+    """Return the rows with what only all of them together show about their answers.
+
+    The user's own metric or evaluator gets the cell as it is, so its answers are not rewritten.
+    """
+    metric = str(settings.metric).lower() if settings.metric else None
+    if columns.needs_answer:
+        if metric and (row := next((row for row in rows if row.answer is None), None)):
+            raise BadInput(
+                f"{row.where}: the metric {metric} needs an answer, and a reply that nobody liked "
+                "is none. Add a column `expected`, or leave out the metric"
+            )
+        refuse_checks(rows)
+        rows = rows if metric == "json" else list(map(with_aliases, rows))
+    if columns.needs_input:
+        rows = with_choices(rows, set(map(fold, settings.context_columns)), findings)
+    if columns.needs_answer and metric in (None, "numeric", "math"):
+        rows = with_decimal_points(rows, findings)
+    if any(row.aliases for row in rows):
+        findings.notes.append("Where a row lists answers, any one of them is right.")
+    return rows
+
+
+def _beside(row: Row, placed: frozenset[str], slot: str | None) -> Row:
+    """Return the row without the columns in its input that the prompt places itself."""
+    if row.bare and row.merged & placed and (row.bare[0] or slot in placed):
+        return replace(row, input=row.bare[0], chat=row.bare[1])
+    return row
+
+
+def _of_the_log(rows: Iterable[Row]) -> set[str]:
+    shapes = {row.parts for row in rows}
+    return {name for parts in shapes for name, part in parts if part in logs.PARTS}
+
+
+def _own_columns(row: Row) -> frozenset[str]:
+    """Return the columns that are the row's input or its answer, and so cannot be its context."""
+    return row.merged | {fold(name) for name in (row.input_column, row.answer_column) if name}
 
 
 def _context(settings: Settings, rows: list[Row]) -> tuple[str, ...]:
     """Return the folded names of the columns that are sent before the input."""
-    names = frozenset[str]().union(*{row.names for row in rows})
-    taken = {fold(name) for name in (rows[0].input_column, rows[0].answer_column) if name}
+    shapes = {(r.names, r.merged, r.input_column, r.answer_column): r for r in rows}.values()
+    names = frozenset[str]().union(*(row.names - _own_columns(row) for row in shapes))
     for name in settings.context_columns:
-        if fold(name) not in names - taken:
+        if fold(name) in _of_the_log(rows):
+            raise BadOption("context_columns", f"names {name!r}, {_NEVER_SENT}")
+        if fold(name) not in names and not any(fold(name) in row.merged for row in shapes):
             problem = f"the rows have no column {name!r}, beside their input and answer"
             raise BadOption("context_columns", problem)
-    wanted = map(fold, settings.context_columns or CONTEXT)
-    return tuple(name for name in wanted if name in names - taken)
-
-
-def _split_off_val(rows: list[Row]) -> tuple[list[Row], list[Row]]:
-    """Split rows into train and val. Equal inputs stay on one side, so that none leaks into val."""
-    groups = defaultdict(list)
-    for row in rows:
-        groups[_content(row)].append(row)
-    if len(groups) < 2:
-        raise BadOption("train", "needs at least two different inputs, or a val set of its own")
-    wanted = min(len(rows) // 2, MOST_SPLIT_OFF)
-    train, *others = sorted(groups.values(), key=len, reverse=True)
-    val: list[Row] = []
-    for group in others:
-        (val if len(val) < wanted else train).extend(group)
-    return train, val
+    return tuple(name for name in map(fold, settings.context_columns or CONTEXT) if name in names)

@@ -24,7 +24,7 @@ _NUMBER_FORMAT = re.compile(r"(?P<commas>#,##)?(?P<digits>0+)(?:\.(?P<places>0+)
 
 
 def read_workbook(path: Path, columns: Columns) -> Iterator[tuple[str, object]]:
-    """Yield the rows of the one visible sheet that has the run's columns."""
+    """Yield the rows of the chosen sheet, or else of the one visible sheet with the columns."""
     data = io.BytesIO(read_bytes(path))
     try:
         if sum(part.file_size for part in ZipFile(data).infolist()) > _LARGEST_UNPACKED:
@@ -32,7 +32,10 @@ def read_workbook(path: Path, columns: Columns) -> Iterator[tuple[str, object]]:
         with warnings.catch_warnings(action="ignore"):  # of styles, which do not matter here
             book = openpyxl.load_workbook(data, read_only=True, data_only=True)
         sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
-        if sheet := _choose(path, sheets, columns):
+        if columns.sheet and columns.sheet not in book.sheetnames:
+            titles = ", ".join(map(repr, book.sheetnames))
+            raise BadInput(f"{path}: it has no sheet {columns.sheet!r}, only {titles}")
+        if sheet := book[columns.sheet] if columns.sheet else _choose(path, sheets, columns):
             yield from rows_of(_lines(path, sheet), columns)
     except BadInput:
         raise
@@ -50,7 +53,7 @@ def _choose(path: Path, sheets: list[Any], columns: Columns) -> Any:
     best = [sheet for sheet, found in named.items() if found == max(named.values())]
     if len(best) > 1:
         titles = " and ".join(repr(sheet.title) for sheet in best[:2])
-        raise BadInput(f"{path}: both the sheets {titles} could hold the rows. Save one alone")
+        raise BadInput(f"{path}: both the sheets {titles} could hold the rows. --sheet chooses one")
     return best[0] if best else None
 
 

@@ -4,7 +4,7 @@ import io
 import json
 from pathlib import Path
 
-from evofleet.pipelines.errors import BadInput
+from evofleet.pipelines.errors import BadInput, BadOption
 
 LARGEST_FILE = 128 * 2**20  # bytes
 LONGEST_ROW = 2**20  # characters
@@ -23,11 +23,19 @@ def read_bytes(path: Path, limit: int | None = None) -> bytes:
     return data
 
 
-def read_text(path: Path) -> str:
-    """Return a file's text, with every kind of line ending as a newline."""
+def read_text(path: Path, encoding: str | None = None, *, is_data: bool = False) -> str:
+    """Return a file's text, with every kind of line ending as a newline.
+
+    The option `encoding` applies only to data, so only an error about data names it.
+    """
     data = read_bytes(path)
     try:
-        return io.StringIO(data.decode(json.detect_encoding(data)), newline=None).read()
+        text = data.decode(encoding or json.detect_encoding(data))
+    except LookupError as error:
+        raise BadOption("encoding", f"{encoding!r} is not the name of a text encoding") from error
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
-        raise BadInput(f"{path}:{line}: this is not UTF-8 text; save the file as UTF-8") from error
+        remedy = ", or give its encoding, as in --encoding cp1252 for Excel's CSV on Windows"
+        problem = f"this is not {encoding or 'UTF-8'} text; save the file as UTF-8"
+        raise BadInput(f"{path}:{line}: {problem}{remedy if is_data else ''}") from error
+    return io.StringIO(text.removeprefix("\ufeff"), newline=None).read()

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice, zip_longest
 
-from evofleet.client.data.columns import KNOWN, Columns, key
+from evofleet.client.data.columns import Columns, key
+from evofleet.client.data.layouts import KNOWN
 from evofleet.pipelines.errors import BadInput
 
 Line = tuple[str, Sequence[str]]  # its place, and its cells

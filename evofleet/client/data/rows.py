@@ -3,67 +3,97 @@
 import json
 import os
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from evofleet.client.data import chats
-from evofleet.client.data.columns import Columns
+from evofleet.client.data import chats, logs
+from evofleet.client.data.answers import is_unanswerable
+from evofleet.client.data.columns import Columns, key, named
 from evofleet.client.data.files import LARGEST_FILE, LONGEST_ROW, MOST_ROWS
+from evofleet.client.data.layouts import GENERAL, HARD, INSTEAD_OF_INPUT, MUST_PASS, TOTALS
+from evofleet.client.data.nesting import unnested
+from evofleet.client.data.row import Findings, Row
 from evofleet.client.data.sources import TOO_MUCH, values_in
 from evofleet.client.data.values import NotJson, check_depth, json_of, text_in
 from evofleet.pipelines.data.examples import OBJECT, VALUE, Split, as_text
 from evofleet.pipelines.data.messages import Message, message, text_of
 from evofleet.pipelines.errors import BadInput
-from evofleet.pipelines.text import clip, fold
+from evofleet.pipelines.text import clip, count, fold
 
-_HARD = {"hard": ("true", "yes", "y", "x", "1", "1.0"), "difficulty": ("hard",)}
+__all__ = ["Row", "read_rows"]
+
+_MARKS = HARD | MUST_PASS
 _ADDRESS = re.compile(r" at 0x[0-9a-f]+")  # in a repr, where it would differ from run to run
 _SHOWN = 4000  # characters of an object's repr
 
 
-@dataclass(frozen=True, slots=True)
-class Row:
-    """One checked row. `where` is its place in the user's data, for error messages."""
-
-    where: str
-    json: str
-    input: str
-    names: frozenset[str] = frozenset()  # of its columns, folded
-    input_column: str | None = None
-    answer: str | None = None
-    answer_column: str | None = None
-    hard: bool = False
-    chat: str | None = None
-
-
 def read_rows(
-    split: Split, source: object, columns: Columns, objects: dict[str, object] | None = None
+    split: Split,
+    source: object,
+    columns: Columns,
+    objects: dict[str, object] | None = None,
+    findings: Findings | None = None,
 ) -> list[Row]:
     """Read and check the rows of one split.
 
     An evaluator's examples that JSON would alter are put into `objects`, if that is given.
     """
+    findings = findings or Findings()
     is_file = isinstance(source, str | os.PathLike)
     folder = Path(str(source)).parent if is_file else Path()
+    values = values_in(split, source, columns, findings)
     rows, size = list[Row](), 0
-    for where, value in values_in(split, source, columns):
+    for where, value in unnested(values, columns) if columns.needs_input else values:
         try:
             check_depth(value)
             if columns.needs_input:
-                rows.append(_for_a_model(where, value, columns, folder))
+                row = _for_a_model(where, value, columns, folder)
             else:
-                rows.append(_for_an_evaluator(where, value, columns, None if is_file else objects))
+                row = _for_an_evaluator(where, value, columns, None if is_file else objects)
         except BadInput as error:
             raise BadInput(f"{where}: {error}") from error
-        size += len(rows[-1].json) + len(rows[-1].chat or "")
+        rows.append(replace(row, is_from_file=True) if is_file else row)
+        size += len(row.json) + len(row.chat or "")
         if len(rows) > MOST_ROWS or size > LARGEST_FILE:
             raise BadInput(f"{where}: {TOO_MUCH}")
+    if is_file and rows and (word := _total_in(rows[-1])):
+        findings.warnings.append(
+            f"{rows[-1].where}: the last row begins with {word!r}, and is read as data. "
+            "Delete it if it only sums up the others."
+        )
+    rows = logs.rated(rows, columns, findings)
+    if columns.needs_input and columns.needs_answer:
+        rows = _answered(rows, columns, findings)
     if not rows:
         raise BadInput(f"{source if is_file else split}: there are no rows")
     return rows
+
+
+def _total_in(row: Row) -> str | None:
+    """Return the row's first text, if that is a word such as "Total"."""
+    first = next(filter(None, map(text_in, row.cells.values())), "")
+    return first if fold(first).rstrip(": ") in TOTALS else None
+
+
+def _answered(rows: list[Row], columns: Columns, findings: Findings) -> list[Row]:
+    """Return the rows that can be scored. Only those of a rated log may lack an answer."""
+    for row in rows:
+        if row.answer is None and not row.logged:
+            try:
+                name = _column(row.cells, "answer", columns, needed=True)
+            except BadInput as error:
+                raise BadInput(f"{row.where}: {error}") from error
+            raise BadInput(f"{row.where}: the row has no answer: {name!r} is empty")
+    kept = [row for row in rows if not is_unanswerable(row)]
+    if len(kept) < len(rows):
+        findings.warnings.append(
+            f"{next(filter(is_unanswerable, rows)).where}: a question with no answer in its text "
+            f"cannot be scored. Left out: {count(len(rows) - len(kept), 'such row')}."
+        )
+    return kept
 
 
 def _for_an_evaluator(
@@ -85,52 +115,68 @@ def _for_a_model(where: str, value: Any, columns: Columns, folder: Path) -> Row:
     image_column = _column(value, "image", columns, needed=False)
     images = value[image_column] if image_column else None
     cells = json.loads(json_of({name: v for name, v in value.items() if name != image_column}))
-    input_column = _column(cells, "input", columns, needed=not images)
-    given = cells[input_column] if input_column else None
+    # An image can be the whole input, and an instruction beside it is then context.
+    is_image_alone = images and not columns.input and not columns.find("input", cells, GENERAL)
+    input_column = None if is_image_alone else _column(cells, "input", columns, needed=not images)
+    given, reply = cells[input_column] if input_column else None, None
     if isinstance(given, list) and given:
-        chat = _chat(cells, chats.chat_of(given, folder), columns)
+        chat = chats.chat_of(given, folder)
+        reply = _last_reply(cells, chat, columns)
     elif images:
         chat = [message("user", text_in(given) or "")]
-    elif text_in(given or None) is None and given != 0:
-        raise BadInput(f"the row has no input: {input_column!r} is empty")
-    else:
+    elif text_in(given or None) is not None or given == 0:
         return _row(where, cells, columns)
+    elif (other := named([INSTEAD_OF_INPUT], cells)) and (text := text_in(cells[other])):
+        return _row(where, cells, columns).with_input(text, None, [other], bare="")
+    else:
+        raise BadInput(f"the row has no input: {input_column!r} is empty")
     chat = chats.with_images(chat, images, folder) if images else chat
     lines = (
         [f"{turn['role']}: {text_of(turn)}" for turn in chat] if chat[1:] else map(text_of, chat)
     )
     cells[input_column or "input"] = "\n".join(lines)
-    return _row(where, cells, columns, json_of(chat))
+    row = replace(_row(where, cells, columns), chat=json_of(chat), last_reply=reply)
+    return row.with_parts({image_column: "images"})
 
 
-def _chat(cells: dict[str, Any], chat: list[Message], columns: Columns) -> list[Message]:
-    """Return the messages to send. A last reply is the answer, unless a column has one."""
-    if chat[-1]["role"] == "assistant":
-        answer = text_of(chat.pop())
-        if not columns.find("answer", cells):
-            cells["answer"] = answer
+def _last_reply(cells: dict[str, Any], chat: list[Message], columns: Columns) -> str | None:
+    """Take a last reply off the chat, and return it. It is the answer, unless a column has one."""
+    reply = text_of(chat.pop()) if chat[-1]["role"] == "assistant" else None
+    if reply is not None and not columns.find("answer", cells, GENERAL):
+        cells["answer"] = reply
     if not chat or chat[-1]["role"] != "user":
         raise BadInput("the messages must end with the user's, or with one reply to it")
-    return chat
+    return reply
 
 
-def _row(where: str, cells: dict[str, Any], columns: Columns, chat: str | None = None) -> Row:
+def _row(where: str, cells: dict[str, Any], columns: Columns) -> Row:
     text = _bounded(json_of(cells))
     input_column = _column(cells, "input", columns, needed=False)
+    names = logs.beside_the_reply(cells, columns)
     # It must be known wherever there is one, so that no placeholder can give it to the model.
-    at_risk = columns.needs_input and bool(columns.find("answer", cells))
-    answer_column = _column(cells, "answer", columns, needed=columns.needs_answer or at_risk)
+    at_risk = columns.needs_input and bool(columns.find("answer", names, GENERAL))
+    is_needed = at_risk or (columns.needs_answer and bool(columns.find("answer", names)))
+    answer_column = _column(names, "answer", columns, needed=is_needed)
     input, answer = (text_in(cells.get(name or "")) for name in (input_column, answer_column))
-    if columns.needs_answer and answer is None:
-        raise BadInput(f"the row has no answer: {answer_column!r} is empty")
-    names = _folded(tuple(cells))
-    marks = (name for name in cells if fold(name) in _HARD) if names & _HARD.keys() else ()
-    hard = any(fold(as_text(cells[name])) in _HARD[fold(name)] for name in marks)
-    answer = answer and answer.strip()
-    return Row(where, text, input or text, names, input_column, answer, answer_column, hard, chat)
+    marks = {name: key(name) for name in cells if key(name) in _MARKS}
+    set_ = {mark for name, mark in marks.items() if fold(as_text(cells[name])) in _MARKS[mark]}
+    row = Row(
+        where,
+        text,
+        input or text,
+        _folded(tuple(cells)),
+        input_column,
+        answer and answer.strip(),
+        answer_column,
+        hard=bool(set_ & HARD.keys()),
+        must_pass=bool(set_ & MUST_PASS.keys()),
+    )
+    return row.with_parts(
+        {name: "hard rows" if mark in HARD else "must-pass rows" for name, mark in marks.items()}
+    )
 
 
-def _column(row: Mapping[str, object], role: str, columns: Columns, *, needed: bool) -> str | None:
+def _column(row: Collection[str], role: str, columns: Columns, *, needed: bool) -> str | None:
     """Return the row's column for a role. Raise if one is needed and none or two fit."""
     found = columns.find(role, row)
     if len(found) == 1:

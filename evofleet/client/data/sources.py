@@ -10,23 +10,26 @@ from evofleet.client.data.columns import Columns
 from evofleet.client.data.csv_reader import read_delimited
 from evofleet.client.data.files import LARGEST_FILE, MOST_ROWS, read_bytes
 from evofleet.client.data.json_rows import read_json
+from evofleet.client.data.row import Findings
 from evofleet.pipelines.data.examples import Split
 from evofleet.pipelines.errors import BadInput, BadOption
 
 TOO_MUCH = f"a set holds at most {MOST_ROWS:,} rows and {LARGEST_FILE >> 20} MB"
 
 
-def values_in(split: Split, source: object, columns: Columns) -> Iterator[tuple[str, object]]:
+def values_in(
+    split: Split, source: object, columns: Columns, findings: Findings
+) -> Iterator[tuple[str, object]]:
     """Yield each row as it was given, with its place."""
     if isinstance(source, str | os.PathLike):
-        return _in_file(Path(source), columns)
+        return _in_file(Path(source), columns, findings)
     return ((f"{split}[{index}]", value) for index, value in enumerate(_records(split, source)))
 
 
-def _in_file(path: Path, columns: Columns) -> Iterator[tuple[str, object]]:
+def _in_file(path: Path, columns: Columns, findings: Findings) -> Iterator[tuple[str, object]]:
     match path.suffix.lower():
         case ".csv" | ".tsv" | ".tab" | ".txt":
-            return read_delimited(path, columns)
+            return read_delimited(path, columns, findings)
         case ".xlsx" | ".xlsm":
             from evofleet.client.data.excel import read_workbook  # openpyxl is slow to import
 
@@ -35,7 +38,7 @@ def _in_file(path: Path, columns: Columns) -> Iterator[tuple[str, object]]:
             return ((f"{path}, row {n}", row) for n, row in enumerate(_parquet(path), 1))
         case ".xls" | ".ods" | ".numbers" | ".gz" | ".zip":
             raise BadInput(f"{path}: save it as CSV, TSV, xlsx, JSON, JSONL or Parquet")
-    return read_json(path)
+    return read_json(path, columns.encoding)
 
 
 def _parquet(path: Path) -> Iterator[object]:

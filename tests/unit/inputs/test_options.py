@@ -26,7 +26,7 @@ def plan(**options):
     [
         ({"max_eval": 5}, "max_eval: no such option; did you mean max_evals"),
         ({"max_evals": 0}, "max_evals: must be greater than or equal to 1"),
-        ({"max_evals": 20}, "max_evals: 20 cannot pay for the seed and one child, which take 35"),
+        ({"max_evals": 20}, "max_evals: 20 cannot pay for the seed and one child, which take 37"),
         ({"max_cost": float("nan")}, "max_cost: must be a finite number"),
         ({"target": 80}, "target: must be from 0 to 1"),
         ({"prompt": " "}, "prompt: is empty"),
@@ -61,7 +61,7 @@ def plan(**options):
         ({"scoring_fn": "accuracy"}, "scoring_fn: label gives only score, tokens"),
         ({"scoring_fn": "score,tokens=few"}, "scoring_fn: each weight must be a finite number"),
         ({"validators": [lambda: 1]}, r"validators: must take one argument, \(text\)"),
-        ({"rung_tolerances": [0.1, 0.2]}, "the run has 1 val rung, of 10 rows"),
+        ({"rung_tolerances": [0.1, 0.2]}, "the run has 1 val rung, of 11 rows"),
         ({"keep": "most"}, "keep: must be all, best or a number"),
         ({"ladder": "steep"}, "ladder: must be 'balanced', 'conservative'"),
         ({"gate": "sequential", "rungs": [5]}, 'without gate set to "parent" or "halving"'),
@@ -75,7 +75,7 @@ def plan(**options):
         ({"judge": "qa", "judge_rate": 0}, "judge_rate: must be greater than 0"),
         ({"rubric": " "}, "rubric: is empty"),
         ({"staged": True, "task_params": {"temperature": 0}}, "task_params: fixes the temp"),
-        ({"staged": True, "max_evals": 40}, "one child in each stage, which take 67"),
+        ({"staged": True, "max_evals": 40}, "one child in each stage, which take 70"),
         ({"name": "../up"}, "name: must be at most 64 letters"),
     ],
 )
@@ -122,7 +122,8 @@ def test_an_option_that_selects_the_fixed_ladder_says_so():
 
 def test_what_was_decided_for_the_user_is_said():
     assert list(plan(prompt="Route it for {team}.").started.notes) == [
-        "No val set was given, so train was split: 10 rows to learn from and 10 to select on.",
+        "Columns: input 'input'; answer 'answer'.",
+        "No val set was given, so train was split: 9 rows to learn from and 11 to select on.",
         "No column fills the placeholder {team}, so it is sent as written.",
         "The metric is label, because the answers are 2 repeated labels.",
         "No budget was given, so max_evals is 20,000.",
@@ -165,8 +166,8 @@ def test_two_lambdas_stay_two():
 
 def test_a_split_keeps_repeated_rows_on_one_side_and_an_overlap_is_reported():
     train, val = plan(train=ROWS * 3).started.warnings  # of the copies, and of no overlap
-    assert train.startswith("The 30 train rows have only 10 different inputs.")
-    assert val.startswith("The 30 val rows have only 10 different inputs.")
+    assert train.startswith("The 27 train rows have only 9 different inputs.")
+    assert val.startswith("The 33 val rows have only 11 different inputs.")
     assert (
         "5 of the val rows have an input that is also in train"
         in plan(val=ROWS[:5]).started.warnings[0]

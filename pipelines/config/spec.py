@@ -424,6 +424,9 @@ class Scoring(Record):
     weights: dict[str, float] = Field(default_factory=lambda: {SCORE: 1.0})
     timeout: Seconds = 60
     rollout: Annotated[str, Since(2)] = ""  # the name of one that replaces the kind's own
+    # A metric of the whole set, such as macro_f1, over the labels that `name` finds in the replies.
+    set_metric: Annotated[str, Since(2)] = ""
+    class_shares: Annotated[dict[str, float], Since(2)] = Field(default_factory=dict)  # of val
 
     @property
     def traits(self) -> ScoringTraits:
@@ -457,7 +460,7 @@ class Scoring(Record):
         """The metric's name for people, with what candidates are ranked by."""
         terms = (name if w == 1 else f"{w:g} * {name}" for name, w in self.weights.items())
         ranking = self.function or " + ".join(terms).replace("+ -", "- ")
-        return self.name if self.is_plain else f"{self.name}, ranked by {ranking}"
+        return (self.set_metric or self.name) if self.is_plain else f"{self.name}, ranked by {ranking}"
 
 
 class Sizes(Record):
@@ -496,6 +499,7 @@ class Spec(Record):
     one_problem: bool = False  # single-instance mode: no data, and each row is a sample
     measuring: bool = False  # a score-only run: the seeds on val, without the cache
     plugins: dict[str, str] = Field(default_factory=dict)  # where users' strategies are, by name
+    classes: Annotated[tuple[str, ...], Since(2)] = ()  # where the answers are labels
     must_pass: Annotated[tuple[str, ...], Since(2)] = ()  # the ids of such rows, in train and val
     limits: Limits = Limits()
     search: Search = Search()
@@ -510,6 +514,12 @@ class Spec(Record):
     def is_score_only(self) -> bool:
         """Whether the run only scores its seeds on val, and searches for nothing."""
         return self.measuring
+
+    @property
+    def predicts_classes(self) -> bool:
+        """Whether each outcome holds the one class that the task model's reply states."""
+        has_one_reply = not self.scoring.is_evaluator and self.evaluating.samples == 1
+        return bool(self.classes) and has_one_reply
 
     @property
     def model_names(self) -> dict[str, str]:

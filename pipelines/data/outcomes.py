@@ -17,6 +17,9 @@ class Outcome(Record):
     refused: Annotated[bool, Since(2)] = False  # the provider rejects this request every time
     retry: Annotated[int, Since(2)] = 0  # which retry after an outage gave it
     copy_of: Annotated[str | None, Since(2)] = None  # as in the row's `Example`
+    label: Annotated[str, Since(2)] = ""  # the row's class, where the answers are labels
+    predicted: Annotated[str, Since(2)] = ""  # the class that the reply states, if any
+    credit: Annotated[float | None, Since(2)] = None  # its score towards a set-level metric
 
     def is_due(self, retry: int) -> bool:
         """Return whether it met an outage, so that this retry of its row may replace it."""

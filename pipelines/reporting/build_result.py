@@ -4,9 +4,11 @@ from collections import Counter
 
 from evofleet.pipelines.data.examples import first_rows
 from evofleet.pipelines.reporting import scorecards
+from evofleet.pipelines.reporting.classes import classes_of, much_worse
 from evofleet.pipelines.reporting.gain import gain_of
-from evofleet.pipelines.reporting.result_warnings import warnings_of
+from evofleet.pipelines.reporting.result_warnings import of_seeds_must_pass, warnings_of
 from evofleet.pipelines.reporting.schemas.result import (
+    Prompt,
     Result,
     Rung,
     Spend,
@@ -14,7 +16,7 @@ from evofleet.pipelines.reporting.schemas.result import (
     Status,
     StrategyRecord,
 )
-from evofleet.pipelines.state.candidate_state import answered
+from evofleet.pipelines.state.candidate_state import CandidateState, answered
 from evofleet.pipelines.state.run_state import RunState
 from evofleet.pipelines.state.usage import UsageCounters
 
@@ -42,7 +44,7 @@ def status_of(run: str, status: State, state: RunState, usage: UsageCounters) ->
         spend=spend_of(usage),
         limits=spec.limits,
         notes=list(state.lifecycle.notes),
-        warnings=state.lifecycle.warnings,
+        warnings=[*state.lifecycle.warnings, *of_seeds_must_pass(state)],
         error=state.lifecycle.halted and state.lifecycle.halted.error,
     )
 
@@ -55,14 +57,21 @@ def result_of(run: str, status: State, state: RunState, usage: UsageCounters) ->
     # Only an unbroken prefix counts: slow rows are often the hard ones.
     test = first_rows("test", min(seed.prefix["test"], best.prefix["test"]))
     text_frontier, temperature_frontier = scorecards.stage_frontiers(state)
+    splits = {"val": answered(scorecards.val_rows(best), seed, best), "test": answered(test, seed, best)}
+
+    def prompt_of(candidate: CandidateState) -> Prompt:
+        has_classes = state.spec.predicts_classes
+        table = classes_of(candidate, splits["test"] or splits["val"]) if has_classes else None
+        return scorecards.prompt_of(state, candidate, test).model_copy(update={"classes": table})
+
     return Result(
         run=run,
         status=status,
         stop_reason=state.lifecycle.selected and state.lifecycle.selected.reason,
         stop_detail=state.lifecycle.selected.detail if state.lifecycle.selected else "",
         metric=state.spec.scoring.title,
-        best=scorecards.prompt_of(state, best, test),
-        seed=scorecards.prompt_of(state, seed, test),
+        best=prompt_of(best),
+        seed=prompt_of(seed),
         gain=gain_of(state, seed, best, test),
         spend=spend_of(usage),
         frontier=scorecards.frontier_of(state, state.archive),
@@ -72,7 +81,7 @@ def result_of(run: str, status: State, state: RunState, usage: UsageCounters) ->
         temperature_frontier=temperature_frontier,
         strategies=_strategies(state),
         notes=list(state.lifecycle.notes),
-        warnings=[*state.lifecycle.warnings, *warnings_of(state, best, len(test))],
+        warnings=[*state.lifecycle.warnings, *warnings_of(state, best, len(test)), *much_worse(seed, best, splits, state.observed_range)],
         error=state.lifecycle.halted and state.lifecycle.halted.error,
     )
 

@@ -1,8 +1,9 @@
 """Figures in words, so that the terminal and the web pages say the same."""
 
 from evofleet.pipelines.reporting.schemas.report import MOST_REPEATS, Health, Report
-from evofleet.pipelines.reporting.schemas.result import Gain, Prompt, Result, Score, Status
+from evofleet.pipelines.reporting.schemas.result import Classes, ClassFigures, Gain, Prompt, Result, Score, Status
 
+CLASS_COLUMNS = ("rows", "precision", "recall", "F1", "most often taken for")
 _STOPS = {
     "target": "it reached the target",
     "perfect": "every val row is right",
@@ -74,6 +75,22 @@ def serving_text(result: Result) -> str | None:
     if result.best.id == result.seed.id:
         return f"1,000 calls take {seed}."
     return f"1,000 calls take {seed} with the seed, and {best} with the best."
+
+
+def class_lines(seed: Classes, best: Classes) -> list[tuple[str, ...]]:
+    """Return each class's label and `CLASS_COLUMNS`, the best's weakest class first."""
+    before = {each.label: each for each in seed.figures}
+
+    def line(own: ClassFigures) -> tuple[str, ...]:
+        old = before.get(own.label)
+        pairs = ((getattr(old, name, 0), getattr(own, name)) for name in ("precision", "recall", "f1"))
+        figures = (f"{a:.2f}" if a == b else f"{a:.2f} to {b:.2f}" for a, b in pairs)
+        wrong = {k: n for k, n in best.confusion.get(own.label, {}).items() if k != own.label}
+        top = max(wrong, key=wrong.__getitem__, default=None)
+        mistake = "" if top is None else f"{top or 'no label'} ({wrong[top]})"
+        return own.label, f"{own.rows:,}", *figures, mistake
+
+    return [line(each) for each in sorted(best.figures, key=lambda each: each.f1)]
 
 
 def headline(run: Result | Status) -> str:

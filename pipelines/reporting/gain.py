@@ -11,7 +11,7 @@ from evofleet.pipelines.reporting.scorecards import failure_score, noise_of, val
 from evofleet.pipelines.state.candidate_state import CandidateState, answered
 from evofleet.pipelines.state.population import Population
 from evofleet.pipelines.state.run_state import RunState
-from evofleet.pipelines.stats import intervals, power, selection
+from evofleet.pipelines.stats import intervals, power, selection, set_metrics
 from evofleet.pipelines.stats.intervals import PLAIN, Tails
 from evofleet.pipelines.stats.paired import Comparison, compare
 from evofleet.pipelines.stats.score_range import ROUNDING
@@ -94,7 +94,12 @@ def gain_on(
         failure_score=failure_score(state.score_range, seed, best),
     )
     mean, (comparisons, tails) = pair.mean, correction
-    if best is seed or state.is_deterministic:
+    if (metric := state.archive.set_metric) and best is not seed:
+        mean = state.archive.score_on(best, rows) - state.archive.score_on(seed, rows)
+        sides = [[each.outcomes[row] for row in rows] for each in (best, seed)]
+        centre, error = set_metrics.estimate(metric, sides)
+        low, high = set_metrics.interval(mean, centre, error, -1, tails)
+    elif best is seed or state.is_deterministic:
         low, high, error, comparisons = (
             mean,
             mean,

@@ -19,6 +19,7 @@ _FAULTS = {
 
 def warnings_of(state: RunState, best: CandidateState, tested: int) -> Iterator[str]:
     """Yield a result's warnings. `tested` is the number of test rows that were scored."""
+    yield from of_seeds_must_pass(state)
     yield from _about_best(state, best)
     if state.spec.one_problem and state.spec.sizes.val == 1 and not state.is_deterministic:
         yield "The evaluator gave one text different scores. Set samples, so that luck cannot win."
@@ -32,6 +33,18 @@ def warnings_of(state: RunState, best: CandidateState, tested: int) -> Iterator[
     yield from _about_proposals(state.proposals)
     if state.lifecycle.halted and state.lifecycle.halted.state == "finished":
         yield from _unfinished_work(state, tested)
+
+
+def of_seeds_must_pass(state: RunState) -> Iterator[str]:
+    """Yield a warning if every seed fails a must-pass row, as soon as that is known."""
+    seeds, rows = state.population.seeds, state.spec.must_pass
+    if any(seed.missing(rows) for seed in seeds):
+        return
+    if fewest := min(map(state.archive.unmet, seeds), default=0):
+        yield (
+            f"The seed fails {fewest:,} of {count(len(rows), 'must-pass row')}. A prompt that fails "
+            "fewer is preferred, even if it scores lower."
+        )
 
 
 def of_failures(evaluations: EvaluationStats) -> Iterator[str]:
@@ -77,6 +90,8 @@ def _unfinished_work(state: RunState, tested: int) -> Iterator[str]:
 
 def _about_best(state: RunState, best: CandidateState) -> Iterator[str]:
     """Yield the warnings about the best candidate's score and text."""
+    if unmet := state.archive.unmet(best):
+        yield f"No prompt has passed every must-pass row. The best still fails {unmet:,}."
     if (evaluated := best.prefix["val"]) < (val := state.spec.sizes.val):
         yield (
             f"The best prompt was scored on only {evaluated:,} of the {val:,} val rows, as "

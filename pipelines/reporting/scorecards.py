@@ -10,7 +10,7 @@ from evofleet.pipelines.reporting.schemas.result import FrontierPrompt, GridProm
 from evofleet.pipelines.state.archive import Archive
 from evofleet.pipelines.state.candidate_state import CandidateState, answered
 from evofleet.pipelines.state.run_state import RunState
-from evofleet.pipelines.stats import intervals
+from evofleet.pipelines.stats import intervals, set_metrics
 from evofleet.pipelines.stats.score_range import ROUNDING, ScoreRange
 from evofleet.pipelines.strategies import TEMPERATURE
 
@@ -47,6 +47,7 @@ def prompt_of(state: RunState, candidate: CandidateState, test: Sequence[str] = 
         val=val_score(state, candidate),
         test=score_on(state, candidate, test, of=state.spec.sizes.test),
         objectives=means,
+        must_pass_failures=state.archive.unmet(candidate),
         tokens_per_1000=round(1000 * usage.get("tokens", 0)) or None,
         cost_per_1000=round(1000 * usage["cost"], 9) if "cost" in usage else None,
     )
@@ -119,6 +120,7 @@ def compressed(state: RunState) -> Prompt | None:
         candidate
         for candidate in _best_first(state.archive, archive.candidates)
         if archive.quality(candidate) >= floor
+        and archive.unmet(candidate) <= archive.unmet(archive.best)
         and candidate.content.tokens <= options.compress_tokens
     ]
     shortest = min(fitting, key=lambda candidate: candidate.content.length, default=None)
@@ -133,7 +135,7 @@ def _best_first(archive: Archive, candidates: list[CandidateState]) -> list[Cand
 def score_on(
     state: RunState, candidate: CandidateState, rows: Sequence[str], of: int
 ) -> Score | None:
-    """Return a candidate's mean on `rows` with its interval, or None if no row was answered.
+    """Return a candidate's score on `rows` with its interval, or None if no row was answered.
 
     `of` is the size of the whole split, from which the missing rows are counted.
     """
@@ -147,7 +149,11 @@ def score_on(
     )
     scores = [lowest if each.score is None else each.score for each in outcomes]
     sizes = Counter(candidate.outcomes[row].copy_of or row for row in counted).values()
-    if state.is_deterministic:
+    value = fmean(scores)
+    if metric := state.archive.set_metric:
+        value = state.archive.score_on(candidate, counted)
+        low, high = set_metrics.interval(value, *set_metrics.estimate(metric, [outcomes]), 0)
+    elif state.is_deterministic:
         low = high = scores[0]
     elif state.spec.one_problem and len(scores) > 1 and not _is_pass_or_fail(scores):
         low, high = intervals.repeats_interval(scores, noise_of({candidate: scores}))
@@ -155,7 +161,7 @@ def score_on(
         extremes = intervals.extremes_of([*scores, *_scores_of(*pair)])
         low, high = intervals.mean_interval(scores, extremes, intervals.effective_rows(sizes))
     return Score(
-        score=fmean(scores),
+        score=value,
         n=len(sizes),
         low=low,
         high=high,

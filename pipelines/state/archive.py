@@ -1,25 +1,27 @@
 """The candidates that were scored on all of val, and the frontiers and the grid among them."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from itertools import chain, compress
 from math import inf
 from operator import eq
 from statistics import fmean
 
 from evofleet.pipelines.data.examples import split_of
+from evofleet.pipelines.data.outcomes import Outcome
 from evofleet.pipelines.state.candidate_state import CandidateState, answered
 from evofleet.pipelines.state.diversity_grid import Cell
 from evofleet.pipelines.state.ties import cheapest_equal
 from evofleet.pipelines.stats.paired import compare
 from evofleet.pipelines.stats.score_range import ROUNDING, ScoreRange
+from evofleet.pipelines.stats.set_metrics import SetMetric, confusion_of
 
 ELITES = 32  # kept for each island
 _TIE_POOL = 8  # of the best, among which a cheaper equal is sought
 
 
 class Archive:
-    """An index of the fully scored candidates, by their mean on val."""
+    """An index of the fully scored candidates, by their score on val."""
 
     def __init__(self) -> None:
         self.rows: tuple[str, ...] = ()
@@ -29,6 +31,8 @@ class Archive:
         self.room = ELITES
         self.prefers_cheaper = False
         self.target: float | None = None
+        self.set_metric: SetMetric | None = None
+        self.must_pass: Callable[[Mapping[str, Outcome]], list[str]] = lambda outcomes: []
         # The seeds, the best few, the grid and the length frontier. Decisions read only these,
         # and so take no longer as the archive grows.
         self.elites: list[CandidateState] = []
@@ -54,19 +58,29 @@ class Archive:
         self._ranked_at_low = self.score_range.low
         ranked = sorted(field, key=self._rank, reverse=True)
         before, part = self.best, self.part(field)
-        self.best = self._cheapest_equal(self._winner(ranked), ranked[:_TIE_POOL])
+        fit = [each for each in ranked if self.unmet(each) == self.unmet(ranked[0])]
+        self.best = self._cheapest_equal(self._winner(fit), fit[:_TIE_POOL])
         kept = {self.best, *ranked[: self.room], *part.length_frontier(), *part.grid().values()}
         self.elites = [each for each in field if each.is_seed or each in kept]
-        return before is None or self.quality(self.best) > self.quality(before)
+        return before is None or self._rank(self.best)[:2] > self._rank(before)[:2]
+
+    def unmet(self, candidate: CandidateState) -> int:
+        """Count the must-pass rows that it has not passed. Fewer beats any score."""
+        return len(self.must_pass(candidate.outcomes))
 
     def quality(self, candidate: CandidateState) -> float:
-        """Return its mean over val. A scorer's failure is the lowest score, a provider's none."""
+        """Return its score on val. A scorer's failure is the lowest score, a provider's none."""
         known, low = self._qualities.get(candidate.id), self.score_range.low
         if known is None or known[0] != low:
-            scores = self.score_range.values(candidate.outcomes, answered(self.rows, candidate))
-            known = low, fmean(scores or [low])
+            known = low, self.score_on(candidate, answered(self.rows, candidate))
             self._qualities[candidate.id] = known
         return known[1]
+
+    def score_on(self, candidate: CandidateState, rows: Iterable[str]) -> float:
+        """Return its set-level metric on these rows, or else its mean."""
+        if self.set_metric:
+            return self.set_metric.score(confusion_of(candidate.outcomes, rows))
+        return fmean(self.score_range.values(candidate.outcomes, rows) or [self.score_range.low])
 
     def ceiling(self, candidate: CandidateState) -> float:
         """Return the quality that it would have with the highest score on each unanswered row."""
@@ -107,6 +121,7 @@ class Archive:
         """Return an archive of these alone, for the frontiers among them."""
         part = Archive()
         part.rows, part.score_range, part.candidates = self.rows, self.score_range, list(candidates)
+        part.set_metric, part.must_pass = self.set_metric, self.must_pass
         part._qualities, part._scores = self._qualities, self._scores
         return part
 
@@ -148,6 +163,9 @@ class Archive:
             return self._rank(candidate) > self._rank(rival)
         if 2 * len(gaps - theirs) >= len(self.rows) - len(theirs):
             return False
+        if self.set_metric:
+            shared = answered(self.rows, candidate, rival)
+            return self.score_on(candidate, shared) > self.score_on(rival, shared)
         low = self.score_range.low
         return compare(candidate.outcomes, rival.outcomes, self.rows, failure_score=low).total > 0
 
@@ -155,8 +173,9 @@ class Archive:
         """Return the val rows that the provider has not answered for it."""
         return {row for row in candidate.unanswered if split_of(row) == "val"}
 
-    def _rank(self, candidate: CandidateState) -> tuple[float, int, bool, int]:
-        """Order by quality. A tie goes to fewer failures, then a seed, then the shorter text."""
+    def _rank(self, candidate: CandidateState) -> tuple[int, float, int, bool, int]:
+        """Order by must-pass rows and quality, then by fewer failures, a seed, a shorter text."""
         rows = self.rows if candidate.failed else ()
         failures = sum(candidate.outcomes[row].fault == "scorer" for row in rows)
-        return self.quality(candidate), -failures, candidate.is_seed, -candidate.content.length
+        ties = -failures, candidate.is_seed, -candidate.content.length
+        return -self.unmet(candidate), self.quality(candidate), *ties

@@ -33,6 +33,7 @@ class TrainScore(Record):
     mean: float
     rows: int
     failed: int  # rows that fell short of the highest score
+    confusion: tuple[tuple[str, str, int], ...] = ()  # rows by expected and predicted label
 
 
 @Since(2)

@@ -94,7 +94,7 @@ class Decided(Record):
     against: str | None = None
     gain: float | None = None  # the mean paired difference on the rung
     # The scheduler prunes from the queue of `rung`: one that its cohort beat, or an overflow.
-    by: Literal["gate", "cohort", "queue"] = "gate"
+    by: Annotated[Literal["gate", "cohort", "queue", "must_pass"], Since(2, "must_pass")] = "gate"
 
 
 class Migrated(Record):

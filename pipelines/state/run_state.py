@@ -1,6 +1,7 @@
 """A run's log, folded into the views that the scheduler decides on and that reports describe."""
 
 from collections.abc import Iterable
+from functools import partial
 from typing import assert_never
 
 from evofleet.pipelines.config.spec import Spec
@@ -15,6 +16,7 @@ from evofleet.pipelines.state.lifecycle import Lifecycle
 from evofleet.pipelines.state.population import Population
 from evofleet.pipelines.state.progress import Point, Progress, Snapshot
 from evofleet.pipelines.state.proposal_stats import ProposalStats
+from evofleet.pipelines.stats import must_pass, set_metrics
 from evofleet.pipelines.stats.score_range import ScoreRange
 
 
@@ -144,7 +146,10 @@ class RunState:
                 self.lifecycle.reopened_after_test = True
         self.archive.rows = first_rows("val", spec.sizes.val)
         self.archive.room = ELITES * spec.search.islands
-        self.archive.prefers_cheaper = spec.ladder.is_sequential
+        self.archive.set_metric = set_metrics.named(spec.scoring.set_metric)
+        self.archive.must_pass = partial(must_pass.unmet, spec=spec)
+        # A tie is judged by row scores, which only approximate a set-level metric.
+        self.archive.prefers_cheaper = spec.ladder.is_sequential and not self.archive.set_metric
         self.archive.target = spec.limits.target
         self.jobs.exhausted.clear()
         self.proposals.longest_request = None  # a resumed run's server may take more

@@ -6,7 +6,7 @@ Rung 0 is a minibatch of train rows. The rungs above it are growing prefixes of 
 from collections.abc import Collection, Sequence
 from itertools import chain, islice
 
-from evofleet.pipelines.config.spec import Sizes
+from evofleet.pipelines.config.spec import Sizes, Spec
 from evofleet.pipelines.data.candidates import CandidateRecord
 from evofleet.pipelines.data.examples import first_rows, row_id
 
@@ -14,6 +14,11 @@ from evofleet.pipelines.data.examples import first_rows, row_id
 def rung_rows(record: CandidateRecord, rung: int, sizes: Sizes) -> tuple[str, ...]:
     """Return a candidate's rows on a rung: its own minibatch on rung 0, or a prefix of val."""
     return record.minibatch if rung == 0 else first_rows("val", sizes.rungs[rung - 1])
+
+
+def with_must_pass(minibatch: Sequence[str], spec: Spec) -> tuple[str, ...]:
+    """Return a candidate's first rows: all that must pass, and its window on train."""
+    return tuple(dict.fromkeys([*spec.must_pass, *minibatch]))
 
 
 def hard_places(sizes: Sizes) -> int:

@@ -71,11 +71,13 @@ def compare(
     rows: Iterable[str],
     *,
     failure_score: float | None,
+    credits: bool = True,
 ) -> Comparison:
     """Pair two candidates' outcomes on those of `rows` that both have one for.
 
     A row that the provider failed on is no score, and counts for neither side. One that the scorer
-    failed on counts as `failure_score`, or is left out where that is None.
+    failed on counts as `failure_score`, or is left out where that is None. Under a set-level
+    metric a row counts as its credit, unless `credits` is off.
     """
     places: dict[str, int] = {}  # of each input's entry
     paired: list[str] = []
@@ -86,7 +88,8 @@ def compare(
         if row not in own or row not in rival:
             pending += 1
             continue
-        first, second = _value(own[row], failure_score), _value(rival[row], failure_score)
+        first = _value(own[row], failure_score, credits)
+        second = _value(rival[row], failure_score, credits)
         if first is None or second is None:
             continue
         place = places.setdefault(own[row].copy_of or row, len(paired))
@@ -102,5 +105,7 @@ def compare(
     return Comparison(paired, *scores, pending, sizes)
 
 
-def _value(outcome: Outcome, failure_score: float | None) -> float | None:
+def _value(outcome: Outcome, failure_score: float | None, credits: bool) -> float | None:
+    if credits and outcome.credit is not None:
+        return outcome.credit
     return failure_score if outcome.fault == "scorer" else outcome.score

@@ -32,7 +32,7 @@ class Stop(NamedTuple):
 
 def goal_reached(state: RunState) -> Stop | None:
     """Stop where the best candidate's score on all of val meets the target, or is perfect."""
-    if state.best is None:
+    if state.best is None or state.archive.unmet(state.best):
         return None
     quality, target = state.archive.quality(state.best), state.spec.limits.target
     if target is not None and quality >= target - ROUNDING:
@@ -54,6 +54,8 @@ def early_winner(state: RunState) -> CandidateState | None:
         TUNING.early_win_rows, ceil((1 - TUNING.early_win_skipped * bias) * spec.sizes.val)
     )
     for candidate in (*state.population.measuring.values(), *state.population.queued.values()):
+        if state.archive.unmet(candidate):
+            continue
         if len(rows := answered(first_rows("val", candidate.prefix["val"]), candidate)) >= fewest:
             scores = state.score_range.values(candidate.outcomes, rows)
             inputs = len({candidate.outcomes[row].copy_of or row for row in rows})
@@ -72,7 +74,8 @@ def out_of_rounds(spec: Spec, proposals: ProposalStats) -> Stop | None:
 
 def out_of_budget(budget: Budget, children: int) -> Stop | None:
     """Stop where a limit rules out one more proposal with this many children."""
-    rows = (1 + children) * budget.state.spec.sizes.minibatch
+    spec = budget.state.spec
+    rows = (1 + children) * spec.sizes.minibatch + children * len(spec.must_pass)
     limit = budget.lacks(rows, "search", reflections=1)
     return Stop(limit) if limit else None
 

@@ -1,7 +1,7 @@
 """What the evidence says of earlier edits, for reflection to learn from.
 
 A score is a mean over train and val, which tells reflection nothing of any val row. The rows that
-are named are from train.
+are named are from train, or must pass.
 """
 
 from collections.abc import Collection
@@ -13,6 +13,7 @@ from evofleet.pipelines.state.candidate_state import CandidateState
 from evofleet.pipelines.state.jobs import Attempt
 from evofleet.pipelines.state.log_entries import Refused
 from evofleet.pipelines.state.run_state import RunState
+from evofleet.pipelines.stats.must_pass import unmet
 from evofleet.pipelines.stats.paired import compare
 from evofleet.schedulers.constants import TUNING
 
@@ -55,7 +56,7 @@ def attempt(
     """Describe a candidate's edit, and how it did against `rival`."""
     known = islice(child.outcomes, TUNING.latest_train_rows)
     rows = [row for row in known if split_of(row) != "test"]
-    pair = compare(child.outcomes, rival.outcomes, rows, failure_score=state.score_range.low)
+    pair = compare(child.outcomes, rival.outcomes, rows, failure_score=state.score_range.low, credits=False)
     if not pair.count:
         return _unscored(child)
 
@@ -66,13 +67,16 @@ def attempt(
     # A metric's feedback on one lost row says little. An evaluator's may say that nothing ran.
     telling = pair.rows if state.spec.one_problem else pair.losses
     quotable = readable([*crashed, *(telling if state.spec.scoring.is_evaluator else ())])
+    allowed = {*unmet(rival.outcomes, state.spec), *child.missing(state.spec.must_pass)}
+    binding = [row for row in unmet(child.outcomes, state.spec) if row not in allowed]
+    broke, quotable = binding or readable(pair.losses), binding or quotable
     last = child.verdict
     return Attempt(
         strategy=child.strategy,
         change=child.record.change,
         fate="rejected" if last and (last.verdict, last.rung) == ("pruned", 0) else "kept",
         scores=(fmean(pair.own), fmean(pair.rival)),
-        broke=tuple(readable(pair.losses)[: TUNING.broken_rows]),
+        broke=tuple(broke[: TUNING.broken_rows]),
         rows=pair.count,
         crashes=len(crashed),
         worst=(child.id, quotable[0]) if quotable else None,

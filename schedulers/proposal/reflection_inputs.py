@@ -1,14 +1,17 @@
 """What a strategy reads: the parent's score and cases, a few-shot pool, and earlier edits."""
 
 from collections.abc import Sequence
+from math import log2
 from random import Random
 from statistics import fmean
 
-from evofleet.pipelines.data.examples import row_id
+from evofleet.pipelines.data.examples import row_id, split_of
+from evofleet.pipelines.data.outcomes import Outcome
 from evofleet.pipelines.state.candidate_state import CandidateState, answered
 from evofleet.pipelines.state.jobs import Overview, Proposal, TrainScore
 from evofleet.pipelines.state.run_state import RunState
-from evofleet.pipelines.state.rungs import hard_places, minibatch_rows
+from evofleet.pipelines.state.rungs import hard_places, minibatch_rows, with_must_pass
+from evofleet.pipelines.stats import must_pass, set_metrics
 from evofleet.pipelines.strategies import traits_of
 from evofleet.schedulers.constants import TUNING
 from evofleet.schedulers.proposal import lessons
@@ -30,13 +33,17 @@ def build_proposal(
     minibatch = parents[1].minibatch if is_edit else _minibatch(state, parents, minibatch_size)
     # With one train row, or one problem, there is nothing else to read.
     hidden = set() if set(parent.train_rows) <= set(minibatch) else set(minibatch)
+    hidden -= set(state.spec.must_pass)
     readable = [row for row in parent.train_rows[-TUNING.latest_train_rows :] if row not in hidden]
     failed, passed = _worst_first(state, parent, readable, rng)
+    score = _train_score(state, parent, failed, passed)
+    unmet = [row for row in must_pass.unmet(parent.outcomes, state.spec) if row in parent.outcomes]
+    failed = list(dict.fromkeys([*unmet, *failed]))
     worst = failed[: TUNING.most_failures]
     traces = (*worst, *passed[: max(TUNING.successes, TUNING.fewest_cases - len(worst))])
     known = failed[: TUNING.most_grouped_failures] if traits.reflects else worst
     overview = Overview(
-        score=_train_score(state, parent, failed, passed),
+        score=score,
         other_failures=tuple(known[len(worst) :]),
         summarised=TUNING.fewest_summarised_failures <= len(known) <= calls**2,
         lineage=lessons.of_lineage(state, parent, hidden) if traits.reflects else (),
@@ -59,7 +66,7 @@ def build_proposal(
         taken=taken,
         overview=overview if traits.calls_model or is_edit else None,
     )
-    return proposal, minibatch
+    return proposal, with_must_pass(minibatch, state.spec)
 
 
 def _minibatch(state: RunState, parents: Sequence[CandidateState], size: int) -> tuple[str, ...]:
@@ -87,7 +94,11 @@ def _train_score(
     state: RunState, parent: CandidateState, failed: list[str], passed: list[str]
 ) -> TrainScore | None:
     scores = state.score_range.values(parent.outcomes, [*failed, *passed])
-    return TrainScore(mean=fmean(scores), rows=len(scores), failed=len(failed)) if scores else None
+    if not scores:
+        return None
+    rows = [*failed, *passed] if state.spec.predicts_classes else []
+    confusion = sorted((*cell, n) for cell, n in set_metrics.confusion_of(parent.outcomes, rows).items())
+    return TrainScore(mean=fmean(scores), rows=len(scores), failed=len(failed), confusion=confusion)
 
 
 def _borrowed(
@@ -127,6 +138,7 @@ def _worst_first(
         return (
             hardness
             + TUNING.hard_row_bonus * (row in tagged)
+            + _stake(state, candidate.outcomes[row])
             - TUNING.repeat_penalty * state.proposals.reflected_on[row]
             + rng.random()
         )
@@ -142,10 +154,19 @@ def _worst_first(
     return failed, rows[len(failed) :]
 
 
+def _stake(state: RunState, outcome: Outcome) -> float:
+    """Return a bonus for the failures that cost a set-level metric most, as a rare class's do."""
+    if not (metric := state.archive.set_metric):
+        return 0
+    right = metric.credit((outcome.label, outcome.label), state.spec.scoring.class_shares)
+    return log2(1 + right - (outcome.credit or 0))
+
+
 def _few_shot_pool(
     train: int, traces: tuple[str, ...], minibatch: tuple[str, ...], rng: Random
 ) -> tuple[str, ...]:
     """Return train rows outside the minibatch, the parent's cases first, to learn from or show."""
     drawn = rng.sample(range(train), min(train, TUNING.few_shot_pool + len(minibatch)))
-    rows = dict.fromkeys([*traces, *(row_id("train", position) for position in drawn)])
+    cases = (row for row in traces if split_of(row) == "train")  # a must-pass row may be from val
+    rows = dict.fromkeys([*cases, *(row_id("train", position) for position in drawn)])
     return tuple(row for row in rows if row not in minibatch)[: TUNING.few_shot_pool] or tuple(rows)

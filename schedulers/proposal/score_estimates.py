@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from itertools import islice, takewhile
 
+from evofleet.pipelines.data.examples import split_of
 from evofleet.pipelines.state.archive import Archive
 from evofleet.pipelines.state.candidate_state import CandidateState
 from evofleet.pipelines.state.population import Population
@@ -48,9 +49,14 @@ class Estimates(dict[CandidateState, float]):
 
 
 def contenders(population: Population, archive: Archive) -> list[CandidateState]:
-    """Return the candidates that can be parents. None waits for its minibatch's stragglers."""
+    """Return the candidates that can be parents. None waits for its minibatch's stragglers.
+
+    They are those that fail the fewest must-pass rows.
+    """
     alive = (*archive.elites, *population.queued.values(), *population.measuring.values())
-    return [candidate for candidate in alive if _has_enough_rows(candidate)]
+    unmet = {each: archive.unmet(each) for each in alive if _has_enough_rows(each)}
+    fewest = min(unmet.values(), default=0)
+    return [each for each in unmet if unmet[each] == fewest]
 
 
 def leaders(
@@ -68,6 +74,6 @@ def leaders(
 
 
 def _has_enough_rows(candidate: CandidateState) -> bool:
-    size = len(candidate.minibatch)
+    size = sum(split_of(row) == "train" for row in candidate.minibatch)
     enough = max(TUNING.ready_share * size, min(TUNING.ready_rows, size))
     return candidate.scored > 0 and len(candidate.train_rows) >= enough

@@ -22,6 +22,8 @@ from evofleet.pipelines.text import well_formed
 from evofleet.workers.context import TaskContext
 from evofleet.workers.proposal.reflection_client import ReflectionClient
 
+_MUST_PASS = "This row must pass, whatever the score on the others. "
+
 
 async def load_brief(
     context: TaskContext,
@@ -106,9 +108,8 @@ async def _evaluated_cases(
     def case(row: Example) -> Case:
         outcome, trace = outcomes[row.id], traces[row.id]
         more = {"context": row.others, "info": json.loads(trace.info or "{}")}
-        return Case(
-            row.input, row.answer, trace.output, outcome.score, trace.full_feedback(outcome), **more
-        )
+        feedback = f"{_MUST_PASS * row.must_pass}{trace.full_feedback(outcome)}"
+        return Case(row.input, row.answer, trace.output, outcome.score, feedback, **more)
 
     return [(row, case(row)) for row in await reads.examples(run, rows)]
 

@@ -9,6 +9,7 @@ from evofleet.infra.store import reads
 from evofleet.infra.store.call_accounting import LeaseLost, OverBudget
 from evofleet.pipelines.data.examples import Example
 from evofleet.pipelines.data.outcomes import Outcome, Trace
+from evofleet.pipelines.scoring.classes import class_marks
 from evofleet.pipelines.state.log_entries import Scored
 from evofleet.pipelines.text import clip
 from evofleet.workers.context import TaskContext
@@ -60,8 +61,9 @@ async def _score(context: TaskContext, scorer: Scorer, example: Example) -> None
             return
         refused = failure.kind in ("rejected", "filtered", "too_long")
         result = Evaluation(Outcome(fault="provider", error=str(failure), refused=refused))
-    marks = {"retry": lease.job.retry, "copy_of": example.copy_of}
-    outcome = result.outcome.model_copy(update=marks) if any(marks.values()) else result.outcome
+    marks: dict[str, object] = {"retry": lease.job.retry, "copy_of": example.copy_of}
+    marks |= class_marks(lease.spec, example, result.outcome, result.output)
+    outcome = result.outcome.model_copy(update=marks)
     scored = Scored(
         candidate=lease.candidate, row=example.id, outcome=outcome, seconds=result.seconds
     )

@@ -11,6 +11,8 @@ from rich.text import Text
 
 from evofleet.cli.terminal import new_table, out, plain, say
 from evofleet.pipelines.reporting.formatting import (
+    CLASS_COLUMNS,
+    class_lines,
     headline,
     rows_needed_text,
     score_text,
@@ -18,6 +20,7 @@ from evofleet.pipelines.reporting.formatting import (
     verdict,
 )
 from evofleet.pipelines.reporting.schemas.result import (
+    Classes,
     Prompt,
     Result,
     Spend,
@@ -25,6 +28,8 @@ from evofleet.pipelines.reporting.schemas.result import (
     StrategyRecord,
 )
 from evofleet.pipelines.text import count
+
+_MOST_CLASSES = 12
 
 
 def status_view(status: Status) -> RenderableType:
@@ -111,9 +116,21 @@ def show_scores(result: Result) -> None:
         means = (f"{prompt.objectives.get(each, math.nan):.4g}" for each in objectives)
         scores.add_row(name, *(score_text(getattr(prompt, split)) for split in splits), *means)
     out.print("", scores, "", sep="\n")
+    if seed.classes and best.classes:
+        _show_classes(seed.classes, best.classes, result.gain.on)
     say(out, verdict(result), "bold green" if result.gain.shown else "bold yellow")
     for line in filter(None, (rows_needed_text(result.gain), serving_text(result))):
         say(out, line)
+
+
+def _show_classes(seed: Classes, best: Classes, split: str) -> None:
+    lines = class_lines(seed, best)
+    table = new_table(f"class, on {split}", *CLASS_COLUMNS)
+    for label, *cells in lines[:_MOST_CLASSES]:
+        table.add_row(plain(label), *map(plain, cells))
+    out.print(table)
+    hidden = len(lines) - _MOST_CLASSES
+    say(out, f"The {hidden} other classes have a higher F1.\n" if hidden > 0 else "")
 
 
 def _show_prompt(prompt: Prompt) -> None:

@@ -27,11 +27,12 @@ from evofleet.pipelines.config.spec import (
     Spec,
     Stopping,
 )
-from evofleet.pipelines.data.candidates import Candidate, CandidateRecord
+from evofleet.pipelines.data.candidates import CandidateRecord
 from evofleet.pipelines.data.examples import Example
 from evofleet.pipelines.data.messages import placeholders
-from evofleet.pipelines.errors import BadOption
+from evofleet.pipelines.errors import BadInput, BadOption
 from evofleet.pipelines.state.log_entries import Started
+from evofleet.pipelines.state.rungs import with_must_pass
 from evofleet.pipelines.text import clip, count
 from evofleet.schedulers.limits.rung_sizes import (
     child_evals,
@@ -40,6 +41,8 @@ from evofleet.schedulers.limits.rung_sizes import (
     size_rungs,
 )
 from evofleet.schedulers.proposal import temperature_stage
+
+_MOST_MUST_PASS = 500
 
 
 @dataclass(frozen=True)
@@ -76,13 +79,19 @@ def plan_search(problem: Problem) -> Plan:
         check_can_induce(settings, data)
     strategies, plugins = choose_strategies(settings, data, code)
     judge, ladder = judge_name(settings, code), settings.group(Ladder)
-    sizes = _sizes(data, ladder)
+    sizes, must_pass = _sizes(data, ladder), data.must_pass_rows()
+    if len(must_pass) > _MOST_MUST_PASS:
+        raise BadInput(
+            f"{len(must_pass):,} rows have must_pass set. Every child is scored on all of them, "
+            f"so at most {_MOST_MUST_PASS} may"
+        )
     spec = problem.spec(
         reflection_model=model_of(settings, "reflection", code),
         judge_model=judge_model(settings, judge, code),
         sizes=sizes,
         plugins=plugins,
-        limits=_limits(settings, sizes, problem.seeds, problem.evaluating.samples),
+        must_pass=must_pass,
+        limits=_limits(problem, sizes, len(must_pass)),
         search=settings.group(Search),
         proposing=settings.group(Proposing, strategies=strategies),
         ladder=ladder,
@@ -93,7 +102,10 @@ def plan_search(problem: Problem) -> Plan:
     notes, hard = (*problem.notes, *code.notes, *_decided(settings, spec)), data.hard_rows()
     warnings = (*data.overlaps(), *data.repeats({split: split for split in data.splits}))
     started = Started(spec=spec, notes=notes, warnings=warnings, hard=hard)
-    entries = seed_entries(problem.seeds, settings.islands, sizes, hard)
+    entries = [
+        each.model_copy(update={"screen": with_must_pass(each.minibatch, spec)})
+        for each in seed_entries(problem.seeds, settings.islands, sizes, hard)
+    ]
     return plan_of(problem, settings.name or fresh_name("run"), started, entries, data.examples())
 
 
@@ -121,6 +133,8 @@ def _decided(settings: Settings, spec: Spec) -> Iterator[str]:
     if "gate" not in settings.model_fields_set and settings.fixed_ladder_options:
         option, gate = settings.fixed_ladder_options[0], settings.gate
         yield f'The option {option} belongs to the fixed ladder, so gate is set to "{gate}".'
+    if rows := len(spec.must_pass):
+        yield f"{count(rows, 'row')} must pass, so every minibatch holds {'it' if rows == 1 else 'them'}."
     if spec.limits.max_evals != settings.max_evals:
         yield f"No budget was given, so max_evals is {spec.limits.max_evals:,}."
 
@@ -134,10 +148,11 @@ def _sizes(data: Dataset, ladder: Ladder) -> Sizes:
     return sizes
 
 
-def _limits(settings: Settings, sizes: Sizes, seeds: list[Candidate], samples: int) -> Limits:
+def _limits(problem: Problem, sizes: Sizes, must_pass: int) -> Limits:
     """Check that the budget covers a minimal run, and set a budget if none was given."""
+    settings, seeds, samples = problem.settings, problem.seeds, problem.evaluating.samples
     probes = settings.staged or any(seed.temperature is not None for seed in seeds)
-    least = least_evals(sizes, len(seeds)) + probes
+    least = least_evals(sizes, len(seeds)) + (len(seeds) + 1) * must_pass + probes
     if settings.staged:
         least = temperature_stage.least_evals(least, sizes)
     if settings.compress_every:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from evofleet.client.build.classes import asked_set_metric, classes_in, with_set_metric
 from evofleet.client.build.code import Code, Loader
 from evofleet.client.build.evaluators import program_seed, scripts_of
 from evofleet.client.build.models import model_of, with_default_models
@@ -57,6 +58,7 @@ class Problem:
             input_slot=self.model and self.data.input_slot,
             context=self.data.context,
             components=component_names(self.settings),
+            classes=classes_in(self.data, self.scoring),
             one_problem=self.single_instance,
             **search,
         )
@@ -80,7 +82,10 @@ def read_problem(
     if settings.program is not None and not (settings.prompt or settings.from_run):
         own = Seed(components=program_seed(settings, code))
         settings = settings.model_copy(update={"prompt": (own,)})
+    if set_metric := asked_set_metric(settings):
+        settings = settings.model_copy(update={"metric": "label"})
     data, inherited = _data(settings, code, whole), []
+    data = data.stratified() if set_metric else data
     if settings.from_run:
         assert previous, "the caller reads the run that from_run names"
         inherited = [placed(candidate, data) for candidate in previous.frontier()]
@@ -89,6 +94,7 @@ def read_problem(
         notes.append(f"It starts from {count(len(inherited), 'prompt')} of {settings.from_run}.")
     seeds = seed_candidates(settings, inherited)
     scoring, picked = choose_scoring(settings, data, code)
+    scoring = with_set_metric(scoring, set_metric, data) if set_metric else scoring
     model = model_of(settings, "task", code)
     fingerprint = user_code.fingerprint([*code.objects.values(), *scripts_of(settings.command)])
     data = data.sent_with([seed.text for seed in seeds]) if model else data

@@ -98,7 +98,7 @@ class Verdict(Event):
     rung: int
     against: str | None
     gain: float | None
-    by: Literal["gate", "cohort", "queue"]
+    by: Literal["gate", "cohort", "queue", "must_pass"]
 
 
 class ArchiveUpdate(Event):

@@ -14,7 +14,7 @@ State = Literal["running", "paused", "interrupted", "cancelled", "failed", "fini
 
 
 class Score(Record):
-    """A mean over `n` rows, with its 95% interval from `low` to `high`."""
+    """A mean or a set-level metric over `n` rows, with its 95% interval from `low` to `high`."""
 
     score: float
     n: int
@@ -40,6 +40,24 @@ class Gain(Record):
     unit: Literal["rows", "repeats"] = "rows"  # what `n` and `rows_needed` count
 
 
+class ClassFigures(Record):
+    """How well one class is found. `rows` counts those whose answer it is."""
+
+    label: str
+    rows: int
+    precision: float
+    recall: float
+    f1: float
+
+
+class Classes(Record):
+    """A prompt's results by class, on the rows that the gain is on."""
+
+    # Rows by their expected label, and then by the predicted one, which is "" if there is none.
+    confusion: dict[str, dict[str, int]]
+    figures: list[ClassFigures]
+
+
 class Prompt(Record):
     """An evaluated candidate: its text, few-shot examples, parameters and scores.
 
@@ -60,6 +78,8 @@ class Prompt(Record):
     objectives: dict[str, float]  # means over val: the metric's numbers, tokens and cost
     tokens_per_1000: int | None = None  # for 1,000 calls, as measured on val; None where unknown
     cost_per_1000: float | None = None  # in dollars
+    classes: Classes | None = None  # for the seed and the best, where the answers are labels
+    must_pass_failures: int = 0  # must-pass rows that it does not pass
 
     def messages(self, input: str | list[Message], /, **columns: object) -> list[Message]:
         """Return the chat messages for `input`, built exactly as they were for scoring.

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from evofleet.pipelines.scoring.answer_extraction import answer_of
 from evofleet.pipelines.state.jobs import TrainScore
 from evofleet.pipelines.strategies.protocol import Case, FullBrief
-from evofleet.pipelines.strategies.requests import cases, task
+from evofleet.pipelines.strategies.requests import cases, classes, task
 from evofleet.pipelines.text import clip, count, quoted, tidy, without_binary
 
 _NUMBER = re.compile(r"(?<![\w.])-?\d+(?:[.,]\d+)*(?:e[-+]?\d+)?|0x[0-9a-f]+")
@@ -49,7 +49,7 @@ def overview(brief: FullBrief, found: Sequence[Group], shown: Sequence[Case], ro
     """Return the parent's score and its groups of failures, with inputs that are not `shown`."""
     lines = [f"# How the current {task.noun(brief)} does"]
     if brief.score:
-        lines.append(_score(brief, brief.score))
+        lines += [_score(brief, brief.score), *classes.figures(brief.spec.scoring, brief.score)]
     if found:
         lines.append(f"Of {count(len(all_of(brief)), 'failure')}, these kinds recur:")
     listed = found[:_MOST_GROUPS]

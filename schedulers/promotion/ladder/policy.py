@@ -7,6 +7,7 @@ from evofleet.pipelines.state.candidate_state import CandidateState
 from evofleet.pipelines.state.jobs import VALIDATE, Threshold
 from evofleet.pipelines.state.log_entries import Decided
 from evofleet.pipelines.strategies import traits_of
+from evofleet.schedulers.promotion import must_pass
 from evofleet.schedulers.promotion.ladder import (
     adaptive_sizes,
     forced_promotion,
@@ -33,7 +34,7 @@ class FixedLadder:
         return _Steps(situation, self.verdict).in_order()
 
     def verdict(self, evidence: Evidence) -> Decided | None:
-        return gate.verdict(evidence)
+        return must_pass.verdict(evidence, gate.verdict)
 
 
 class _Steps(SharedSteps):
@@ -87,7 +88,7 @@ class _Steps(SharedSteps):
         """
         state, situation, leaders = self._state, self._situation, self._leaders
         for each, standing in self._standings.items():
-            if standing == "cut":
+            if standing == "cut" and not validation_queue.passes_more(state, each):
                 yield Decided(candidate=each.id, rung=each.rung, verdict="pruned", by="cohort")
         shorter = [each for each in leaders if traits_of(each.strategy).shortens]
         for budget, pool in (
@@ -127,6 +128,8 @@ class _Steps(SharedSteps):
         """
         state, rival, rung = self._state, candidate.parent, candidate.rung
         if rival is None or (self._situation.out_of_time and 0 < rung < self._sizes.last_rung):
+            return None
+        if rung and validation_queue.passes_more(state, candidate):
             return None
         if rung and state.best and traits_of(candidate.strategy).min_gain is None:
             both = 2 * self._sizes.val - candidate.prefix["val"]

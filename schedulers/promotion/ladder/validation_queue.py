@@ -91,10 +91,17 @@ def overflow(spec: Spec, population: Population, leaders: list[CandidateState]) 
 def is_variant(state: RunState, candidate: CandidateState) -> bool:
     """Return whether a candidate is wanted even without a gain.
 
-    A shorter text is, and so is a finalist at another temperature.
+    A shorter text is, a finalist at another temperature, and one that passes more must-pass rows.
     """
     traits = traits_of(candidate.strategy)
-    return traits.shortens or (traits.varies_temperature and bool(state.lifecycle.finalists))
+    is_finalist = traits.varies_temperature and bool(state.lifecycle.finalists)
+    return traits.shortens or is_finalist or passes_more(state, candidate)
+
+
+def passes_more(state: RunState, candidate: CandidateState) -> bool:
+    """Return whether a candidate fails fewer must-pass rows than the best so far."""
+    unmet = state.archive.unmet
+    return state.best is not None and unmet(candidate) < unmet(state.best)
 
 
 def _is_always_validated(state: RunState, candidate: CandidateState) -> bool:

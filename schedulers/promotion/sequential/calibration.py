@@ -25,7 +25,7 @@ class Calibration:
         self._rows = first_rows("val", min(state.spec.sizes.val, TUNING.most_ordered_rows))
         self._pairs: dict[_Key, tuple[object, Comparison]] = {}
         self._earlier_pairs = earlier._pairs if earlier else {}
-        self._val = state.spec.sizes.val
+        self._val, self._must_pass = state.spec.sizes.val, set(state.spec.must_pass)
         is_same = earlier and earlier.incumbent is self.incumbent
         self._later: dict[CandidateState, tuple[int, Sample]] = (
             earlier._later if earlier and is_same else {}
@@ -111,7 +111,8 @@ class Calibration:
         known = self._pairs.get(key) or self._earlier_pairs.get(key)
         version = own.version(on_val), rival.version(on_val), self.failure_score
         if known is None or known[0] != version:
-            rows = self._rows if on_val else own.minibatch
+            minibatch = (row for row in own.minibatch if row not in self._must_pass)
+            rows = self._rows if on_val else minibatch
             pair = compare(own.outcomes, rival.outcomes, rows, failure_score=self.failure_score)
             known = version, pair
         self._pairs[key] = known

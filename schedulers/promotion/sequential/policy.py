@@ -18,6 +18,7 @@ from evofleet.schedulers.limits.prices import (
     reflection_price,
     rows_to_read,
 )
+from evofleet.schedulers.promotion import must_pass
 from evofleet.schedulers.promotion.ladder import forced_promotion, validation_queue
 from evofleet.schedulers.promotion.ladder import gate as fixed_gate
 from evofleet.schedulers.promotion.ladder.thresholds import threshold_for
@@ -41,6 +42,9 @@ class SequentialTest:
         return _Steps(situation, self.verdict).in_order()
 
     def verdict(self, evidence: Evidence) -> Decided | None:
+        return must_pass.verdict(evidence, self._by_score)
+
+    def _by_score(self, evidence: Evidence) -> Decided | None:
         threshold = evidence.threshold
         if threshold and threshold.sequential:
             return gate.minibatch_verdict(evidence, threshold.against, threshold.sequential)
@@ -160,8 +164,11 @@ class _Steps(SharedSteps):
 
     def _is_beaten(self, child: CandidateState) -> bool:
         finished = self._val_done(child) == self._sizes.val
+        unmet = self._state.archive.unmet
         if finished or validation_queue.is_variant(self._state, child):
             return False
+        if unmet(child) > unmet(self._beliefs.incumbent):
+            return True
         return self._test_ends(child, self._beliefs[child].belief, ahead_counts=True)
 
     def _test_ends(self, child: CandidateState, belief: Belief, *, ahead_counts: bool) -> bool:
@@ -241,6 +248,8 @@ class _Steps(SharedSteps):
             return None
         if candidate.rung == 0:
             return self._minibatch_threshold(candidate.parent, candidate.strategy)
+        if validation_queue.passes_more(self._state, candidate):
+            return None
         return threshold_for(self._state, candidate.parent, candidate.strategy, candidate.rung)
 
     def _minibatch_threshold(self, parent: CandidateState, strategy: str) -> Threshold | None:

@@ -56,7 +56,7 @@ class Plan:
     rows: list[Example]
     code: Code
     redis: str | None = field(repr=False)
-    gate_given: bool  # if not, a run that is resumed keeps its own
+    given: frozenset[str]  # the options that the user set; a resumed run keeps its own of others
 
     @property
     def spec(self) -> Spec:
@@ -115,8 +115,7 @@ def plan_of(
     """Take the run's fingerprint, and return its plan."""
     identity = Identity.of(started.spec, seeds, rows, problem.fingerprint)
     started = started.model_copy(update={"spec": with_ceilings(started.spec)})
-    gate_given = "gate" in problem.settings.model_fields_set
-    return Plan(name, started, identity, seeds, rows, problem.code, problem.redis, gate_given)
+    return Plan(name, started, identity, seeds, rows, problem.code, problem.redis, problem.given)
 
 
 def fresh_name(stem: str) -> str:

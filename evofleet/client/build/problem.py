@@ -35,6 +35,7 @@ class Problem:
     fingerprint: str  # of the code that makes a score
     notes: list[str]
     redis: str | None = field(repr=False)
+    given: frozenset[str]  # the options that the user set
 
     @property
     def single_instance(self) -> bool:
@@ -76,7 +77,7 @@ def read_problem(
     `previous` is the run that `from_run` names. With `whole`, no val set is split off train.
     """
     settings, notes = with_default_models(read_settings(options))
-    redis = fleet_url(settings.redis)
+    redis, asked = fleet_url(settings.redis), frozenset(settings.model_fields_set)
     code = Code(load, on_fleet=redis is not None)
     check_conflicts(settings)
     if settings.program is not None and not (settings.prompt or settings.from_run):
@@ -100,7 +101,7 @@ def read_problem(
     data = data.sent_with([seed.text for seed in seeds]) if model else data
     unfilled = data.unfilled([seed.text for seed in seeds]) if model else ()
     notes += [*data.notes, *unfilled, *picked]
-    return Problem(settings, code, seeds, data, model, scoring, fingerprint, notes, redis)
+    return Problem(settings, code, seeds, data, model, scoring, fingerprint, notes, redis, asked)
 
 
 def _data(settings: Settings, code: Code, whole: bool) -> Dataset:

@@ -340,7 +340,9 @@ class Settings(Limits, Search, Proposing, Ladder, Stopping, Judging, Rules, Eval
         Scorer | None,
         Option(
             Topic.SCORING,
-            f"How a reply is scored: {_listed(METRICS)} or `module:function`.",
+            f"How a reply is scored: {_listed(METRICS)} or `module:function`. Over all labels: "
+            "`macro_f1` or `balanced_accuracy`. For one: `precision=LABEL`, `recall=LABEL` or "
+            "`f1=LABEL`.",
             common=True,
             verify=True,
             default_text="picked from the answers",

@@ -1,8 +1,7 @@
 """Creates a run, or resumes the one that has its name."""
 
-from dataclasses import replace
-
 from evofleet.client.build.plan import Plan
+from evofleet.client.runs.resuming import as_it_began
 from evofleet.infra.store.protocols import Head, StoredRun
 from evofleet.pipelines.errors import BadOption
 
@@ -29,10 +28,7 @@ async def launch(run: StoredRun, asked: Plan, *, alone: bool, attended: bool = T
             if await run.create(asked.started, asked.identity, asked.seeds, asked.rows, known):
                 return []
             continue
-        plan = asked if asked.gate_given else _with_its_own_gate(known, asked)
-        changes = known.identity.changes(plan.identity)
-        if _leaves_fixed_ladder(known, plan):  # whose fingerprint has no part for the gate
-            changes.append("the gate")
+        plan, changes = await as_it_began(run, known, asked)
         if changes:
             raise BadOption(
                 "name",
@@ -44,23 +40,6 @@ async def launch(run: StoredRun, asked: Plan, *, alone: bool, attended: bool = T
             return [_LEFT_AS_IT_IS[known.state] + other]
         if await run.resume(known, plan.started):
             return [_resumed(known, plan)]
-
-
-def _leaves_fixed_ladder(known: Head, plan: Plan) -> bool:
-    return plan.spec.ladder.is_sequential and not known.spec.ladder.is_sequential
-
-
-def _with_its_own_gate(known: Head, plan: Plan) -> Plan:
-    """Keep a run that began on a fixed ladder on it, since its candidates stand on those rungs."""
-    if not _leaves_fixed_ladder(known, plan):
-        return plan
-    ladder = plan.spec.ladder.model_copy(update={"gate": known.spec.ladder.gate})
-    spec = plan.spec.model_copy(update={"ladder": ladder, "sizes": known.spec.sizes})
-    notes = (
-        *plan.started.notes,
-        f'The run began with gate set to "{ladder.gate}", and keeps that.',
-    )
-    return replace(plan, started=plan.started.model_copy(update={"spec": spec, "notes": notes}))
 
 
 def _resumed(known: Head, plan: Plan) -> str:

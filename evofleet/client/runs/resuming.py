@@ -1,0 +1,99 @@
+"""What a resumed run keeps of how it began, so that its old and new scores can be compared."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import get_args
+
+from evofleet.client.build.plan import Plan
+from evofleet.infra.store import reads
+from evofleet.infra.store.protocols import Head, StoredRun
+from evofleet.pipelines.config.spec import Spec
+from evofleet.pipelines.data.examples import Example, Split, first_rows, split_of
+from evofleet.pipelines.text import fold
+
+# The parts of a fingerprint that follow from the data, unless one of these options is given.
+_DERIVED = {
+    "the metric": {"metric", "rubric", "json_schema", "scoring_fn"},
+    "the context columns": {"context_columns"},
+    **{f"the {split} rows": set[str]() for split in get_args(Split)},
+}
+_KEPT = "The run keeps the split, the columns and the metric that it began with."
+
+
+async def as_it_began(run: StoredRun, known: Head, asked: Plan) -> tuple[Plan, list[str]]:
+    """Return the plan to resume with, and the parts of its fingerprint that still differ.
+
+    A newer release may split or read the same files in another way. The stored rows then stand.
+    """
+    plan = asked if "gate" in asked.given else _with_its_own_gate(known.spec, asked)
+    changes = known.identity.changes(plan.identity)
+    if _leaves_fixed_ladder(known.spec, plan):  # whose fingerprint has no part for the gate
+        changes.append("the gate")
+    if changes and all(_is_derived(part, known.spec, plan) for part in changes):
+        stored = await _rows_of(run, known.spec)
+        if _is_same_data(stored, plan):
+            plan, changes = _on_stored_rows(known.spec, stored, plan), []
+    return _with(plan, _how_it_scores(known.spec, plan.spec)), changes
+
+
+def _how_it_scores(known: Spec, asked: Spec) -> dict[str, object]:
+    """Return the fields of the stored spec that its rows' ids and its scores depend on."""
+    scoring = known.scoring.model_dump(include={"class_shares"})
+    kept = {name: getattr(known, name) for name in ("classes", "must_pass")}
+    return kept | {"scoring": asked.scoring.model_copy(update=scoring)}
+
+
+def _is_derived(part: str, known: Spec, plan: Plan) -> bool:
+    if part not in _DERIVED or _DERIVED[part] & plan.given:
+        return False
+    return part != "the metric" or all(s.scoring.traits.built_in for s in (known, plan.spec))
+
+
+async def _rows_of(run: StoredRun, spec: Spec) -> list[Example]:
+    sizes = ((split, getattr(spec.sizes, split)) for split in get_args(Split))
+    return await reads.examples(run, [row for each in sizes for row in first_rows(*each)])
+
+
+def _is_same_data(stored: list[Example], plan: Plan) -> bool:
+    """Return whether the plan was read from the stored rows, with no other column chosen."""
+
+    def cells(rows: Iterable[Example]) -> Counter[tuple[object, ...]]:
+        sides = {"val": "val" if "val" in plan.given else "train"}
+        return Counter((sides.get(side := split_of(r.id), side), r.row, r.chat) for r in rows)
+
+    chosen = (("input_column", "input_slot"), ("answer_column", "answer_column"))
+    return cells(stored) == cells(plan.rows) and all(
+        len({fold(getattr(rows[0], field) or "") for rows in (stored, plan.rows)}) == 1
+        for option, field in chosen
+        if option in plan.given
+    )
+
+
+def _on_stored_rows(known: Spec, stored: list[Example], plan: Plan) -> Plan:
+    tagged = set(plan.started.hard)
+    hard = {row.row for row in plan.rows if row.id in tagged}
+    ids = tuple(row.id for row in stored if row.row in hard and split_of(row.id) == "train")
+    started = plan.started.model_copy(update={"hard": ids, "notes": (_KEPT,), "warnings": ()})
+    kept = {name: getattr(known, name) for name in ("sizes", "context", "input_slot")}
+    if known.scoring.traits.built_in:
+        kept["scoring"] = known.scoring
+    return _with(replace(plan, started=started), kept)
+
+
+def _leaves_fixed_ladder(known: Spec, plan: Plan) -> bool:
+    return plan.spec.ladder.is_sequential and not known.ladder.is_sequential
+
+
+def _with_its_own_gate(known: Spec, plan: Plan) -> Plan:
+    """Keep a run that began on a fixed ladder on it, since its candidates stand on those rungs."""
+    if not _leaves_fixed_ladder(known, plan):
+        return plan
+    ladder = plan.spec.ladder.model_copy(update={"gate": known.ladder.gate})
+    note = f'The run began with gate set to "{ladder.gate}", and keeps that.'
+    return _with(plan, {"ladder": ladder, "sizes": known.sizes}, note)
+
+
+def _with(plan: Plan, fields: dict[str, object], *notes: str) -> Plan:
+    changes = {"spec": plan.spec.model_copy(update=fields), "notes": (*plan.started.notes, *notes)}
+    return replace(plan, started=plan.started.model_copy(update=changes))

@@ -460,7 +460,9 @@ class Scoring(Record):
         """The metric's name for people, with what candidates are ranked by."""
         terms = (name if w == 1 else f"{w:g} * {name}" for name, w in self.weights.items())
         ranking = self.function or " + ".join(terms).replace("+ -", "- ")
-        return (self.set_metric or self.name) if self.is_plain else f"{self.name}, ranked by {ranking}"
+        return (
+            (self.set_metric or self.name) if self.is_plain else f"{self.name}, ranked by {ranking}"
+        )
 
 
 class Sizes(Record):

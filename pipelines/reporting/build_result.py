@@ -57,7 +57,10 @@ def result_of(run: str, status: State, state: RunState, usage: UsageCounters) ->
     # Only an unbroken prefix counts: slow rows are often the hard ones.
     test = first_rows("test", min(seed.prefix["test"], best.prefix["test"]))
     text_frontier, temperature_frontier = scorecards.stage_frontiers(state)
-    splits = {"val": answered(scorecards.val_rows(best), seed, best), "test": answered(test, seed, best)}
+    splits = {
+        "val": answered(scorecards.val_rows(best), seed, best),
+        "test": answered(test, seed, best),
+    }
 
     def prompt_of(candidate: CandidateState) -> Prompt:
         has_classes = state.spec.predicts_classes
@@ -81,7 +84,11 @@ def result_of(run: str, status: State, state: RunState, usage: UsageCounters) ->
         temperature_frontier=temperature_frontier,
         strategies=_strategies(state),
         notes=list(state.lifecycle.notes),
-        warnings=[*state.lifecycle.warnings, *warnings_of(state, best, len(test)), *much_worse(seed, best, splits, state.observed_range)],
+        warnings=[
+            *state.lifecycle.warnings,
+            *warnings_of(state, best, len(test)),
+            *much_worse(seed, best, splits, state.observed_range),
+        ],
         error=state.lifecycle.halted and state.lifecycle.halted.error,
     )
 

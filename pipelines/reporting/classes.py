@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from math import hypot
 from statistics import fmean
 
-from evofleet.pipelines.reporting.schemas.result import ClassFigures, Classes
+from evofleet.pipelines.reporting.schemas.result import Classes, ClassFigures
 from evofleet.pipelines.state.candidate_state import CandidateState
 from evofleet.pipelines.stats.paired import compare
 from evofleet.pipelines.stats.score_range import ScoreRange
@@ -36,7 +36,10 @@ def classes_of(candidate: CandidateState, rows: Sequence[str]) -> Classes:
 
 
 def much_worse(
-    seed: CandidateState, best: CandidateState, splits: Mapping[str, Sequence[str]], scores: ScoreRange
+    seed: CandidateState,
+    best: CandidateState,
+    splits: Mapping[str, Sequence[str]],
+    scores: ScoreRange,
 ) -> Iterator[str]:
     """Yield a warning for each split in which the best lost much of some class's score."""
     for split, rows in splits.items():
@@ -51,7 +54,9 @@ def much_worse(
             )
             is_clear = pair.total < -_ERRORS * hypot(*pair.differences)
             if is_clear and pair.mean <= -_MUCH_WORSE * scores.span:
-                fall = f"from {fmean(pair.rival, pair.sizes):.2f} to {fmean(pair.own, pair.sizes):.2f}"
+                fall = (
+                    f"from {fmean(pair.rival, pair.sizes):.2f} to {fmean(pair.own, pair.sizes):.2f}"
+                )
                 losses[f"{clip(label, 60)!r} {fall} on {count(len(own), 'row')}"] = pair.mean
         if worst := sorted(losses, key=losses.__getitem__)[:_MOST_NAMED]:
             more = f", and {len(losses) - len(worst)} more" * (len(losses) > len(worst))

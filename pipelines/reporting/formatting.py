@@ -1,7 +1,15 @@
 """Figures in words, so that the terminal and the web pages say the same."""
 
 from evofleet.pipelines.reporting.schemas.report import MOST_REPEATS, Health, Report
-from evofleet.pipelines.reporting.schemas.result import Classes, ClassFigures, Gain, Prompt, Result, Score, Status
+from evofleet.pipelines.reporting.schemas.result import (
+    Classes,
+    ClassFigures,
+    Gain,
+    Prompt,
+    Result,
+    Score,
+    Status,
+)
 
 CLASS_COLUMNS = ("rows", "precision", "recall", "F1", "most often taken for")
 _STOPS = {
@@ -83,7 +91,9 @@ def class_lines(seed: Classes, best: Classes) -> list[tuple[str, ...]]:
 
     def line(own: ClassFigures) -> tuple[str, ...]:
         old = before.get(own.label)
-        pairs = ((getattr(old, name, 0), getattr(own, name)) for name in ("precision", "recall", "f1"))
+        pairs = (
+            (getattr(old, name, 0), getattr(own, name)) for name in ("precision", "recall", "f1")
+        )
         figures = (f"{a:.2f}" if a == b else f"{a:.2f} to {b:.2f}" for a, b in pairs)
         wrong = {k: n for k, n in best.confusion.get(own.label, {}).items() if k != own.label}
         top = max(wrong, key=wrong.__getitem__, default=None)

@@ -42,8 +42,8 @@ def of_seeds_must_pass(state: RunState) -> Iterator[str]:
         return
     if fewest := min(map(state.archive.unmet, seeds), default=0):
         yield (
-            f"The seed fails {fewest:,} of {count(len(rows), 'must-pass row')}. A prompt that fails "
-            "fewer is preferred, even if it scores lower."
+            f"The seed fails {fewest:,} of {count(len(rows), 'must-pass row')}. A prompt that "
+            "fails fewer is preferred, even if it scores lower."
         )
 
 

@@ -43,7 +43,9 @@ def of_other_parents(state: RunState, parent: CandidateState, hidden: Collection
     """Describe the latest finished children that are neither the parent's nor its ancestors."""
     own = {parent, *islice(parent.lineage(), TUNING.earlier_ancestors)}
     others = (
-        attempt(state, each, each.parent, hidden).model_copy(update={"broke": ()})
+        attempt(state, each, each.parent, hidden).model_copy(
+            update={} if _broke_a_must_pass_row(each) else {"broke": ()}
+        )
         for each in dict.fromkeys(reversed(state.progress.finished[-TUNING.calibration_window :]))
         if each.parent and each.parent is not parent and each not in own and _teaches(each)
     )
@@ -56,7 +58,9 @@ def attempt(
     """Describe a candidate's edit, and how it did against `rival`."""
     known = islice(child.outcomes, TUNING.latest_train_rows)
     rows = [row for row in known if split_of(row) != "test"]
-    pair = compare(child.outcomes, rival.outcomes, rows, failure_score=state.score_range.low, credits=False)
+    pair = compare(
+        child.outcomes, rival.outcomes, rows, failure_score=state.score_range.low, credits=False
+    )
     if not pair.count:
         return _unscored(child)
 
@@ -85,7 +89,11 @@ def attempt(
 
 def _teaches(child: CandidateState) -> bool:
     """Return whether its lesson can be understood without the text that it changed."""
-    return child.record.summarised or child.failed > 0
+    return child.record.summarised or child.failed > 0 or _broke_a_must_pass_row(child)
+
+
+def _broke_a_must_pass_row(child: CandidateState) -> bool:
+    return bool(child.status == "pruned" and child.verdict and child.verdict.by == "must_pass")
 
 
 def _unscored(child: CandidateState) -> Attempt:

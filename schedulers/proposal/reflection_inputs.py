@@ -97,7 +97,9 @@ def _train_score(
     if not scores:
         return None
     rows = [*failed, *passed] if state.spec.predicts_classes else []
-    confusion = sorted((*cell, n) for cell, n in set_metrics.confusion_of(parent.outcomes, rows).items())
+    confusion = sorted(
+        (*cell, n) for cell, n in set_metrics.confusion_of(parent.outcomes, rows).items()
+    )
     return TrainScore(mean=fmean(scores), rows=len(scores), failed=len(failed), confusion=confusion)
 
 

@@ -133,7 +133,7 @@ def _decided(settings: Settings, spec: Spec) -> Iterator[str]:
         option, gate = settings.fixed_ladder_options[0], settings.gate
         yield f'The option {option} belongs to the fixed ladder, so gate is set to "{gate}".'
     if rows := len(spec.must_pass):
-        yield f"{count(rows, 'row')} must pass, so every minibatch holds {'it' if rows == 1 else 'them'}."
+        yield f"Every minibatch also holds the {count(rows, 'must-pass row')}."
     if spec.limits.max_evals != settings.max_evals:
         yield f"No budget was given, so max_evals is {spec.limits.max_evals:,}."
 

@@ -17,8 +17,8 @@ def figures(scoring: Scoring, score: TrainScore) -> Iterator[str]:
     if metric:
         counts = f"Only {metric.label!r} counts" if metric.label else "Each class counts alike"
         yield (
-            f"It is judged by {scoring.set_metric}, which is {metric.score(confusion):.3f} on those "
-            f"rows. {counts}, however rare it is."
+            f"It is judged by {scoring.set_metric}, which is {metric.score(confusion):.3f} on "
+            f"those rows. {counts}, however rare it is."
         )
     f1, precision, recall = (SetMetric(ratio).terms(confusion) for ratio in (F1, PRECISION, RECALL))
     focus = metric and metric.label

@@ -99,7 +99,9 @@ def test_where_the_seed_fails_one_a_lower_score_that_passes_wins(gate):
     assert (run.result.best.text, run.result.seed.must_pass_failures) == ("Sharper.", 1)
     assert run.result.gain.mean == pytest.approx(-0.05)
     assert any("The seed fails 1 of 1 must-pass row" in each for each in run.result.warnings)
-    assert "Input: val 0\nReply: ok\nExpected: fraud\nFeedback: This row must pass" in asked[0]
+    first_case = asked[0].split("<case>")[1]
+    assert "Input: val 0" in first_case
+    assert "This row must pass" in first_case
 
 
 def test_where_nothing_passes_the_result_says_so():

@@ -36,7 +36,7 @@ FLAGS = {
     'timeout': Flag(Topic.MODELS, '--timeout', 'float', 'SECONDS', 'The deadline of one model call.', '300', verify=True),
     'retries': Flag(Topic.MODELS, '--retries', 'int', 'N', 'Retries of a call after a 429, a 5xx or a timeout. From 0 to 100.', '6', verify=True),
     'transport': Flag(Topic.MODELS, '--transport', 'text', 'NAME', 'Whether calls go straight to an OpenAI-compatible server, or through litellm. One of auto, direct, litellm.', 'auto', verify=True),
-    'metric': Flag(Topic.SCORING, '--metric', 'text', 'NAME', 'How a reply is scored: exact, contains, numeric, label, choice, regex, schema, f1, json or module:function.', 'picked from the answers', common=True, verify=True),
+    'metric': Flag(Topic.SCORING, '--metric', 'text', 'NAME', 'How a reply is scored: exact, contains, numeric, label, choice, regex, schema, f1, json or module:function. Over all labels: macro_f1 or balanced_accuracy. For one: precision=LABEL, recall=LABEL or f1=LABEL.', 'picked from the answers', common=True, verify=True),
     'json_schema': Flag(Topic.SCORING, '--json-schema', 'text', 'FILE', 'A reply is right if it fits this schema.', '', verify=True, path=True),
     'rubric': Flag(Topic.SCORING, '--rubric', 'text', 'TEXT', 'Have the judge model score each reply by this.', '', verify=True),
     'scoring_fn': Flag(Topic.SCORING, '--scoring-fn', 'text', 'WHAT', 'Rank on several objectives: weights, as in accuracy,tokens=-0.001, or a module:function.', 'the objective score', verify=True),

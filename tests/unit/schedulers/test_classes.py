@@ -34,7 +34,7 @@ def search(children, seed="Seed.", **options):
             return f"<prompt>{next(written, seed)}</prompt>", 9, 9, 30
         return "fraud" if int(last.split()[1]) in FLAGS[first] else "ok", 9, 9, 1
 
-    usual = {"prompt": seed, "train": rows("train"), "val": rows("val"), "max_rounds": 3}
+    usual = {"prompt": seed, "train": rows("train"), "val": rows("val"), "max_rounds": 6}
     models = {"task_model": "openai/task", "reflection_model": "openai/reflection"}
     run = run_with_models(usual | models | {"strategies": ["reflection"]} | options, answer, 32)
     return run, asked

@@ -18,9 +18,8 @@ from evofleet.pipelines.text import clip
 
 _CHECK = re.compile(rf"(not-)?(({CHECKS})(:|$)|({PLAIN_CHECKS})(\([\d.]+\))?:(?=[^\s:]))")
 _ANY_CHECK = re.compile(rf"(not-)?({CHECKS}|{PLAIN_CHECKS})(\([\d.]+\))?:")
-_DECIMAL_COMMA = re.compile(r"[-+−]?(\d+|[1-9]\d{0,2}([.\s]\d{3})+)(,\d+)?( ?[%€])?")  # noqa: RUF001
+_DECIMAL_COMMA = re.compile(r"[-+−]?(\d+|[1-9]\d{0,2}([.\s]\d{3})+)(,\d+)?([eE][-+]?\d+)?( ?[%€])?")  # noqa: RUF001
 _THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2},\d{3}( ?[%€])?")  # noqa: RUF001
-_OTHER_NUMBER = re.compile(r"[-+]?\d[\d.,]*")
 
 
 def with_aliases(row: Row) -> Row:
@@ -54,7 +53,7 @@ def _texts(value: object) -> list[str] | None:
     """Return the right answers that a value lists, or None if it is one structured answer."""
     if isinstance(value, dict):
         keys = next((keys for marks, keys in ANSWER_OBJECTS if marks <= value.keys()), None)
-        return keys and [text for name in keys for text in _texts(value[name]) or []]  # type: ignore[return-value]
+        return [text for name in keys for text in _texts(value[name]) or []] if keys else None
     if not isinstance(value, list):
         return [text.strip()] if (text := text_in(value)) else []
     is_sequence = len(value) > 1 and not any(isinstance(item, str | dict) for item in value)
@@ -84,11 +83,11 @@ def with_decimal_points(rows: list[Row], findings: Findings) -> list[Row]:
         return rows
     proof = next((row for row in commas if not _THOUSANDS.fullmatch(row.answer or "")), None)
     others = (row for row in rows if not _DECIMAL_COMMA.fullmatch(row.answer or ""))
-    against = next((row for row in others if _OTHER_NUMBER.fullmatch(row.answer or "")), None)
+    against = next((row for row in others if re.search(r"\d", row.answer or "")), None)
     if proof and not against:
         findings.notes.append(f"A comma in an answer is a decimal mark, as in {proof.answer}.")
         return [_with_point(row) for row in rows]
-    if proof and against:
+    if proof and against and findings.has_semicolons:  # elsewhere, `1,2` is as likely a list
         findings.warnings.append(
             f"{proof.where}: {proof.answer!r} seems to have a decimal comma, but "
             f"{against.answer!r} at {against.where} does not, so no comma is read as one. "

@@ -19,7 +19,7 @@ from evofleet.pipelines.text import clip, fold, tidy
 
 _LETTER = re.compile(r"\(?([A-Za-z])[.):]?")
 _LETTERED = re.compile(r"\(?([A-Za-z]) ?[.):]\s*(.+)", re.DOTALL)
-_NUMBER = re.compile(r"(\d{1,2})(\.0)?")
+_NUMBER = re.compile(r"(\d{1,2})(\.0+)?([eE]\+?0+)?")
 
 
 @dataclass(frozen=True)
@@ -78,11 +78,17 @@ def with_choices(rows: list[Row], context: Collection[str], findings: Findings) 
         has_answers = any(row.answer and not row.logged for row in rows)
         return [_lettered(row, each) if each and not has_answers else row for row, each in found]
     misfits = {
-        reading: [row for row, options in asked if _letter(reading, row, options) is None]
+        reading: [row for row, options in asked if not _letters(reading, row, options)]
         for reading in _readings(*asked[0])
     }
     reading = min(misfits, key=lambda each: len(misfits[each]))
     if 2 * len(misfits[reading]) > len(asked):  # these are not options to choose from
+        row, options = asked[0]
+        if len(options.columns) > 2:  # a list would still be sent, as context
+            findings.warnings.append(
+                f"{row.where}: the columns {options.columns[0]!r} to {options.columns[-1]!r} are "
+                "not sent as options, since most answers give no option's text, letter or number."
+            )
         return rows
     if misfits[reading]:
         row = misfits[reading][0]
@@ -93,7 +99,7 @@ def with_choices(rows: list[Row], context: Collection[str], findings: Findings) 
         )
     findings.notes.append(f"An answer is an option's {_READINGS[reading]}.")
     return [
-        _lettered(row, options, _letter(reading, row, options)) if options else row
+        _lettered(row, options, _letters(reading, row, options)) if options else row
         for row, options in found
     ]
 
@@ -101,6 +107,8 @@ def with_choices(rows: list[Row], context: Collection[str], findings: Findings) 
 def _readings(row: Row, options: _Options) -> list[_Reading]:
     """Return the ways to read an answer, with the one that wins a tie first."""
     numbers = [_from_1, _from_0] if options.columns[0].endswith("1") else [_from_0, _from_1]
+    if list(map(key, options.columns)) == ["a", "b"]:  # often two values to compare, under 0 or 1
+        numbers = []
     cells = row.cells
     listed = cells[options.columns[0]]
     are_texts = not isinstance(listed, list) or isinstance(listed[0], str)
@@ -109,12 +117,15 @@ def _readings(row: Row, options: _Options) -> list[_Reading]:
     return [_by_label, _by_text, _by_letter, *numbers]
 
 
-def _letter(reading: _Reading, row: Row, options: _Options) -> str | None:
-    place = reading(row.answer, options) if row.answer else None
-    return LETTERS[place] if place is not None and 0 <= place < len(options.texts) else None
+def _letters(reading: _Reading, row: Row, options: _Options) -> tuple[str, ...]:
+    """Return the letters of the options that the row's answer and its aliases name."""
+    places = (reading(answer, options) for answer in (row.answer, *row.aliases) if answer)
+    return tuple(
+        dict.fromkeys(LETTERS[p] for p in places if p is not None and 0 <= p < len(options.texts))
+    )
 
 
-def _lettered(row: Row, options: _Options, letter: str | None = None) -> Row:
+def _lettered(row: Row, options: _Options, letters: tuple[str, ...] = ()) -> Row:
     listing = "\n".join(map("{}. {}".format, LETTERS, options.texts))
     question = options.stem or row.input
     if row.chat:  # its `input` is only a transcript
@@ -123,8 +134,8 @@ def _lettered(row: Row, options: _Options, letter: str | None = None) -> Row:
         merged = () if options.stem else options.columns
         row = row.with_input(f"{question}\n\n{listing}", None, merged, question)
     row = row.with_parts(dict.fromkeys(options.columns, "options"))
-    aliases = () if letter else row.aliases
-    return replace(row, choices=options.texts, answer=letter or row.answer, aliases=aliases)
+    row = replace(row, choices=options.texts)
+    return replace(row, answer=letters[0], aliases=letters[1:]) if letters else row
 
 
 def _ending_with(chat: str, listing: str) -> str:

@@ -15,6 +15,7 @@ from evofleet.client.data.layouts import CONTEXT
 from evofleet.client.data.note import columns_note, evaluator_note
 from evofleet.client.data.row import Findings, Row
 from evofleet.client.data.rows import read_rows
+from evofleet.client.data.sources import check_applies
 from evofleet.client.data.split import in_proportion, split_off_val
 from evofleet.client.options.settings import Settings
 from evofleet.pipelines.data.examples import VALUE, Example, Split, row_id
@@ -65,6 +66,7 @@ class Dataset:
             "val": settings.val,
             "test": settings.test,
         }
+        check_applies(sources.values(), columns)
         findings = Findings()
         given = {
             split: [] if source is None else read_rows(split, source, columns, objects, findings)

@@ -31,11 +31,11 @@ def read_text(path: Path, encoding: str | None = None, *, is_data: bool = False)
     data = read_bytes(path)
     try:
         text = data.decode(encoding or json.detect_encoding(data))
-    except LookupError as error:
-        raise BadOption("encoding", f"{encoding!r} is not the name of a text encoding") from error
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         remedy = ", or give its encoding, as in --encoding cp1252 for Excel's CSV on Windows"
         problem = f"this is not {encoding or 'UTF-8'} text; save the file as UTF-8"
         raise BadInput(f"{path}:{line}: {problem}{remedy if is_data else ''}") from error
+    except (LookupError, ValueError) as error:
+        raise BadOption("encoding", f"{encoding!r} is not the name of a text encoding") from error
     return io.StringIO(text.removeprefix("\ufeff"), newline=None).read()

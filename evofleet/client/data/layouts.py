@@ -17,6 +17,7 @@ KNOWN = {
         ("answer", "label", "expected"),
         ("expected_output", "expected_answer", "ground_truth", "output", "target", "completion"),
         ("ideal", "answers", "answerkey", "correct_answer", "correct_label", "__expected"),
+        ("correct",),  # AQuA
         ("response",),  # Dolly
     ),
     "image": (("image", "images", "image_url"),),
@@ -83,7 +84,7 @@ REPLIES = (
     *("output", "response", "reply", "completion"),
     *("model_output", "model_response", "actual_output", "assistant_response", "bot_response"),
 )
-REPLY_BESIDE_THUMBS = "answer"
+LAST_REPLY_NAME = "answer"  # in a log with none of those, this is what production answered
 COMMENTS = ("comment", "comments", "user_comment", "feedback_text", "feedback", "user_feedback")
 UP = (*YES, "+1", "+", "up", "thumbs_up", "thumbsup", "👍", "like", "liked", "good", "positive")
 DOWN = (

@@ -8,9 +8,9 @@ from evofleet.client.data.columns import Columns, key, named
 from evofleet.client.data.layouts import (
     COMMENTS,
     DOWN,
+    LAST_REPLY_NAME,
     RATINGS,
     REPLIES,
-    REPLY_BESIDE_THUMBS,
     THUMBS,
     UNRATED,
     UP,
@@ -41,10 +41,9 @@ def rated(rows: list[Row], columns: Columns, findings: Findings) -> list[Row]:
     names = frozenset[str]().union(*{row.names for row in rows})
     reply = named(REPLIES, names - {fold(columns.input or "")})
     is_chat = any(row.last_reply is not None for row in rows)
-    unread = None
+    own, unread = named([LAST_REPLY_NAME], names), None
     for wanted in THUMBS + RATINGS:
         rating = named([wanted], names - taken)
-        own = named([REPLY_BESIDE_THUMBS], names) if wanted in THUMBS or is_chat else None
         if not rating or not (reply or own or is_chat):
             continue
         thumbs = [_spelling(_texts(row).get(rating)) for row in rows]

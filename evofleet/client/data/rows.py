@@ -6,6 +6,7 @@ import re
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from functools import lru_cache
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,7 @@ from evofleet.pipelines.text import clip, count, fold
 
 __all__ = ["Row", "read_rows"]
 
+_END: tuple[str, object] = ("", None)
 _MARKS = HARD | MUST_PASS
 _ADDRESS = re.compile(r" at 0x[0-9a-f]+")  # in a repr, where it would differ from run to run
 _SHOWN = 4000  # characters of an object's repr
@@ -46,7 +48,17 @@ def read_rows(
     folder = Path(str(source)).parent if is_file else Path()
     values = values_in(split, source, columns, findings)
     rows, size = list[Row](), 0
-    for where, value in unnested(values, columns) if columns.needs_input else values:
+    values = unnested(values, columns) if columns.needs_input else values
+    for (where, value), following in pairwise(chain(values, [_END])):
+        if is_file and following is _END and (word := _total_in(value)):
+            is_data = not columns.needs_input or _is_complete(value, columns)
+            outcome = "is read as data. Delete it if it only sums up the others"
+            findings.warnings.append(
+                f"{where}: the last row begins with {word!r}, and "
+                f"{outcome if is_data else 'is left out, as it lacks an input or an answer'}."
+            )
+            if not is_data:
+                break
         try:
             check_depth(value)
             if columns.needs_input:
@@ -59,11 +71,6 @@ def read_rows(
         size += len(row.json) + len(row.chat or "")
         if len(rows) > MOST_ROWS or size > LARGEST_FILE:
             raise BadInput(f"{where}: {TOO_MUCH}")
-    if is_file and rows and (word := _total_in(rows[-1])):
-        findings.warnings.append(
-            f"{rows[-1].where}: the last row begins with {word!r}, and is read as data. "
-            "Delete it if it only sums up the others."
-        )
     rows = logs.rated(rows, columns, findings)
     if columns.needs_input and columns.needs_answer:
         rows = _answered(rows, columns, findings)
@@ -72,21 +79,28 @@ def read_rows(
     return rows
 
 
-def _total_in(row: Row) -> str | None:
-    """Return the row's first text, if that is a word such as "Total"."""
-    first = next(filter(None, map(text_in, row.cells.values())), "")
+def _total_in(value: object) -> str | None:
+    """Return a row's first text, if that is a word such as "Total"."""
+    cells = value.values() if isinstance(value, Mapping) else ()
+    first = next((cell for cell in cells if isinstance(cell, str) and cell.strip()), "")
     return first if fold(first).rstrip(": ") in TOTALS else None
+
+
+def _is_complete(cells: Any, columns: Columns) -> bool:
+    roles = ("input", "answer")[: 1 + columns.needs_answer]
+    return all(cells[name] not in (None, "") for r in roles for name in columns.find(r, cells))
 
 
 def _answered(rows: list[Row], columns: Columns, findings: Findings) -> list[Row]:
     """Return the rows that can be scored. Only those of a rated log may lack an answer."""
-    for row in rows:
-        if row.answer is None and not row.logged:
-            try:
-                name = _column(row.cells, "answer", columns, needed=True)
-            except BadInput as error:
-                raise BadInput(f"{row.where}: {error}") from error
-            raise BadInput(f"{row.where}: the row has no answer: {name!r} is empty")
+    if lacking := [row for row in rows if row.answer is None and not row.logged]:
+        where = lacking[0].where
+        try:
+            name = _column(lacking[0].cells, "answer", columns, needed=True)
+        except BadInput as error:
+            raise BadInput(f"{where}: {error}") from error
+        more = f", as in {count(len(lacking) - 1, 'later row')}" if lacking[1:] else ""
+        raise BadInput(f"{where}: the row has no answer: {name!r} is empty{more}")
     kept = [row for row in rows if not is_unanswerable(row)]
     if len(kept) < len(rows):
         findings.warnings.append(

@@ -15,6 +15,17 @@ from evofleet.pipelines.data.examples import Split
 from evofleet.pipelines.errors import BadInput, BadOption
 
 TOO_MUCH = f"a set holds at most {MOST_ROWS:,} rows and {LARGEST_FILE >> 20} MB"
+_WORKBOOKS = (".xlsx", ".xlsm")
+_PARQUET = (".parquet", ".pq")
+
+
+def check_applies(sources: Iterable[object], columns: Columns) -> None:
+    """Refuse a sheet or an encoding that none of these sources would use."""
+    kinds = {Path(each).suffix.lower() for each in sources if isinstance(each, str | os.PathLike)}
+    if columns.sheet and kinds.isdisjoint(_WORKBOOKS):
+        raise BadOption("sheet", "applies only to an .xlsx workbook, and the data has none")
+    if columns.encoding and kinds <= {*_WORKBOOKS, *_PARQUET}:
+        raise BadOption("encoding", "applies only to CSV and JSON files, and the data has none")
 
 
 def values_in(
@@ -30,11 +41,11 @@ def _in_file(path: Path, columns: Columns, findings: Findings) -> Iterator[tuple
     match path.suffix.lower():
         case ".csv" | ".tsv" | ".tab" | ".txt":
             return read_delimited(path, columns, findings)
-        case ".xlsx" | ".xlsm":
+        case suffix if suffix in _WORKBOOKS:
             from evofleet.client.data.excel import read_workbook  # openpyxl is slow to import
 
             return read_workbook(path, columns)
-        case ".parquet" | ".pq":
+        case suffix if suffix in _PARQUET:
             return ((f"{path}, row {n}", row) for n, row in enumerate(_parquet(path), 1))
         case ".xls" | ".ods" | ".numbers" | ".gz" | ".zip":
             raise BadInput(f"{path}: save it as CSV, TSV, xlsx, JSON, JSONL or Parquet")

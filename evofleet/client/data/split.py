@@ -60,9 +60,9 @@ def in_proportion(rows: Sequence[Row]) -> list[Row]:
     """Return the rows with each label spread evenly. Those of one label keep their order."""
     sizes, seen = Counter(map(_label, rows)), Counter[str]()
 
-    def place(row: Row) -> float:
+    def place(row: Row) -> tuple[float, str]:
         seen[label := _label(row)] += 1
-        return (seen[label] - 0.5) / sizes[label]
+        return (seen[label] - 0.5) / sizes[label], label
 
     return sorted(rows, key=place)
 

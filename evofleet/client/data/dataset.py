@@ -234,7 +234,9 @@ def _interpreted(
                 "is none. Add a column `expected`, or leave out the metric"
             )
         refuse_checks(rows)
-        rows = rows if metric == "json" else list(map(with_aliases, rows))
+        # A list that may be empty holds the items of one answer, and not alternatives.
+        if metric != "json" and all(row.answer != "[]" for row in rows):
+            rows = list(map(with_aliases, rows))
     if columns.needs_input:
         rows = with_choices(rows, set(map(fold, settings.context_columns)), findings)
     if columns.needs_answer and metric in (None, "numeric", "math"):

@@ -68,6 +68,11 @@ def test_a_list_is_one_answer_for_the_json_metric_and_for_the_users_own():
         assert [(row.answer, row.aliases) for row in data] == [('["a", "b"]', ())]
 
 
+def test_lists_of_which_one_is_empty_are_whole_answers():
+    data = read([{"input": "Q?", "answer": ["a", "b"]}, {"input": "R?", "answer": []}])
+    assert [example.answer for example in in_order(data)] == ['["a", "b"]', "[]"]
+
+
 def test_an_instruction_that_the_prompt_places_is_sent_once():
     prompt = "{instruction}|{input}"
     (example,) = read(

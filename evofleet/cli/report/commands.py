@@ -115,7 +115,7 @@ def verify(
             "max_broken": max_broken,
         }
         files = {"prompt": prompt_file, "baseline": baseline_file}
-        prices = task_price and [price.split(",") for price in task_price]
+        prices = [price.split(",") for price in task_price or ()]
         models = {"task_model": task_model or None, "task_price": prices or None}
         actions.verify(asked | thresholds, files, given, models, as_json)
 

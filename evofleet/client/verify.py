@@ -95,7 +95,7 @@ async def verification(
         raise BadOption("max_evals", f"{limits.max_evals:,} cannot pay for the {needed:,} it takes")
     plans = [plan_score_only(each, pair, rows, limits) for each in problems]
     if previous and request.data is None:
-        plans = [replace(plan, rows=previous.located(plan.rows)) for plan in plans]
+        plans = [replace(plan, rows=[*previous.restored(plan.rows)]) for plan in plans]
     verified = await _scored(request, previous, plans, pair, progress)
     verified.warnings.extend(problem.data.repeats({"train": "given"}))
     is_other = request.data is not None

@@ -2,6 +2,7 @@
 
 from evofleet.pipelines.config.spec import Judging
 from evofleet.pipelines.data.examples import Example
+from evofleet.pipelines.data.logged_feedback import feedback_on, gold_answer
 from evofleet.pipelines.records import digest
 from evofleet.pipelines.scoring.judge_marks import TOP_MARK, find_mark, tagged_mark
 from evofleet.pipelines.text import clip, quoted
@@ -65,6 +66,13 @@ def rubric_request(rubric: str, example: Example, output: str) -> str:
     )
 
 
+def blind_request(rubric: str, example: Example) -> str:
+    """Return the request for a mark on the row's logged reply, with no hint of how it was rated."""
+    assert example.logged
+    unrated = example.logged.model_copy(update={"liked": None, "comment": ""})
+    return rubric_request(rubric, example.model_copy(update={"logged": unrated}), unrated.reply)
+
+
 def read_mark(verdict: str) -> tuple[float, str] | None:
     """Parse the judge's reply into a score from 0 to 1 and its reasons, or None if invalid."""
     said = verdict.rpartition("</think>")[2]
@@ -72,6 +80,6 @@ def read_mark(verdict: str) -> tuple[float, str] | None:
 
 
 def _case(example: Example, output: str, limit: int) -> list[str]:
-    fields = {"input": example.input, "context": example.others, "reference": example.answer}
+    fields = {"input": example.input, "context": example.others, "reference": gold_answer(example)}
     given = [quoted(tag, clip(text, limit)) for tag, text in fields.items() if text]
-    return [*given, quoted("reply", clip(output, limit))]
+    return [*given, *filter(None, [feedback_on(example)]), quoted("reply", clip(output, limit))]

@@ -1,9 +1,12 @@
 """Applying the run's metric to an output: a built-in one, a rubric, or the user's function."""
 
 from evofleet.infra.models.failures import CallFailed
+from evofleet.infra.store.call_accounting import OverBudget
 from evofleet.pipelines.data.examples import Example
-from evofleet.pipelines.scoring.llm_judge import read_mark, rubric_request
+from evofleet.pipelines.data.outcomes import JudgeCheck, Outcome
+from evofleet.pipelines.scoring.llm_judge import blind_request, read_mark, rubric_request
 from evofleet.pipelines.scoring.metrics import grade
+from evofleet.pipelines.stats.must_pass import passes
 from evofleet.pipelines.text import clip
 from evofleet.workers.context import TaskContext
 
@@ -17,20 +20,38 @@ async def apply_metric(context: TaskContext, example: Example, output: str) -> o
     """
     scoring = context.lease.spec.scoring
     if scoring.traits.uses_judge:
-        return await _ask_judge(context, example, output)
+        return await _ask_judge(context, rubric_request(scoring.rubric, example, output))
     if scoring.traits.built_in:
         expected = scoring.json_schema or example.answer or ""
         return grade(scoring.name, output, expected, scoring.labels)
     return await context.call(scoring.name, output, example.columns)
 
 
-async def _ask_judge(context: TaskContext, example: Example, output: str) -> tuple[float, str]:
+async def check_judge(context: TaskContext, example: Example) -> JudgeCheck | None:
+    """Have the judge grade the row's logged reply, if it was rated, and compare the two.
+
+    A call that fails or that the budget refuses leaves the row out of the agreement, and costs the
+    candidate nothing.
+    """
+    logged, scoring = example.logged, context.lease.spec.scoring
+    if not (scoring.traits.uses_judge and logged and logged.reply and logged.liked is not None):
+        return None
+    try:
+        mark, _ = await _ask_judge(context, blind_request(scoring.rubric, example))
+    except (CallFailed, OverBudget) as failure:
+        cause = "the budget ran out" if isinstance(failure, OverBudget) else failure
+        text = f"The judge could not be checked against every rating: {cause}"
+        await context.lease.warn("judge's agreement", text)
+        return None
+    return JudgeCheck(liked=logged.liked, passed=passes(Outcome(score=mark), scoring))
+
+
+async def _ask_judge(context: TaskContext, request: str) -> tuple[float, str]:
     """Return the LLM judge's mark and reason under the rubric.
 
     A judge that gives no mark is the provider's failure, and never the candidate's zero.
     """
     spec = context.lease.spec
-    request = rubric_request(spec.scoring.rubric, example, output)
     for attempt in range(_RUBRIC_TRIES):
         answer = await context.ask("judgement", spec.judge_model, request, str(attempt))
         if mark := read_mark(text := answer.reply.text):

@@ -8,15 +8,15 @@ from statistics import fmean
 
 from evofleet.infra.event_loop import all_settled
 from evofleet.infra.redaction import redact
-from evofleet.pipelines.data.candidates import Candidate
-from evofleet.pipelines.data.examples import Example
+from evofleet.pipelines.data.candidates import Candidate, CandidateRecord
+from evofleet.pipelines.data.examples import Example, split_of
 from evofleet.pipelines.data.outcomes import Outcome
 from evofleet.pipelines.errors import NoScore
 from evofleet.pipelines.scoring.objectives import Unusable, WeightedSum, number, read_result
 from evofleet.pipelines.scoring.side_info import as_feedback, bounded
 from evofleet.pipelines.text import well_formed
 from evofleet.workers.context import TaskContext
-from evofleet.workers.evaluation.metrics import apply_metric
+from evofleet.workers.evaluation.metrics import apply_metric, check_judge
 from evofleet.workers.evaluation.rollout import Episode, Grade, Returned, Rollout, grade_of
 from evofleet.workers.user_code.call import reason_of
 
@@ -38,15 +38,28 @@ class Evaluation:
 class Scorer:
     """Scores one candidate on the rows of a shard."""
 
-    def __init__(self, context: TaskContext, candidate: Candidate, rollout: Rollout) -> None:
+    def __init__(
+        self, context: TaskContext, candidate: Candidate, rollout: Rollout, record: CandidateRecord
+    ) -> None:
         self._context, self._spec = context, context.lease.spec
         self._candidate, self._rollout = candidate, rollout
+        self._record = record
 
     async def __call__(self, example: Example) -> Evaluation:
         """Roll the row out as often as the run's `samples` says, and return the mean result."""
         if (samples := self._spec.evaluating.samples) == 1:
-            return await self._sample(example, 0)
-        return _mean(await all_settled(self._sample(example, each) for each in range(samples)))
+            result = await self._sample(example, 0)
+        else:
+            result = _mean(await all_settled(self._sample(example, n) for n in range(samples)))
+        if self._checks_judge(example) and (check := await check_judge(self._context, example)):
+            return replace(result, outcome=result.outcome.model_copy(update={"judge_check": check}))
+        return result
+
+    def _checks_judge(self, example: Example) -> bool:
+        """Return whether this is one of the rows that a search scores its seeds on at its start."""
+        if example.logged is None or self._record.parents or self._spec.is_score_only:
+            return False
+        return split_of(example.id) == "val" or example.id in self._record.minibatch
 
     async def _sample(self, example: Example, sample: int) -> Evaluation:
         episode = await self._rollout.run(example, sample)

@@ -5,6 +5,7 @@ import shlex
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from evofleet.client.data.columns import Columns
@@ -34,7 +35,12 @@ class PreviousRun:
     split: Split  # test if the run has it, since that selected nothing; otherwise val
     rows: list[Example]
     imported: bool
-    seen: frozenset[str]  # the inputs of its train and val, folded
+    searched: list[Example]  # its train and val, whose rows keep their sides in a new run
+
+    @cached_property
+    def seen(self) -> frozenset[str]:
+        """The inputs of its train and val, folded."""
+        return frozenset(fold(row.input) for row in self.searched) - {""}
 
     def frontier(self) -> list[Candidate]:
         """Return its best candidates, with the very best first."""
@@ -58,12 +64,18 @@ class PreviousRun:
             columns if self.state.spec.task_model else {}
         )
 
-    def located(self, rows: list[Example]) -> list[Example]:
-        """Return its own rows, read again, with the places that they had in the user's file."""
-        places = defaultdict[str, list[str]](list)
+    def restored(self, rows: list[Example]) -> Iterator[Example]:
+        """Yield its own rows, read again, with what only the user's whole file showed.
+
+        That is each one's place, and that it is of a rated log.
+        """
+        stored = defaultdict[str, list[Example]](list)
         for row in self.rows:
-            places[row.row].append(row.where)
-        return [row.model_copy(update={"where": (places[row.row] or [""]).pop()}) for row in rows]
+            stored[row.row].append(row)
+        for row in rows:
+            own = stored[row.row].pop() if stored[row.row] else row
+            kept = ("where", *(("logged", "answer", "answer_column") if own.logged else ()))
+            yield row.model_copy(update={name: getattr(own, name) for name in kept})
 
     def options(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """Return the options that score as it did, except those that `given` replaces."""
@@ -85,15 +97,24 @@ class PreviousRun:
 def placed(candidate: Candidate, data: Dataset) -> Candidate:
     """Return the candidate with its few-shot examples under their ids in the new train set.
 
-    An example that is in the new val or test set is dropped.
+    An example that is in the new val or test set is dropped, and so is one whose reply a user has
+    since rejected.
     """
     ids = {fold(row.input): f"train:{place}" for place, row in enumerate(data.splits["train"])}
     held_out = {fold(row.input) for split in ("val", "test") for row in data.splits[split]}
+    rejected = {
+        (fold(row.input), fold(row.logged.reply))
+        for row in data
+        if row.logged
+        and row.logged.liked is False
+        and fold(row.answer or "") != fold(row.logged.reply)
+    }
     return candidate.with_examples(
         [
             example.model_copy(update={"id": ids.get(input, "earlier:0")})
             for example in candidate.examples
             if (input := fold(example.input)) not in held_out
+            and (input, fold(example.answer or "")) not in rejected
         ]
     )
 

@@ -127,3 +127,30 @@ def test_max_broken_counts_the_rows_that_got_worse_or_may_have(run, serve, most,
     verified = evofleet.verify(prompt="new", baseline="old", data=rows, max_broken=most, **model)
     assert (verified.gain.mean > 0, verified.changes.broken.count) == (True, 2)
     assert verified.passed == passed
+
+
+def test_a_must_pass_row_that_fails_is_named_by_its_file_and_line(run, serve, cli, tmp_path):
+    path = tmp_path / "rows.csv"
+    path.write_text("input,answer,must_pass\na,1,true\nb,2,\nc,3,true\n")
+    provider = serve(script=lambda request: Response(request.texts[0]))
+    model = ["--task-model", "openai/task", "--api-base", provider.url]
+    shown = cli("verify", "--prompt", "1", "--data", str(path), *model, status=1).stdout
+    assert f"Failed: 1 must-pass row did not pass: {path}:4." in shown
+    assert f"Fell short at {path}:3: input 'b'" in shown
+    path.write_text("input,answer,must_pass\na,1,true\nb,2,\n")
+    cli("verify", "--prompt", "1", "--data", str(path), *model)
+
+
+def test_a_runs_own_rows_keep_their_file_and_line(run, serve, tmp_path):
+    provider = serve()
+    provider.world.write(tmp_path)
+    result = run(provider, val=tmp_path / "val.jsonl", **ONCE)
+    places = {
+        row["input"]: f"{tmp_path}/val.jsonl:{n}" for n, row in enumerate(provider.world.val, 1)
+    }
+    for found in (
+        evofleet.verify(result.run, redis=run.url),
+        evofleet.Run(result.run, redis=run.url).report(),
+    ):
+        rows = [*found.changes.fixed.first, *found.changes.failing.first]
+        assert {row.input: row.where for row in rows} == places

@@ -107,3 +107,14 @@ def test_a_bad_list_of_models_costs_nothing(verify, provider, given, message):
     with pytest.raises(evofleet.BadInput, match=message):
         verify(**given)
     assert not requests
+
+
+def test_optimize_warns_of_a_second_task_model(cli, provider, tmp_path):
+    provider.world.write(tmp_path)
+    requests = recording(provider)
+    given = f"optimize --prompt x --train {tmp_path}/train.jsonl --api-base {provider.url}".split()
+    ended = cli(*given, "--task-model", MODELS[0], "--task-model", MODELS[1], "--max-rounds", "1")
+    assert (
+        "Warning: A run has one task model, so only the last is used: openai/tiny" in ended.stderr
+    )
+    assert {request.body["model"] for request in requests} == {"tiny"}

@@ -131,7 +131,7 @@ def _scoring(spec: Spec) -> Iterator[tuple[str, object]]:
     """Yield the options that reproduce a spec's scoring."""
     scoring = spec.scoring
     if option := scoring.traits.name_option:
-        yield option, scoring.name
+        yield option, scoring.set_metric or scoring.name
     yield from (
         ("rubric", scoring.rubric),
         ("command", scoring.command),

@@ -154,3 +154,12 @@ def test_a_runs_own_rows_keep_their_file_and_line(run, serve, tmp_path):
     ):
         rows = [*found.changes.fixed.first, *found.changes.failing.first]
         assert {row.input: row.where for row in rows} == places
+
+
+def test_it_keeps_a_runs_set_level_metric(run, serve):
+    provider = serve()
+    always = Response(provider.world.val[0]["answer"])
+    provider.script = lambda request: None if request.is_reflection else always
+    result = run(provider, metric="macro_f1", **ONCE)
+    verified = evofleet.verify(result.run, redis=run.url)
+    assert (verified.metric, verified.candidate.score) == ("macro_f1", result.best.val)

@@ -42,6 +42,8 @@ def default_provider(tmp_path_factory):
     def any_large_model_reflects(request):
         if request.body["model"] == "gpt-5":
             text = "\n".join(request.texts)
+            if "<score>" in text and "Ticket" not in text:  # the world can grade only its own rows
+                return Response("<score>7</score>")
             return Response(world.judge(text) if "<reply>" in text else world.reflect(text)[0])
         return None
 

@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import Annotated, Any, Literal, cast
 
 from evofleet.pipelines.records import Record, Since
+from evofleet.pipelines.text import fold
 
 Split = Literal["train", "val", "test"]
 # An evaluator's example is stored in a single column: VALUE if it has no columns of its own,
@@ -19,6 +20,7 @@ class Logged(Record):
     reply: str
     liked: bool | None = None  # None where it has no rating
     comment: str = ""
+    columns: tuple[str, ...] = ()  # those that hold these three, folded
 
 
 class Example(Record):
@@ -47,14 +49,16 @@ class Example(Record):
 
     @property
     def others(self) -> str:
-        """The text of the columns other than the input and the answer, a line each."""
-        columns = self.columns
+        """The text of the columns other than the input, the answer and the log's, a line each."""
+        columns, hidden = self.columns, self.logged.columns if self.logged else ()
         if self.input == self.row or columns.keys() & {VALUE, OBJECT}:
             return ""
         return "\n".join(
             f"{name}: {text}"
             for name, value in columns.items()
-            if name != self.answer_column and (text := as_text(value)) not in (self.input, "")
+            if name != self.answer_column
+            and fold(name) not in hidden
+            and (text := as_text(value)) not in (self.input, "")
         )
 
 

@@ -7,6 +7,14 @@ from pydantic import Field
 from evofleet.pipelines.records import Record, Since
 
 
+@Since(2)
+class JudgeCheck(Record):
+    """A logged reply's rating, and whether the judge passed the reply without seeing that."""
+
+    liked: bool
+    passed: bool
+
+
 class Outcome(Record):
     """A candidate's score on one row, or whose fault it is that there is none."""
 
@@ -20,6 +28,7 @@ class Outcome(Record):
     label: Annotated[str, Since(2)] = ""  # the row's class, where the answers are labels
     predicted: Annotated[str, Since(2)] = ""  # the class that the reply states, if any
     credit: Annotated[float | None, Since(2)] = None  # its score towards a set-level metric
+    judge_check: Annotated[JudgeCheck | None, Since(2)] = None  # only a seed has any
 
     def is_due(self, retry: int) -> bool:
         """Return whether it met an outage, so that this retry of its row may replace it."""

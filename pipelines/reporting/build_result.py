@@ -4,6 +4,7 @@ from collections import Counter
 
 from evofleet.pipelines.data.examples import first_rows
 from evofleet.pipelines.reporting import scorecards
+from evofleet.pipelines.reporting.agreement import agreement_notes, agreement_of, agreement_warnings
 from evofleet.pipelines.reporting.classes import classes_of, much_worse
 from evofleet.pipelines.reporting.gain import gain_of
 from evofleet.pipelines.reporting.result_warnings import of_seeds_must_pass, warnings_of
@@ -25,6 +26,7 @@ def status_of(run: str, status: State, state: RunState, usage: UsageCounters) ->
     """Return the run's progress at this moment."""
     best, seed, spec = state.best, state.baseline, state.spec
     rounds = -(-max(state.proposals.by_island.values(), default=0) // spec.search.width)
+    agreement = agreement_of(state)
     return Status(
         run=run,
         status=status,
@@ -43,8 +45,12 @@ def status_of(run: str, status: State, state: RunState, usage: UsageCounters) ->
         open_calls=usage.open_calls if status == "running" else 0,
         spend=spend_of(usage),
         limits=spec.limits,
-        notes=list(state.lifecycle.notes),
-        warnings=[*state.lifecycle.warnings, *of_seeds_must_pass(state)],
+        notes=[*state.lifecycle.notes, *agreement_notes(agreement)],
+        warnings=[
+            *state.lifecycle.warnings,
+            *agreement_warnings(agreement),
+            *of_seeds_must_pass(state),
+        ],
         error=state.lifecycle.halted and state.lifecycle.halted.error,
     )
 
@@ -67,6 +73,7 @@ def result_of(run: str, status: State, state: RunState, usage: UsageCounters) ->
         table = classes_of(candidate, splits["test"] or splits["val"]) if has_classes else None
         return scorecards.prompt_of(state, candidate, test).model_copy(update={"classes": table})
 
+    agreement = agreement_of(state)
     return Result(
         run=run,
         status=status,
@@ -83,9 +90,11 @@ def result_of(run: str, status: State, state: RunState, usage: UsageCounters) ->
         text_frontier=text_frontier,
         temperature_frontier=temperature_frontier,
         strategies=_strategies(state),
-        notes=list(state.lifecycle.notes),
+        judge_agreement=agreement,
+        notes=[*state.lifecycle.notes, *agreement_notes(agreement)],
         warnings=[
             *state.lifecycle.warnings,
+            *agreement_warnings(agreement),
             *warnings_of(state, best, len(test)),
             *much_worse(seed, best, splits, state.observed_range),
         ],

@@ -34,6 +34,7 @@ class Case:
     diagnosis: str = ""  # the LLM judge's, where there is one
     context: str = ""  # the row's other columns
     info: Mapping[str, Any] = field(default_factory=dict)  # where the evaluator returned a dict
+    logged: str = ""  # a reply from production, with its user's rating and comment
 
 
 @dataclass(frozen=True)

@@ -221,7 +221,8 @@ def command(name, found):
             form = "switch" if parameter.is_flag else "value"
         several = parameter.multiple or parameter.nargs != 1
         first = f"command {name} {names[0]}"
-        yield f"{first}: {form}{', repeated' if several else ''}"
+        yield f"{first}: {form}"  # what may be repeated may be given once
+        yield from [f"{first}: {form}, repeated"] * several
         yield from (f"{first} is also {other}" for other in parameter.opts[1:])
         yield from (f"{first} is undone by {other}" for other in parameter.secondary_opts)
         choices = literals(parameter.type_descriptor.annotation)

@@ -11,6 +11,7 @@ from evofleet.infra.redaction import redact
 from evofleet.infra.store import reads
 from evofleet.pipelines.data.candidates import CandidateRecord
 from evofleet.pipelines.data.examples import Example
+from evofleet.pipelines.data.logged_feedback import feedback_on, gold_answer
 from evofleet.pipelines.scoring.answer_extraction import after_thinking
 from evofleet.pipelines.scoring.llm_judge import TEMPLATES, diagnosis_request, is_sampled
 from evofleet.pipelines.scoring.objectives import Unusable
@@ -109,7 +110,8 @@ async def _evaluated_cases(
         outcome, trace = outcomes[row.id], traces[row.id]
         more = {"context": row.others, "info": json.loads(trace.info or "{}")}
         feedback = f"{_MUST_PASS * row.must_pass}{trace.full_feedback(outcome)}"
-        return Case(row.input, row.answer, trace.output, outcome.score, feedback, **more)
+        answer, logged = gold_answer(row), feedback_on(row)
+        return Case(row.input, answer, trace.output, outcome.score, feedback, logged=logged, **more)
 
     return [(row, case(row)) for row in await reads.examples(run, rows)]
 

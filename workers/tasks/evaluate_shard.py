@@ -32,7 +32,7 @@ async def evaluate_shard(context: TaskContext) -> bool:
     candidate = (
         record.candidate.with_temperature(None) if job.drops_temperature else record.candidate
     )
-    scorer = Scorer(context, candidate, make_rollout(context, candidate))
+    scorer = Scorer(context, candidate, make_rollout(context, candidate), record)
     if candidate.params and (model := context.task_model(candidate)):
         await check_model(context, model)
     done = await reads.outcomes(lease.run, record.id, job.rows)

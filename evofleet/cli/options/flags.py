@@ -43,7 +43,9 @@ def with_flags(
                     hidden=short_help and not flag.common,
                     rich_help_panel=flag.topic.value,
                 )
-                parameters.append(_parameter(name, _TYPES.get(flag.form, str), option))
+                # A second task model is taken so that it can be warned of.
+                form = "repeated" if name == "task_model" else flag.form
+                parameters.append(_parameter(name, _TYPES.get(form, str), option))
         if short_help:
             option = typer.Option(
                 "--help-all",

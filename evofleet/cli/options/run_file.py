@@ -12,6 +12,7 @@ from typing import Any
 
 from evofleet.cli.options.flag_table import FLAGS
 from evofleet.cli.options.flags import flag_of, naming_flags
+from evofleet.cli.terminal import warn
 from evofleet.client.data.files import read_text
 from evofleet.pipelines.errors import BadInput, BadOption
 from evofleet.pipelines.text import trimmed
@@ -48,6 +49,8 @@ class RawOptions:
         flags = {option: value for option, value in flags.items() if value not in (None, [], ())}
         if flags.keys() & _PROMPTS:
             self.options = {k: v for k, v in self.options.items() if k not in _PROMPTS}
+        if models := flags.get("task_model"):
+            flags["task_model"] = _last_model(models)
         for option, value in flags.items():
             self._lines.pop(option, None)
             if FLAGS[option].form == "pairs":
@@ -81,6 +84,14 @@ def given_options(run_file: Path | None, flags: Mapping[str, Any]) -> Iterator[d
             given.add_file(run_file)
         given.add_flags(flags)
         yield given.with_prompts_read()
+
+
+def _last_model(models: list[str]) -> str:
+    """Return the last of several task models, with a warning, since a search takes only one."""
+    if len(set(models)) > 1:
+        advice = "`evofleet verify` compares several."
+        warn([f"A run has one task model, so only the last is used: {models[-1]}. {advice}"])
+    return models[-1]
 
 
 def _listed(value: object) -> list[object]:

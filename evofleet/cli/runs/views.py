@@ -10,6 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from evofleet.cli.terminal import new_table, out, plain, say
+from evofleet.pipelines.reporting.agreement import agreement_notes
 from evofleet.pipelines.reporting.formatting import (
     CLASS_COLUMNS,
     class_lines,
@@ -120,6 +121,8 @@ def show_scores(result: Result) -> None:
         _show_classes(seed.classes, best.classes, result.gain.on)
     say(out, verdict(result), "bold green" if result.gain.shown else "bold yellow")
     for line in filter(None, (rows_needed_text(result.gain), serving_text(result))):
+        say(out, line)
+    for line in agreement_notes(result.judge_agreement):
         say(out, line)
 
 

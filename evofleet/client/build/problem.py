@@ -6,6 +6,7 @@ from typing import Any
 
 from evofleet.client.build.classes import asked_set_metric, classes_in, with_set_metric
 from evofleet.client.build.code import Code, Loader
+from evofleet.client.build.default_rubric import with_default_rubric
 from evofleet.client.build.evaluators import program_seed, scripts_of
 from evofleet.client.build.models import model_of, with_default_models
 from evofleet.client.build.previous_run import PreviousRun, placed
@@ -85,7 +86,7 @@ def read_problem(
         settings = settings.model_copy(update={"prompt": (own,)})
     if set_metric := asked_set_metric(settings):
         settings = settings.model_copy(update={"metric": "label"})
-    data, inherited = _data(settings, code, whole), []
+    data, inherited = _data(settings, code, whole, previous), []
     data = data.stratified() if set_metric else data
     if settings.from_run:
         assert previous, "the caller reads the run that from_run names"
@@ -94,17 +95,18 @@ def read_problem(
         settings = settings.model_copy(update={"prompt": given + settings.prompt})
         notes.append(f"It starts from {count(len(inherited), 'prompt')} of {settings.from_run}.")
     seeds = seed_candidates(settings, inherited)
+    settings, rubric_notes = with_default_rubric(settings, data)
     scoring, picked = choose_scoring(settings, data, code)
     scoring = with_set_metric(scoring, set_metric, data) if set_metric else scoring
     model = model_of(settings, "task", code)
     fingerprint = user_code.fingerprint([*code.objects.values(), *scripts_of(settings.command)])
     data = data.sent_with([seed.text for seed in seeds]) if model else data
     unfilled = data.unfilled([seed.text for seed in seeds]) if model else ()
-    notes += [*data.notes, *unfilled, *picked]
+    notes += [*data.notes, *unfilled, *rubric_notes, *picked]
     return Problem(settings, code, seeds, data, model, scoring, fingerprint, notes, redis, asked)
 
 
-def _data(settings: Settings, code: Code, whole: bool) -> Dataset:
+def _data(settings: Settings, code: Code, whole: bool, previous: PreviousRun | None) -> Dataset:
     if settings.train is None:
         return Dataset.single_instance(settings.samples)
     chosen = (settings.input_column, settings.answer_column)
@@ -113,7 +115,11 @@ def _data(settings: Settings, code: Code, whole: bool) -> Dataset:
     )
     objects: dict[str, object] = {}
     data = Dataset.read(
-        settings, columns, None if code.on_fleet or settings.command else objects, whole=whole
+        settings,
+        columns,
+        None if code.on_fleet or settings.command else objects,
+        whole=whole,
+        previous=previous.searched if previous else (),
     )
     code.attach(OBJECTS, "train", objects)
     return data

@@ -81,7 +81,8 @@ def _logged(
     if is_own_chat and in_column != row.last_reply:  # then the column holds a real answer
         reply, in_column = None, None
     said = (in_column or row.last_reply or "").strip()
-    logged = Logged(reply=said, liked=liked, comment=(texts.get(comment or "") or "").strip())
+    written, own = (texts.get(comment or "") or "").strip(), filter(None, (reply, rating, comment))
+    logged = Logged(reply=said, liked=liked, comment=written, columns=tuple(own))
     row = replace(row, logged=logged).with_parts({reply: REPLY, rating: RATING, comment: COMMENT})
     if has_gold(row):
         return row

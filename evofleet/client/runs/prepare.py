@@ -12,7 +12,6 @@ from evofleet.infra import user_code
 from evofleet.infra.store import reads, runs
 from evofleet.infra.store.log_reader import RunView
 from evofleet.pipelines.data.examples import Split, first_rows
-from evofleet.pipelines.text import fold
 
 
 def prepare_run(options: Mapping[str, object], load: Loader = user_code.load) -> Plan:
@@ -37,7 +36,7 @@ async def read_previous_run(redis: str | None, name: str) -> PreviousRun:
         sizes = view.state.spec.sizes
         split: Split = "test" if sizes.test else "val"
         rows = await reads.examples(run, first_rows(split, sizes.test or sizes.val))
-        searched = (*first_rows("train", sizes.train), *first_rows("val", sizes.val))
-        seen = frozenset(fold(row.input) for row in await reads.examples(run, searched))
+        ids = (*first_rows("train", sizes.train), *first_rows("val", sizes.val))
+        searched = await reads.examples(run, ids)
         imported = await runs.was_imported(run)
-        return PreviousRun(view.state, result_in(reader), split, rows, imported, seen - {""})
+        return PreviousRun(view.state, result_in(reader), split, rows, imported, searched)

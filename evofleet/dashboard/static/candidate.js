@@ -54,7 +54,7 @@ function group(title, { count, first }, sides, open = false) {
     output,
     h("small", {}, feedback),
   ];
-  const cells = (row) => [[row.input, h("small", {}, row.row)], row.expected, ...[row.before, row.after].filter(Boolean).map(attempt)];
+  const cells = (row) => [[row.input, h("small", {}, row.where || row.row)], row.expected, ...[row.before, row.after].filter(Boolean).map(attempt)];
   const part = count > first.length ? `, of which the first ${first.length}` : "";
   const rows = table(["Input", "Expected", ...sides], first.map(cells), { className: "rows" });
   return h("details", { open: open && count > 0 }, h("summary", {}, `${title}: ${whole(count)}${part}`), rows);

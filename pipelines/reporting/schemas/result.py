@@ -125,6 +125,22 @@ class StrategyRecord(Record):
     archived: int
 
 
+class Agreement(Record):
+    """The `share` of `n` rated replies that the judge graded as their users did.
+
+    Its 95% interval runs from `low` to `high`.
+    """
+
+    share: float
+    low: float
+    high: float
+    n: int
+    liked: int
+    liked_passed: int
+    rejected: int
+    rejected_failed: int
+
+
 class Result(Record):
     """What a run has found.
 
@@ -150,6 +166,7 @@ class Result(Record):
     notes: list[str]
     warnings: list[str]
     error: str | None = None
+    judge_agreement: Agreement | None = None  # where a rubric scores rated logs
 
 
 class Rung(Record):

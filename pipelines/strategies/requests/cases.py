@@ -28,6 +28,7 @@ def _fields(case: Case) -> dict[str, str]:
         "Other columns": case.context,
         "Reply": case.output,
         "Expected": case.answer,
+        "From the logs": case.logged,
         "Feedback": case.feedback,
         "A judge's diagnosis": case.diagnosis,
         "Score": "none, as scoring failed" if case.score is None else f"{case.score:.7g}",

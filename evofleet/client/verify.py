@@ -97,7 +97,7 @@ async def verification(
     if previous and request.data is None:
         plans = [replace(plan, rows=[*previous.restored(plan.rows)]) for plan in plans]
     verified = await _scored(request, previous, plans, pair, progress)
-    verified.warnings.extend(problem.data.repeats({"train": "given"}))
+    verified.warnings.extend([*problem.data.warnings, *problem.data.repeats({"train": "given"})])
     is_other = request.data is not None
     if previous and is_other and (seen := sum(fold(row.input) in previous.seen for row in rows)):
         share = f"{seen:,} of the {len(rows):,} rows"

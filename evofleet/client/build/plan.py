@@ -100,7 +100,8 @@ def plan_search(problem: Problem) -> Plan:
         rules=_rules(settings, [seed.text for seed in problem.seeds], code),
     )
     notes, hard = (*problem.notes, *code.notes, *_decided(settings, spec)), data.hard_rows()
-    warnings = (*data.overlaps(), *data.repeats({split: split for split in data.splits}))
+    repeats = data.repeats({split: split for split in data.splits})
+    warnings = (*data.warnings, *data.overlaps(), *repeats)
     started = Started(spec=spec, notes=notes, warnings=warnings, hard=hard)
     entries = [
         each.model_copy(update={"screen": with_must_pass(each.minibatch, spec)})

@@ -66,6 +66,7 @@ class Dataset:
             "val": settings.val,
             "test": settings.test,
         }
+        columns = replace(columns, encoding=settings.encoding, sheet=settings.sheet)
         check_applies(sources.values(), columns)
         findings = Findings()
         given = {

@@ -139,7 +139,7 @@ class Settings(Limits, Search, Proposing, Ladder, Stopping, Judging, Rules, Eval
             "FILE",
             common=True,
             path=True,
-            default_text=f"half of train, at most {MOST_SPLIT_OFF} rows",
+            default_text=f"about half of train, at most {MOST_SPLIT_OFF} rows",
             python="Rows",
         ),
     ] = None
@@ -185,6 +185,26 @@ class Settings(Limits, Search, Proposing, Ladder, Stopping, Judging, Rules, Eval
             flag="--context-column",
         ),
     ] = ()
+    encoding: Annotated[
+        Text | None,
+        Option(
+            Topic.DATA,
+            "The encoding of CSV and JSON data, such as `cp1252`.",
+            "NAME",
+            verify=True,
+            default_text="UTF-8 or UTF-16",
+        ),
+    ] = None
+    sheet: Annotated[
+        Text | None,
+        Option(
+            Topic.DATA,
+            "The sheet of a workbook that holds the rows.",
+            "NAME",
+            verify=True,
+            default_text="the one with the columns",
+        ),
+    ] = None
     task_model: Annotated[
         Scorer | None,
         Option(

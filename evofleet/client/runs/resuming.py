@@ -1,5 +1,6 @@
 """What a resumed run keeps of how it began, so that its old and new scores can be compared."""
 
+import json
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
@@ -10,6 +11,7 @@ from evofleet.infra.store import reads
 from evofleet.infra.store.protocols import Head, StoredRun
 from evofleet.pipelines.config.spec import Spec
 from evofleet.pipelines.data.examples import Example, Split, first_rows, split_of
+from evofleet.pipelines.data.messages import images_in
 from evofleet.pipelines.text import fold
 
 # The parts of a fingerprint that follow from the data, unless one of these options is given.
@@ -60,7 +62,7 @@ def _is_same_data(stored: list[Example], plan: Plan) -> bool:
 
     def cells(rows: Iterable[Example]) -> Counter[tuple[object, ...]]:
         sides = {"val": "val" if "val" in plan.given else "train"}
-        return Counter((sides.get(side := split_of(r.id), side), r.row, r.chat) for r in rows)
+        return Counter((sides.get(side := split_of(r.id), side), r.row, _images(r)) for r in rows)
 
     chosen = (("input_column", "input_slot"), ("answer_column", "answer_column"))
     return cells(stored) == cells(plan.rows) and all(
@@ -68,6 +70,11 @@ def _is_same_data(stored: list[Example], plan: Plan) -> bool:
         for option, field in chosen
         if option in plan.given
     )
+
+
+def _images(row: Example) -> tuple[str, ...]:
+    """Return what a row's cells lack of its chat. The chat itself may have gained its options."""
+    return tuple(images_in(json.loads(row.chat or "[]")))
 
 
 def _on_stored_rows(known: Spec, stored: list[Example], plan: Plan) -> Plan:

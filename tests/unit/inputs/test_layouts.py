@@ -253,3 +253,12 @@ def test_the_error_about_two_sheets_names_the_option_that_chooses_one(tmp_path):
     with pytest.raises(BadInput, match="no sheet 'July', only 'Sheet', 'May', 'June'"):
         rows("July")
     assert [row.input for row in rows("June")] == ["June"]
+
+
+def test_an_encoding_reaches_the_reader_and_an_option_that_applies_to_no_file_is_refused(tmp_path):
+    (path := tmp_path / "rows.csv").write_bytes("input,answer\ncafé,a\n".encode("cp1252"))
+    assert [row.input for row in read(path, encoding="cp1252")] == ["café"]
+    with pytest.raises(BadInput, match="sheet: applies only to"):
+        read(path, sheet="May")
+    with pytest.raises(BadInput, match="encoding: applies only to"):
+        read([{"input": "Q", "answer": "a"}], encoding="cp1252")

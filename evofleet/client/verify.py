@@ -268,6 +268,10 @@ def _failures(
     ):
         yield "Some rows got no score, and nothing says how low the scores of your own code can be."
         return
+    is_partial = score.missing or (gain and gain.n + gain.copies < rows)
+    if has_threshold and state.spec.scoring.set_metric and is_partial:
+        yield f"Some rows got no reply, and {state.spec.scoring.set_metric} needs them all."
+        return
     least_score = (score.score * (rows - score.missing) + score_range.low * score.missing) / rows
     paired = gain.n + gain.copies if gain else 0
     least_gain = ((gain.mean if gain else 0) * paired - score_range.span * (rows - paired)) / rows

@@ -1,5 +1,6 @@
 """Exports a run's results or the whole run, and imports a whole run."""
 
+import asyncio
 import csv
 import gzip
 import io
@@ -20,16 +21,20 @@ from evofleet.infra.store.codec import FORMAT, NewerFormat
 from evofleet.infra.store.export import Changed, pages, restore
 from evofleet.infra.store.log_reader import RunView
 from evofleet.infra.store.run_store import RunStore
+from evofleet.pipelines.data.examples import first_rows
 from evofleet.pipelines.errors import BadInput, BadOption
 from evofleet.pipelines.records import FIRST_FORMAT
+from evofleet.pipelines.reporting.prompt_export import as_given, as_request, gives_request
+from evofleet.workers.evaluation.subprocess.jinja_renderer import render
 
-What = Literal["best", "frontier", "results", "run"]
+What = Literal["best", "prompt", "frontier", "results", "run"]
 _MARK = "evofleet run"
 _LARGEST_PAGE, _LARGEST_RUN = 2**28, 2**32  # bytes, unpacked
 _COLUMNS = "candidate strategy parent is_best row input expected output score feedback"
 _FORMULA = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r]")
 _NUMBER = re.compile(r"[-+]?[0-9]+(\.[0-9]+)?")
 _BATCH = 500
+_CHECKED = 50  # val rows on which an exported prompt is rendered
 _BAD_DATA = (ValueError, TypeError, LookupError, AttributeError)
 
 
@@ -44,17 +49,52 @@ async def export(redis: str | None, name: str, what: What, file: IO[bytes]) -> l
         elif what == "frontier":
             file.write(_json([prompt.model_dump() for prompt in result_in(reader).frontier]))
         else:
-            result = result_in(reader)
-            best = result.best
-            file.write(
-                _json(best.components) if len(best.components) > 1 else f"{best.text}\n".encode()
-            )
-            if best.examples or best.params != result.seed.params:
-                return [
-                    "This is its text alone. Its scores also need its few-shot examples or "
-                    f"parameters, which `evofleet result {name}` shows."
-                ]
+            return await (_prompt if what == "prompt" else _best)(reader, file)
     return []
+
+
+async def _best(reader: RunReader, file: IO[bytes]) -> list[str]:
+    """Write the best as its seed was written, and warn of what that form cannot hold."""
+    result, run = result_in(reader), reader.view.run
+    best = reader.view.state.population.by_id[result.best.id].content
+    if best.chat and best.chat.shape == "request":
+        return await _prompt(reader, file)
+    if best.chat:
+        (row,) = await reads.examples(run, first_rows("val", 1))
+        file.write(_json(await asyncio.to_thread(as_given, best, row, render)))
+    else:
+        file.write(
+            _json(best.components) if len(best.components) > 1 else f"{best.text}\n".encode()
+        )
+    if (best.examples and not best.chat) or result.best.params != result.seed.params:
+        needs = "parameters" if best.chat else "few-shot examples or parameters"
+        return [
+            f"This is its text alone. Its scores also need its {needs}, which "
+            f"`evofleet export {run.name} --what prompt` includes."
+        ]
+    return []
+
+
+async def _prompt(reader: RunReader, file: IO[bytes]) -> list[str]:
+    """Write the best's whole request as a template, and warn where that cannot give it exactly."""
+    result, state = result_in(reader), reader.view.state
+    if state.spec.task_model is None:
+        raise BadInput("an evaluator scored this run, so it has no request. Export `best`")
+    best = state.population.by_id[result.best.id].content
+    rows = await reads.examples(
+        reader.view.run, first_rows("val", min(_CHECKED, state.spec.sizes.val))
+    )
+    exported = await asyncio.to_thread(as_request, best, rows[0], result.best.params, render)
+    file.write(_json(exported))
+    differ = await asyncio.to_thread(
+        sum, (not gives_request(exported, best, row, render) for row in rows)
+    )
+    warning = (
+        f"On {differ} of {len(rows)} val rows, this does not give the request that was scored. "
+        "It lacks what evofleet itself does with a row: adding its earlier turns, images and "
+        "lettered choices, leaving out an empty context column, and writing a value as JSON."
+    )
+    return [warning] if differ else []
 
 
 async def import_run(redis: str | None, path: Path, name: str | None) -> str:

@@ -6,9 +6,13 @@ from typing import Annotated, Final, Literal, Self
 
 from pydantic import Field
 
+from evofleet.pipelines.data import jinja
 from evofleet.pipelines.data.examples import Example
-from evofleet.pipelines.data.messages import Message, message, messages
+from evofleet.pipelines.data.filling import Syntax
+from evofleet.pipelines.data.messages import Columns, Input, Message, RequestBuilder, message
+from evofleet.pipelines.data.templates import Chat, Template, variables_of
 from evofleet.pipelines.records import Record, Since, digest
+from evofleet.pipelines.text import fold
 
 PROMPT = "prompt"
 TEMPERATURE: Final = "temperature"
@@ -21,6 +25,7 @@ class Candidate(Record):
     examples: tuple[Example, ...] = ()
     # No other parameter is allowed, or an imported candidate could name a host for its calls.
     params: dict[Literal["temperature"], float] = Field(default_factory=dict)
+    template: Annotated[Template | None, Since(2)] = None  # None fills one-word placeholders
 
     @classmethod
     def of(cls, text: str) -> Self:
@@ -30,7 +35,21 @@ class Candidate(Record):
     @property
     def id(self) -> str:
         """A hash of the content, so equal candidates are equal in every run."""
-        return digest(self.components, [e.row for e in self.examples], self.params)[:16]
+        around = [self.chat.around("")] if self.chat else []
+        return digest(self.components, [e.row for e in self.examples], self.params, *around)[:16]
+
+    @property
+    def syntax(self) -> Syntax | None:
+        return self.template.syntax if self.template else None
+
+    @property
+    def chat(self) -> Chat | None:
+        return self.template.chat if self.template else None
+
+    @property
+    def variables(self) -> set[str]:
+        """The names of the columns that it has variables for, folded."""
+        return variables_of(self.text, self.template)
 
     @property
     def text(self) -> str:
@@ -66,28 +85,40 @@ class Candidate(Record):
     def with_components(self, texts: dict[str, str]) -> Self:
         return self.model_copy(update={"components": self.components | texts})
 
+    def with_template(self, template: Template | None) -> Self:
+        return self.model_copy(update={"template": template})
+
     def with_examples(self, examples: list[Example]) -> Self:
         return self.model_copy(update={"examples": tuple(examples)})
 
-    def request(self, example: Example) -> list[Message]:
+    def request(self, example: Example, render: jinja.Render = jinja.render) -> list[Message]:
         """Return the chat messages that evaluate this candidate on `example`."""
-        return self._messages(example, self.turns())
+        return self.builder(example, render).request(self.turns(render), *given_by(example))
 
-    def turns(self) -> list[Message]:
+    def turns(self, render: jinja.Render = jinja.render) -> list[Message]:
         """Return its few-shot examples as user and assistant messages."""
         return [
             turn
             for example in self.examples
             for turn in (
-                self._messages(example, [])[-1],
+                self.builder(example, render).question(*given_by(example)),
                 message("assistant", example.answer or ""),
             )
         ]
 
-    def _messages(self, example: Example, turns: list[Message]) -> list[Message]:
-        columns = {k: v for k, v in example.columns.items() if k != example.answer_column}
-        input = json.loads(example.chat) if example.chat else example.input
-        return messages(self.text, turns, input, columns, example.input_slot, example.context)
+    def builder(self, example: Example, render: jinja.Render = jinja.render) -> RequestBuilder:
+        """Return what builds its requests for rows with the columns of `example`."""
+        return RequestBuilder(self.text, self.template, example.input_slot, example.context, render)
+
+
+def given_by(example: Example) -> tuple[Input, Columns]:
+    """Return a row's input, and the columns that may fill a variable."""
+    columns = {
+        name: value
+        for name, value in example.columns.items()
+        if name != example.answer_column and fold(name) not in example.withheld
+    }
+    return json.loads(example.chat) if example.chat else example.input, columns
 
 
 class CandidateRecord(Record):

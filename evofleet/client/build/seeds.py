@@ -4,6 +4,7 @@ from evofleet.client.data.dataset import Dataset
 from evofleet.client.options.settings import Seed, Settings
 from evofleet.pipelines.config.spec import Sizes
 from evofleet.pipelines.data.candidates import PROMPT, TEMPERATURE, Candidate, CandidateRecord
+from evofleet.pipelines.data.templates import Template
 from evofleet.pipelines.editing import regions
 from evofleet.pipelines.errors import BadOption
 from evofleet.pipelines.state.rungs import minibatch_rows
@@ -16,11 +17,15 @@ def seed_candidates(settings: Settings, inherited: list[Candidate]) -> list[Cand
     """Return the distinct seeds. Without a prompt the seed is empty, since a gain needs a baseline.
 
     The first prompts are the texts of the `inherited` candidates, which keep their few-shot
-    examples and parameters.
+    examples, parameters and templates.
     """
     given = settings.prompt or (Seed(),)
     seeds = [_candidate(seed, settings) for seed in given]
-    seeds[: len(inherited)] = inherited
+    seeds[: len(inherited)] = [
+        each.with_template(each.template or Template()) for each in inherited
+    ]
+    if settings.evaluators:  # which get the text as it is
+        seeds = [seed.with_template(None) for seed in seeds]
     if len({(seed.components is None, *sorted(seed.components or ())) for seed in given}) > 1:
         raise BadOption("prompt", "each seed must have the same components")
     if settings.staged or any(seed.temperature is not None for seed in seeds):
@@ -44,6 +49,7 @@ def _candidate(seed: Seed, settings: Settings) -> Candidate:
         raise BadOption("prompt", "has several components, so an evaluator must put them to use")
     candidate = Candidate(components={well_formed(k): well_formed(v) for k, v in texts.items()})
     own = seed.temperature
+    candidate = candidate.with_template(seed.template)
     return candidate.with_temperature(settings.temperature if own is None else own)
 
 

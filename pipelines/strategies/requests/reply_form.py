@@ -2,15 +2,23 @@
 
 from collections.abc import Iterator
 
-from evofleet.pipelines.data.messages import PLACEHOLDER
+from evofleet.pipelines.data.candidates import Candidate
+from evofleet.pipelines.data.filling import pattern_of
 from evofleet.pipelines.editing import regions
 from evofleet.pipelines.editing.search_replace import CLOSING, DIVIDER, OPENING
 from evofleet.pipelines.strategies.protocol import FullBrief
 from evofleet.pipelines.strategies.requests.task import noun
+from evofleet.pipelines.strategies.validation import kept_variables
 from evofleet.pipelines.text import quoted
 
 _LONG_TEXT = 2000  # editable characters, which take about 9 s to write
 _SUMMARY = "First say what you change, in one short line between <summary> and </summary>."
+_SYNTAXES = {
+    "jinja": "The prompt is a Jinja template, and must still render. Close every block, and put "
+    "a literal {{, {% or {# between {% raw %} and {% endraw %}.",
+    "f-string": "The prompt is a Python format string, and must still render. A variable is "
+    '{name}. Double every other brace, as in {{"key": 1}}.',
+}
 _EDITS = f"""\
 Then give the change as edits, as many as it needs, each in this form:
 
@@ -30,11 +38,10 @@ def rules(brief: FullBrief) -> Iterator[str]:
     for passage in given.protect:
         if passage in parent.text:
             yield f"Keep this passage word for word:\n{quoted('keep', passage)}"
-    slots = sorted({match[0] for match in PLACEHOLDER.finditer(parent.text)})
-    if slots and given.keep_placeholders:
-        yield f"Keep these placeholders exactly as they are, and add none: {' '.join(slots)}"
-    elif given.keep_placeholders:
-        yield "Add no template placeholder, since nothing would fill it."
+    if parent.syntax in _SYNTAXES:
+        yield _SYNTAXES[parent.syntax]
+    if given.keep_placeholders:
+        yield _keeping(parent)
     if regions.spans(parent.text):
         yield (
             f"Only the lines between {regions.START} and {regions.END} may change. Anything else "
@@ -42,6 +49,17 @@ def rules(brief: FullBrief) -> Iterator[str]:
         )
     beside = parent.length - len(parent.text) + sum(map(len, brief.others.values()))
     yield f"Stay under {given.max_length - beside:,} characters."
+
+
+def _keeping(parent: Candidate) -> str:
+    """Say which variables or placeholders a child must have."""
+    text, syntax = parent.text, parent.syntax
+    if syntax and syntax in _SYNTAXES:
+        if names := sorted(kept_variables(text, syntax)):
+            return f"Use each of these variables, and no other: {', '.join(names)}"
+    elif slots := sorted({match[0] for match in pattern_of(syntax).finditer(text)}):
+        return f"Keep these placeholders exactly as they are, and add none: {' '.join(slots)}"
+    return "Add no template placeholder, since nothing would fill it."
 
 
 def form(brief: FullBrief, *, whole: bool) -> str:

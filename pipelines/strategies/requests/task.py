@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterator
 from typing import Literal
 
-from evofleet.pipelines.data.messages import placeholders
 from evofleet.pipelines.editing.text_kind import is_code
 from evofleet.pipelines.strategies.protocol import FullBrief
 from evofleet.pipelines.text import clip, count, quoted
@@ -36,7 +35,14 @@ def usage(brief: FullBrief, room: int) -> Iterator[str]:
     spec = brief.spec
     if spec.task_model is None or spec.scoring.is_evaluator:
         return
-    if spec.input_slot in placeholders(brief.parent.text):
+    places = spec.input_slot in brief.parent.variables
+    if chat := brief.parent.chat:
+        limit = room // (2 * len(chat.around("")))
+        turns = (f"{role}: {clip(text, limit)}" for role, text in chat.around("[the prompt]"))
+        lines = ["It is one of these messages. The others stay, so write only its own text."]
+        lines.append(quoted("messages", "\n".join(turns)))
+        lines += [] if places else ["Each input follows as a user message."]
+    elif places:
         lines = ["It is the user message, with the input in place of its placeholder."]
     else:
         lines = ["It is the system message, and each input follows as a user message."]

@@ -79,7 +79,8 @@ class Run:
     def export(self, path: str | os.PathLike[str], what: What = "run") -> None:
         """Write to `path` the whole `run`, its `best` text, its `frontier` or its `results`.
 
-        The frontier is JSON, and the results are CSV.
+        `prompt` is the best's whole request as a template. It and the frontier are JSON, and
+        the results are CSV.
         """
         if what not in get_args(What):
             raise BadOption("what", f"must be {', '.join(get_args(What))}")

@@ -97,7 +97,7 @@ async def verification(
     if previous and request.data is None:
         plans = [replace(plan, rows=[*previous.restored(plan.rows)]) for plan in plans]
     verified = await _scored(request, previous, plans, pair, progress)
-    verified.warnings.extend([*problem.data.warnings, *problem.data.repeats({"train": "given"})])
+    verified.warnings.extend([*problem.warnings, *problem.data.repeats({"train": "given"})])
     is_other = request.data is not None
     if previous and is_other and (seen := sum(fold(row.input) in previous.seen for row in rows)):
         share = f"{seen:,} of the {len(rows):,} rows"
@@ -167,9 +167,8 @@ def _prepared(
         if request.data is None and not state.spec.one_problem:
             options |= previous.data()
     sides = [side for side in sides if side is not None]
-    # A run's seed may be the empty text, which no user may give.
     texts = [
-        previous.seed_of(side) or "-" if previous and isinstance(side, Candidate) else side
+        previous.seed_of(side) if previous and isinstance(side, Candidate) else side
         for side in sides
     ]
     try:
@@ -181,7 +180,8 @@ def _prepared(
         problem = replace(problem, scoring=problem.scoring.model_copy(update={"labels": labels}))
     read = (problem.seeds[0], problem.seeds[-1])
     return problem, [
-        s if isinstance(s, Candidate) else r for s, r in zip(sides, read, strict=False)
+        s.with_template(r.template) if isinstance(s, Candidate) else r
+        for s, r in zip(sides, read, strict=False)
     ]
 
 

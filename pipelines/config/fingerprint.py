@@ -16,14 +16,23 @@ class Identity(Record):
 
     @classmethod
     def of(
-        cls, spec: Spec, seeds: Sequence[CandidateRecord], rows: Sequence[Example], code: str
+        cls,
+        spec: Spec,
+        seeds: Sequence[CandidateRecord],
+        rows: Sequence[Example],
+        code: str,
+        ids: Sequence[str] = (),
     ) -> Self:
-        """Return the fingerprint of a run. `code` is a hash of the user's scoring functions."""
+        """Return the fingerprint of a run. `code` is a hash of the user's scoring functions.
+
+        `ids` are those of the seeds as text, which do not depend on how a release reads them.
+        """
         model, search, scoring = spec.task_model, spec.search, spec.scoring
         judge = spec.judge_model if scoring.traits.uses_judge else None
         kind = scoring.kind + scoring.rollout  # joined, so that stored hashes still match
         parts: dict[str, object] = {
-            "the prompt": [seed.id for seed in seeds],
+            "the prompt": [*ids] or [seed.id for seed in seeds],
+            "the template": sorted({seed.candidate.syntax or "plain" for seed in seeds}),
             "the task model": model and model.name,
             "the task model's parameters": model and model.params,
             "the metric": (kind, scoring.title, scoring.rubric + scoring.json_schema, code),

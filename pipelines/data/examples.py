@@ -41,6 +41,7 @@ class Example(Record):
     choices: Annotated[tuple[str, ...], Since(2)] = ()  # from A on; `answer` is then a letter
     must_pass: Annotated[bool, Since(2)] = False
     logged: Annotated[Logged | None, Since(2)] = None
+    withheld: Annotated[tuple[str, ...], Since(2)] = ()  # the columns of `logged`, folded
 
     @property
     def columns(self) -> dict[str, Any]:

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from statistics import fmean
 
 from evofleet.pipelines.data.examples import first_rows
-from evofleet.pipelines.data.messages import placeholders
 from evofleet.pipelines.reporting.schemas.result import FrontierPrompt, GridPrompt, Prompt, Score
 from evofleet.pipelines.state.archive import Archive
 from evofleet.pipelines.state.candidate_state import CandidateState, answered
@@ -40,7 +39,8 @@ def prompt_of(state: RunState, candidate: CandidateState, test: Sequence[str] = 
         components=content.components,
         context=list(state.spec.context),
         examples=content.turns(),
-        placeholder=slot if slot in placeholders(content.text) else None,
+        placeholder=slot if slot in content.variables else None,
+        template=content.template,
         params=(model.params if model else {}) | content.params,
         length=content.length,
         strategy=candidate.strategy,

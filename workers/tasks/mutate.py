@@ -4,6 +4,8 @@ from evofleet.infra.redaction import redact
 from evofleet.infra.store import reads
 from evofleet.infra.store.call_accounting import OverBudget
 from evofleet.pipelines.data.candidates import Candidate, CandidateRecord
+from evofleet.pipelines.data.jinja import BadTemplate
+from evofleet.pipelines.data.templates import FORMATS
 from evofleet.pipelines.scoring.objectives import Unusable
 from evofleet.pipelines.state.log_entries import Refused
 from evofleet.pipelines.strategies import traits_of
@@ -11,6 +13,7 @@ from evofleet.pipelines.strategies.children import vet
 from evofleet.pipelines.strategies.protocol import NoChild
 from evofleet.pipelines.text import clip, well_formed
 from evofleet.workers.context import TaskContext
+from evofleet.workers.evaluation.subprocess.jinja_renderer import request_of
 from evofleet.workers.proposal.load_inputs import load_brief
 from evofleet.workers.proposal.reflection_client import ReflectionClient
 from evofleet.workers.proposal.run_strategy import propose
@@ -42,7 +45,7 @@ async def mutate(context: TaskContext) -> bool:
     shown = await reads.examples(lease.run, list(dict.fromkeys(quotable)))
     earlier = await _earlier(context, proposal.strategy, parents[0].candidate)
     given = (job, proposal.strategy, parents, shown, earlier, lease.spec.rules)
-    vetted = [vet(child, *given) for child in children]
+    vetted = [await _rendered(context, vet(child, *given)) for child in children]
     return await lease.enter([await _validated(context, child) for child in vetted], client.bill)
 
 
@@ -55,6 +58,21 @@ async def _earlier(context: TaskContext, strategy: str, parent: Candidate) -> li
         return []
     limit = min(_MOST_COMPARED, 1 + _COMPARED_CHARACTERS // (1 + parent.length))
     return [parent, *(each.candidate for each in await context.lease.run.some_candidates(limit))]
+
+
+async def _rendered(
+    context: TaskContext, child: CandidateRecord | Refused
+) -> CandidateRecord | Refused:
+    """Return the child, or its refusal if it is a template that fails on a row of its minibatch."""
+    if isinstance(child, Refused) or child.candidate.syntax not in FORMATS:
+        return child
+    for row in await reads.examples(context.lease.run, child.minibatch):
+        try:
+            await request_of(child.candidate, row)
+        except BadTemplate as error:
+            detail, job = _detail(f"it does not render on {row.id}: {error}"), context.lease.job.id
+            return Refused(job=job, reason="invalid", detail=detail, change=child.change)
+    return child
 
 
 async def _validated(

@@ -9,6 +9,7 @@ from evofleet.pipelines.data.examples import row_id
 from evofleet.pipelines.errors import BadInput
 from evofleet.schedulers.limits.rung_sizes import least_evals
 from evofleet.workers.context import TaskContext
+from evofleet.workers.evaluation.subprocess.jinja_renderer import request_of
 
 
 async def preflight(context: TaskContext, needed: Role) -> None:
@@ -66,7 +67,7 @@ async def _least_cost(context: TaskContext) -> tuple[float, str]:
     if model := spec.task_model:
         (seed,) = await reads.candidate_records(run, context.lease.candidate)
         (example,) = await reads.examples(run, [row_id("train", 0)])
-        request = context.request("eval", model, seed.candidate.request(example))
+        request = context.request("eval", model, await request_of(seed.candidate, example))
         ceilings["task"] = request.ceiling(price := await _price(context, model))
         evaluations = least_evals(spec.sizes, 1) * request.floor(price)
     highest = max(ceilings, key=ceilings.__getitem__)

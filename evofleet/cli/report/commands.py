@@ -124,9 +124,10 @@ def verify(
 def export(
     run: Run,
     what: Annotated[
-        Literal["best", "frontier", "results", "run"],
+        Literal["best", "prompt", "frontier", "results", "run"],
         typer.Option(
-            help="The best text, the frontier as JSON, each row as CSV, or the whole run."
+            help="The best text, its whole request as a template, the frontier as JSON, each row "
+            "as CSV, or the whole run."
         ),
     ] = "best",
     output: Annotated[

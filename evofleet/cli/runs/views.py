@@ -142,6 +142,9 @@ def _show_prompt(prompt: Prompt) -> None:
     if not prompt.examples:
         return
     examples = count(len(prompt.examples) // 2, "few-shot example")
+    if prompt.template:
+        say(out, f"\nIts scores depend on {examples}. `export --what prompt` has them.", "bold")
+        return
     say(out, f"\nIts scores depend on {examples}. Send these messages:", "bold")
     lines = [f"  {json.dumps(m, ensure_ascii=False)}" for m in prompt.messages("YOUR INPUT")]
     say(out, "\n".join(["[", ",\n".join(lines), "]"]))

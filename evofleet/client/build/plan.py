@@ -101,7 +101,7 @@ def plan_search(problem: Problem) -> Plan:
     )
     notes, hard = (*problem.notes, *code.notes, *_decided(settings, spec)), data.hard_rows()
     repeats = data.repeats({split: split for split in data.splits})
-    warnings = (*data.warnings, *data.overlaps(), *repeats)
+    warnings = (*problem.warnings, *data.overlaps(), *repeats)
     started = Started(spec=spec, notes=notes, warnings=warnings, hard=hard)
     entries = [
         each.model_copy(update={"screen": with_must_pass(each.minibatch, spec)})
@@ -114,7 +114,7 @@ def plan_of(
     problem: Problem, name: str, started: Started, seeds: list[CandidateRecord], rows: list[Example]
 ) -> Plan:
     """Take the run's fingerprint, and return its plan."""
-    identity = Identity.of(started.spec, seeds, rows, problem.fingerprint)
+    identity = Identity.of(started.spec, seeds, rows, problem.fingerprint, problem.given_ids)
     started = started.model_copy(update={"spec": with_ceilings(started.spec)})
     return Plan(name, started, identity, seeds, rows, problem.code, problem.redis, problem.given)
 

@@ -10,10 +10,12 @@ from typing import Any
 
 from evofleet.client.data.columns import Columns
 from evofleet.client.data.dataset import Dataset
+from evofleet.client.options.settings import Seed
 from evofleet.pipelines.config.option_groups import EVALUATORS
 from evofleet.pipelines.config.spec import PYTHON, Model, Spec
 from evofleet.pipelines.data.candidates import Candidate
 from evofleet.pipelines.data.examples import OBJECT, VALUE, Example, Split
+from evofleet.pipelines.data.templates import Template
 from evofleet.pipelines.errors import BadOption
 from evofleet.pipelines.reporting.schemas.result import Result
 from evofleet.pipelines.scoring.objectives import WeightedSum
@@ -48,9 +50,12 @@ class PreviousRun:
         found = [self.state.population.by_id[id].content for id in ids]
         return [candidate for candidate in found if candidate.text][:_INHERITED]
 
-    def seed_of(self, candidate: Candidate) -> object:
+    def seed_of(self, candidate: Candidate) -> Seed:
         """Return a candidate in the form that the option `prompt` takes."""
-        return candidate.components if self.state.spec.components else candidate.text
+        if self.state.spec.components:
+            return Seed(components=candidate.components)
+        # A run's seed may be the empty text, which no user may give.
+        return Seed(text=candidate.text or "-", template=candidate.template or Template())
 
     def data(self) -> dict[str, Any]:
         """Return the options that read its own rows again."""

@@ -11,6 +11,7 @@ from evofleet.client.build.evaluators import program_seed, scripts_of
 from evofleet.client.build.models import model_of, with_default_models
 from evofleet.client.build.previous_run import PreviousRun, placed
 from evofleet.client.build.scoring import choose_scoring, needs_answers
+from evofleet.client.build.seed_templates import Templated, with_templates
 from evofleet.client.build.seeds import component_names, seed_candidates
 from evofleet.client.data.columns import Columns
 from evofleet.client.data.dataset import Dataset
@@ -37,6 +38,8 @@ class Problem:
     notes: list[str]
     redis: str | None = field(repr=False)
     given: frozenset[str]  # the options that the user set
+    warnings: list[str] = field(kw_only=True)  # about the seeds
+    given_ids: list[str] = field(kw_only=True)  # of the seeds as text, before their form is read
 
     @property
     def single_instance(self) -> bool:
@@ -100,10 +103,13 @@ def read_problem(
     scoring = with_set_metric(scoring, set_metric, data) if set_metric else scoring
     model = model_of(settings, "task", code)
     fingerprint = user_code.fingerprint([*code.objects.values(), *scripts_of(settings.command)])
-    data = data.sent_with([seed.text for seed in seeds]) if model else data
-    unfilled = data.unfilled([seed.text for seed in seeds]) if model else ()
-    notes += [*data.notes, *unfilled, *rubric_notes, *picked]
-    return Problem(settings, code, seeds, data, model, scoring, fingerprint, notes, redis, asked)
+    given_ids = [seed.id for seed in seeds]
+    seeds, data, told, warnings = (
+        with_templates(seeds, settings, data) if model else Templated(seeds, data, [], [])
+    )
+    notes += [*data.notes, *told, *rubric_notes, *picked]
+    parts = (settings, code, seeds, data, model, scoring, fingerprint, notes, redis, asked)
+    return Problem(*parts, warnings=[*data.warnings, *warnings], given_ids=given_ids)
 
 
 def _data(settings: Settings, code: Code, whole: bool, previous: PreviousRun | None) -> Dataset:

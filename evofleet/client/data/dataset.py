@@ -1,7 +1,7 @@
 """Holds a run's train, val and test rows, each in its seeded order."""
 
 import json
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import chain, combinations, islice
 from random import Random
@@ -19,7 +19,6 @@ from evofleet.client.data.sources import check_applies
 from evofleet.client.data.split import in_proportion, split_off_val
 from evofleet.client.options.settings import Settings
 from evofleet.pipelines.data.examples import VALUE, Example, Split, row_id
-from evofleet.pipelines.data.messages import placeholders
 from evofleet.pipelines.errors import BadInput, BadOption
 from evofleet.pipelines.text import count, fold, well_formed
 
@@ -92,12 +91,12 @@ class Dataset:
         context = _context(settings, rows) if columns.needs_input else ()
         return cls(splits, slot, notes, context, None, objects or {}, findings=findings)
 
-    def sent_with(self, prompts: Sequence[str]) -> Self:
-        """Return the same rows, of which a task model sees only what these prompts send it.
+    def sent_with(self, variables: Iterable[str]) -> Self:
+        """Return the same rows, of which a task model sees only the context and these variables.
 
         The first note then says which column plays which part.
         """
-        placed = frozenset[str]().union(*map(placeholders, prompts))
+        placed = frozenset(variables)
         if leaked := sorted(placed & _of_the_log(self)):
             raise BadOption("prompt", f"has a placeholder for {leaked[0]!r}, {_NEVER_SENT}")
         note = " ".join([columns_note(list(self), self.context, placed), *self.findings.notes])
@@ -148,6 +147,7 @@ class Dataset:
                 choices=row.choices,
                 must_pass=row.must_pass,
                 logged=row.logged,
+                withheld=tuple(sorted(_of_the_log([row]))),
             )
             for split, rows in self.splits.items()
             for position, row in enumerate(rows)
@@ -207,17 +207,6 @@ class Dataset:
                     f"{shared:,} of the {later} rows have an input that is also in {earlier}, "
                     f"so the {later} scores may be optimistic."
                 )
-
-    def unfilled(self, prompts: Sequence[str]) -> Iterator[str]:
-        """Yield a note for each placeholder that no row fills. Raise if only some rows fill one."""
-        for name in sorted(set().union(*map(placeholders, prompts)) - {self.input_slot}):
-            lacking = [
-                row for row in self if name not in row.names - {fold(row.answer_column or "")}
-            ]
-            if len(lacking) == sum(map(len, self.splits.values())):
-                yield f"No column fills the placeholder {{{name}}}, so it is sent as written."
-            elif lacking:
-                raise BadInput(f"{lacking[0].where}: the prompt needs the column {name!r}")
 
 
 def _interpreted(

@@ -20,7 +20,7 @@ def check_conflicts(settings: Settings) -> None:
         ("serial",): (settings.evaluators, "an evaluator"),
         ("isolate",): (settings.evaluators and not settings.command, "an evaluator in Python"),
         ("memory_mb",): (settings.isolate or settings.command, "isolate or a command"),
-        ("staged",): (settings.task_model, "a task model"),
+        ("staged", "template"): (settings.task_model, "a task model"),
         ("objective", "background", "children"): (
             settings.reflection_model or own,
             "a reflection model",

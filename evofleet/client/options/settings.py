@@ -4,6 +4,7 @@ Options that are stored as they are given are declared in `evofleet.pipelines.co
 others here.
 """
 
+import json
 import os
 import re
 import shlex
@@ -35,6 +36,8 @@ from evofleet.pipelines.config.spec import (
     Text,
     Transport,
 )
+from evofleet.pipelines.data.filling import Syntax
+from evofleet.pipelines.data.templates import ROLES, Template
 from evofleet.pipelines.errors import BadOption
 from evofleet.pipelines.records import Record
 from evofleet.pipelines.scoring.llm_judge import TEMPLATES
@@ -65,10 +68,22 @@ def _price(value: object) -> object:
 
 def _seed(value: object) -> object:
     """Read a dict as a text with its temperature, or else as named components."""
+    if isinstance(value, Seed):
+        return value
+    if _is_chat(value):
+        return {"text": json.dumps(value, ensure_ascii=False, default=repr)}
     if not isinstance(value, Mapping):
         return {"text": value}
     is_text = "text" in value and value.keys() <= {"text", "temperature"}
     return value if is_text and "temperature" in value else {"components": value}
+
+
+def _is_chat(value: object) -> bool:
+    """Return whether `value` is one list of messages, and not a list of seeds."""
+    match value:
+        case [{"role": str(role), "content": _} | [str(role), _], *_]:
+            return role in ROLES
+    return False
 
 
 def _command(value: object) -> object:
@@ -94,6 +109,7 @@ class Seed(Record):
     text: str = ""
     components: dict[Text, str] | None = Field(None, min_length=1, max_length=64)
     temperature: Temperature | None = None
+    template: Template | None = None  # where it is a candidate of an earlier run
 
 
 class Settings(Limits, Search, Proposing, Ladder, Stopping, Judging, Rules, Evaluating):
@@ -112,6 +128,15 @@ class Settings(Limits, Search, Proposing, Ladder, Stopping, Judging, Rules, Eval
             default_text="written from the train rows",
         ),
     ] = Field((), max_length=64)
+    template: Annotated[
+        Syntax | None,
+        Option(
+            Topic.DATA,
+            "How the prompt's variables are written.",
+            verify=True,
+            default_text="recognised from the prompt",
+        ),
+    ] = None
     from_run: Annotated[
         Text | None, Option(Topic.DATA, "Use a previous run's frontier as the seeds.", "RUN")
     ] = None
@@ -576,6 +601,8 @@ def _normalized(name: str, value: object) -> object:
     """Accept a choice in any case, and one value in place of a list."""
     if OPTIONS[name].choices and isinstance(value, str):
         return value.lower()
+    if name == "prompt" and _is_chat(value):
+        return (value,)
     several = isinstance(value, Iterable) and not isinstance(value, str | Mapping)
     return (value,) if OPTIONS[name].form == "repeated" and not several else value
 

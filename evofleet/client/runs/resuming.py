@@ -20,6 +20,10 @@ _DERIVED = {
     "the context columns": {"context_columns"},
     **{f"the {split} rows": set[str]() for split in get_args(Split)},
 }
+_UNRENDERED = (
+    "But this run began without templates, and goes on sending the prompt as it did. "
+    "Use another name to have it sent as production sends it."
+)
 _KEPT = "The run keeps the split, the columns and the metric that it began with."
 
 
@@ -36,6 +40,8 @@ async def as_it_began(run: StoredRun, known: Head, asked: Plan) -> tuple[Plan, l
         stored = await _rows_of(run, known.spec)
         if _is_same_data(stored, plan):
             plan, changes = _on_stored_rows(known.spec, stored, plan), []
+    if "the template" not in known.identity.parts and any(s.candidate.template for s in plan.seeds):
+        plan = _with(plan, {}, _UNRENDERED)
     return _with(plan, _how_it_scores(known.spec, plan.spec)), changes
 
 

@@ -5,7 +5,8 @@ from typing import Literal
 from pydantic import JsonValue
 
 from evofleet.pipelines.config.spec import Limits
-from evofleet.pipelines.data.messages import Message, messages
+from evofleet.pipelines.data.messages import Message, RequestBuilder
+from evofleet.pipelines.data.templates import Template
 from evofleet.pipelines.records import Record
 from evofleet.pipelines.state.diversity_grid import Cell
 from evofleet.pipelines.state.log_entries import StopReason
@@ -80,13 +81,16 @@ class Prompt(Record):
     cost_per_1000: float | None = None  # in dollars
     classes: Classes | None = None  # for the seed and the best, where the answers are labels
     must_pass_failures: int = 0  # must-pass rows that it does not pass
+    template: Template | None = None  # its syntax and the messages around it; None for a plain text
 
     def messages(self, input: str | list[Message], /, **columns: object) -> list[Message]:
         """Return the chat messages for `input`, built exactly as they were for scoring.
 
-        `columns` fill the other placeholders and the context columns.
+        `columns` fill the other placeholders and the context columns. It raises `BadInput` if a
+        template does not render with them.
         """
-        return messages(self.text, self.examples, input, columns, self.placeholder, self.context)
+        builder = RequestBuilder(self.text, self.template, self.placeholder, self.context)
+        return builder.request(self.examples, input, columns)
 
 
 class FrontierPrompt(Prompt):

@@ -121,10 +121,9 @@ def test_an_option_that_selects_the_fixed_ladder_says_so():
 
 
 def test_what_was_decided_for_the_user_is_said():
-    assert list(plan(prompt="Route it for {team}.").started.notes) == [
+    assert list(plan().started.notes) == [
         "Columns: input 'input'; answer 'answer'.",
         "No val set was given, so train was split: 9 rows to learn from and 11 to select on.",
-        "No column fills the placeholder {team}, so it is sent as written.",
         "The metric is label, because the answers are 2 repeated labels.",
         "No budget was given, so max_evals is 20,000.",
     ]

@@ -8,19 +8,50 @@ from itertools import islice
 from typing import Any
 
 from evofleet.pipelines.data.examples import as_text
+from evofleet.pipelines.scoring.answer_extraction import statements
 from evofleet.pipelines.text import clip, fold
 
-_FENCED = re.compile(r"```(?:json)?\s*([\[{].*?)```", re.DOTALL | re.IGNORECASE)
-_MOST_COMPLAINTS = 8
+_OPENING = re.compile(r'\{\s*["}]|\[\s*[-\d"\[\]{tfn]')
+_MOST_COMPLAINTS, _MOST_OPENINGS = 8, 200
 
 
 def json_in(text: str) -> Any:
-    """Parse `text`, or its first fenced block, as JSON. Raise `ValueError` if that fails."""
-    fenced = None if text.lstrip().startswith(("{", "[")) else _FENCED.search(text)
+    """Parse `text` as JSON, or else the JSON that stands in it. Raise `ValueError` if none does.
+
+    Of several values, the one that is stated as the answer wins, and then the last object.
+    """
     try:
-        return json.loads(fenced[1] if fenced else text)
+        return _parsed(text)
     except RecursionError:
         raise ValueError("it is nested too deeply") from None
+
+
+def _parsed(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except ValueError:
+        if not (found := list(_values_in(text))):
+            raise
+    stated = [v for each in statements(text) for at, _, v in found if each.start < at <= each.end]
+    objects = [value for _, _, value in found if isinstance(value, dict)]
+    longest = max(found, key=lambda each: each[1] - each[0])[2]  # and not a footnote's [1]
+    if isinstance(longest, list) and not stated:
+        return longest
+    return stated[0] if stated else objects[-1]
+
+
+def _values_in(text: str) -> Iterator[tuple[int, int, Any]]:
+    """Yield the start, end and value of each outermost object or array in `text`."""
+    decoder, at = json.JSONDecoder(), 0
+    for _ in range(_MOST_OPENINGS):
+        if not (opening := _OPENING.search(text, at)):
+            return
+        try:
+            value, at = decoder.raw_decode(text, opening.start())
+        except json.JSONDecodeError as error:  # what it held so far is no value of its own
+            at = max(error.pos, opening.start() + 1)
+        else:
+            yield opening.start(), at, value
 
 
 def by_fields(reply: str, answer: str) -> tuple[float, str]:

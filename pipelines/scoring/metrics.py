@@ -5,109 +5,151 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
-from functools import lru_cache
+from collections.abc import Callable
+from typing import NamedTuple
 
 import regex
 
 from evofleet.pipelines.scoring import json_metrics
-from evofleet.pipelines.scoring.answer_extraction import after_thinking, answer_of
-from evofleet.pipelines.scoring.number_extraction import final_number, is_numeric_answer
-from evofleet.pipelines.text import clip, fold, tidy
-
-# (reply, expected answer, the data's labels) -> what is wrong with the reply, or None
-Metric = Callable[[str, str, tuple[str, ...]], str | None]
-
-_MOST_LABELS = 200
-_LONGEST_LABEL = 60
-# A letter or digit of a script that puts spaces between its words.
-_WORD = r"[^\W\u0e00-\u0eff\u2e80-\U0003ffff]"
-_TOKEN = re.compile(rf"{_WORD}+|\w")
-_ALONE = re.compile(r"\W*([A-Za-z])\W*")
-_LETTER = r"[\s:*(\[]+(?!I [a-z])([A-Z]\b|[a-z](?=\W*$))"
-_DECLARED = re.compile(
-    rf"(?i:\b(?:answer(?: is| would be)?(?: option| choice)?|(?:choice|option) is)){_LETTER}"
-    r"|\\boxed\{(?:\\text\{)?\(?([A-Z])\)?\}"
+from evofleet.pipelines.scoring.answer_extraction import (
+    after_thinking,
+    answer_of,
+    bare,
+    stated_texts,
+    statements,
 )
-_MENTIONED = re.compile(rf"(?i:\b(?:choice|option)){_LETTER}")
-_MARKED = re.compile(r"\(([A-Z])\)|(?<![\w(])([A-Z])\)|\*\*([A-Z])\.?\*\*|^([A-Z])[.:] ")
+from evofleet.pipelines.scoring.choice_extraction import choice_in
+from evofleet.pipelines.scoring.label_extraction import expected_label, labels_of, predicted_label
+from evofleet.pipelines.scoring.math_equality import equal_mathematics
+from evofleet.pipelines.scoring.math_extraction import final_expression, has_prose
+from evofleet.pipelines.scoring.number_extraction import (
+    final_number,
+    is_numeric_answer,
+    same_number,
+)
+from evofleet.pipelines.scoring.phrases import WORD, finder
+from evofleet.pipelines.text import clip, fold
+
+__all__ = ["METRICS", "expected_label", "grade", "labels_of", "predicted_label"]
+
+_TOKEN = re.compile(rf"{WORD}+|\w")
+_LAYOUT = re.compile(r"\s|\\[,;!]|\\(?:left|right)\b")
 _LONGEST_MATCH = 0.2  # seconds
+_LONGEST_EXPRESSION = 1000  # characters
 
 
-def exact(reply: str, answer: str, _: tuple[str, ...]) -> str | None:
-    """Accept a reply that equals the answer, whatever its case and spacing."""
-    if fold(reply) == fold(answer):
+class Expected(NamedTuple):
+    """One right answer, with what else a metric needs to compare a reply with it."""
+
+    answer: str
+    labels: tuple[str, ...]
+    choices: tuple[str, ...]
+    equal: Callable[[str, str], bool]  # whether two expressions are equal mathematics
+
+
+Metric = Callable[[str, Expected], str | None]  # returns what is wrong with the reply, or None
+
+
+def exact(reply: str, expected: Expected) -> str | None:
+    """Accept a reply that is the answer or states it, whatever its case and spacing."""
+    answer = fold(bare(expected.answer))
+    if answer in map(fold, (bare(reply), *stated_texts(reply))):
         return None
-    if _finder((fold(answer),)).search(fold(reply)):
+    if contains(reply, expected) is None:
         return "The reply must be the expected answer alone, with nothing around it."
     return "The reply is not the expected answer."
 
 
-def contains(reply: str, answer: str, _: tuple[str, ...]) -> str | None:
-    """Accept a reply that contains the answer as a whole phrase."""
-    found = _finder((fold(answer),)).search(fold(reply))
-    return None if found else "The reply does not contain the expected answer."
+def contains(reply: str, expected: Expected) -> str | None:
+    """Accept a reply that has the answer as a whole phrase, in the answer it states if any."""
+    phrase = finder((fold(expected.answer),))
+    if not phrase.search(fold(reply)):
+        return "The reply does not contain the expected answer."
+    stated = [] if statements(expected.answer) else statements(reply)[:1]
+    if all(phrase.search(fold(each.text)) for each in stated):
+        return None
+    return "The reply states another answer than the expected one."
 
 
-def numeric(reply: str, answer: str, _: tuple[str, ...]) -> str | None:
+def numeric(reply: str, expected: Expected) -> str | None:
     """Accept a reply whose final number equals the answer's."""
-    given = final_number(reply)
-    if given is None:
-        return "The reply holds no number."
-    return None if given == final_number(answer) else "The reply's final number is wrong."
+    given, wanted = final_number(reply), final_number(expected.answer)
+    if wanted is None:  # such as one n/a among numbers
+        return exact(reply, expected)
+    if given is not None:
+        return None if same_number(given, wanted) else "The reply's final number is wrong."
+    if any(each.boxed for each in statements(reply)[:1]):
+        return _unequal(str(wanted), final_expression(reply), expected)
+    return "The reply does not settle on a number."
 
 
-def label(reply: str, answer: str, labels: tuple[str, ...]) -> str | None:
-    """Accept a reply that names the expected label and no other, so listing all earns nothing."""
-    expected = fold(_label_in(answer))
-    if fold(_label_in(reply)) == expected:
+def math(reply: str, expected: Expected) -> str | None:
+    """Accept a reply whose final expression is equal to the answer's."""
+    answer, given = expected.answer, final_expression(reply)
+    if has_prose(answer) and exact(reply, expected) is None:
         return None
-    named = {
-        fold(match[0])
-        for match in _finder(labels).finditer(tidy(reply))
-        # In a sentence, "a" is an article and not choice A.
-        if not (len(match[0]) == 1 and match[0].islower() and len(reply.split()) > 1)
-    }
-    if named == {expected}:
+    wanted = final_expression(answer) if statements(answer) or "$" in answer else answer
+    if is_numeric_answer(wanted) and is_numeric_answer(given) and "%" not in wanted + given:
+        return numeric(given, expected._replace(answer=wanted))
+    return _unequal(wanted, given, expected)
+
+
+def _unequal(wanted: str, given: str, expected: Expected) -> str | None:
+    if _LAYOUT.sub("", bare(wanted)) == _LAYOUT.sub("", bare(given)):
         return None
-    if not named:
-        return "The reply names none of the labels."
-    return "The reply names several labels." if len(named) > 1 else "The reply names a wrong label."
+    if 0 < len(given) <= _LONGEST_EXPRESSION and expected.equal(wanted, given):
+        return None
+    return f"The reply's final answer, {clip(given, 200)!r}, is not equal to the expected one."
 
 
-def choice(reply: str, answer: str, _: tuple[str, ...]) -> str | None:
-    """Accept a reply that picks the answer's letter in a multiple-choice question."""
-    if (given := choice_in(reply)) is None:
+def label(reply: str, expected: Expected) -> str | None:
+    """Accept a reply that states the expected label."""
+    wanted = expected_label(expected.answer, expected.labels)
+    labels = expected.labels if wanted in expected.labels else (*expected.labels, wanted)
+    if (given := predicted_label(reply, labels)) is not None:
+        return None if given == wanted else "The reply names a wrong label."
+    if finder(labels).search(reply):
+        return "The reply does not settle on one label."
+    return "The reply names none of the labels."
+
+
+def choice(reply: str, expected: Expected) -> str | None:
+    """Accept a reply that picks the answer's option in a multiple-choice question."""
+    if (wanted := choice_in(expected.answer, expected.choices)) is None:
+        return exact(reply, expected)
+    if (given := choice_in(reply, expected.choices)) is None:
         return "The reply does not settle on one letter."
-    return None if given == choice_in(answer) else f"The reply chooses {given}, which is wrong."
+    return None if given == wanted else f"The reply chooses {given}, which is wrong."
 
 
-def choice_in(text: str) -> str | None:
-    """Return the letter that `text` picks, or None if it settles on none.
+def matches(reply: str, expected: Expected) -> str | None:
+    """Accept a reply in which the answer, a regular expression, is found in time.
 
-    That is a letter on its own, else the last one called the answer, else the only one marked.
+    Where the reply states an answer, the match must be in that statement or reach into it.
     """
-    text = tidy(text)
-    if alone := _ALONE.fullmatch(text):
-        return alone[1].upper()
-    if declared := _DECLARED.findall(text):
-        return "".join(declared[-1]).upper()
-    marked = {"".join(groups) for groups in _MARKED.findall(text)}
-    marked = marked or {letter.upper() for letter in _MENTIONED.findall(text)}
-    return marked.pop() if len(marked) == 1 else None
-
-
-def matches(reply: str, pattern: str, _: tuple[str, ...]) -> str | None:
-    """Accept a reply in which the regular expression `pattern` is found in time."""
+    pattern, stated = expected.answer, statements(reply)[:1]
     try:
-        found = regex.search(pattern, reply, timeout=_LONGEST_MATCH)
+        found = any(
+            all(match.start() < each.end and match.end() > each.start for each in stated)
+            for match in regex.finditer(pattern, reply, timeout=_LONGEST_MATCH)
+        ) or any(
+            regex.search(pattern, text, timeout=_LONGEST_MATCH) for text in stated_texts(reply)[-1:]
+        )
     except TimeoutError:
         return f"Matching the reply against {pattern} took too long."
     return None if found else f"The reply does not match the pattern {pattern}"
 
 
 def token_f1(reply: str, answer: str) -> tuple[float, str]:
-    """Return the F1 of the reply's words against the answer's, and the words that differ."""
+    """Return the F1 of the stated answer's words against the answer's, and those that differ."""
+    readings = stated_texts(reply)
+    # An expected answer that is longer than the statement is a whole reply.
+    if not readings or statements(answer) or len(answer) > 2 * len(readings[0]) + 40:
+        readings.append(reply)
+    return max((_f1(text, answer) for text in readings), key=lambda graded: graded[0])
+
+
+def _f1(reply: str, answer: str) -> tuple[float, str]:
     given, wanted = (Counter(_TOKEN.findall(fold(text))) for text in (reply, answer))
     if not wanted:
         return (1, "") if fold(reply) == fold(answer) else (0, "The reply is not the answer.")
@@ -119,98 +161,39 @@ def token_f1(reply: str, answer: str) -> tuple[float, str]:
 
 
 _RIGHT_OR_WRONG: dict[str, Metric] = {
-    **{metric.__name__: metric for metric in (exact, contains, numeric, label, choice)},
+    **{metric.__name__: metric for metric in (exact, contains, numeric, math, label, choice)},
     "regex": matches,
-    "schema": lambda reply, schema, _: json_metrics.by_schema(reply, schema),
+    "schema": lambda reply, expected: json_metrics.by_schema(reply, expected.answer),
 }
 _PARTIAL = {"f1": token_f1, "json": json_metrics.by_fields}
 METRICS = (*_RIGHT_OR_WRONG, *_PARTIAL)
 
 
-def grade(metric: str, reply: str, answer: str, labels: tuple[str, ...]) -> tuple[float, str]:
+def grade(
+    metric: str,
+    reply: str,
+    answer: str,
+    labels: tuple[str, ...],
+    *,
+    aliases: tuple[str, ...] = (),
+    choices: tuple[str, ...] = (),
+    equal: Callable[[str, str], bool] = equal_mathematics,
+) -> tuple[float, str]:
     """Return the score and feedback that the built-in `metric` gives a reply.
 
-    The reply's `<answer>` block is scored. If the expected answer itself holds those tags, the
-    reply must have them too.
+    The best score against `answer` or one of its `aliases` counts. The reply's `<answer>` block is
+    scored, but if the expected answer itself holds those tags, the reply must have them too.
     """
     given = after_thinking(reply) if "<answer>" in answer else answer_of(reply)
     if reply.strip() and not given.strip():
         return 0.0, "The reply gives no answer after its thinking."
-    if metric in _PARTIAL:
-        return _PARTIAL[metric](given, answer)
-    complaint = _RIGHT_OR_WRONG[metric](given, answer, labels)
-    return (1.0, "") if complaint is None else (0.0, complaint)
+    if choices and metric != "schema":
+        metric = "choice"
 
+    def against(right: str) -> tuple[float, str]:
+        if metric in _PARTIAL:
+            return _PARTIAL[metric](given, right)
+        complaint = _RIGHT_OR_WRONG[metric](given, Expected(right, labels, choices, equal))
+        return (1.0, "") if complaint is None else (0.0, complaint)
 
-def labels_of(answers: Sequence[str]) -> tuple[str, ...]:
-    """Return the distinct labels among `answers`, sorted."""
-    return tuple(sorted({fold(name): name for name in map(_label_in, answers)}.values()))
-
-
-def _label_in(answer: str) -> str:
-    """Return a label without any full stop after it, which does not make another label."""
-    return tidy(answer).removesuffix(".").strip() or tidy(answer)
-
-
-def pick_metric(answers: Sequence[str]) -> tuple[str, str]:
-    """Return the name of the metric that suits these answers, and the reason."""
-    if all(is_numeric_answer(answer) for answer in answers):
-        return "numeric", "every answer is a number"
-    if all(_is_object(answer) for answer in answers):
-        return "json", "every answer is a JSON object"
-    if all(re.fullmatch(r"\(?[A-J]\)?", answer) for answer in answers):
-        return "choice", "every answer is a letter"
-    labels = labels_of(answers)
-    repeated = 2 <= len(labels) <= min(_MOST_LABELS, len(answers) / 2)
-    if repeated and all(len(name) <= _LONGEST_LABEL for name in labels):
-        return "label", f"the answers are {len(labels)} repeated labels"
-    return "exact", "the answers are free text"
-
-
-def flaw_of(metric: str, answer: str) -> str | None:
-    """Return why `metric` can compare no reply with this answer, or None if it can."""
-    try:
-        if metric == "regex":
-            regex.compile(answer)
-        if metric == "json":
-            json_metrics.json_in(answer)
-    except (regex.error, ValueError, RecursionError) as error:
-        return f"cannot be read as such ({error})"
-    if metric == "numeric" and final_number(answer) is None:
-        return "has no number"
-    return "is no letter" if metric == "choice" and choice_in(answer) is None else None
-
-
-def _is_object(answer: str) -> bool:
-    return answer.startswith("{") and not flaw_of("json", answer)
-
-
-@lru_cache(maxsize=256)
-def _finder(phrases: tuple[str, ...]) -> re.Pattern[str]:
-    """Compile a pattern that finds whole phrases, the longest first.
-
-    It finds no "4" in "42" or "4.5", and no "spam" in "not spam" when both are phrases.
-    """
-    return re.compile("|".join(map(_whole, sorted(phrases, key=len, reverse=True))), re.IGNORECASE)
-
-
-def _whole(phrase: str) -> str:
-    """Return a pattern for `phrase` that does not match inside a longer word or number."""
-    before = f"(?<!{_WORD})" if re.match(_WORD, phrase[0]) else ""
-    after = f"(?!{_WORD})" if re.match(_WORD, phrase[-1]) else ""
-    if phrase[0].isdigit():
-        before += r"(?<!\d[.,])(?<!(?<!\w)-)"
-    if phrase[-1].isdigit():
-        after += r"(?![.,]\d)"
-    return before + re.escape(phrase) + after
-
-
-def expected_label(answer: str, labels: tuple[str, ...]) -> str:
-    """Return the label of an expected answer, spelled as in `labels` if it is among them."""
-    name = _label_in(answer)
-    return next((each for each in labels if fold(each) == fold(name)), name)
-
-
-def predicted_label(reply: str, labels: tuple[str, ...]) -> str | None:
-    """Return the one label that a whole reply states, spelled as in `labels`, or None."""
-    return next((name for name in labels if not label(answer_of(reply), name, labels)), None)
+    return max(map(against, (answer, *aliases)), key=lambda graded: graded[0])

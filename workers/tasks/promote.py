@@ -7,14 +7,18 @@ from statistics import fmean
 
 from evofleet.infra.store import reads
 from evofleet.infra.store.worker_writes import Lease
+from evofleet.pipelines.config.spec import SCORE
 from evofleet.pipelines.data.candidates import CandidateRecord
 from evofleet.pipelines.data.outcomes import Outcome
+from evofleet.pipelines.scoring.metric_selection import fitting_metric
 from evofleet.pipelines.state.rungs import rung_rows
 from evofleet.pipelines.stats.score_range import ScoreRange
 from evofleet.pipelines.text import clip
 from evofleet.schedulers.promotion.policy import Evidence
 from evofleet.schedulers.promotion.registry import policy_of
 from evofleet.workers.context import TaskContext
+
+_NEAR_ZERO, _MOST_REGRADED = 0.15, 20
 
 
 async def promote(context: TaskContext) -> bool:
@@ -45,9 +49,42 @@ async def _decide(lease: Lease, rung: int) -> None:
         ScoreRange().including(min(scores, default=0)).values(outcomes, answered) or [0]
     )
     users_own = not record.parents and record.candidate.text
-    if users_own and decided.verdict == "archived" and scores and not any(scores):
-        await _warn_of_zero(lease, record, outcomes)
+    if users_own and scores:
+        await _warn_of_unread_answers(lease, record, outcomes)
+        if decided.verdict == "archived" and not any(scores):
+            await _warn_of_zero(lease, record, outcomes)
     await lease.decide(decided, quality, record.islands)
+
+
+async def _warn_of_unread_answers(
+    lease: Lease, seed: CandidateRecord, outcomes: dict[str, Outcome]
+) -> None:
+    """Warn if a seed scores near 0 while another metric finds the answers in its replies."""
+    scoring = lease.spec.scoring
+    own = {
+        row: outcome.objectives.get(SCORE, outcome.score)
+        for row, outcome in outcomes.items()
+        if outcome.score is not None
+    }
+    mean = fmean(own.values())
+    if scoring.is_evaluator or scoring.traits.uses_judge or not 0 <= mean <= _NEAR_ZERO:
+        return
+    rows = sorted(own, key=own.__getitem__)[:_MOST_REGRADED]
+    traces = await reads.traces(lease.run, seed.id, rows)
+    examples = await reads.examples(lease.run, rows)
+    cases = [(each, traces[each.id].output) for each in examples if each.answer]
+    if not cases or not (fit := fitting_metric(cases)):
+        return
+    metric, places = fit
+    if metric == scoring.name:  # the run is graded as an older release graded
+        return
+    example, reply = cases[places[0]]
+    await lease.warn(
+        "zero",
+        f"The seed scores {mean:.2g} with the metric {scoring.name}, but {len(places)} of "
+        f"{len(cases)} replies hold the expected answer. One is {clip(reply, 200)!r}, for "
+        f"{clip(example.answer or '', 80)!r}. The metric {metric} would count them as right.",
+    )
 
 
 async def _warn_of_zero(lease: Lease, seed: CandidateRecord, outcomes: dict[str, Outcome]) -> None:

@@ -12,15 +12,18 @@ from evofleet.client.build.code import Code
 from evofleet.client.build.evaluators import evaluator_fields
 from evofleet.client.data.dataset import Dataset
 from evofleet.client.data.files import read_text
+from evofleet.client.data.row import Row
 from evofleet.client.options.settings import Settings
-from evofleet.pipelines.config.spec import SCORE, Scoring
+from evofleet.pipelines.config.spec import GRADING, SCORE, Scoring
 from evofleet.pipelines.errors import BadInput, BadOption
 from evofleet.pipelines.scoring.json_metrics import validator
-from evofleet.pipelines.scoring.metrics import METRICS, flaw_of, labels_of, pick_metric
+from evofleet.pipelines.scoring.metric_selection import flaw_of, pick_metric
+from evofleet.pipelines.scoring.metrics import METRICS, labels_of
 from evofleet.pipelines.scoring.objectives import WeightedSum
-from evofleet.pipelines.text import clip
+from evofleet.pipelines.text import clip, count
 
 _MOST_LABELS = 1000
+_BUILTIN: dict[str, Any] = {"kind": "builtin", "grading": GRADING}
 _ALWAYS_THERE = (SCORE, "tokens", "cost", "length")
 
 
@@ -117,18 +120,30 @@ def _schema(settings: Settings) -> str:
 def _builtin(settings: Settings, data: Dataset) -> tuple[dict[str, Any], list[str]]:
     """Return a built-in metric's `Scoring` fields and notes, if it fits every row's answer."""
     if settings.json_schema is not None or str(settings.metric).lower() == "schema":
-        return {"kind": "builtin", "name": "schema", "json_schema": _schema(settings)}, []
-    answers, notes = [row.answer or "" for row in data], []
-    if isinstance(settings.metric, str):
-        name = settings.metric.lower()
-    else:
-        name, reason = pick_metric(answers)
-        notes.append(f"The metric is {name}, because {reason}.")
-    for row in data:
-        if flaw := flaw_of(name, row.answer or ""):
-            answer = clip(row.answer or "", 80)
-            raise BadInput(f"{row.where}: the metric is {name}, but {answer!r} {flaw}")
+        return {"name": "schema", "json_schema": _schema(settings)} | _BUILTIN, []
+    rows = list(data)
+    name, notes = (settings.metric.lower(), []) if isinstance(settings.metric, str) else _pick(rows)
+    for row in rows if settings.metric else ():  # a metric that was picked suits every answer
+        for answer in () if row.choices else (row.answer or "", *row.aliases):
+            if flaw := flaw_of(name, answer):
+                raise BadInput(
+                    f"{row.where}: the metric is {name}, but {clip(answer, 80)!r} {flaw}"
+                )
+    answers = (answer for row in rows for answer in (row.answer or "", *row.aliases))
     labels = labels_of(answers) if name == "label" else ()
     if len(labels) > _MOST_LABELS:
-        raise BadOption("metric", f"label takes {_MOST_LABELS:,} labels, not {len(labels):,}")
-    return {"kind": "builtin", "name": name, "labels": labels}, notes
+        raise BadOption("metric", f"{name} takes {_MOST_LABELS:,} labels, not {len(labels):,}")
+    return {"name": name, "labels": labels} | _BUILTIN, notes
+
+
+def _pick(rows: list[Row]) -> tuple[str, list[str]]:
+    """Return the metric that suits the rows, and a note that names any answer of another kind."""
+    plain = [row for row in rows if not row.choices]  # the others are graded by their options
+    if not plain:
+        return "choice", ["The metric is choice, because every row has options."]
+    name, reason, odd = pick_metric([row.answer or "" for row in plain])
+    note = f"The metric is {name}, because {reason}."
+    if odd:
+        row, more = plain[odd[0]], f" and {count(len(odd) - 1, 'other')}" * (len(odd) > 1)
+        note += f" Check {clip(row.answer or '', 80)!r} at {row.where}{more}."
+    return name, [note]

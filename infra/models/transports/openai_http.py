@@ -18,15 +18,14 @@ from evofleet.infra.models.failures import (
     Kind,
     detail_of,
     is_unpaid,
-    of_ending,
     of_status,
     retry_after,
 )
 from evofleet.infra.models.request import Request
 from evofleet.infra.models.route import Route
+from evofleet.infra.models.transports.chat_response import reply_of
 from evofleet.infra.store.calls import Reply
 from evofleet.pipelines.config.spec import Model
-from evofleet.pipelines.text import well_formed
 
 _OPENAI = "https://api.openai.com/v1"
 _USUAL_ENDPOINTS = {
@@ -154,33 +153,7 @@ class _Caller:
         """Parse a response's body into the reply's text, tokens and cost."""
         if body.get("error") and not body.get("choices"):
             raise _late_failure(body)
-        choice, usage = body["choices"][0], body.get("usage") or {}
-        if failure := of_ending(choice.get("finish_reason")):
-            raise failure
-        read, written, total = (
-            int(usage.get(f"{name}_tokens") or 0) for name in ("prompt", "completion", "total")
-        )
-        written = max(written, total - read)  # some servers count reasoning only in the total
-        cached = int((usage.get("prompt_tokens_details") or {}).get("cached_tokens") or 0)
-        model, cost = request.model, None
-        if model.price and read + written:
-            cost = model.price.of(read, written)
-        elif read + written:
-            cost = prices.cost_of(self.listing, read, cached, written)
-        return Reply(
-            text=well_formed(_content(choice["message"])),
-            cut_off=choice.get("finish_reason") == "length",
-            tokens=read + written,
-            cost=cost,
-            truncated_at=request.truncation(read),
-        )
-
-
-def _content(message: dict[str, Any]) -> str:
-    content: str | list[dict[str, str]] = message.get("content") or ""
-    if isinstance(content, str):
-        return content
-    return "".join(part["text"] for part in content if part["type"] == "text")
+        return reply_of(body, request, self.listing)
 
 
 def _late_failure(body: dict[str, Any]) -> CallFailed:

@@ -1,11 +1,13 @@
 """The transport that uses litellm for three things: a model's route, its price, and one attempt."""
 
+import json
 import logging
 import os
 import re
 import time
 from collections.abc import Iterator
 from functools import cache, partial
+from typing import Any
 
 # On import, litellm would otherwise fetch files from the network and load any .env it finds.
 os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
@@ -15,11 +17,13 @@ os.environ.setdefault("LITELLM_MODE", "PRODUCTION")
 import httpx
 import litellm
 from litellm import exceptions
+from pydantic import ValidationError
 
 from evofleet.infra.models.failures import CallFailed, detail_of, of_ending, of_status, retry_after
-from evofleet.infra.models.prices import highest_price
+from evofleet.infra.models.prices import highest_price, listing_of
 from evofleet.infra.models.request import Request
 from evofleet.infra.models.route import Route
+from evofleet.infra.models.transports.chat_response import reply_of
 from evofleet.infra.store.calls import Reply
 from evofleet.pipelines.config.spec import Model, Price
 from evofleet.pipelines.errors import BadInput
@@ -64,6 +68,7 @@ def _listed_price(name: str) -> Price | None:
 
 async def _send(request: Request, route: Route) -> Reply:
     model = request.model
+    call: dict[str, Any] = {}
     try:
         response = await litellm.acompletion(
             model=model.name,
@@ -72,9 +77,12 @@ async def _send(request: Request, route: Route) -> Reply:
             api_key="none" if route.keyless else None,
             max_retries=0,
             timeout=_NO_TIMEOUT,
+            logger_fn=call.update,
             **model.params,
         )
     except Exception as error:  # litellm's errors have no common base
+        if _has_parts(error) and (body := call.get("original_response")):
+            return _reply_in_parts(body, request, route)
         raise _failure(error) from error
     if failure := of_ending(response.choices[0].finish_reason if response.choices else "error"):
         raise failure
@@ -89,11 +97,31 @@ async def _send(request: Request, route: Route) -> Reply:
         cost = cost and cost + listed.of(0, unlisted)
     return Reply(
         text=well_formed(choice.message.content or ""),
+        refusal=well_formed(getattr(choice.message, "refusal", None) or ""),
         cut_off=choice.finish_reason == "length",
         tokens=usage.total_tokens,
         cost=cost,
         truncated_at=request.truncation(usage.prompt_tokens),
     )
+
+
+def _has_parts(error: Exception) -> bool:
+    """Return whether litellm refused a whole response only because its content is a list."""
+    return any(
+        fault["loc"] == ("content",) and isinstance(fault["input"], list)
+        for cause in _causes(error)
+        if isinstance(cause, ValidationError)
+        for fault in cause.errors()
+    )
+
+
+def _reply_in_parts(body: str | dict[str, Any], request: Request, route: Route) -> Reply:
+    try:
+        parsed = json.loads(body) if isinstance(body, str) else body
+        return reply_of(parsed, request, listing_of(route.model))
+    except (ValueError, LookupError, TypeError, AttributeError):
+        message = f"no usable reply: {detail_of(body)}"
+        raise CallFailed("transient", message, maybe_billed=True) from None
 
 
 def _failure(error: Exception) -> CallFailed:

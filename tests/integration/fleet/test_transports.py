@@ -49,6 +49,25 @@ def test_each_kind_of_failure_has_its_effect(run, serve, transport):
 
 
 @both
+def test_content_in_parts_is_read_and_a_refusal_is_one(run, serve, transport):
+    def script(request):
+        parts = [{"type": "text", "text": text} for text in ("It is ", answers[request.texts[-1]])]
+        refuses = request.texts[-1] == provider.world.val[0]["input"]
+        message = {"content": None, "refusal": "I cannot."} if refuses else {"content": parts}
+        choice = {"index": 0, "finish_reason": "stop", "message": {"role": "assistant", **message}}
+        return Response("", body={"choices": [choice]})
+
+    provider = serve(script=script)
+    answers = knows(provider)
+    models = {"task_model": "openai/gpt-4.1-mini", "reflection_model": None}
+    result = run(provider, **models, strategies=["examples"], transport=transport, **ONCE)
+    assert (result.seed.val.n, result.seed.val.score) == (12, pytest.approx(11 / 12))
+    assert result.spend.tokens == provider.stats.input_tokens + provider.stats.output_tokens
+    assert any("refused to answer: 'I cannot.'" in warning for warning in result.warnings)
+    assert not any("empty reply" in warning for warning in result.warnings)
+
+
+@both
 def test_a_refused_key_or_connection_stops_the_run(run, serve, transport):
     provider = serve(script=lambda _: Response(f"no {API_KEY}", status=401))
     with pytest.raises(evofleet.RunFailed, match=r"HTTP 401.*no \[OPENAI_API_KEY\]"):

@@ -2,12 +2,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from evofleet.pipelines.scoring.metric_selection import pick_metric
 from evofleet.pipelines.scoring.metrics import (
     METRICS,
     expected_label,
     grade,
     labels_of,
-    pick_metric,
     predicted_label,
 )
 
@@ -75,8 +75,8 @@ def test_a_reply_scores(metric, reply, answer, score):
         (["4", "1,000", "So 2.\n#### 2"], "numeric"),
         (["yes", "no", "Yes.", "no"], "label"),
         (["007", "013", "007", "013"], "label"),
-        (["\\boxed{4}", "\\boxed{2\\pi}"], "exact"),
-        (["#### 4", "#### 2x + 1"], "exact"),
+        (["\\boxed{4}", "\\boxed{2\\pi}"], "math"),
+        (["#### 4", "#### 2x + 1"], "math"),
         (["Paris", "Rome", "Oslo"], "exact"),
     ],
 )

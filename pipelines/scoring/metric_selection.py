@@ -84,7 +84,8 @@ def fitting_metric(cases: Sequence[tuple[Example, str]]) -> tuple[str, list[int]
     for metric in dict.fromkeys((pick_metric(answers).metric, "numeric", "choice", "contains")):
         if any(flaw_of(metric, answer) for answer in answers):
             continue
-        own, others = [], []
+        own: list[float] = []
+        others: list[float] = []
         for example, reply in cases:
             answer = example.answer or ""
             wrong = [each for each in labels if fold(each) != fold(answer)][:1]

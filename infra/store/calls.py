@@ -22,6 +22,7 @@ class Reply(Record):
     tokens: int = 0
     cost: float | None = None
     truncated_at: Annotated[int, Since(2)] = 0  # tokens, where the server read only that many
+    refusal: Annotated[str, Since(2)] = ""  # what the model said in place of an answer
 
 
 @dataclass(frozen=True)

@@ -399,6 +399,9 @@ _TRAITS = {
 }
 
 
+GRADING = 2  # the version of the built-in metrics that a new run gets
+
+
 class Scoring(Record):
     """How a run scores: with a metric on a model's output, or with an evaluator of the user's."""
 
@@ -427,6 +430,7 @@ class Scoring(Record):
     # A metric of the whole set, such as macro_f1, over the labels that `name` finds in the replies.
     set_metric: Annotated[str, Since(2)] = ""
     class_shares: Annotated[dict[str, float], Since(2)] = Field(default_factory=dict)  # of val
+    grading: Annotated[int, Since(2)] = 1  # the built-in metrics' version: 1 is the first release's
 
     @property
     def traits(self) -> ScoringTraits:

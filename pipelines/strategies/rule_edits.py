@@ -50,6 +50,8 @@ def _format_rules(brief: FullBrief) -> Iterator[str]:
     if scoring.name == "numeric":
         yield "End your reply with the final number, written as: ### <number>"
         yield "Reply with the final number alone."
+    elif scoring.name == "math":
+        yield "End your reply with the final answer, written as: \\boxed{<answer>}"
     # A label that train does not show must not reach a prompt.
     elif scoring.labels and len(seen) == len(scoring.labels) <= _MOST_LISTED:
         yield f"Reply with exactly one of these labels, and nothing else: {', '.join(seen)}."

@@ -4,11 +4,16 @@ from evofleet.infra.models.failures import CallFailed
 from evofleet.infra.store.call_accounting import OverBudget
 from evofleet.pipelines.data.examples import Example
 from evofleet.pipelines.data.outcomes import JudgeCheck, Outcome
-from evofleet.pipelines.scoring.llm_judge import blind_request, read_mark, rubric_request
-from evofleet.pipelines.scoring.metrics import grade
+from evofleet.pipelines.scoring.llm_judge import (
+    blind_request,
+    read_mark,
+    rubric_request,
+    tagged_mark,
+)
 from evofleet.pipelines.stats.must_pass import passes
 from evofleet.pipelines.text import clip
 from evofleet.workers.context import TaskContext
+from evofleet.workers.evaluation.builtin import grade_builtin
 
 _RUBRIC_TRIES = 2
 
@@ -22,8 +27,7 @@ async def apply_metric(context: TaskContext, example: Example, output: str) -> o
     if scoring.traits.uses_judge:
         return await _ask_judge(context, rubric_request(scoring.rubric, example, output))
     if scoring.traits.built_in:
-        expected = scoring.json_schema or example.answer or ""
-        return grade(scoring.name, output, expected, scoring.labels)
+        return await grade_builtin(scoring, example, output)
     return await context.call(scoring.name, output, example.columns)
 
 
@@ -52,8 +56,9 @@ async def _ask_judge(context: TaskContext, request: str) -> tuple[float, str]:
     A judge that gives no mark is the provider's failure, and never the candidate's zero.
     """
     spec = context.lease.spec
+    read = tagged_mark if spec.scoring.grading == 1 else read_mark
     for attempt in range(_RUBRIC_TRIES):
         answer = await context.ask("judgement", spec.judge_model, request, str(attempt))
-        if mark := read_mark(text := answer.reply.text):
+        if mark := read(text := answer.reply.text):
             return mark
     raise CallFailed("rejected", f"the judge gave no mark from 0 to 10: {clip(text, 200)!r}")

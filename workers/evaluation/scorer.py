@@ -118,6 +118,8 @@ def _feedback(result: Evaluation, episode: Episode) -> str:
     feedback = result.feedback
     if episode.cut_off and result.outcome.score != 1:
         feedback = f"{feedback} The reply was cut off at the token limit.".lstrip()
+    for refusal in filter(None, (call.reply.refusal for call in episode.calls)):
+        feedback = f"The model refused to answer: {refusal}\n{feedback}".rstrip()
     printed = episode.printed.strip() and f"It printed: {well_formed(episode.printed.strip())}"
     return "\n".join(filter(None, (feedback, printed)))
 

@@ -7,6 +7,7 @@ from evofleet.infra.store.calls import Reply
 from evofleet.pipelines.state.jobs import Overview
 from evofleet.pipelines.state.log_entries import Billed
 from evofleet.pipelines.strategies.protocol import NoChild, RequestTooLong
+from evofleet.pipelines.text import clip
 from evofleet.workers.context import TaskContext
 from evofleet.workers.proposal.room import room_for, within_context
 
@@ -62,6 +63,8 @@ class ReflectionClient:
         self._replies.append(reply)
         if reply.truncated_at:
             self._shorten(within_context(reply.truncated_at))
+        if reply.refusal:
+            raise NoChild(f"the reflection model refused: {clip(reply.refusal, 200)!r}")
         if reply.cut_off:
             raise NoChild("the reply was cut off at the reflection model's max_tokens")
         return reply.text

@@ -52,7 +52,7 @@ def choose_scoring(settings: Settings, data: Dataset, code: Code) -> tuple[Scori
     if is_builtin(settings):
         fields, notes = _builtin(settings, data)
     elif settings.rubric:
-        fields = {"kind": "rubric", "name": "rubric", "rubric": settings.rubric}
+        fields = {"kind": "rubric", "name": "rubric", "rubric": settings.rubric, "grading": GRADING}
     elif settings.evaluators:
         fields = evaluator_fields(settings, code)
     else:

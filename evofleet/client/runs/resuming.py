@@ -47,7 +47,7 @@ async def as_it_began(run: StoredRun, known: Head, asked: Plan) -> tuple[Plan, l
 
 def _how_it_scores(known: Spec, asked: Spec) -> dict[str, object]:
     """Return the fields of the stored spec that its rows' ids and its scores depend on."""
-    scoring = known.scoring.model_dump(include={"class_shares"})
+    scoring = known.scoring.model_dump(include={"class_shares", "grading"})
     kept = {name: getattr(known, name) for name in ("classes", "must_pass")}
     return kept | {"scoring": asked.scoring.model_copy(update=scoring)}
 

@@ -9,7 +9,9 @@ from evofleet.pipelines.data.messages import placeholders
 def read(train, *, prompt="Answer.", whole=True, previous=(), needs_answer=True, **options):
     settings = read_settings({"train": train, **options})
     columns = Columns(settings.input_column, settings.answer_column, True, needs_answer)
-    return Dataset.read(settings, columns, None, whole=whole, previous=previous).sent_with(placeholders(prompt))
+    return Dataset.read(settings, columns, None, whole=whole, previous=previous).sent_with(
+        placeholders(prompt)
+    )
 
 
 def in_order(data):

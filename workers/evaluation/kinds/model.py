@@ -7,6 +7,7 @@ from evofleet.pipelines.data.candidates import Candidate
 from evofleet.pipelines.data.examples import Example
 from evofleet.pipelines.data.jinja import BadTemplate
 from evofleet.pipelines.scoring.objectives import Unusable
+from evofleet.pipelines.text import clip
 from evofleet.workers.context import TaskContext
 from evofleet.workers.evaluation.rollout import Episode, Rollout
 from evofleet.workers.evaluation.subprocess.jinja_renderer import request_of
@@ -37,7 +38,9 @@ class ModelRollout(Rollout):
                 failure = Unusable(f"the prompt does not render on this row: {error}")
                 return Episode(seconds=time.monotonic() - began, grade=failure)
         answer = await context.send(context.request("eval", model, messages, str(sample or "")))
-        if not answer.reply.text.strip():
+        if refusal := clip(answer.reply.refusal, 200):
+            await context.lease.warn("refusal", f"{model.name} refused to answer: {refusal!r}")
+        elif not answer.reply.text.strip():
             advice = _CUT_OFF_ADVICE if answer.reply.cut_off else _EMPTY_ADVICE
             await context.lease.warn("empty reply", f"{model.name} gave an empty reply{advice}")
         return Episode(output=answer.reply.text, calls=(answer,), seconds=answer.seconds)

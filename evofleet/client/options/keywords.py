@@ -28,6 +28,7 @@ class NewLimits(TypedDict, total=False):
 class Options(NewLimits, total=False):
     """The flags of `evofleet optimize`, with underscores. docs/options.md describes each."""
 
+    template: Literal['plain', 'jinja', 'f-string'] | None
     from_run: str | None
     temperature: float | None
     train: Rows | None
@@ -37,6 +38,8 @@ class Options(NewLimits, total=False):
     answer_column: str | None
     image_column: str | None
     context_columns: Sequence[str]
+    encoding: str | None
+    sheet: str | None
     objective: str
     background: str
     task_model: Scorer | None

@@ -4,12 +4,8 @@ from evofleet.infra.models.failures import CallFailed
 from evofleet.infra.store.call_accounting import OverBudget
 from evofleet.pipelines.data.examples import Example
 from evofleet.pipelines.data.outcomes import JudgeCheck, Outcome
-from evofleet.pipelines.scoring.llm_judge import (
-    blind_request,
-    read_mark,
-    rubric_request,
-    tagged_mark,
-)
+from evofleet.pipelines.scoring.judge_marks import tagged_mark
+from evofleet.pipelines.scoring.llm_judge import blind_request, read_mark, rubric_request
 from evofleet.pipelines.stats.must_pass import passes
 from evofleet.pipelines.text import clip
 from evofleet.workers.context import TaskContext

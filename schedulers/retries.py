@@ -1,7 +1,7 @@
 """Tries again the rows that met a provider's outage, whatever the evaluation policy is.
 
-Only rows that can change the result are worth it: the val rows of the seeds, of the best and of
-those that could be the best, and then the test rows.
+Only rows that can change the result are worth it: the val and must-pass rows of the seeds, of the
+best and of those that could be the best, and then the test rows.
 """
 
 from collections.abc import Iterator
@@ -35,6 +35,7 @@ def next_retry(situation: Situation, *, is_ending: bool) -> Admitted | None:
     if purpose in state.jobs.exhausted or not _has_time(situation):
         return None
     split: Split = "test" if state.lifecycle.selected else "val"
+    binding = state.spec.must_pass if split == "val" else ()
     taken = (*state.jobs.open.values(), *state.jobs.dead.values())
     busy = {job.candidate for job in taken if job.retry}
     size = concurrency.chunk_size(state.spec, situation.usage)
@@ -43,7 +44,8 @@ def next_retry(situation: Situation, *, is_ending: bool) -> Admitted | None:
             due = (
                 row
                 for row in sorted(candidate.unanswered)
-                if split_of(row) == split and candidate.outcomes[row].is_due(retry)
+                if (split_of(row) == split or row in binding)
+                and candidate.outcomes[row].is_due(retry)
             )
             if candidate.id not in busy and (rows := tuple(islice(due, size))):
                 step = ScoreRows(purpose, candidate, rows, gated=False)
@@ -67,6 +69,8 @@ def _candidates(state: RunState) -> Iterator[CandidateState]:
     if _is_searching(state):
         to_beat = archive.quality(best)
         yield from (c for c in archive.elites if c.unanswered and archive.ceiling(c) >= to_beat)
+        queued = state.population.queued.values()
+        yield from (c for c in queued if not c.unanswered.isdisjoint(state.spec.must_pass))
 
 
 def _is_searching(state: RunState) -> bool:

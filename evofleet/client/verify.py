@@ -45,7 +45,7 @@ from evofleet.pipelines.reporting.scorecards import val_rows, val_score
 from evofleet.pipelines.scoring.metrics import labels_of
 from evofleet.pipelines.state.candidate_state import CandidateState, answered
 from evofleet.pipelines.state.run_state import RunState
-from evofleet.pipelines.stats.must_pass import unmet
+from evofleet.pipelines.stats.must_pass import failed, unmet
 from evofleet.pipelines.stats.score_range import ROUNDING
 from evofleet.pipelines.text import clip, count, fold
 
@@ -218,6 +218,7 @@ async def _verdict(
     else:
         failures = [*_failures(request, state, score, gain)]
         failures += [*_too_many_broken(request, state, moved), *await _must_pass(view, own)]
+        failures += _failed_in_the_run(previous, state, own)
     model = spec.task_model.name if spec.task_model else None
     verdict = {"gain": gain, "passed": not failures, "failures": failures}
     return Verification(
@@ -291,6 +292,21 @@ def _too_many_broken(request: VerifyRequest, state: RunState, moved: Changes) ->
         gaps = f" and {missing:,} could not be compared" if missing else ""
         worse = f"{count(moved.broken.count, 'row')} got worse{gaps}"
         yield f"{worse}, which is more than max_broken {request.max_broken:,}."
+
+
+def _failed_in_the_run(
+    previous: PreviousRun | None, state: RunState, own: CandidateState
+) -> Iterator[str]:
+    """Yield a failure if the run, with the same model, saw it fail must-pass rows.
+
+    Those are often train rows, which a verification does not score.
+    """
+    if previous is None or (known := previous.state.population.by_id.get(own.id)) is None:
+        return
+    spec = previous.state.spec
+    is_same = spec.model_names.get("task") == state.spec.model_names.get("task")
+    if is_same and (rows := failed(known.outcomes, spec)):
+        yield f"It failed {count(len(rows), 'must-pass row')} in the run."
 
 
 async def _must_pass(view: RunView, own: CandidateState) -> list[str]:

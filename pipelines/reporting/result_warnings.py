@@ -8,6 +8,7 @@ from evofleet.pipelines.state.candidate_state import CandidateState
 from evofleet.pipelines.state.evaluation_stats import EvaluationStats
 from evofleet.pipelines.state.proposal_stats import ProposalStats
 from evofleet.pipelines.state.run_state import RunState
+from evofleet.pipelines.stats.must_pass import failed
 from evofleet.pipelines.strategies import COMPRESSION, TEMPERATURE
 from evofleet.pipelines.text import clip, count
 
@@ -40,10 +41,10 @@ def of_seeds_must_pass(state: RunState) -> Iterator[str]:
     seeds, rows = state.population.seeds, state.spec.must_pass
     if any(seed.missing(rows) for seed in seeds):
         return
-    if fewest := min(map(state.archive.unmet, seeds), default=0):
+    if fewest := min((len(failed(seed.outcomes, state.spec)) for seed in seeds), default=0):
         yield (
             f"The seed fails {fewest:,} of {count(len(rows), 'must-pass row')}. A prompt that "
-            "fails fewer is preferred, even if it scores lower."
+            "fixes one and breaks none is preferred, even if it scores lower."
         )
 
 

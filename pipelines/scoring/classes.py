@@ -3,6 +3,8 @@
 from evofleet.pipelines.config.spec import SCORE, Spec
 from evofleet.pipelines.data.examples import Example
 from evofleet.pipelines.data.outcomes import Outcome
+from evofleet.pipelines.scoring.answer_extraction import answer_of
+from evofleet.pipelines.scoring.choice_extraction import choice_in
 from evofleet.pipelines.scoring.metrics import expected_label, predicted_label
 from evofleet.pipelines.stats import set_metrics
 
@@ -17,8 +19,14 @@ def class_marks(spec: Spec, example: Example, outcome: Outcome, reply: str) -> d
     is_graded = scoring.traits.built_in and not scoring.traits.uses_judge
     if is_graded and outcome.objectives[SCORE] == 1:  # then the matrix agrees with the metric
         predicted = label
-    elif (predicted := predicted_label(reply, spec.classes) or "") == label and is_graded:
+    elif (predicted := _stated(reply, example, spec.classes)) == label and is_graded:
         predicted = ""
     metric = set_metrics.named(scoring.set_metric)
     credit = metric.credit((label, predicted), scoring.class_shares) if metric else None
     return {"label": label, "predicted": predicted, "credit": credit}
+
+
+def _stated(reply: str, example: Example, labels: tuple[str, ...]) -> str:
+    if example.choices:
+        return choice_in(answer_of(reply), example.choices) or ""
+    return predicted_label(reply, labels) or ""

@@ -84,7 +84,7 @@ class CandidateState:
 
     def add(self, row: str, outcome: Outcome) -> None:
         """Record its outcome on one row, or that of the row's retry, and update the sums."""
-        self.outcomes[row] = outcome
+        is_new, self.outcomes[row] = row not in self.outcomes, outcome
         self.unanswered.discard(row)
         if outcome.fault == "provider":
             self.unanswered.add(row)
@@ -93,7 +93,7 @@ class CandidateState:
             self.prefix[split] += 1
         if split == "test":
             return
-        if split == "train":
+        if split == "train" and is_new:
             self.train_rows.append(row)
         if outcome.score is None:
             self.failed += outcome.fault == "scorer"

@@ -20,3 +20,9 @@ def passes(outcome: Outcome | None, scoring: Scoring) -> bool:
 def unmet(outcomes: Mapping[str, Outcome], spec: Spec) -> list[str]:
     """Return the run's must-pass rows that these outcomes do not show to pass."""
     return [row for row in spec.must_pass if not passes(outcomes.get(row), spec.scoring)]
+
+
+def failed(outcomes: Mapping[str, Outcome], spec: Spec) -> list[str]:
+    """Return those of the `unmet` rows that were answered. An outage is no candidate's failure."""
+    answered = (row for row in unmet(outcomes, spec) if row in outcomes)
+    return [row for row in answered if outcomes[row].fault != "provider"]

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from evofleet.pipelines.state.log_entries import Decided
-from evofleet.pipelines.stats.must_pass import unmet
+from evofleet.pipelines.stats.must_pass import failed, unmet
 from evofleet.schedulers.promotion.policy import Evidence
 
 
@@ -20,14 +20,15 @@ def verdict(evidence: Evidence, gate: Callable[[Evidence], Decided | None]) -> D
     sides = evidence.outcomes, evidence.rival_outcomes
     if any(row not in side for side in sides for row in spec.must_pass):
         return None
-    own, parents = (set(unmet(side, spec)) for side in sides)
-    if own == parents:
+    own, parents = (set(failed(side, spec)) for side in sides)
+    breaks = bool(own - parents)
+    if not (breaks or set(unmet(evidence.outcomes, spec)) < parents):
         rows = [row for row in evidence.rows if row not in spec.must_pass]
         return gate(replace(evidence, rows=rows or evidence.rows))
     return Decided(
         candidate=evidence.candidate,
         rung=0,
-        verdict="promoted" if own < parents else "pruned",
+        verdict="pruned" if breaks else "promoted",
         against=threshold.against,
         by="must_pass",
     )

@@ -13,7 +13,7 @@ from evofleet.pipelines.state.candidate_state import CandidateState
 from evofleet.pipelines.state.jobs import Attempt
 from evofleet.pipelines.state.log_entries import Refused
 from evofleet.pipelines.state.run_state import RunState
-from evofleet.pipelines.stats.must_pass import unmet
+from evofleet.pipelines.stats.must_pass import failed
 from evofleet.pipelines.stats.paired import compare
 from evofleet.schedulers.constants import TUNING
 
@@ -71,8 +71,8 @@ def attempt(
     # A metric's feedback on one lost row says little. An evaluator's may say that nothing ran.
     telling = pair.rows if state.spec.one_problem else pair.losses
     quotable = readable([*crashed, *(telling if state.spec.scoring.is_evaluator else ())])
-    allowed = {*unmet(rival.outcomes, state.spec), *child.missing(state.spec.must_pass)}
-    binding = [row for row in unmet(child.outcomes, state.spec) if row not in allowed]
+    allowed = failed(rival.outcomes, state.spec)
+    binding = [row for row in failed(child.outcomes, state.spec) if row not in allowed]
     broke, quotable = binding or readable(pair.losses), binding or quotable
     last = child.verdict
     return Attempt(

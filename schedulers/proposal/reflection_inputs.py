@@ -37,8 +37,7 @@ def build_proposal(
     readable = [row for row in parent.train_rows[-TUNING.latest_train_rows :] if row not in hidden]
     failed, passed = _worst_first(state, parent, readable, rng)
     score = _train_score(state, parent, failed, passed)
-    unmet = [row for row in must_pass.unmet(parent.outcomes, state.spec) if row in parent.outcomes]
-    failed = list(dict.fromkeys([*unmet, *failed]))
+    failed = list(dict.fromkeys([*must_pass.failed(parent.outcomes, state.spec), *failed]))
     worst = failed[: TUNING.most_failures]
     traces = (*worst, *passed[: max(TUNING.successes, TUNING.fewest_cases - len(worst))])
     known = failed[: TUNING.most_grouped_failures] if traits.reflects else worst

@@ -41,6 +41,8 @@ def asked_set_metric(settings: Settings) -> str:
 def with_set_metric(scoring: Scoring, name: str, data: Dataset) -> Scoring:
     """Return the scoring of the metric `label`, with the set-level metric `name` over it."""
     kind, _, label = (part.strip() for part in name.partition("="))
+    if row := next((row for row in data if row.aliases), None):
+        raise BadOption("metric", f"{name} needs one answer for each row, and {row.where} has more")
     rows = data.splits["val"] or data.splits["train"]
     counts = Counter(expected_label(row.answer or "", scoring.labels) for row in rows)
     if label and not (label := next((n for n in counts if fold(n) == fold(label)), "")):

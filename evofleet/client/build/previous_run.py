@@ -72,14 +72,16 @@ class PreviousRun:
     def restored(self, rows: list[Example]) -> Iterator[Example]:
         """Yield its own rows, read again, with what only the user's whole file showed.
 
-        That is each one's place, and that it is of a rated log.
+        That is each one's place, that it is of a rated log, and how its answer is to be read.
         """
         stored = defaultdict[str, list[Example]](list)
         for row in self.rows:
             stored[row.row].append(row)
         for row in rows:
             own = stored[row.row].pop() if stored[row.row] else row
-            kept = ("where", *(("logged", "answer", "answer_column") if own.logged else ()))
+            kept = ["where", *(("logged", "answer", "answer_column") if own.logged else ())]
+            if self.state.spec.scoring.grading > 1 and own.answer_column == row.answer_column:
+                kept += ["answer", "aliases", "choices", "input", "chat"]
             yield row.model_copy(update={name: getattr(own, name) for name in kept})
 
     def options(self, given: Mapping[str, Any]) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from typing import Any
 
 from evofleet.client.data.columns import key, named
 from evofleet.client.data.layouts import OPTION_LISTS, OPTION_SERIES, STEM
+from evofleet.client.data.logs import has_gold
 from evofleet.client.data.row import Findings, Row
 from evofleet.client.data.values import json_of, text_in
 from evofleet.pipelines.errors import BadInput
@@ -73,9 +74,9 @@ def with_choices(rows: list[Row], context: Collection[str], findings: Findings) 
     a text, the second option or the third.
     """
     found = [(row, _options(row, context)) for row in rows]
-    asked = [(row, options) for row, options in found if options and row.answer and not row.logged]
+    asked = [(row, options) for row, options in found if options and has_gold(row)]
     if not asked:
-        has_answers = any(row.answer and not row.logged for row in rows)
+        has_answers = any(map(has_gold, rows))
         return [_lettered(row, each) if each and not has_answers else row for row, each in found]
     misfits = {
         reading: [row for row, options in asked if not _letters(reading, row, options)]

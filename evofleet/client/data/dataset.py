@@ -99,6 +99,12 @@ class Dataset:
         placed = frozenset(variables)
         if leaked := sorted(placed & _of_the_log(self)):
             raise BadOption("prompt", f"has a placeholder for {leaked[0]!r}, {_NEVER_SENT}")
+        if row := next((row for row in self if row.choices and row.merged & placed), None):
+            self.findings.warnings.append(
+                f"{row.where}: the prompt lists the options itself, but replies are graded by an "
+                "option's letter or text. If it numbers them, name their column with "
+                "--context-column."
+            )
         note = " ".join([columns_note(list(self), self.context, placed), *self.findings.notes])
         splits = {
             split: [_beside(row, placed, self.input_slot) for row in rows]

@@ -24,6 +24,7 @@ _UNRENDERED = (
     "But this run began without templates, and goes on sending the prompt as it did. "
     "Use another name to have it sent as production sends it."
 )
+_UNBOUND = "But this run began without must-pass rows, so they do not bind. Use another name."
 _KEPT = "The run keeps the split, the columns and the metric that it began with."
 
 
@@ -36,11 +37,14 @@ async def as_it_began(run: StoredRun, known: Head, asked: Plan) -> tuple[Plan, l
     changes = known.identity.changes(plan.identity)
     if _leaves_fixed_ladder(known.spec, plan):  # whose fingerprint has no part for the gate
         changes.append("the gate")
-    if changes and all(_is_derived(part, known.spec, plan) for part in changes):
+    is_older = "the template" not in known.identity.parts  # as the first release's runs are
+    if is_older and changes and all(_is_derived(part, known.spec, plan) for part in changes):
         stored = await _rows_of(run, known.spec)
         if _is_same_data(stored, plan):
             plan, changes = _on_stored_rows(known.spec, stored, plan), []
-    if "the template" not in known.identity.parts and any(s.candidate.template for s in plan.seeds):
+    if asked.spec.must_pass and not known.spec.must_pass:
+        plan = _with(plan, {}, _UNBOUND)
+    if is_older and any(s.candidate.template for s in plan.seeds):
         plan = _with(plan, {}, _UNRENDERED)
     return _with(plan, _how_it_scores(known.spec, plan.spec)), changes
 
@@ -55,7 +59,9 @@ def _how_it_scores(known: Spec, asked: Spec) -> dict[str, object]:
 def _is_derived(part: str, known: Spec, plan: Plan) -> bool:
     if part not in _DERIVED or _DERIVED[part] & plan.given:
         return False
-    return part != "the metric" or all(s.scoring.traits.built_in for s in (known, plan.spec))
+    scoring = known.scoring
+    may_be_picked = scoring.bounded and not (scoring.rubric or scoring.json_schema)
+    return part != "the metric" or (may_be_picked and plan.spec.scoring.traits.built_in)
 
 
 async def _rows_of(run: StoredRun, spec: Spec) -> list[Example]:

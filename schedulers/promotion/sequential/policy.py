@@ -8,6 +8,7 @@ from evofleet.pipelines.data.examples import first_rows
 from evofleet.pipelines.state.candidate_state import CandidateState
 from evofleet.pipelines.state.jobs import VALIDATE, SequentialTerms, Threshold
 from evofleet.pipelines.state.log_entries import Decided
+from evofleet.pipelines.stats.must_pass import failed
 from evofleet.pipelines.stats.sequential import Belief
 from evofleet.pipelines.strategies import traits_of
 from evofleet.schedulers.constants import TUNING
@@ -164,10 +165,10 @@ class _Steps(SharedSteps):
 
     def _is_beaten(self, child: CandidateState) -> bool:
         finished = self._val_done(child) == self._sizes.val
-        unmet = self._state.archive.unmet
         if finished or validation_queue.is_variant(self._state, child):
             return False
-        if unmet(child) > unmet(self._beliefs.incumbent):
+        failures = len(failed(child.outcomes, self._state.spec))
+        if failures > self._state.archive.unmet(self._beliefs.incumbent):
             return True
         return self._test_ends(child, self._beliefs[child].belief, ahead_counts=True)
 

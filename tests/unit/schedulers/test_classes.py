@@ -1,9 +1,12 @@
 """Whole runs on a rare class: set-level metrics, the warning, and must-pass rows."""
 
+from collections import Counter
+
 import pytest
 
 from benchmarks.virtual import run_with_models
 from evofleet import BadInput
+from evofleet.infra.models.failures import CallFailed
 
 GATES = ["sequential", "parent"]
 # For each prompt, the rows on which it says "fraud". Rows below 5 are fraud.
@@ -23,7 +26,7 @@ def rows(split, must_pass=()):
     ]
 
 
-def search(children, seed="Seed.", **options):
+def search(children, seed="Seed.", outages=None, **options):
     """Return a run whose reflection writes these children in turn, and its requests."""
     written, asked = iter(children), []
 
@@ -32,6 +35,9 @@ def search(children, seed="Seed.", **options):
         if request.kind == "reflection":
             asked.append(first)
             return f"<prompt>{next(written, seed)}</prompt>", 9, 9, 30
+        if outages and outages[first, last] > 0:
+            outages[first, last] -= 1
+            raise CallFailed("transient", "503")
         return "fraud" if int(last.split()[1]) in FLAGS[first] else "ok", 9, 9, 1
 
     usual = {"prompt": seed, "train": rows("train"), "val": rows("val"), "max_rounds": 6}
@@ -108,3 +114,27 @@ def test_where_nothing_passes_the_result_says_so():
     result = search(["Never."], "Misses one.", val=rows("val", [0]))[0].result
     assert (result.best.text, result.best.must_pass_failures) == ("Misses one.", 1)
     assert any("The best still fails 1" in each for each in result.warnings)
+
+
+@pytest.mark.parametrize("gate", GATES)
+@pytest.mark.parametrize("unlucky", ["Seed.", "Sharper."])
+def test_an_outage_on_a_must_pass_row_neither_excuses_nor_blames(gate, unlucky):
+    outages = Counter({(unlucky, "train 0"): 8})
+    options = {"train": rows("train", [0]), "gate": gate}
+    result = search(["Misses one.", "Sharper."], outages=outages, **options)[0].result
+    assert (result.best.text, result.best.must_pass_failures) == ("Sharper.", 0)
+    assert not any("must-pass" in each for each in result.warnings)
+
+
+@pytest.mark.parametrize("reply", ["A", "glass"])
+def test_an_option_is_the_same_prediction_by_its_letter_and_by_its_text(reply):
+    data = [{"input": f"{n}?", "choices": ["glass", "wool"], "answer": n % 2} for n in range(20)]
+    options = {"prompt": "Pick.", "train": data[:10], "val": data[10:], "max_rounds": 1}
+    options |= {"task_model": "openai/task", "metric": "precision=A"}
+    assert run_with_models(options, lambda _: (reply, 9, 9, 1), 32).result.seed.val.score == 0.5
+
+
+def test_a_set_metric_refuses_rows_with_several_answers():
+    data = [{"input": f"row {n}", "answer": ["spam", "junk"]} for n in range(20)]
+    with pytest.raises(BadInput, match="one answer for each row"):
+        search([], train=data, val=None, metric="macro_f1")

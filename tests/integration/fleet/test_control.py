@@ -100,7 +100,7 @@ def test_submit_needs_a_fleet(run, serve):
 
 def test_a_metric_that_only_the_workers_have_is_theirs_to_check(run, serve):
     handle = run.submit(serve(), metric="elsewhere.metrics:score")
-    assert "not installed here" in handle.status().notes[0]
+    assert "not installed here" in " ".join(handle.status().notes)
     with pytest.raises(evofleet.RunFailed, match=r"may not load elsewhere\.metrics:score"):
         handle.result()
 

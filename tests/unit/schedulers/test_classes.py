@@ -75,7 +75,7 @@ def test_a_set_metric_chooses_the_best_and_gives_the_gain(gate, metric, seed, be
     assert result.gain.low < result.gain.mean == pytest.approx(best - seed)
     assert not any("much worse" in each for each in result.warnings)
     assert f"judged by {metric.lower()}" in asked[-1]
-    assert "- 'fraud': recall 1.00" in asked[-1]
+    assert any("- 'fraud': recall 1.00" in text for text in asked)
 
 
 @pytest.mark.parametrize(

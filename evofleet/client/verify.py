@@ -98,6 +98,7 @@ async def verification(
         plans = [replace(plan, rows=[*previous.restored(plan.rows)]) for plan in plans]
     verified = await _scored(request, previous, plans, pair, progress)
     verified.warnings.extend([*problem.warnings, *problem.data.repeats({"train": "given"})])
+    verified.warnings.extend(_unchecked(previous, plans))
     is_other = request.data is not None
     if previous and is_other and (seen := sum(fold(row.input) in previous.seen for row in rows)):
         share = f"{seen:,} of the {len(rows):,} rows"
@@ -105,6 +106,18 @@ async def verification(
             f"{share} were in the run's train or val, so its score is optimistic."
         )
     return verified
+
+
+def _unchecked(previous: PreviousRun | None, plans: list[Plan]) -> Iterator[str]:
+    """Yield a warning if the run's must-pass rows have no result for one of these models."""
+    if previous is None or not (spec := previous.state.spec).must_pass or plans[0].spec.must_pass:
+        return
+    names = (plan.spec.model_names.get("task", "the evaluator") for plan in plans)
+    if others := [name for name in names if name != spec.model_names.get("task", name)]:
+        yield (
+            f"The run's must-pass rows were not checked with {', '.join(others)}. "
+            "Add them to the data."
+        )
 
 
 async def _scored(
@@ -174,7 +187,8 @@ def _prepared(
     try:
         problem = read_problem(options | {"prompt": texts}, whole=True)
     except BadOption as error:
-        raise BadOption("data", error.problem) if error.option == "train" else error from None
+        own_name = {"train": "data", "samples": "repeats"}.get(error.option)
+        raise BadOption(own_name, error.problem) if own_name else error from None
     if previous and problem.scoring.labels:  # the new rows may lack a label that a reply can name
         labels = labels_of([*problem.scoring.labels, *previous.state.spec.scoring.labels])
         problem = replace(problem, scoring=problem.scoring.model_copy(update={"labels": labels}))

@@ -48,7 +48,7 @@ def gain_text(gain: Gain, rows: str | None = None) -> str:
     interval = f"95% interval {gain.low:+.2f} to {gain.high:+.2f}, n={gain.n}{picked}"
     if gain.n == 1:
         interval = "exact" if gain.low == gain.high else "n=1, too few for an interval"
-    verdict = "Gain" if gain.shown else "No gain was shown"
+    verdict = "Gain" if gain.shown else "Loss" if gain.high < 0 else "No gain was shown"
     return f"{verdict}: {gain.mean:+.3f} on {rows or gain.on} ({interval})."
 
 

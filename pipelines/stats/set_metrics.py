@@ -107,7 +107,7 @@ def estimate(metric: SetMetric, sides: Sequence[Sequence[Outcome]]) -> tuple[flo
     for place, row in enumerate(zip(*sides, strict=True)):
         inputs[row[0].copy_of or str(place)].append(tuple(map(cell_of, row)))
     groups = [(rows, 1.0) for rows in inputs.values()]
-    labels = [metric.label] if metric.label else sorted({each.label for each in sides[0]})
+    labels = [metric.label] if metric.label else _classes(metric, sides)
     added = _ADDED_ROWS / len(sides) / sqrt(len(labels))
     for label in labels:
         right = label, label
@@ -124,6 +124,11 @@ def estimate(metric: SetMetric, sides: Sequence[Sequence[Outcome]]) -> tuple[flo
         influences.append([sign * sum(of_cell[row[side]] for row in rows) for rows, _ in groups])
     totals = map(sum, zip(*influences, strict=True))
     return centre, sqrt(sum(w * total**2 for total, (_, w) in zip(totals, groups, strict=True)))
+
+
+def _classes(metric: SetMetric, sides: Sequence[Sequence[Outcome]]) -> list[str]:
+    """Return the classes that count for some side. For F1, one that is only predicted does."""
+    return sorted({name for side in sides for name in metric.terms(Counter(map(cell_of, side)))})
 
 
 def interval(

@@ -99,7 +99,7 @@ def _show_changes(changes: Changes, noun: str, *, compared: bool = True) -> None
     for title, rows in (("Worse", changes.broken), ("Fell short", changes.failing)):
         for row in rows.first[:_LISTED]:
             said = {"input": row.input, "expected": row.expected, "got": row.after.output}
-            said["feedback"] = "" if row.after.output else row.after.feedback
+            said["feedback"] = "" if row.after.output and row.expected else row.after.feedback
             parts = [f"{name} {clip(text, _CELL)!r}" for name, text in said.items() if text]
             if parts:  # a single problem has no input, and its evaluator may give only a score
                 place = f" at {row.where}" if row.where else ""

@@ -120,6 +120,8 @@ def show_scores(result: Result) -> None:
     if seed.classes and best.classes:
         _show_classes(seed.classes, best.classes, result.gain.on)
     say(out, verdict(result), "bold green" if result.gain.shown else "bold yellow")
+    if seed.must_pass_failures and not best.must_pass_failures:
+        say(out, "The best passes every must-pass row.", "bold green")
     for line in filter(None, (rows_needed_text(result.gain), serving_text(result))):
         say(out, line)
     for line in agreement_notes(result.judge_agreement):
@@ -128,7 +130,8 @@ def show_scores(result: Result) -> None:
 
 def _show_classes(seed: Classes, best: Classes, split: str) -> None:
     lines = class_lines(seed, best)
-    table = new_table(f"class, on {split}", *CLASS_COLUMNS)
+    say(out, f"By class on {split}, from the seed to the best:")
+    table = new_table("class", *CLASS_COLUMNS)
     for label, *cells in lines[:_MOST_CLASSES]:
         table.add_row(plain(label), *map(plain, cells))
     out.print(table)

@@ -33,8 +33,7 @@ async def launch(run: StoredRun, asked: Plan, *, alone: bool, attended: bool = T
             raise BadOption(
                 "name",
                 f"the run {run.name!r} exists, and its scores do not hold for this one, which "
-                f"differs in {', '.join(changes)}. Use another name; cached replies are reused. "
-                "`evofleet resume` goes on with it as it is",
+                f"differs in {', '.join(changes)}. Use another name; cached replies are reused",
             )
         if known.state in standing and (known.spec == plan.spec or not attended):
             other = "" if known.spec == plan.spec else " Its own settings stand, and not these."

@@ -73,6 +73,14 @@ def test_the_paired_interval_holds_the_true_gain_with_a_rare_class(name):
     assert sum(low <= truth <= high for low, high in bounds) >= 56
 
 
+def test_one_prediction_of_an_absent_class_shows_no_loss():
+    rival = [Outcome(label=label, predicted=label) for label in "ab" * 18]
+    own, metric = [Outcome(label="a", predicted="c"), *rival[1:]], named("macro_f1")
+    loss = metric.score(Counter(map(cell_of, own))) - 1
+    low, high = interval(loss, *estimate(metric, [own, rival]), -1)
+    assert low <= loss < -0.3 < 0 < high
+
+
 def test_copies_of_a_row_add_no_certainty():
     (rows, _), metric = sample(Random(1), 100), named("macro_f1")
     copies = [o.model_copy(update={"copy_of": f"val:{n}"}) for n, o in enumerate(rows)] * 5

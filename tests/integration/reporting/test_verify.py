@@ -141,6 +141,18 @@ def test_a_must_pass_row_that_fails_is_named_by_its_file_and_line(run, serve, cl
     cli("verify", "--prompt", "1", "--data", str(path), *model)
 
 
+def test_a_must_pass_row_of_train_counts_with_the_runs_model_and_is_missed_with_another(run, serve):
+    provider = serve()
+    never = {"input": "Nothing gets this right.", "answer": "1", "must_pass": True}
+    result = run(provider, train=[*provider.world.train, never], **ONCE)
+    assert evofleet.verify(result.run, redis=run.url).failures == [
+        "It failed 1 must-pass row in the run."
+    ]
+    other = {"task_model": "openai/other-task", "api_base": provider.url}
+    warnings = evofleet.verify(result.run, redis=run.url, **other).warnings
+    assert any("not checked with openai/other-task" in each for each in warnings)
+
+
 def test_a_runs_own_rows_keep_their_file_and_line(run, serve, tmp_path):
     provider = serve()
     provider.world.write(tmp_path)

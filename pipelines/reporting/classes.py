@@ -62,6 +62,6 @@ def much_worse(
             more = f", and {len(losses) - len(worst)} more" * (len(losses) > len(worst))
             yield (
                 f"The best is much worse than the seed on some classes of {split}. The mean score "
-                f"fell for {', '.join(worst)}{more}. A metric such as macro_f1, or must-pass rows, "
-                "would protect them."
+                f"fell for {', '.join(worst)}{more}. Must-pass rows would protect them, and so "
+                "may a metric that counts each class."
             )

@@ -24,6 +24,14 @@ _MARKED = re.compile(
 )
 _ITEM = re.compile(r"^[-*( ]{0,4}([A-Z])[.:)]\** (?!is |or |and )", re.MULTILINE)
 _MENTIONED = re.compile(rf"(?i:\b(?:choice|option)(?: is)?) {_OPENING}{_LETTER}")
+_PREFERS = re.compile(
+    r"(?:\bI(?:['\u2019](?:d|ll)| would| will)? (?:think|believe|guess|say|choose|pick|select"
+    r"|go with)(?: it(?: is|['\u2019]s))?"
+    r"|\b(?i:good|best|right|correct|my) (?:choice|option|pick|guess)(?: here)? (?:is|would be))"
+    r" [*(]{0,3}([A-Z])[*)]{0,3}(?: is (?:right|correct|best))?[.!]?$"
+)
+_VERDICT = r"is (?:(right|correct)|wrong|incorrect|not right|not correct)(?=[.,;!]|$| because)"
+_JUDGED = re.compile(rf"(?<!\S)\(?([A-Z])[.:)] [^.,;\n]{{1,80}}? {_VERDICT}", re.MULTILINE)
 _REJECTS = re.compile(r"\b(?:not|wrong|incorrect|false|fails)\b|n't")
 
 
@@ -42,6 +50,8 @@ def choice_in(text: str, choices: tuple[str, ...] = ()) -> str | None:
     for line in conclusions(text):
         if alone := _alone(line, choices):
             return alone
+    if judged := _judged_right(text, choices):
+        return judged
     listed = list(_ITEM.finditer(text))
     if len(listed) == 1 and listed[0].start() == 0:
         return listed[0][1]
@@ -50,7 +60,24 @@ def choice_in(text: str, choices: tuple[str, ...] = ()) -> str | None:
     for part in (text, without_reason(last)):
         if len(marked := _marked(part)) == 1:
             return marked.pop()
-    return None if _marked(text) else _by_text(text, choices)
+    return None if _marked(text) else _preferred(parts) or _by_text(text, choices)
+
+
+def _judged_right(text: str, choices: tuple[str, ...]) -> str | None:
+    """Return the one option that `text` calls right, where it calls others wrong."""
+    if any(re.search(_VERDICT, option) for option in choices):  # it may only quote them
+        return None
+    verdicts = _JUDGED.findall(text)
+    right = {letter for letter, is_right in verdicts if is_right}
+    wrong = {letter for letter, is_right in verdicts if not is_right}
+    return right.pop() if len(right) == 1 and wrong and not right & wrong else None
+
+
+def _preferred(parts: list[str]) -> str | None:
+    """Return the one letter that these sentences end on with words such as "I think"."""
+    clauses = (each for each in map(without_reason, parts) if not _REJECTS.search(each))
+    letters = {found[1] for found in map(_PREFERS.search, clauses) if found}
+    return letters.pop() if len(letters) == 1 else None
 
 
 def _alone(text: str, choices: tuple[str, ...]) -> str | None:

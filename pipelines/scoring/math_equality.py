@@ -5,6 +5,7 @@ import re
 from typing import Any
 
 _PLAIN_ROOT = re.compile(r"(?<!\\)(?:sqrt|√) ?(?:\(([^()]*)\)|(\d+|[a-z]))")
+_BASE = re.compile(r"\d[A-Z]*[})]?_\{? ?(\d+)")
 
 
 def equal_mathematics(expected: str, given: str) -> bool:
@@ -13,6 +14,10 @@ def equal_mathematics(expected: str, given: str) -> bool:
     It works on any thread, because math-verify's own deadline, a signal, is off. Some expressions
     take forever, so a worker calls it in a process that it can kill.
     """
+    bases = [set(_BASE.findall(each)) for each in (expected, given)]
+    if all(bases) and bases[0] != bases[1]:  # math-verify drops the 8 of 52_8
+        return False
+
     from math_verify import verify  # slow to import
 
     logging.getLogger("math_verify").setLevel(logging.ERROR)  # it warns that its deadline is off

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import regex
 
-from evofleet.pipelines.scoring import json_metrics
+from evofleet.pipelines.scoring import decimal_commas, json_metrics
 from evofleet.pipelines.scoring.answer_extraction import (
     after_thinking,
     answer_of,
@@ -183,17 +183,24 @@ def grade(
 
     The best score against `answer` or one of its `aliases` counts. The reply's `<answer>` block is
     scored, but if the expected answer itself holds those tags, the reply must have them too.
+    An alias that is the answer with a decimal comma lets the reply's numbers have one.
     """
     given = after_thinking(reply) if "<answer>" in answer else answer_of(reply)
     if reply.strip() and not given.strip():
         return 0.0, "The reply gives no answer after its thinking."
     if choices and metric != "schema":
         metric = "choice"
+    texts: tuple[str, ...] = (given,)
+    if metric in ("numeric", "math"):
+        others = tuple(each for each in aliases if not decimal_commas.is_comma_form(each, answer))
+        if others != aliases:  # as an answer of its own, 3,142 would accept 3142
+            texts, aliases = decimal_commas.readings(given), others
 
-    def against(right: str) -> tuple[float, str]:
+    def against(text: str, right: str) -> tuple[float, str]:
         if metric in _PARTIAL:
-            return _PARTIAL[metric](given, right)
-        complaint = _RIGHT_OR_WRONG[metric](given, Expected(right, labels, choices, equal))
+            return _PARTIAL[metric](text, right)
+        complaint = _RIGHT_OR_WRONG[metric](text, Expected(right, labels, choices, equal))
         return (1.0, "") if complaint is None else (0.0, complaint)
 
-    return max(map(against, (answer, *aliases)), key=lambda graded: graded[0])
+    grades = (against(text, right) for text in dict.fromkeys(texts) for right in (answer, *aliases))
+    return max(grades, key=lambda graded: graded[0])

@@ -58,7 +58,7 @@ def is_numeric_answer(text: str) -> bool:
     text = _plain(text).strip()
     if stated := statements(text):
         return sole_number(stated[0].clause) is not None
-    number = _NUMBER.fullmatch(text.lstrip("$€£").rstrip("%$"))
+    number = _NUMBER.fullmatch(text.lstrip("$€£").rstrip("%$€£ "))
     return number is not None and _value(number) is not None
 
 

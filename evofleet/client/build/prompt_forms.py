@@ -12,6 +12,11 @@ from evofleet.pipelines.errors import BadOption
 from evofleet.pipelines.text import clip, fold, well_formed
 
 _OPENS_CHAT = re.compile(r'\s*(\[\s*\{\s*"role"|\[\s*\[\s*"system"|\{\s*"messages")')
+_LANGCHAIN_YAML = re.compile(r"^_type: (prompt|few_shot\w*)$", re.MULTILINE)
+_SAVED_BY_LANGCHAIN = (
+    "is an object that LangChain saved, and a model would get it as it is. Give the template's own "
+    'text, or its messages in JSON, as in [["system", "Classify."], ["human", "{text}"]]'
+)
 _TAG = re.compile(r"\{%[-+]?\s*(if|for|set|raw|macro|with|filter|block|include|extends|import)\b")
 _COMMENT = re.compile(r"\{#[-\s][^#]{0,2000}#\}")
 _EXPRESSION = re.compile(r"\{\{(?!\s*[\"'][^\"'{}]*[\"']\s*:)(?:[^{}]|\{\}){1,500}\}\}")
@@ -39,7 +44,11 @@ def form_of(text: str) -> Form:
         if _OPENS_CHAT.match(text) and text.rstrip().endswith("]"):
             problem = f"looks like a list of messages, but is not valid JSON: {error}"
             raise BadOption("prompt", problem) from error
+        if _LANGCHAIN_YAML.search(text) and re.search(r"^input_variables:", text, re.MULTILINE):
+            raise BadOption("prompt", _SAVED_BY_LANGCHAIN) from error
         return Form(text)
+    if any(map(_is_langchains, value if isinstance(value, list) else [value])):
+        raise BadOption("prompt", _SAVED_BY_LANGCHAIN)
     request = value if isinstance(value, dict) else {"messages": value}
     listed = request.get("messages")
     if not (isinstance(listed, list) and listed and _is_message(listed[0])):
@@ -95,6 +104,12 @@ def _is_jinja(text: str, columns: Set[str]) -> bool:
         if not is_heading and any(fold(name) in columns for name in names):
             return True
     return False
+
+
+def _is_langchains(value: object) -> bool:
+    """Return whether LangChain's `dumps`, or a prompt's `save`, wrote this."""
+    keys = value.keys() if isinstance(value, dict) else set[str]()
+    return keys >= {"lc", "type", "id"} or keys >= {"_type", "input_variables"}
 
 
 def _is_message(value: object) -> bool:

@@ -1,6 +1,7 @@
 """Gives each seed its template, and checks it against the rows before a run starts."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence, Set
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ from evofleet.workers.evaluation.subprocess.jinja_renderer import render
 
 _NAMES = {"jinja": "a Jinja template", "f-string": "an f-string"}
 _OTHERWISE = "If it is none, set the option template"
+_BOOLEANS = {"true", "false", "yes", "no"}
 _LATEX = re.compile(r"(?:\\[a-zA-Z]{2,20}|[_^])(?:\{[^{}]{0,80}\})+")
 _LOOKS_FILLED = re.compile(r"\{\{[^{}\"\n]{1,80}\}\}|\{[^\W\d]\w{0,40}(?:[ .-]\w{1,40}){0,2}\}")
 
@@ -56,6 +58,7 @@ def with_templates(given: list[Candidate], settings: Settings, data: Dataset) ->
     for seed in seeds:
         _check_renders(seed, rows, places)
         warnings += _unfilled(seed, rows, places, names)
+        warnings += _booleans_as_text(seed, rows)
     replaced, others = _logged_prompts(seeds, rows)
     notes = [note for seed in seeds for note in _notes(seed, data.input_slot)]
     if replaced:
@@ -135,6 +138,20 @@ def _unfilled(
             if not (is_placeholder and name in filled):
                 why = _why(name, columns) if is_placeholder else ""
                 yield f"No column fills the placeholder {found}{why}, so it is sent as written."
+
+
+def _booleans_as_text(seed: Candidate, rows: Sequence[Example]) -> Iterator[str]:
+    """Yield a warning for each Jinja variable whose cells are all texts such as FALSE."""
+    wanted, seen = seed.variables, defaultdict[str, set[bool]](set)
+    for row in rows if seed.syntax == "jinja" else ():
+        for name, cell in given_by(row)[1].items():
+            if fold(name) in wanted and cell not in (None, ""):
+                seen[fold(name)].add(isinstance(cell, str) and fold(cell) in _BOOLEANS)
+    for name in sorted(name for name, are_words in seen.items() if all(are_words)):
+        yield (
+            f"The cells of {name} are texts, and in Jinja's `if` even the text FALSE or no is "
+            "true. Compare the variable with a text, or use JSONL, which has booleans."
+        )
 
 
 def _why(name: str, columns: Set[str]) -> str:

@@ -104,4 +104,7 @@ def with_decimal_points(rows: list[Row], findings: Findings) -> list[Row]:
 def _with_point(row: Row) -> Row:
     if not (row.answer and _DECIMAL_COMMA.fullmatch(row.answer)):
         return row
-    return replace(row, answer=re.sub(r"[.\s](?=\d)", "", row.answer).replace(",", "."))
+    answer = re.sub(r"[.\s](?=\d)", "", row.answer).replace(",", ".")
+    # This alias tells the metric that replies may have decimal commas, so a whole number needs one.
+    typed = row.answer if "," in row.answer else re.sub(r"\d+", r"\g<0>,0", answer, count=1)
+    return replace(row, answer=answer, aliases=(*row.aliases, typed))

@@ -20,6 +20,7 @@ class Columns:
     image: str | None = None
     encoding: str | None = None
     sheet: str | None = None
+    own_sheet: str | None = None  # the name of the set, where its workbook holds another set too
 
     def wanted(self, role: str) -> tuple[tuple[str, ...], ...]:
         """Return the names to look for, in groups from the most preferred to the least."""

@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 
 from evofleet.client.data.columns import Columns
-from evofleet.client.data.files import LONGEST_ROW, read_text
+from evofleet.client.data.files import LONGEST_ROW, read_data
 from evofleet.client.data.header_detection import (
     HEAD,
     Line,
@@ -29,7 +29,7 @@ _SAMPLE = 2**18  # characters
 def read_delimited(
     path: Path, columns: Columns, findings: Findings
 ) -> Iterator[tuple[str, object]]:
-    text = read_text(path, columns.encoding, is_data=True).rstrip("\x1a")
+    text = read_data(path, columns.encoding, findings).rstrip("\x1a")
     csv.field_size_limit(max(csv.field_size_limit(), LONGEST_ROW))
     if declared := _DECLARED.match(text):
         text, separator = text[declared.end() - 1 :], declared[1]

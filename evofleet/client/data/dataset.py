@@ -15,7 +15,7 @@ from evofleet.client.data.layouts import CONTEXT
 from evofleet.client.data.note import columns_note, evaluator_note
 from evofleet.client.data.row import Findings, Row
 from evofleet.client.data.rows import read_rows
-from evofleet.client.data.sources import check_applies
+from evofleet.client.data.sources import check_applies, columns_for
 from evofleet.client.data.split import in_proportion, split_off_val
 from evofleet.client.options.settings import Settings
 from evofleet.pipelines.data.examples import VALUE, Example, Split, row_id
@@ -69,7 +69,9 @@ class Dataset:
         check_applies(sources.values(), columns)
         findings = Findings()
         given = {
-            split: [] if source is None else read_rows(split, source, columns, objects, findings)
+            split: []
+            if source is None
+            else read_rows(split, source, columns_for(split, sources, columns), objects, findings)
             for split, source in sources.items()
         }
         rows = _interpreted(list(chain(*given.values())), settings, columns, findings)
@@ -235,10 +237,10 @@ def _interpreted(
             rows = list(map(with_aliases, rows))
     if columns.needs_input:
         rows = with_choices(rows, set(map(fold, settings.context_columns)), findings)
-    if columns.needs_answer and metric in (None, "numeric", "math"):
-        rows = with_decimal_points(rows, findings)
     if any(row.aliases for row in rows):
         findings.notes.append("Where a row lists answers, any one of them is right.")
+    if columns.needs_answer and metric in (None, "numeric", "math"):
+        rows = with_decimal_points(rows, findings)
     return rows
 
 

@@ -1,9 +1,11 @@
 """Reads the user's files, within a size limit."""
 
+import codecs
 import io
 import json
 from pathlib import Path
 
+from evofleet.client.data.row import Findings
 from evofleet.pipelines.errors import BadInput, BadOption
 
 LARGEST_FILE = 128 * 2**20  # bytes
@@ -23,12 +25,30 @@ def read_bytes(path: Path, limit: int | None = None) -> bytes:
     return data
 
 
-def read_text(path: Path, encoding: str | None = None, *, is_data: bool = False) -> str:
+def read_text(path: Path) -> str:
+    """Return the text of a file that is not data, such as a prompt."""
+    return _decoded(path, read_bytes(path), None, is_data=False)
+
+
+def read_data(path: Path, encoding: str | None, findings: Findings) -> str:
+    """Return a data file's text, and warn if the run's one encoding seems not to be this file's."""
+    data = read_bytes(path)
+    text = _decoded(path, data, encoding, is_data=True)
+    is_other = encoding and not data.isascii() and "utf-8" not in codecs.lookup(encoding).name
+    if is_other and data.decode(errors="ignore").encode() == data:
+        findings.warnings.append(
+            f"{path}: it is read as {encoding}, but is valid UTF-8 too, so its text is probably "
+            "garbled. --encoding applies to every file of the run: save them all as UTF-8, and "
+            "leave it out."
+        )
+    return text
+
+
+def _decoded(path: Path, data: bytes, encoding: str | None, *, is_data: bool) -> str:
     """Return a file's text, with every kind of line ending as a newline.
 
     The option `encoding` applies only to data, so only an error about data names it.
     """
-    data = read_bytes(path)
     try:
         text = data.decode(encoding or json.detect_encoding(data))
     except UnicodeDecodeError as error:

@@ -38,7 +38,7 @@ def header_place(head: Sequence[Line], columns: Columns) -> int:
     return next(i for i, mark in enumerate(marks) if mark[1] >= usual)
 
 
-def rows_of(lines: Iterable[Line], columns: Columns) -> Iterator[tuple[str, object]]:
+def rows_of(lines: Iterable[Line], columns: Columns) -> Iterator[tuple[str, dict[str, str]]]:
     """Yield each row below the header as a dict, with its place in the file."""
     rest = filled(lines)
     if not (head := list(islice(rest, HEAD))):

@@ -9,8 +9,9 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from evofleet.client.data.files import read_text
+from evofleet.client.data.files import read_data
 from evofleet.client.data.layouts import TURNS
+from evofleet.client.data.row import Findings
 from evofleet.pipelines.errors import BadInput
 
 _SPACE = re.compile(r"[\s\ufeff]*")  # files that were joined carry a byte order mark at each seam
@@ -18,9 +19,9 @@ _LINES = (".jsonl", ".ndjson")
 _FORMS = 'A row is an object, as in {"input": "...", "answer": "..."}'
 
 
-def read_json(path: Path, encoding: str | None) -> Iterator[tuple[str, object]]:
+def read_json(path: Path, encoding: str | None, findings: Findings) -> Iterator[tuple[str, object]]:
     """Yield each row, with its place in the file."""
-    values = _values(path, read_text(path, encoding, is_data=True))
+    values = _values(path, read_data(path, encoding, findings))
     first = list(islice(values, 2))
     is_a_line = first and isinstance(first[0][1], dict) and path.suffix.lower() in _LINES
     rows = _unwrapped(first[0][1]) if len(first) == 1 and not is_a_line else None

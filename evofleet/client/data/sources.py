@@ -3,6 +3,7 @@
 import io
 import os
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +29,17 @@ def check_applies(sources: Iterable[object], columns: Columns) -> None:
         raise BadOption("encoding", "applies only to CSV and JSON files, and the data has none")
 
 
+def columns_for(split: Split, sources: Mapping[Split, object], columns: Columns) -> Columns:
+    """Return how to read one set. In a workbook that sets share, each has a sheet of its own."""
+    books = {
+        name: os.path.realpath(Path(each).expanduser())
+        for name, each in sources.items()
+        if isinstance(each, str | os.PathLike) and Path(each).suffix.lower() in _WORKBOOKS
+    }
+    is_shared = [*books.values()].count(books.get(split, "")) > 1
+    return replace(columns, own_sheet=split) if is_shared else columns
+
+
 def values_in(
     split: Split, source: object, columns: Columns, findings: Findings
 ) -> Iterator[tuple[str, object]]:
@@ -44,12 +56,12 @@ def _in_file(path: Path, columns: Columns, findings: Findings) -> Iterator[tuple
         case suffix if suffix in _WORKBOOKS:
             from evofleet.client.data.excel import read_workbook  # openpyxl is slow to import
 
-            return read_workbook(path, columns)
+            return read_workbook(path, columns, findings)
         case suffix if suffix in _PARQUET:
             return ((f"{path}, row {n}", row) for n, row in enumerate(_parquet(path), 1))
         case ".xls" | ".ods" | ".numbers" | ".gz" | ".zip":
             raise BadInput(f"{path}: save it as CSV, TSV, xlsx, JSON, JSONL or Parquet")
-    return read_json(path, columns.encoding)
+    return read_json(path, columns.encoding, findings)
 
 
 def _parquet(path: Path) -> Iterator[object]:

@@ -6,6 +6,7 @@ from itertools import product
 
 import jinja2
 import pytest
+from langchain_core.load import dumps
 from langchain_core.messages import convert_to_openai_messages
 from langchain_core.prompts import ChatPromptTemplate
 
@@ -296,3 +297,27 @@ def test_an_export_that_cannot_give_the_scored_request_is_found_out():
 @pytest.mark.parametrize("prompt", [CHAT, [["system", "Go."], ["human", "{input}"]]])
 def test_a_list_of_messages_is_written_back_as_it_came(prompt):
     assert as_given(*seed_and_row(prompt), jinja.render) == prompt
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        dumps(ChatPromptTemplate([("system", "Classify."), ("human", "{input}")])),
+        dumps(ChatPromptTemplate([("system", "Classify.")]).messages),
+        '{"input_variables": ["input"], "template": "Classify {input}", "_type": "prompt"}',
+        "_type: prompt\ninput_variables:\n- input\ntemplate: Classify {input}\n",
+    ],
+)
+def test_an_object_that_langchain_saved_is_refused(text):
+    with pytest.raises(BadInput, match="LangChain saved"):
+        planned(text)
+
+
+@pytest.mark.parametrize(
+    ("cells", "warns"),
+    [(["FALSE", "true", ""], True), ([False, True], False), (["no", "x"], False)],
+)
+def test_booleans_that_jinja_gets_as_text_bring_a_warning(cells, warns):
+    rows = [{"input": f"q{n}", "VIP": cell, "answer": "a"} for n, cell in enumerate(cells)]
+    warnings = planned("{% if vip %}Hurry.{% endif %}", *rows).started.warnings
+    assert any("JSONL, which has booleans" in each for each in warnings) == warns

@@ -161,3 +161,26 @@ def test_a_reply_that_repeats_itself_is_graded(metric, piece):
     answer = '{"required": ["b"]}' if metric in ("json", "schema") else "7"
     reply = f"x{piece * (100_000 // len(piece))}x"
     assert grade(metric, reply, answer, LABELS, equal=str.__eq__)[0] == 0
+
+
+@pytest.mark.parametrize(
+    ("reply", "picked"),
+    [
+        ("I think D", "D"),
+        ("Hard to say. I'd go with B, because it is warm.", "B"),
+        ("A good choice here is C.", "C"),
+        ("A. Paris is wrong. B. Rome is right.", "B"),
+        ("I think B is wrong.", ""),
+        ("I think A or B", ""),
+        ("I do not think D", ""),
+        ("A bad choice here is C.", ""),
+        ("I think C. I think D.", ""),
+    ],
+)
+def test_a_letter_may_be_picked_in_plain_words(reply, picked):
+    assert "".join(each for each in "ABCD" if grade("choice", reply, each, ())[0]) == picked
+
+
+@pytest.mark.parametrize(("given", "score"), [("52_6", 0), ("52_{16}", 0), ("52_{8}", 1)])
+def test_a_numeral_in_another_base_is_wrong(given, score):
+    assert grade("math", rf"\boxed{{{given}}}", r"\boxed{52_8}", ())[0] == score

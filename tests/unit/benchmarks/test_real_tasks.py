@@ -44,7 +44,7 @@ def test_an_invalid_packing_is_refused(packing, reason):
     ("ending", "reason"), [("1 / 0", "ZeroDivisionError"), ("while True: pass", "CPU seconds")]
 )
 def test_a_program_that_fails_after_printing_scores_zero(ending, reason):
-    outcome = circles.evaluate(f"print({GRID}, flush=True)\n{ending}", {}, cpu_seconds=0.9)
+    outcome = circles.evaluate(f"print({GRID}, flush=True)\n{ending}", {}, cpu_seconds=0.5)
     assert outcome.score == 0
     assert reason in outcome.feedback
 

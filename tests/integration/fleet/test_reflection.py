@@ -43,6 +43,7 @@ def test_on_one_problem_no_two_requests_are_alike_and_later_ones_hear_of_a_crash
     )
     one_problem(run, provider, prompt=BODY, max_rounds=3)
     assert len(set(asked)) == len(asked) == 12
+    one_problem(run, provider, prompt=BODY, max_rounds=2, concurrency=1, random_seed=1)
     assert re.search(r"- Spin\. It scored 0, .*Scoring failed.*CPU limit", asked[-1], re.DOTALL)
     assert "Traceback" not in asked[-1]
     assert not any(each.rung for each in run.state.population.by_id.values() if each.parent)

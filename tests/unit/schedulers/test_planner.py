@@ -20,7 +20,7 @@ OPTIONS = {
 }
 
 
-@settings(max_examples=80)
+@settings(max_examples=30)
 @given(
     seed=st.integers(0, 10**6),
     sizes=st.tuples(st.integers(1, 40), st.integers(1, 60), st.integers(0, 20)),

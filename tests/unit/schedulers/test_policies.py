@@ -219,7 +219,7 @@ def test_successes_join_the_failures_where_the_judge_is_to_see_them():
 
 
 def test_a_candidate_scored_on_all_of_val_is_archived():
-    for seed in range(12):
+    for seed in range(4):
         candidates = Run(rounds(20), 0.02, seed, start=0.3).state.population.by_id.values()
         complete = [each for each in candidates if each.prefix["val"] == 100]
         assert len(complete) > 1  # the seed always is

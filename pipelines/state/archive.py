@@ -58,7 +58,8 @@ class Archive:
         self._ranked_at_low = self.score_range.low
         ranked = sorted(field, key=self._rank, reverse=True)
         before, part = self.best, self.part(field)
-        fit = [each for each in ranked if self.unmet(each) == self.unmet(ranked[0])]
+        fewest = self.unmet(ranked[0])
+        fit = [each for each in ranked if self.unmet(each) == fewest]
         self.best = self._cheapest_equal(self._winner(fit), fit[:_TIE_POOL])
         kept = {self.best, *ranked[: self.room], *part.length_frontier(), *part.grid().values()}
         self.elites = [each for each in field if each.is_seed or each in kept]

@@ -29,6 +29,10 @@ class Belief(NamedTuple):
         """Return the belief about the sum of two independent differences."""
         return Belief(self.mean + other.mean, self.variance + other.variance)
 
+    def minus(self, other: "Belief") -> "Belief":
+        """Return the belief about how far this difference exceeds an independent one."""
+        return Belief(self.mean - other.mean, self.variance + other.variance)
+
     @property
     def chance_of_gain(self) -> float:
         """The probability that the difference is above zero."""

@@ -11,7 +11,7 @@ from evofleet.pipelines.state.log_entries import Limit
 from evofleet.pipelines.state.run_state import RunState
 from evofleet.pipelines.state.usage import UsageCounters
 from evofleet.schedulers.constants import TUNING
-from evofleet.schedulers.limits.concurrency import open_calls
+from evofleet.schedulers.limits.concurrency import evals_at_once
 from evofleet.schedulers.limits.in_flight import InFlight
 from evofleet.schedulers.limits.prices import reflection_seconds
 
@@ -69,7 +69,7 @@ class Budget:
         needed = min(TUNING.handover_seconds, limit / 4) if evals and state.spec.sizes.test else 0
         if evals and state.evaluations.timed:
             latency = state.evaluations.call_seconds / state.evaluations.timed
-            at_once = 1 if state.spec.evaluating.serial else open_calls(state.spec, self.usage)
+            at_once = evals_at_once(state.spec, self.usage)
             tail = max(TUNING.tail_latencies * latency, min(straggler, TUNING.longest_tail * limit))
             needed += TUNING.time_margin * latency * evals / at_once + tail
         if reflections:

@@ -12,6 +12,11 @@ def open_calls(spec: Spec, usage: UsageCounters) -> int:
     return min(filter(None, (spec.limits.concurrency, usage.capacity)), default=USUAL_CONCURRENCY)
 
 
+def evals_at_once(spec: Spec, usage: UsageCounters) -> int:
+    """Return how many evaluations a forecast of time can count on overlapping."""
+    return 1 if spec.evaluating.serial else open_calls(spec, usage)
+
+
 def slots(spec: Spec, usage: UsageCounters) -> int:
     """Return how many calls to keep admitted: the stated concurrency, or the limiter's."""
     return (

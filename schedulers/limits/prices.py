@@ -9,7 +9,7 @@ from evofleet.pipelines.state.run_state import RunState
 from evofleet.pipelines.state.usage import UsageCounters
 from evofleet.pipelines.stats.score_range import ROUNDING
 from evofleet.schedulers.constants import TUNING
-from evofleet.schedulers.limits.concurrency import open_calls
+from evofleet.schedulers.limits.concurrency import evals_at_once
 
 
 def reflection_seconds(spec: Spec, evaluations: EvaluationStats, usage: UsageCounters) -> float:
@@ -40,7 +40,7 @@ def rows_to_read(state: RunState, usage: UsageCounters) -> int:
         seconds = TUNING.train_rows_per_price * _reflecting(state, usage)
         worth = seconds / (_latest_row_seconds(state) or ROUNDING)
         if is_evaluation_quick(state, usage):
-            worth *= _at_once(spec, usage)
+            worth *= evals_at_once(spec, usage)
         if not usage.reflections:
             worth = max(worth, TUNING.first_parent_rows)
     return int(min(worth, _most_rows(spec), spec.sizes.train, TUNING.most_parent_rows))
@@ -65,7 +65,8 @@ def is_evaluation_quick(state: RunState, usage: UsageCounters) -> bool:
 def is_evaluation_slow(state: RunState, usage: UsageCounters) -> bool:
     """Return whether one round's children fill the slots, for longer than a reflection takes."""
     spec = state.spec
-    fills = spec.search.width * spec.search.islands * spec.sizes.minibatch >= _at_once(spec, usage)
+    rows = spec.search.width * spec.search.islands * spec.sizes.minibatch
+    fills = rows >= evals_at_once(spec, usage)
     return fills and _scoring_over_writing(state, usage) > TUNING.slow_evaluation
 
 
@@ -74,7 +75,7 @@ def _scoring_over_writing(state: RunState, usage: UsageCounters) -> float:
     spec = state.spec
     if not state.evaluations.timed or spec.reflection_model is None:
         return nan
-    at_once = _at_once(spec, usage)
+    at_once = evals_at_once(spec, usage)
     waves = sum(ceil(rows / at_once) for rows in (spec.sizes.minibatch, spec.sizes.val))
     return waves * _latest_row_seconds(state) / (_reflecting(state, usage) or ROUNDING)
 
@@ -95,10 +96,6 @@ def _measured_price(state: RunState, usage: UsageCounters) -> float:
         return TUNING.first_reflection_price
     row = spec.evaluating.samples * evaluations.call_seconds / evaluations.timed
     return reflection_seconds(spec, evaluations, usage) / row
-
-
-def _at_once(spec: Spec, usage: UsageCounters) -> int:
-    return 1 if spec.evaluating.serial else open_calls(spec, usage)
 
 
 def _most_rows(spec: Spec) -> float:

@@ -156,7 +156,7 @@ class _Steps(SharedSteps):
             return self._sizes.val
         lead = self._beliefs[first].belief
         if is_second := child is not first and lead.mean > 0:  # then the first is the one to beat
-            belief = Belief(belief.mean - lead.mean, belief.variance + lead.variance)
+            belief = belief.minus(lead)
         if self._test_ends(child, belief, ahead_counts=not is_second):
             return 0
         allowed = max(TUNING.chunk_rows, int(TUNING.rows_in_flight_share * self._val_done(child)))
@@ -212,8 +212,7 @@ class _Steps(SharedSteps):
         if self._scores_are_exact:  # another method may be behind only until it is refined
             return not candidate.is_seed
         own, theirs = (self._beliefs[each].belief for each in (candidate, first))
-        lead = Belief(own.mean - theirs.mean, own.variance + theirs.variance)
-        return lead.chance_of_gain >= TUNING.parent_chance
+        return own.minus(theirs).chance_of_gain >= TUNING.parent_chance
 
     def _is_leader_known(self) -> bool:
         """Whether the first leader has all the train rows that its reflection is to read."""

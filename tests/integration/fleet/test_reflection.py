@@ -97,9 +97,9 @@ def test_a_cheaper_reflection_model_reads_more_of_each_case(run, serve, price, i
     assert ("characters clipped" not in asked) is is_whole
 
 
-@pytest.mark.parametrize(("price", "summarises"), [(0.01, True), (100, False)])
+@pytest.mark.parametrize(("price", "summarises"), [(0.0001, True), (100, False)])
 def test_many_failures_are_summarised_where_the_price_allows(run, serve, price, summarises):
-    provider, number = serve(replace(HARD, train=48)), count()
+    provider, number = serve(replace(HARD, train=120)), count()
     asked = answering(
         provider,
         lambda text: Response(
@@ -107,7 +107,8 @@ def test_many_failures_are_summarised_where_the_price_allows(run, serve, price, 
         ),
     )
     prices = {"task_price": (1, 1), "reflection_price": (price, price)}
-    run(provider, max_rounds=6, parents=1, preset="thrifty", **prices)
+    # Every row fails, so any parent's own minibatch holds enough, whichever replies come first.
+    run(provider, max_rounds=3, parents=1, preset="thrifty", screen=30, **prices)
     assert any("<findings>\nGist." in text for text in asked) is summarises
     assert any("<prompt>" not in text for text in asked) is summarises
 

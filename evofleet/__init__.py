@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from evofleet.api import Options, aoptimize, optimize, submit, verify
     from evofleet.handle import Run
     from evofleet.host import install
+    from evofleet.pipelines.data.tool_calls import Output, ToolCall
     from evofleet.pipelines.reporting.schemas.events import Event
     from evofleet.pipelines.reporting.schemas.report import Report, Verification
     from evofleet.pipelines.reporting.schemas.result import (
@@ -31,8 +32,10 @@ if TYPE_CHECKING:
     from evofleet.pipelines.scoring.opt_state import OptState
     from evofleet.pipelines.strategies.plugin import Brief, Strategy
     from evofleet.pipelines.strategies.protocol import Case, NoChild, Sibling
+    from evofleet.workers.user_code.lm import LM
 
 __all__ = [
+    "LM",
     "BadInput",
     "Brief",
     "Case",
@@ -43,6 +46,7 @@ __all__ = [
     "NoScore",
     "OptState",
     "Options",
+    "Output",
     "Prompt",
     "Report",
     "Result",
@@ -54,6 +58,7 @@ __all__ = [
     "StackError",
     "Status",
     "Strategy",
+    "ToolCall",
     "Verification",
     "answer_of",
     "aoptimize",
@@ -68,6 +73,8 @@ _MODULES = {
     "api": ("Options", "aoptimize", "optimize", "submit", "verify"),
     "handle": ("Run",),
     "host": ("install",),
+    "pipelines.data.tool_calls": ("Output", "ToolCall"),
+    "workers.user_code.lm": ("LM",),
     "pipelines.reporting.schemas.events": ("Event",),
     "pipelines.scoring.answer_extraction": ("answer_of",),
     "pipelines.scoring.objectives": ("maximize_metric",),

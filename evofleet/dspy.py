@@ -1,14 +1,15 @@
-"""The DSPy optimizer. It needs the extra `dspy`."""
+"""The DSPy optimizers. They need the extra `dspy`."""
 
 from collections.abc import Callable, Iterable
 from typing import Any, Unpack
 
 from evofleet.api import Options, optimize
+from evofleet.compat.dspy_gepa import GEPA
 from evofleet.infra import user_code
 from evofleet.pipelines.reporting.schemas.result import Result, Status
 from evofleet.workers.user_code.dspy_bridge import rows_of, with_instructions
 
-__all__ = ["Optimizer"]
+__all__ = ["GEPA", "Optimizer"]
 
 
 class Optimizer:

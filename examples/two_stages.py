@@ -1,34 +1,22 @@
 """Optimize two prompts together: one summarizes a ticket, and the other routes the summary.
 
 python -m examples.two_stages TASK_MODEL REFLECTION_MODEL
-
-It calls the task model itself, at OPENAI_BASE_URL or else at OpenAI.
 """
 
 import csv
-import os
 import sys
 from pathlib import Path
-
-import openai
 
 import evofleet
 
 
-async def routes_it(prompts, row):
-    async with openai.AsyncOpenAI(api_key=os.environ.get("OPENAI_API_KEY", "none")) as client:
+async def routes_it(prompts, row, lm):
+    async def ask(stage, text):
+        system = {"role": "system", "content": prompts[stage]}
+        return await lm.acall([system, {"role": "user", "content": text}])
 
-        async def ask(stage, text):
-            messages = [{"role": "system", "content": prompts[stage]}]
-            messages += [{"role": "user", "content": text}]
-            try:
-                reply = await client.chat.completions.create(model=row["model"], messages=messages)
-            except openai.APIError as error:
-                raise evofleet.NoScore(str(error)) from error  # an outage is not the prompts' fault
-            return reply.choices[0].message.content or ""
-
-        summary = await ask("summarize", row["text"])
-        queue = await ask("route", summary)
+    summary = await ask("summarize", row["text"])
+    queue = await ask("route", summary)
     # What stands under a component's name is shown only when that component is rewritten.
     info = {"queue": queue, "summarize": f"It wrote: {summary}", "route": f"It read: {summary}"}
     return queue.strip().lower() == row["label"], info
@@ -40,7 +28,8 @@ if __name__ == "__main__":
     result = evofleet.optimize(
         {"summarize": "Sum up the ticket in a few words.", "route": "Name the queue."},
         evaluator="examples.two_stages:routes_it",
-        train=[row | {"model": task_model.removeprefix("openai/")} for row in tickets],
+        train=list(tickets),
+        task_model=task_model,
         reflection_model=reflection_model,
         merge_every=2,
         target=1,

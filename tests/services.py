@@ -25,7 +25,8 @@ from tests.support import ROOT, wait_for
 BIN = Path(sys.executable).parent
 COMMAND = [sys.executable, "-S", str(ROOT / "tests/integration/evaluation/command.py")]
 ALLOWED = {
-    "EVOFLEET_ALLOW_MODULES": "tests.scorers, tests.integration.evaluation.evaluators",
+    "EVOFLEET_ALLOW_MODULES": "tests.scorers, tests.integration.evaluation.evaluators, "
+    "tests.integration.agents.code",
     "EVOFLEET_ALLOW_ENDPOINTS": "127.0.0.1",
     "EVOFLEET_ALLOW_COMMANDS": shlex.join(COMMAND),
 }

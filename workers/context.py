@@ -1,5 +1,6 @@
 """The context that a task works with: its lease, the models and the user's code."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, get_args
@@ -12,6 +13,8 @@ from evofleet.infra.store.calls import Kind
 from evofleet.infra.store.worker_writes import Lease
 from evofleet.pipelines.config.spec import Model, Role
 from evofleet.pipelines.data.candidates import Candidate
+from evofleet.pipelines.data.descriptions import TOOLS, with_descriptions
+from evofleet.pipelines.data.examples import Example
 from evofleet.pipelines.data.messages import Message, images_in, message
 from evofleet.pipelines.scoring.objectives import Unusable
 from evofleet.pipelines.text import clip
@@ -19,7 +22,13 @@ from evofleet.workers.user_code.allowlist import Allowlist
 from evofleet.workers.user_code.call import call_user, reason_of
 from evofleet.workers.user_code.function_models import route_to
 
-_ROLES = {"eval": "task", "reflection": "reflection", "judgement": "judge"}
+_ROLES = {
+    **dict.fromkeys(("eval", "turn"), "task"),
+    **dict.fromkeys(("reflection", "trial"), "reflection"),
+    "judgement": "judge",
+}
+
+_ABOUT_TOOLS = (TOOLS, "tool_choice", "parallel_tool_calls")
 
 
 @dataclass(frozen=True)
@@ -50,9 +59,9 @@ class TaskContext:
         assert model is not None
         return await self.send(self.request(kind, model, [message("user", text)], sample))
 
-    async def send(self, request: Request) -> Answer:
+    async def send(self, request: Request, route: Route | None = None) -> Answer:
         """Send a request through the cache, the budget, the rate limits and the retries."""
-        route = await self.route(request.model)
+        route = route or await self.route(request.model)
         for url in images_in(request.messages) if route.transport == "litellm" else ():
             self.allowlist.check_image(url)
         answer = await self.gateway.ask(request, route, self.meter)
@@ -73,10 +82,19 @@ class TaskContext:
             return route_to(self.allowlist.load(model.function), model)
         return await self.gateway.routes.of(model)
 
-    def task_model(self, candidate: Candidate) -> Model | None:
-        """Return the run's task model with the candidate's own parameters, if it has a model."""
-        model = self.lease.spec.task_model
-        return model and model.model_copy(update={"params": model.params | candidate.params})
+    def task_model(self, candidate: Candidate, example: Example | None = None) -> Model | None:
+        """Return the run's task model, if it has one, with the parameters for this evaluation.
+
+        Those hold the row's own tools, and the candidate's temperature and descriptions.
+        """
+        if (model := self.lease.spec.task_model) is None:
+            return None
+        params = model.params | candidate.params
+        if example and example.tools:
+            params[TOOLS] = json.loads(example.tools)
+            if not params[TOOLS]:  # providers refuse an empty list, and these without one
+                params = {name: v for name, v in params.items() if name not in _ABOUT_TOOLS}
+        return model.model_copy(update={"params": with_descriptions(params, candidate.components)})
 
     def as_given(self, candidate: Candidate) -> Any:
         """Return a candidate in the form that the user gave the seed: a text or a dict."""

@@ -66,7 +66,10 @@ async def _best(reader: RunReader, file: IO[bytes]) -> list[str]:
         file.write(
             _json(best.components) if len(best.components) > 1 else f"{best.text}\n".encode()
         )
-    if (best.examples and not best.chat) or result.best.params != result.seed.params:
+    is_whole = len(best.components) > 1 and not best.chat  # with any descriptions
+    if (best.examples and not best.chat) or (
+        result.best.params != result.seed.params and not is_whole
+    ):
         needs = "parameters" if best.chat else "few-shot examples or parameters"
         return [
             f"This is its text alone. Its scores also need its {needs}, which "
@@ -78,7 +81,7 @@ async def _best(reader: RunReader, file: IO[bytes]) -> list[str]:
 async def _prompt(reader: RunReader, file: IO[bytes]) -> list[str]:
     """Write the best's whole request as a template, and warn where that cannot give it exactly."""
     result, state = result_in(reader), reader.view.state
-    if state.spec.task_model is None:
+    if state.spec.prompted_model is None:
         raise BadInput("an evaluator scored this run, so it has no request. Export `best`")
     best = state.population.by_id[result.best.id].content
     rows = await reads.examples(

@@ -26,11 +26,11 @@ def plan_score_only(
 ) -> Plan:
     """Return the plan of a run that scores these candidates on these rows, and then ends."""
     examples = replace(problem.data, splits={"val": rows}).examples()
+    settings = problem.settings
+    has_judge = settings.rubric or (settings.evaluators and settings.task_model)
     spec = problem.spec(
         reflection_model=None,
-        judge_model=judge_model(problem.settings, None, problem.code)
-        if problem.settings.rubric
-        else None,
+        judge_model=judge_model(settings, None, problem.code) if has_judge else None,
         sizes=Sizes(train=0, test=0, screen=0, rungs=(len(rows),)),
         limits=limits,
         measuring=True,

@@ -6,15 +6,23 @@ from typing import Any, ClassVar
 
 from evofleet.pipelines.data.messages import Message
 from evofleet.pipelines.errors import BadOption
+from evofleet.workers.user_code.dspy_metering import is_lm
+
+
+def unsupported(names: str) -> dict[str, tuple[object, ...]]:
+    """Return entries of `harmless` for arguments that the original has, and evofleet does not."""
+    return dict.fromkeys(names.split(), ())
 
 
 def refuse(given: Mapping[str, object], harmless: Mapping[str, tuple[object, ...]]) -> None:
-    """Raise `BadOption` for any argument that asks for something that evofleet lacks.
+    """Raise `BadOption` for an unknown argument, or one that asks for what evofleet lacks.
 
-    None, False and the values that `harmless` lists for an argument ask for nothing.
+    `harmless` has every known one. None, False and the values that it lists ask for nothing.
     """
     for name, value in given.items():
-        if not (value is None or value is False or value in harmless.get(name, ())):
+        if name not in harmless:
+            raise BadOption(name, "no such argument")
+        if not (value is None or value is False or value in harmless[name]):
             raise BadOption(name, "evofleet cannot honour it; docs/migrating.md says what to use")
 
 
@@ -48,5 +56,5 @@ class TakingText:
 
 
 def reflector(model: Any) -> Any:
-    """Translate a `reflection_lm`, which is a name or a function of text, into a model."""
-    return model if model is None or isinstance(model, str) else TakingText(model)
+    """Translate a `reflection_lm`, which is a name, a `dspy.LM` or a function of text."""
+    return model if model is None or isinstance(model, str) or is_lm(model) else TakingText(model)

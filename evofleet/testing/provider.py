@@ -6,13 +6,14 @@ import random
 import socket
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import Any, Self
 
 from aiohttp import web
 
+from evofleet.pipelines.data.tool_calls import ToolCall, as_sent
 from evofleet.testing.world import World
 
 _STRAGGLER_SHARE, _STRAGGLER_FACTOR = 0.02, 8
@@ -37,14 +38,15 @@ class Request:
     @property
     def texts(self) -> list[str]:
         """The contents of its messages, in order."""
-        return [str(message["content"]) for message in self.body["messages"]]
+        return [str(message.get("content") or "") for message in self.body["messages"]]
 
 
 @dataclass(frozen=True)
 class Response:
     """What the provider sends after `seconds`.
 
-    With a status other than 200 it is an error, whose message is `text`.
+    With a status other than 200 it is an error, whose message is `text`. Each of `tool_calls` is a
+    tool's name and its arguments.
     """
 
     text: str | None = None
@@ -53,6 +55,7 @@ class Response:
     finish_reason: str = "stop"
     headers: Mapping[str, str] = field(default_factory=dict)
     body: Mapping[str, object] = field(default_factory=dict)  # fields that replace the usual ones
+    tool_calls: Sequence[tuple[str, Any]] = ()
 
 
 @dataclass
@@ -171,10 +174,15 @@ class Provider:
             stats.repeats += call in self._seen
             self._seen.add(call)
         read = len(json.dumps(request.body["messages"])) // 4
-        written = len(response.text or "") // 4 + 1
+        calls = as_sent(
+            ToolCall(name, arguments, f"call_{len(request.texts)}_{place}")
+            for place, (name, arguments) in enumerate(response.tool_calls)
+        )
+        written = (len(response.text or "") + sum(len(str(call)) for call in calls)) // 4 + 1
         stats.input_tokens += read
         stats.output_tokens += written
-        message = {"role": "assistant", "content": response.text}
+        message: dict[str, Any] = {"role": "assistant", "content": response.text}
+        message |= {"tool_calls": calls} if calls else {}
         return {
             "id": "chatcmpl-simulated",
             "object": "chat.completion",

@@ -1,6 +1,7 @@
 """What a failed call means: try again, fail this example, or stop the run."""
 
 import re
+from collections.abc import Iterator
 from email.utils import parsedate_to_datetime
 from random import Random
 from typing import Literal
@@ -83,6 +84,15 @@ def of_ending(finish_reason: object) -> CallFailed | None:
 def detail_of(error: object) -> str:
     """Return an error as one short, redacted line that is safe to store."""
     return clip(well_formed(redact(" ".join(str(error).split()))), 600)
+
+
+def causes_of(error: BaseException | None) -> Iterator[BaseException]:
+    """Yield an error and each one behind it."""
+    seen = set()
+    while error is not None and id(error) not in seen:
+        seen.add(id(error))
+        yield error
+        error = error.__cause__ or error.__context__
 
 
 def retry_after(header: str | None, now: float) -> float:

@@ -105,7 +105,7 @@ class Gateway:
                 reply = reply.model_copy(update={"cost": ceiling})
                 await meter.overcharged(model.name)
             is_dropped = reply.cut_off and request is not asked  # an empty reply is not cached
-            kept = reply.model_copy(update={"text": "", "cut_off": False}) if is_dropped else reply
+            kept = Reply(text="", tokens=reply.tokens, cost=reply.cost) if is_dropped else reply
             await meter.answered(call, kept, seconds)
             return Answer(reply, seconds)
 

@@ -104,6 +104,11 @@ def _limited(model: Model | None, role: str) -> Model | None:
         raise BadInput(
             f"service_tier {tier!r} may cost more than the listed price. Give {role}_price"
         )
+    return with_reply_limit(model, role)
+
+
+def with_reply_limit(model: Model, role: str) -> Model:
+    """Return `model` with the role's usual `max_tokens`, unless it has a limit of its own."""
     if any(name in model.params for name in REPLY_LIMITS):
         return model
     return model.model_copy(update={"params": model.params | {"max_tokens": _REPLY_TOKENS[role]}})

@@ -1,5 +1,6 @@
 """One request to a model, and the bounds on what it can cost."""
 
+import json
 import re
 from dataclasses import dataclass
 from functools import cached_property
@@ -26,9 +27,13 @@ class Request:
     capped: bool  # whether the run has a cost limit
     sample: str = ""  # tells apart calls that are meant to differ
     series: str = ""  # names calls whose replies are alike in length; empty keeps the full limit
+    native: str = ""  # the request in a library's own JSON, which `messages` then only mirror
 
     def cache_key(self, endpoint: str) -> str:
-        return digest(self.model.name, endpoint, self.model.params, self.messages, self.sample)
+        model = self.model
+        # The first release cached a reply without its tool calls.
+        more = [self.native] if self.native or "tools" in model.params else []
+        return digest(model.name, endpoint, model.params, self.messages, self.sample, *more)
 
     def ceiling(self, price: Price) -> float:
         """Return the most that the call can cost, in dollars.
@@ -37,6 +42,9 @@ class Request:
         """
         read = _TEMPLATE_TOKENS + len(str(self.model.params).encode())
         read += self.size + _TOKENS_A_MESSAGE * len(self.messages)
+        read += sum(
+            len(json.dumps(each | {"content": ""})) for each in self.messages if len(each) > 2
+        )
         read += _MOST_FOR_AN_IMAGE * len(images_in(self.messages))
         return price.of(read, self._longest_reply)
 

@@ -91,12 +91,13 @@ class Meter:
             nanos=None if reply.cost is None else nanos(reply.cost),
             millis=millis(seconds),
             # A server that is set up wrongly gives empty replies, which must not outlive the fix.
-            reply=reply if reply.text.strip() or reply.cut_off else None,
+            reply=None if reply.is_empty else reply,
             signal=("answered", seconds),
             rated_tokens=reply.tokens or call.tokens,
         )
         share = _SLACK_WHEN_FULL if any(self._by_lane.values()) else _SLACK
-        self._slack = min(share * seconds, _MOST_SLACK)
+        # An episode's next turn waits for this write.
+        self._slack = 0 if call.kind == "turn" else min(share * seconds, _MOST_SLACK)
         self._unanswered.discard(call)
         return await self._settle(call, settlement, self.slack)
 
@@ -137,7 +138,7 @@ class Meter:
 
     async def _await_slot(self, call: Call) -> str:
         """Return the store's first answer other than "busy". While none waits, all ask at once."""
-        queue, within = self._by_lane[call.lane], 0.0
+        queue, within = self._by_lane.of(call), 0.0
         room, retry_after = 1, 0.0  # a call that fails or is cancelled passes its turn on
         try:
             if queue:

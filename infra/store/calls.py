@@ -1,15 +1,18 @@
 """The values that describe one paid call, from its reservation to its settlement."""
 
+import json
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 from uuid import uuid4
 
 from evofleet.infra.store.codec import pack
+from evofleet.pipelines.data.messages import message
 from evofleet.pipelines.records import Record, Since, digest
 from evofleet.pipelines.reporting.schemas.fleet import ModelLimit
 
-Kind = Literal["eval", "reflection", "judgement"]
+# A turn is a model call in an episode. A trial is the first call of a model that is a function.
+Kind = Literal["eval", "reflection", "judgement", "turn", "trial"]
 Signal = tuple[Literal["answered", "throttled", ""], float]  # for the limiter, with its seconds
 NO_SIGNAL: Signal = ("", 0)
 
@@ -23,6 +26,18 @@ class Reply(Record):
     cost: float | None = None
     truncated_at: Annotated[int, Since(2)] = 0  # tokens, where the server read only that many
     refusal: Annotated[str, Since(2)] = ""  # what the model said in place of an answer
+    calling: Annotated[str, Since(2)] = ""  # its whole message in JSON, where that calls tools
+    written: Annotated[int, Since(2)] = 0  # the output among `tokens`, kept only for a turn
+    native: Annotated[str, Since(2)] = ""  # the response to a `Request.native`
+
+    @property
+    def message(self) -> dict[str, Any]:
+        """The reply as the assistant's message in a chat."""
+        return json.loads(self.calling) if self.calling else message("assistant", self.text)
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.text.strip() or self.calling or self.cut_off)
 
 
 @dataclass(frozen=True)

@@ -455,13 +455,15 @@ class MemoryRunStore:
             counters[f"{call.kind}s"] -= 1
             return ""
         counters["tokens"] += settlement.tokens
-        counters["call_millis"] += settlement.millis
-        if call.kind != "eval":
-            counters[f"{call.kind}_tokens"] += settlement.tokens
+        role = "eval" if call.kind in ("turn", "trial") else call.kind
+        if role == call.kind:
+            counters["call_millis"] += settlement.millis
+        if role != "eval":
+            counters[f"{role}_tokens"] += settlement.tokens
         if settlement.nanos is None:
             counters["unpriced"] += 1
         else:
-            counters[f"{call.kind}_cost"] += settlement.nanos
+            counters[f"{role}_cost"] += settlement.nanos
         if settlement.reply:
             store.cache.setdefault(call.cache_key, settlement.reply)
         return ""
@@ -480,10 +482,11 @@ class MemoryRunStore:
         if call.kind == "eval" and most is not None and counters["evals"] >= most:
             return Reservation("max_evals")
         self._worked = now
-        open_calls, cost = 0, counters["held_cost"] + nanos(call.ceiling)
-        for kind, calls in self._spend.open.items():
-            open_calls += calls.count(now)
-            cost += counters.get(f"{kind}_cost", 0)
+        opened = {kind: calls.count(now) for kind, calls in self._spend.open.items()}
+        cost = counters["held_cost"] + nanos(call.ceiling)
+        cost += sum(counters.get(f"{kind}_cost", 0) for kind in opened)
+        episodes, turns = opened.pop("eval"), opened.pop("turn")
+        open_calls = sum(opened.values()) + (turns if call.kind == "turn" else max(episodes, turns))
         too_expensive = allowance.nanos is not None and cost > allowance.nanos
         if too_expensive and not open_calls:  # open calls settle below their ceilings
             return Reservation("max_cost")

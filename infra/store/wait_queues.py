@@ -54,8 +54,12 @@ class WaitQueue:
         self._poll = loop.call_later(seconds, self.wake_first) if self._calls else None
 
 
-class RunQueues(defaultdict[Lane | None, WaitQueue]):
+class RunQueues(defaultdict[tuple[Lane | None, bool], WaitQueue]):
     """One run's wait queues, by lane."""
+
+    def of(self, call: Call) -> WaitQueue:
+        """Return a call's queue. Turns have their own, as the others wait for episodes to end."""
+        return self[call.lane, call.kind == "turn"]
 
 
 class WaitQueues:

@@ -47,6 +47,10 @@ class Identity(Record):
         }
         if spec.ladder.is_sequential:  # only then, so that stored hashes still match
             parts["the gate"] = spec.ladder.gate
+        if spec.agent.optimize_tools:
+            parts["the prompt"] = parts["the prompt"], "with descriptions"
+        if spec.agent.tool_functions:
+            parts["max_turns"] = spec.agent.max_turns
         for split in get_args(Split):
             # Sorted, so that another random seed is not also reported as other data.
             parts[f"the {split} rows"] = sorted(

@@ -19,6 +19,7 @@ class Topic(StrEnum):
     MODELS = "Models"
     SCORING = "Scoring"
     EVALUATORS = "Evaluators, in place of a task model"
+    AGENTS = "Tools and agents"
     LIMITS = "Limits"
     PROPOSALS = "Proposals"
     ROUNDS = "Rounds and islands"

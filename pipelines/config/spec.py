@@ -4,6 +4,7 @@ A field with an `Option` marker is also a flag, a run-file key and a Python keyw
 the client converts before it is stored is declared in `evofleet.client.options.settings`.
 """
 
+import re
 from typing import Annotated, Literal, NamedTuple
 
 from pydantic import Field, JsonValue
@@ -26,6 +27,7 @@ PYTHON = "python/"  # starts the name of a model that is a function
 SCORE = "score"  # the objective of a metric that returns one number
 MOST_CHILDREN = 8  # of one proposal
 USUAL_CONCURRENCY = 16  # where neither the user nor a provider has shown another
+TOOL_LOOP_TURNS, AGENT_TURNS = 20, 100  # the usual max_turns of evofleet's loop, and of any other
 REPLY_LIMITS = ("max_tokens", "max_completion_tokens")  # the parameters that bound a reply
 
 
@@ -362,7 +364,7 @@ class Evaluating(Record):
         bool,
         Option(
             Topic.EVALUATORS,
-            "Make each call in a process of its own, so that it may hang or crash.",
+            "Make each call of an evaluator or a tool in a process of its own.",
             verify=True,
         ),
     ] = False
@@ -375,6 +377,35 @@ class Evaluating(Record):
             verify=True,
         ),
     ] = Field(None, ge=32, le=2**24)
+
+
+@Since(2)
+class Agent(Record):
+    """The options of a run whose task model has tools, or is called several times for one row."""
+
+    optimize_tools: Annotated[
+        bool,
+        Option(
+            Topic.AGENTS,
+            "Also rewrite the descriptions of the tools, their parameters and a `response_format`.",
+            verify=True,
+        ),
+    ] = False
+    tool_functions: tuple[Text, ...] = ()
+    max_turns: Annotated[
+        int | None,
+        Option(
+            Topic.AGENTS,
+            "The most model calls in one episode.",
+            verify=True,
+            default_text=f"{TOOL_LOOP_TURNS} with tool functions, and otherwise {AGENT_TURNS}",
+        ),
+    ] = Field(None, ge=1, le=10_000, strict=True)
+
+    @property
+    def functions_by_tool(self) -> dict[str, str]:
+        """The name that loads each tool's function. A tool has the name of its function."""
+        return {re.split("[:.]", name)[-1].partition("#")[0]: name for name in self.tool_functions}
 
 
 class ScoringTraits(NamedTuple):
@@ -515,6 +546,19 @@ class Spec(Record):
     judging: Judging = Judging()
     rules: Rules = Rules()
     evaluating: Evaluating = Evaluating()
+    agent: Annotated[Agent, Since(2)] = Agent()
+    # Where DSPy's own models are metered: the deadline, the retries and any price of their calls.
+    dspy_model: Annotated[Model | None, Since(2)] = None
+
+    @property
+    def has_episodes(self) -> bool:
+        """Whether an evaluation is an episode of any number of metered model calls."""
+        return self.agent.max_turns is not None
+
+    @property
+    def prompted_model(self) -> Model | None:
+        """The task model, where evofleet makes its requests and no evaluator does."""
+        return None if self.scoring.is_evaluator else self.task_model
 
     @property
     def is_score_only(self) -> bool:
@@ -537,12 +581,14 @@ class Spec(Record):
         if role == "mutate":
             own, judges = self.reflection_model, self.judging.judge is not None
         else:
-            own, judges = self.task_model, self.scoring.traits.uses_judge
+            is_served = self.scoring.is_evaluator and self.task_model is not None
+            own, judges = self.task_model, self.scoring.traits.uses_judge or is_served
         return [model for model in (own, self.judge_model if judges else None) if model]
 
     def user_code(self, role: Role) -> list[str]:
         """Return the names of all user code that a worker in this role must be able to load."""
         proposing = (self.judging.judge, *self.rules.validators, *self.plugins.values())
-        names = proposing if role == "mutate" else self.scoring.user_code
+        evaluating = (*self.scoring.user_code, *self.agent.tool_functions)
+        names = proposing if role == "mutate" else evaluating
         models = (model.function for model in self.models(role))
         return [name for name in (*names, *models) if name and ":" in name]

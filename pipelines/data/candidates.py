@@ -49,14 +49,19 @@ class Candidate(Record):
     @property
     def variables(self) -> set[str]:
         """The names of the columns that it has variables for, folded."""
-        return variables_of(self.text, self.template)
+        return variables_of(self.prompt, self.template)
 
     @property
     def text(self) -> str:
         """Its one text or, with several components, each under a heading of its name."""
         if len(self.components) == 1:
-            return next(iter(self.components.values()))
+            return self.prompt
         return "\n\n".join(f"## {name}\n{text}" for name, text in self.components.items())
+
+    @property
+    def prompt(self) -> str:
+        """Its first text, which a task model gets as the prompt. Any others are descriptions."""
+        return next(iter(self.components.values()))
 
     @property
     def length(self) -> int:
@@ -73,14 +78,17 @@ class Candidate(Record):
     def temperature(self) -> float | None:
         return self.params.get(TEMPERATURE)
 
+    def template_of(self, component: str) -> Template | None:
+        """Return the template of one of its components. Only the first can have one."""
+        return self.template if component == next(iter(self.components)) else None
+
     def with_temperature(self, temperature: float | None) -> Self:
         params = {} if temperature is None else {TEMPERATURE: float(temperature)}
         return self.model_copy(update={"params": params})
 
     def with_text(self, text: str) -> Self:
-        """Return a copy with a new text. The candidate must have exactly one component."""
-        (name,) = self.components
-        return self.with_components({name: text})
+        """Return a copy with a new first text."""
+        return self.with_components({next(iter(self.components)): text})
 
     def with_components(self, texts: dict[str, str]) -> Self:
         return self.model_copy(update={"components": self.components | texts})
@@ -108,7 +116,8 @@ class Candidate(Record):
 
     def builder(self, example: Example, render: jinja.Render = jinja.render) -> RequestBuilder:
         """Return what builds its requests for rows with the columns of `example`."""
-        return RequestBuilder(self.text, self.template, example.input_slot, example.context, render)
+        slot = example.input_slot
+        return RequestBuilder(self.prompt, self.template, slot, example.context, render)
 
 
 def given_by(example: Example) -> tuple[Input, Columns]:

@@ -42,6 +42,7 @@ class Example(Record):
     must_pass: Annotated[bool, Since(2)] = False
     logged: Annotated[Logged | None, Since(2)] = None
     withheld: Annotated[tuple[str, ...], Since(2)] = ()  # the columns of `logged`, folded
+    tools: Annotated[str | None, Since(2)] = None  # its own, in JSON, in place of the run's
 
     @property
     def columns(self) -> dict[str, Any]:
@@ -50,8 +51,9 @@ class Example(Record):
 
     @property
     def others(self) -> str:
-        """The text of the columns other than the input, the answer and the log's, a line each."""
+        """The text of the columns that play no other part, a line each."""
         columns, hidden = self.columns, self.logged.columns if self.logged else ()
+        hidden += ("tools", "functions") if self.tools else ()
         if self.input == self.row or columns.keys() & {VALUE, OBJECT}:
             return ""
         return "\n".join(

@@ -8,9 +8,10 @@ from evofleet.pipelines.data import jinja
 from evofleet.pipelines.data.examples import as_text
 from evofleet.pipelines.data.filling import Syntax, fill, variables
 from evofleet.pipelines.data.templates import ROLES, Earlier, Template, Turn, variables_of
+from evofleet.pipelines.data.tool_calls import calls_in
 from evofleet.pipelines.text import fold, tidy
 
-Message = dict[str, Any]  # as in OpenAI's API: its content is text, or a list of parts
+Message = dict[str, Any]  # as in OpenAI's API: its content is text, a list of parts or None
 Input = str | Sequence[Message]
 Columns = Mapping[str, object]
 
@@ -40,7 +41,7 @@ class RequestBuilder:
         An input that is a chat keeps its turns. Its own system message follows the prompt's,
         unless it is a prompt that this one replaces.
         """
-        *earlier, last = _turns(input)
+        earlier, last, since = around_question(_turns(input))
         values = self._values(last, columns)
         head, asking, tail = self.layout()
         before, after = (
@@ -56,15 +57,16 @@ class RequestBuilder:
         first["content"] = "\n\n".join(filter(None, [first["content"], *own]))
         history = (turn for turn in earlier if turn["role"] != "system")
         asked = [self._asked(asking, last, columns)] if self.asks or images_in([last]) else []
-        return [*[first] * bool(first["content"]), *before, *turns, *history, *asked, *after]
+        opening = [first] if first["content"] else []
+        return [*opening, *before, *turns, *history, *asked, *since, *after]
 
     def question(self, input: Input, columns: Columns) -> Message:
         """Return the user message that holds this input, as a few-shot example has it."""
-        return self._asked(self.layout()[1], _turns(input)[-1], columns)
+        return self._asked(self.layout()[1], around_question(_turns(input))[1], columns)
 
     def as_logged(self, prompt: Earlier, input: Input, columns: Columns) -> str:
         """Return an earlier prompt as it was sent with this input, with its spaces normalized."""
-        (syntax, text), last = prompt, _turns(input)[-1]
+        (syntax, text), last = prompt, around_question(_turns(input))[1]
         return tidy(fill(text, syntax, self._values(last, columns), self.render))
 
     def layout(self) -> tuple[list[Turn], Turn | None, list[Turn]]:
@@ -135,6 +137,12 @@ def system_texts(input: Input) -> list[str]:
     return [text_of(turn) for turn in _turns(input) if turn["role"] == "system"]
 
 
+def around_question(chat: Sequence[Message]) -> tuple[list[Message], Message, list[Message]]:
+    """Split a chat at the user's last message. Tool calls and their results may follow it."""
+    at = max((at for at, turn in enumerate(chat) if turn["role"] == "user"), default=len(chat) - 1)
+    return list(chat[:at]), chat[at], list(chat[at + 1 :])
+
+
 def _turns(input: Input) -> Sequence[Message]:
     return [message("user", input)] if isinstance(input, str) else input
 
@@ -148,16 +156,15 @@ def _with_text(turn: Message, text: str) -> Message:
 
 
 def text_of(message: Message, image: str = "[an image]") -> str:
-    """Return a message's text, with `image` standing for each image in it."""
-    content = message["content"]
-    if isinstance(content, str):
-        return content
-    return "\n".join(filter(None, (part.get("text", image) for part in content)))
+    """Return a message's text and then its tool calls, with `image` standing for each image."""
+    content = message.get("content") or ""
+    parts = [content] if isinstance(content, str) else (part.get("text", image) for part in content)
+    return "\n".join(filter(None, (*parts, *map(str, calls_in(message)))))
 
 
 def images_in(turns: Sequence[Message]) -> list[str]:
     """Return the URLs of the images in `turns`."""
     parts = (
-        part for turn in turns if isinstance(turn["content"], list) for part in turn["content"]
+        part for turn in turns if isinstance(turn.get("content"), list) for part in turn["content"]
     )
     return [part["image_url"]["url"] for part in parts if part["type"] == "image_url"]

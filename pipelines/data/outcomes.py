@@ -35,12 +35,21 @@ class Outcome(Record):
         return self.fault == "provider" and not self.refused and self.retry < retry
 
 
+@Since(2)
+class EpisodeTurn(Record):
+    """One message of an episode, with any tool calls written into its text."""
+
+    role: str
+    text: str
+
+
 class Trace(Record):
     """What a candidate produced on one row, and the metric's feedback on it."""
 
     output: str = ""
     feedback: str = ""
     info: str = ""  # the dict that an evaluator returned, in JSON
+    episode: Annotated[tuple[EpisodeTurn, ...], Since(2)] = ()  # an agent's, turn by turn
 
     def full_feedback(self, outcome: Outcome) -> str:
         """Return the feedback for reflection, after the outcome's error if it has one."""

@@ -112,6 +112,7 @@ def spend_of(usage: UsageCounters) -> Spend:
         cost=None if usage.unpriced else round(usage.cost, 9),
         seconds=round(usage.seconds, 2),
         unanswered=usage.unsettled,
+        episode_calls=usage.turns,
     )
 
 

@@ -72,7 +72,7 @@ def _syntax(candidate: Candidate, names: Mapping[str, str]) -> Syntax:
     """Return its own syntax or, for a plain text, the one that its placeholders are written in."""
     if candidate.syntax in FORMATS:
         return candidate.syntax
-    turns = candidate.chat.around(candidate.text) if candidate.chat else [("", candidate.text)]
+    turns = candidate.chat.around(candidate.prompt) if candidate.chat else [("", candidate.prompt)]
     found = (match for _, text in turns for match in pattern_of(candidate.syntax).finditer(text))
     doubled = [match[1] for match in found if match[1] and fold(match[1]) in names]
     return "jinja" if doubled and all(map(str.isidentifier, doubled)) else "f-string"

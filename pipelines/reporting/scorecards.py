@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from statistics import fmean
 
+from evofleet.pipelines.data.descriptions import with_descriptions
 from evofleet.pipelines.data.examples import first_rows
 from evofleet.pipelines.reporting.schemas.result import FrontierPrompt, GridPrompt, Prompt, Score
 from evofleet.pipelines.state.archive import Archive
@@ -32,16 +33,18 @@ def prompt_of(state: RunState, candidate: CandidateState, test: Sequence[str] = 
     if state.lifecycle.takes_temperature is False:
         content = content.with_temperature(None)
     slot, means = state.spec.input_slot, objectives(candidate)
-    usage = {} if state.spec.scoring.is_evaluator else means  # an evaluator's are the user's own
+    is_prompt = state.spec.prompted_model is not None
+    usage = means if is_prompt or state.spec.has_episodes else {}  # or they are the user's own
     return Prompt(
         id=candidate.id,
-        text=content.text,
+        text=content.prompt if is_prompt else content.text,
         components=content.components,
         context=list(state.spec.context),
         examples=content.turns(),
         placeholder=slot if slot in content.variables else None,
         template=content.template,
-        params=(model.params if model else {}) | content.params,
+        params=with_descriptions(model.params if model else {}, content.components)
+        | content.params,
         length=content.length,
         strategy=candidate.strategy,
         val=val_score(state, candidate),

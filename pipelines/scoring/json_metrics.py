@@ -63,7 +63,7 @@ def by_fields(reply: str, answer: str) -> tuple[float, str]:
         given = json_in(reply)
     except ValueError as error:
         return 0, f"The reply is not JSON: {error}."
-    faults = list(_faults(json_in(answer), given, ""))
+    faults = list(field_faults(json_in(answer), given, ""))
     wrong = [fault for fault in faults if fault]
     return 1 - len(wrong) / len(faults), " ".join(wrong[:_MOST_COMPLAINTS])
 
@@ -90,12 +90,12 @@ def validator(schema: str) -> Any:
     return kind(loaded, registry=Registry())  # an empty one fetches no $ref
 
 
-def _faults(expected: Any, given: Any, path: str) -> Iterator[str | None]:
+def field_faults(expected: Any, given: Any, path: str) -> Iterator[str | None]:
     """Yield, for each field of `expected`, what is wrong with it in `given`, or None."""
     if isinstance(expected, dict) and expected:
         for name, value in expected.items():
             inner = given.get(name, ...) if isinstance(given, dict) else ...
-            yield from _faults(value, inner, f"{path}.{name}" if path else name)
+            yield from field_faults(value, inner, f"{path}.{name}" if path else name)
     elif given is ...:
         yield f"{path} is missing."
     elif _normal(expected) == _normal(given):

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import regex
 
+from evofleet.pipelines.data.tool_calls import Output
 from evofleet.pipelines.scoring import decimal_commas, json_metrics
 from evofleet.pipelines.scoring.answer_extraction import (
     after_thinking,
@@ -28,6 +29,7 @@ from evofleet.pipelines.scoring.number_extraction import (
     same_number,
 )
 from evofleet.pipelines.scoring.phrases import WORD, finder
+from evofleet.pipelines.scoring.tool_call_metric import TOOL_CALLS, by_calls
 from evofleet.pipelines.text import clip, fold
 
 __all__ = ["METRICS", "expected_label", "grade", "labels_of", "predicted_label"]
@@ -166,7 +168,7 @@ _RIGHT_OR_WRONG: dict[str, Metric] = {
     "schema": lambda reply, expected: json_metrics.by_schema(reply, expected.answer),
 }
 _PARTIAL = {"f1": token_f1, "json": json_metrics.by_fields}
-METRICS = (*_RIGHT_OR_WRONG, *_PARTIAL)
+METRICS = (*_RIGHT_OR_WRONG, *_PARTIAL, TOOL_CALLS)
 
 
 def grade(
@@ -185,6 +187,8 @@ def grade(
     scored, but if the expected answer itself holds those tags, the reply must have them too.
     An alias that is the answer with a decimal comma lets the reply's numbers have one.
     """
+    if metric == TOOL_CALLS:
+        return by_calls(reply.tool_calls if isinstance(reply, Output) else (), answer)
     given = after_thinking(reply) if "<answer>" in answer else answer_of(reply)
     if reply.strip() and not given.strip():
         return 0.0, "The reply gives no answer after its thinking."

@@ -24,6 +24,8 @@ class UsageCounters:
     evals: int = 0
     reflections: int = 0
     judgements: int = 0
+    turns: int = 0  # the model calls of episodes; `evals` then counts the episodes
+    trials: int = 0  # first calls of models that are functions; these two cost `eval_cost`
     cache_hits: int = 0
     tokens: int = 0
     reflection_tokens: int = 0  # these two are among `tokens`
@@ -39,6 +41,8 @@ class UsageCounters:
     open_evals: int = 0
     open_reflections: int = 0
     open_judgements: int = 0
+    open_turns: int = 0
+    open_trials: int = 0
     waiting: int = 0  # open jobs that no worker holds
     neighbours: int = 0  # other runs under way
     capacity: int = 0  # the open calls that the limiter lets the task model have; 0 until known
@@ -49,4 +53,6 @@ class UsageCounters:
 
     @property
     def open_calls(self) -> int:
-        return self.open_evals + self.open_reflections + self.open_judgements
+        """The slots in use. An episode and the call that it waits for take one between them."""
+        others = self.open_reflections + self.open_judgements + self.open_trials
+        return max(self.open_evals, self.open_turns) + others

@@ -35,6 +35,7 @@ class Case:
     context: str = ""  # the row's other columns
     info: Mapping[str, Any] = field(default_factory=dict)  # where the evaluator returned a dict
     logged: str = ""  # a reply from production, with its user's rating and comment
+    episode: str = ""  # an agent's model calls and tool results, turn by turn
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,8 @@ def objection(child: Candidate, parent: Candidate, leaks: bool, rules: Rules) ->
     if child.length > rules.max_length:
         return f"it has {child.length:,} characters, past the limit of {rules.max_length:,}"
     for name, text in parent.components.items():
-        if reason := _of_template(text, child.components[name], parent.syntax, rules):
+        syntax = parent.syntax if parent.template_of(name) else None
+        if reason := _of_template(text, child.components[name], syntax, rules):
             return reason
     if not all(keeps_frame(t, child.components[name]) for name, t in parent.components.items()):
         return "it changed text outside the editable regions"

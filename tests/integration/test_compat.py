@@ -2,6 +2,7 @@
 
 from base64 import b64encode
 from dataclasses import dataclass
+from inspect import signature
 from random import Random
 
 import pytest
@@ -12,6 +13,7 @@ from evofleet.compat import gepa, turbo_gepa
 from evofleet.compat.gepa import engine
 from evofleet.compat.gepa import optimize_anything as oa
 from evofleet.compat.turbo_gepa import default_adapter
+from evofleet.dspy import GEPA
 from evofleet.testing import SEED_PROMPT
 
 ROWS = [{"input": f"{n}?", "answer": "x"} for n in range(4)]
@@ -166,6 +168,12 @@ def test_turbo_gepas_dspy_adapter(default_provider, needs_services):
         (lambda: gepa.optimize({"p": "x"}, ROWS, use_wandb=True), "use_wandb"),
         (lambda: gepa.optimize({"p": "x"}, ROWS, stop_callbacks=[len]), "stop_callbacks"),
         (lambda: gepa.optimize({"p": "x"}, ROWS, module_selector=len), "module_selector"),
+        (lambda: gepa.optimize({"p": "x"}, ROWS, use_wanb=False), "use_wanb"),
+        (lambda: oa.EngineConfig(max_worker=None), "max_worker"),
+        (lambda: turbo_gepa.Config(islands=None), "islands"),
+        (lambda: GEPA(len, auto="light", reflection_lm="m", use_mlflow=True), "use_mlflow"),
+        (lambda: GEPA(len, auto="light", reflection_lm="m", threads=None), "threads"),
+        (lambda: GEPA(len, auto="light", max_metric_calls=9, reflection_lm="m"), "auto"),
         (lambda: oa.GEPAConfig(refiner=object()), "refiner"),
         (lambda: setattr(turbo_gepa.Config(), "worker_count", 3), "worker_count"),
         (lambda: turbo_gepa.DefaultAdapter([], cache_dir="here"), "cache_dir"),
@@ -174,6 +182,33 @@ def test_turbo_gepas_dspy_adapter(default_provider, needs_services):
 def test_what_cannot_be_honoured_is_refused_by_name(call, name):
     with pytest.raises(evofleet.BadInput, match=f"^{name}: "):
         call()
+
+
+def test_every_argument_of_the_originals_is_known():
+    import dspy
+    import gepa as theirs
+    from gepa import optimize_anything as their_oa
+
+    for name in ("EngineConfig", "ReflectionConfig", "MergeConfig", "GEPAConfig"):
+        getattr(oa, name)(**dict.fromkeys(signature(getattr(their_oa, name)).parameters))
+    unset = dict.fromkeys(signature(theirs.optimize).parameters)
+    with pytest.raises(evofleet.BadInput, match=r"^candidate_selection_strategy: .* honours only"):
+        gepa.optimize(**unset)
+    usual = {name: each.default for name, each in signature(dspy.GEPA).parameters.items()}
+    assert GEPA(**usual | {"auto": "heavy", "reflection_lm": "m"}).result is None
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "gepa.examples.aime",
+        "from evofleet.compat.gepa import examples",
+        "from evofleet.compat.gepa.examples.aime import init_dataset",
+    ],
+)
+def test_a_part_of_gepa_that_is_not_translated_says_what_to_import(statement):
+    with pytest.raises(ImportError, match=r"import gepa\.examples itself"):
+        exec(statement)
 
 
 def test_a_dspy_predictor_that_never_runs_gets_no_reflection_and_an_image_no_room(

@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from evofleet.testing import Provider, Response, World
+from tests.agents import scripted_agent
 from tests.services import Services
 from tests.support import ROOT, TINY
 
@@ -24,6 +25,8 @@ LESSONS = {
 
 
 def scripted(request):
+    if response := scripted_agent(request):
+        return response
     system, said = request.texts[0], request.texts[-1]
     if request.is_reflection:
         lesson = next((text for evidence, text in LESSONS.items() if evidence in said), "")
@@ -68,6 +71,9 @@ def on_a_fleet(local):
         ("python_function", ["openai/reflection"]),
         ("two_stages", ["openai/task", "openai/reflection"]),
         ("dspy_program", ["openai/reflection"]),
+        ("tool_descriptions", ["openai/task", "openai/reflection"]),
+        ("sql_agent", ["openai/task", "openai/reflection"]),
+        ("pydantic_ai_agent", ["openai/task", "openai/reflection"]),
     ],
 )
 def test_an_example_improves_on_its_seed(request, local, preloaded, where, example, models):

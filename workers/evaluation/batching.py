@@ -10,8 +10,9 @@ from evofleet.infra.models.failures import CallFailed
 from evofleet.pipelines.data.candidates import Candidate
 from evofleet.pipelines.data.examples import Example
 from evofleet.workers.context import TaskContext
-from evofleet.workers.evaluation.evaluator import EvaluatorRollout
+from evofleet.workers.evaluation.evaluator import EvaluatorRollout, Invocation
 from evofleet.workers.evaluation.rollout import Episode
+from evofleet.workers.user_code.deadline import Deadline
 from evofleet.workers.user_code.stdout_capture import CapturedOutput
 
 _LINGER = 0.05  # seconds without another row, after which a batch is sent
@@ -29,20 +30,20 @@ class BatchedRollout(EvaluatorRollout):
         self._open: tuple[_Rows, asyncio.Task[list[object]]] | None = None
 
     @abstractmethod
-    async def evaluate_batch(self, examples: list[Example], printed: CapturedOutput) -> object:
+    async def evaluate_batch(self, examples: list[Example], invocation: Invocation) -> object:
         """Return what the user's code returns for these rows, which must be one result each."""
 
     async def run(self, example: Example, sample: int) -> Episode:
         # The serial lock is held for each batch. Held for each row, it would make batches of one.
-        return await self.run_metered(example)
+        return await self.run_metered(example, sample)
 
-    async def evaluate(self, example: Example, printed: CapturedOutput) -> object:
+    async def evaluate(self, example: Example, invocation: Invocation) -> object:
         if self._open is None:
             rows: _Rows = []
             self._open = rows, asyncio.create_task(self._fill_and_evaluate(rows))
         rows, batch = self._open
         place = len(rows)
-        rows.append((example, printed))
+        rows.append((example, invocation.printed))
         return (await batch)[place]
 
     async def _fill_and_evaluate(self, rows: _Rows) -> list[object]:
@@ -51,14 +52,14 @@ class BatchedRollout(EvaluatorRollout):
         while size < len(rows):
             size = len(rows)
             await asyncio.sleep(_LINGER)
-        self._open, printed = None, CapturedOutput()
+        self._open, whole = None, Invocation(Deadline(len(rows) * self.spec.scoring.timeout))
         try:
             async with self.serial_lock:
-                results = await self.evaluate_batch([example for example, _ in rows], printed)
+                results = await self.evaluate_batch([example for example, _ in rows], whole)
             return _one_each(results, len(rows), self.spec.scoring.name)
         finally:
             for _, own in rows:
-                own.add(printed.text)
+                own.add(whole.printed.text)
 
 
 def _one_each(value: object, pairs: int, name: str) -> list[object]:

@@ -3,7 +3,9 @@
 from evofleet.infra.models.failures import CallFailed
 from evofleet.infra.store.call_accounting import OverBudget
 from evofleet.pipelines.data.examples import Example
+from evofleet.pipelines.data.messages import text_of
 from evofleet.pipelines.data.outcomes import JudgeCheck, Outcome
+from evofleet.pipelines.data.tool_calls import Output
 from evofleet.pipelines.scoring.judge_marks import tagged_mark
 from evofleet.pipelines.scoring.llm_judge import blind_request, read_mark, rubric_request
 from evofleet.pipelines.stats.must_pass import passes
@@ -21,10 +23,17 @@ async def apply_metric(context: TaskContext, example: Example, output: str) -> o
     """
     scoring = context.lease.spec.scoring
     if scoring.traits.uses_judge:
-        return await _ask_judge(context, rubric_request(scoring.rubric, example, output))
+        return await _ask_judge(context, rubric_request(scoring.rubric, example, _whole(output)))
     if scoring.traits.built_in:
         return await grade_builtin(scoring, example, output)
     return await context.call(scoring.name, output, example.columns)
+
+
+def _whole(output: str) -> str:
+    """Return an output for a judge, with any tool calls and results that led to it."""
+    if not (isinstance(output, Output) and output.tool_calls):
+        return output
+    return "\n".join(f"[{each['role']}] {text_of(each)}" for each in output.messages)
 
 
 async def check_judge(context: TaskContext, example: Example) -> JudgeCheck | None:

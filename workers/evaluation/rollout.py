@@ -7,6 +7,7 @@ from typing import Protocol
 from evofleet.infra.models.gateway import Answer
 from evofleet.pipelines.data.candidates import Candidate
 from evofleet.pipelines.data.examples import Example
+from evofleet.pipelines.data.outcomes import EpisodeTurn
 from evofleet.pipelines.errors import NoScore
 from evofleet.pipelines.scoring.objectives import Unusable
 from evofleet.workers.context import TaskContext
@@ -39,6 +40,8 @@ class Episode:
     calls: tuple[Answer, ...] = ()  # its model calls, in order, which give its spend
     printed: str = ""  # by the user's code
     grade: Grade | None = None  # an evaluator's own; with None, the run's metric grades `output`
+    turns: tuple[EpisodeTurn, ...] = ()  # its transcript, where one reply is not all that happened
+    remark: str = ""  # what reflection should know beside the metric's feedback
 
     @property
     def spend(self) -> dict[str, float]:

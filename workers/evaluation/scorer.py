@@ -10,7 +10,7 @@ from evofleet.infra.event_loop import all_settled
 from evofleet.infra.redaction import redact
 from evofleet.pipelines.data.candidates import Candidate, CandidateRecord
 from evofleet.pipelines.data.examples import Example, split_of
-from evofleet.pipelines.data.outcomes import Outcome
+from evofleet.pipelines.data.outcomes import EpisodeTurn, Outcome
 from evofleet.pipelines.errors import NoScore
 from evofleet.pipelines.scoring.objectives import Unusable, WeightedSum, number, read_result
 from evofleet.pipelines.scoring.side_info import as_feedback, bounded
@@ -33,6 +33,7 @@ class Evaluation:
     info: str = ""  # the dict that the metric or evaluator returned beside its score, in JSON
     seconds: float | None = None
     cached: bool = False
+    turns: tuple[EpisodeTurn, ...] = ()
 
 
 class Scorer:
@@ -73,7 +74,8 @@ class Scorer:
             result = replace(result, outcome=outcome)
         return replace(
             result,
-            output=episode.output,
+            output=str(episode.output),
+            turns=episode.turns,
             feedback=_feedback(result, episode),
             seconds=episode.seconds and episode.seconds + time.monotonic() - ended,
             cached=episode.seconds is None,
@@ -115,7 +117,7 @@ def _failed(failure: Unusable | NoScore) -> Evaluation:
 
 def _feedback(result: Evaluation, episode: Episode) -> str:
     """Return the grade's feedback, with what reflection should also know of the episode."""
-    feedback = result.feedback
+    feedback = f"{episode.remark} {result.feedback}".strip() if episode.remark else result.feedback
     if episode.cut_off and result.outcome.score != 1:
         feedback = f"{feedback} The reply was cut off at the token limit.".lstrip()
     for refusal in filter(None, (call.reply.refusal for call in episode.calls)):

@@ -10,8 +10,10 @@ from evofleet.infra.event_loop import all_settled
 from evofleet.infra.redaction import redact
 from evofleet.infra.store import reads
 from evofleet.pipelines.data.candidates import CandidateRecord
+from evofleet.pipelines.data.descriptions import TOOLS
 from evofleet.pipelines.data.examples import Example
 from evofleet.pipelines.data.logged_feedback import feedback_on, gold_answer
+from evofleet.pipelines.data.transcripts import as_lines
 from evofleet.pipelines.scoring.answer_extraction import after_thinking
 from evofleet.pipelines.scoring.llm_judge import TEMPLATES, diagnosis_request, is_sampled
 from evofleet.pipelines.scoring.objectives import Unusable
@@ -81,7 +83,7 @@ async def _cases(
         failed = place < proposal.failures
         if judge is None or not is_sampled(judging, parent.id, row.id, failed=failed):
             return case
-        output = case.output if context.lease.spec.task_model else text
+        output = case.output if context.lease.spec.prompted_model else text
         diagnosis = await _diagnosis(context, client, judge, text, row, output)
         return replace(case, diagnosis=diagnosis.strip())
 
@@ -105,10 +107,15 @@ async def _evaluated_cases(
     run = context.lease.run
     outcomes = await reads.outcomes(run, candidate, rows)
     traces = await reads.traces(run, candidate, rows)
+    model = context.lease.spec.task_model
+    usual_tools = model.params.get(TOOLS) if model else None
 
     def case(row: Example) -> Case:
         outcome, trace = outcomes[row.id], traces[row.id]
-        more = {"context": row.others, "info": json.loads(trace.info or "{}")}
+        has_own = row.tools and json.loads(row.tools) != usual_tools
+        others = "\n".join(filter(None, (row.others, has_own and f"{TOOLS}: {row.tools}")))
+        more = {"context": others, "info": json.loads(trace.info or "{}")}
+        more["episode"] = as_lines(trace.episode)
         feedback = f"{_MUST_PASS * row.must_pass}{trace.full_feedback(outcome)}"
         answer, logged = gold_answer(row), feedback_on(row)
         return Case(row.input, answer, trace.output, outcome.score, feedback, logged=logged, **more)

@@ -71,5 +71,6 @@ async def _score(context: TaskContext, scorer: Scorer, example: Example) -> None
         output=clip(result.output, _TRACE_LENGTH),
         feedback=clip(result.feedback and redact(result.feedback), _TRACE_LENGTH),
         info=result.info,
+        episode=result.turns,
     )
     await lease.record(scored, trace, hit=result.cached, within=context.meter.slack)

@@ -3,13 +3,17 @@
 from functools import partial
 
 from evofleet.infra.event_loop import in_thread
+from evofleet.infra.models.failures import CallFailed
 from evofleet.infra.store import reads
+from evofleet.infra.store.call_accounting import OverBudget
 from evofleet.pipelines.config.spec import Model, Price, Role
 from evofleet.pipelines.data.examples import row_id
 from evofleet.pipelines.errors import BadInput
 from evofleet.schedulers.limits.rung_sizes import least_evals
 from evofleet.workers.context import TaskContext
 from evofleet.workers.evaluation.subprocess.jinja_renderer import request_of
+
+_TRIAL = "This is a test of the connection. Reply with OK."
 
 
 async def preflight(context: TaskContext, needed: Role) -> None:
@@ -37,6 +41,26 @@ async def preflight(context: TaskContext, needed: Role) -> None:
                 "whose reply takes all of its max_tokens. Raise max_cost, or set a lower "
                 f"max_tokens in {model_role}_params (--{model_role}-param max_tokens=N)"
             )
+    if context.lease.job.purpose == "seed":
+        others = (
+            model for role in roles for model in spec.models(role) if model != spec.task_model
+        )
+        for model in {model.name: model for model in others if model.function}.values():
+            await _try(context, model)
+
+
+async def _try(context: TaskContext, model: Model) -> None:
+    """Call a model that is a function once, so that a fault shows before the seed is paid for.
+
+    The reply is cached for the run's other jobs. A task model needs no trial, as it comes first.
+    """
+    once = model.model_copy(update={"retries": min(1, model.retries)})
+    try:
+        await context.ask("trial", once, _TRIAL)
+    except CallFailed as failure:
+        raise BadInput(f"a first, short call of a model failed: {failure}") from failure
+    except OverBudget as refusal:
+        await context.report_over_budget(refusal)
 
 
 async def check_model(context: TaskContext, model: Model) -> None:
@@ -64,7 +88,9 @@ async def _least_cost(context: TaskContext) -> tuple[float, str]:
         if other:
             request = context.request("reflection", other, [])
             ceilings[role] = request.ceiling(await _price(context, other))
-    if model := spec.task_model:
+    if (model := spec.task_model) and not spec.prompted_model:
+        ceilings["task"] = context.request("turn", model, []).ceiling(await _price(context, model))
+    elif model:
         (seed,) = await reads.candidate_records(run, context.lease.candidate)
         (example,) = await reads.examples(run, [row_id("train", 0)])
         request = context.request("eval", model, await request_of(seed.candidate, example))

@@ -11,6 +11,7 @@ from evofleet.pipelines.config.spec import SCORE
 from evofleet.pipelines.data.candidates import CandidateRecord
 from evofleet.pipelines.data.outcomes import Outcome
 from evofleet.pipelines.scoring.metric_selection import fitting_metric
+from evofleet.pipelines.scoring.tool_call_metric import TOOL_CALLS
 from evofleet.pipelines.state.rungs import rung_rows
 from evofleet.pipelines.stats.score_range import ScoreRange
 from evofleet.pipelines.text import clip
@@ -67,7 +68,8 @@ async def _warn_of_unread_answers(
         if outcome.score is not None
     }
     mean = fmean(own.values())
-    if scoring.is_evaluator or scoring.traits.uses_judge or not 0 <= mean <= _NEAR_ZERO:
+    reads_answers = not (scoring.is_evaluator or scoring.traits.uses_judge)
+    if not reads_answers or scoring.name == TOOL_CALLS or not 0 <= mean <= _NEAR_ZERO:
         return
     rows = sorted(own, key=own.__getitem__)[:_MOST_REGRADED]
     traces = await reads.traces(lease.run, seed.id, rows)
@@ -94,7 +96,7 @@ async def _warn_of_zero(lease: Lease, seed: CandidateRecord, outcomes: dict[str,
     trace = (await reads.traces(lease.run, seed.id, [row]))[row]
     shown = {
         "input": example.input,
-        "output": trace.output if lease.spec.task_model else None,
+        "output": trace.output if lease.spec.prompted_model else None,
         "expected": example.answer,
         "feedback": trace.feedback or None,
     }

@@ -12,6 +12,7 @@ from evofleet.infra.redaction import redact
 from evofleet.infra.user_code import UserFunction
 from evofleet.pipelines.scoring.objectives import Unusable
 from evofleet.pipelines.text import clip, well_formed
+from evofleet.workers.user_code.deadline import Deadline
 from evofleet.workers.user_code.stdout_capture import CapturedOutput, capture
 
 _HERE = Path(__file__).parent.parent
@@ -21,7 +22,7 @@ _USER_LOOP = BackgroundLoop()
 async def call_user(
     function: UserFunction,
     *arguments: object,
-    seconds: float | None,
+    seconds: float | Deadline | None,
     printed: CapturedOutput | None = None,
 ) -> object:
     """Call the user's function in a thread, await its result if need be, and return it.
@@ -34,15 +35,12 @@ async def call_user(
             capture(printed)
         return function(*arguments)
 
-    deadline = asyncio.timeout(seconds)
-    try:
-        async with deadline:
+    async with (seconds if isinstance(seconds, Deadline) else Deadline(seconds)).enforced():
+        try:
             value = await in_thread(call)
             return await _on_user_loop(value, printed) if inspect.isawaitable(value) else value
-    except Exception as error:
-        if deadline.expired():
-            raise Unusable(f"it did not return within metric_timeout ({seconds:g} s)") from None
-        raise Unusable(_user_traceback(error)) from error
+        except Exception as error:
+            raise Unusable(_user_traceback(error)) from error
 
 
 def reason_of(failure: BaseException) -> str:

@@ -6,6 +6,8 @@ from typing import Any
 
 from evofleet.infra.user_code import instance_of
 from evofleet.pipelines.errors import BadOption, NoScore
+from evofleet.workers.user_code.dspy_metering import DspyContext
+from evofleet.workers.user_code.lm import CallRefused
 
 INPUTS = "$inputs"  # the column that names a row's inputs
 
@@ -25,6 +27,11 @@ def with_instructions(given: object, instructions: Mapping[str, str]) -> Any:
     return program
 
 
+def models_of(given: object) -> list[Any]:
+    """Return each predictor's own model, or None where it has none."""
+    return [predictor.lm for predictor in instance_of(given, "named_predictors").predictors()]
+
+
 def rows_of(option: str, examples: Iterable[Any]) -> list[dict[str, Any]]:
     """Convert `dspy.Example` objects to rows that remember which fields are inputs."""
     try:
@@ -35,9 +42,9 @@ def rows_of(option: str, examples: Iterable[Any]) -> list[dict[str, Any]]:
 
 
 def evaluate(
-    given: object,
+    program: Any,
     metric: Callable[..., Any],
-    settings: Mapping[str, object],
+    context: DspyContext,
     candidate: Mapping[str, str],
     row: Mapping[str, Any],
     traced: bool,
@@ -48,11 +55,13 @@ def evaluate(
     """
     import dspy
 
-    program = with_instructions(given, candidate)
+    lms, program = models_of(program), with_instructions(program, candidate)
+    for predictor, lm in zip(program.predictors(), lms, strict=True):
+        predictor.lm = context.metered(lm)
     gold = dspy.Example({k: v for k, v in row.items() if k != INPUTS})
     gold = gold.with_inputs(*(row.get(INPUTS) or [k for k in _inputs(program) if k in row]))
     try:
-        with dspy.context(**settings):
+        with context.entered():
             with dspy.context(trace=(trace := list[Any]())):
                 prediction = program(**gold.inputs())
             score, feedback = _score_and_feedback(_call_metric(metric, gold, prediction))
@@ -68,6 +77,8 @@ def evaluate(
     except dspy.ContextWindowExceededError:  # which a longer candidate can cause
         raise
     except dspy.LMError as error:
+        if isinstance(error.__cause__, CallRefused):  # the worker knows whose fault it is
+            raise
         raise NoScore(f"the program's model failed: {error}") from error
     return score, {name: value for name, value in info.items() if value is not None}
 

@@ -10,7 +10,9 @@ from evofleet.infra.store.calls import Reply
 from evofleet.pipelines.config.spec import Model
 from evofleet.pipelines.scoring.objectives import Unusable
 from evofleet.pipelines.text import well_formed
+from evofleet.workers.user_code import dspy_models
 from evofleet.workers.user_code.call import call_user, reason_of
+from evofleet.workers.user_code.dspy_metering import is_lm
 
 _TOKEN = 4  # characters, as a function reports no usage
 
@@ -20,6 +22,9 @@ def route_to(function: Callable[..., object], model: Model) -> Route:
 
     An exception counts as a transient failure and is retried, as most come from the network.
     """
+
+    if is_lm(function):
+        return dspy_models.route_of(function)
 
     async def send(request: Request) -> Reply:
         def call() -> object:

@@ -10,6 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from evofleet.cli.terminal import new_table, out, plain, say
+from evofleet.pipelines.data.descriptions import is_description
 from evofleet.pipelines.reporting.agreement import agreement_notes
 from evofleet.pipelines.reporting.formatting import (
     CLASS_COLUMNS,
@@ -93,8 +94,7 @@ def show_result(result: Result) -> None:
     out.print(Group(*_strategies(result.strategies)))
     say(out, f"\n{title}{'' if best.id == seed.id else f', made by {best.strategy}'}", "bold")
     _show_prompt(best)
-    if best.params != seed.params:
-        say(out, f"\nIts scores hold with these parameters: {json.dumps(best.params)}", "bold")
+    _show_parameters(result)
     if (short := result.compressed) and short.id != best.id:
         sizes = f"{short.length:,} characters against {best.length:,}"
         say(out, f"\nA shorter one, with {sizes}, scores {score_text(short.val)} on val", "bold")
@@ -102,6 +102,21 @@ def show_result(result: Result) -> None:
     show_scores(result)
     say(out, headline(result))
     say(out, spend_line(result.spend))
+
+
+def _show_parameters(result: Result) -> None:
+    """Show what the best has changed of the request, beside the prompt."""
+    best, seed = result.best, result.seed
+    if best.params == seed.params:
+        return
+    changed = [name for name, text in best.components.items() if text != seed.components[name]]
+    if not (descriptions := list(filter(is_description, changed))):
+        say(out, f"\nIts scores hold with these parameters: {json.dumps(best.params)}", "bold")
+        return
+    say(out, "\nIts scores hold with these new descriptions:", "bold")
+    for name in descriptions:
+        say(out, f"{name}: {best.components[name]}")
+    say(out, f"`evofleet export {result.run} --what prompt` has them in place, ready to use.")
 
 
 def show_scores(result: Result) -> None:
@@ -156,6 +171,7 @@ def _show_prompt(prompt: Prompt) -> None:
 def spend_line(spend: Spend) -> str:
     parts = [
         count(spend.evals, "evaluation"),
+        *([count(spend.episode_calls, "call") + " in them"] if spend.episode_calls else []),
         count(spend.reflections, "reflection"),
         *([count(spend.judgements, "judgement")] if spend.judgements else []),
         count(spend.cache_hits, "cache hit"),

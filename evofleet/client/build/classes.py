@@ -7,6 +7,7 @@ from evofleet.client.options.settings import Settings
 from evofleet.pipelines.config.spec import Scoring
 from evofleet.pipelines.errors import BadOption
 from evofleet.pipelines.scoring.metrics import expected_label, labels_of
+from evofleet.pipelines.scoring.tool_call_metric import TOOL_CALLS
 from evofleet.pipelines.stats import set_metrics
 from evofleet.pipelines.text import clip, fold
 
@@ -16,7 +17,7 @@ _MOST_CLASSES, _LONGEST_LABEL, _ROWS_A_CLASS = 200, 60, 5
 def classes_in(data: Dataset, scoring: Scoring) -> tuple[str, ...]:
     """Return the metric's labels or, under another metric, answers that recur as labels do."""
     answers = [row.answer for row in data if row.answer]
-    if scoring.labels or len(set(answers)) > 2 * _MOST_CLASSES:
+    if scoring.labels or scoring.name == TOOL_CALLS or len(set(answers)) > 2 * _MOST_CLASSES:
         return scoring.labels
     labels = labels_of(answers)
     are_few = 2 <= len(labels) <= min(_MOST_CLASSES, len(answers) / _ROWS_A_CLASS)

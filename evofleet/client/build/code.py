@@ -24,8 +24,11 @@ class Code:
     options: dict[str, str] = field(default_factory=dict)  # the one that brought each
     notes: list[str] = field(default_factory=list)
 
-    def add(self, option: str, given: object) -> str:
-        """Register an object, or load one by its `module:name`, and return its name."""
+    def add(self, option: str, given: object, stem: str = "") -> str:
+        """Register an object, or load one by its `module:name`, and return its name.
+
+        An object is named for where it is defined, unless there is a `stem`.
+        """
         if isinstance(given, str):
             if ":" not in given:
                 raise BadOption(option, f"must be module:function, not {given!r}")
@@ -34,10 +37,20 @@ class Code:
             except BadInput as error:
                 raise BadOption(option, str(error)) from error
         else:
-            stem, loaded = user_code.name_of(given), given
+            stem, loaded = stem or user_code.name_of(given), given
             names = chain([stem], (f"{stem}#{n}" for n in count(2)))  # two lambdas share a name
             name = next(name for name in names if self.objects.get(name, given) is given)
         self.objects[name], self.options[name] = loaded, option
+        return name
+
+    def add_callable(self, option: str, given: object) -> str:
+        """Register a function, unless only a fleet's workers have it, and return its name."""
+        if isinstance(given, str) and self._is_only_on_workers(given):
+            self.notes.append(f"{given} is not installed here, so the workers will check it.")
+            return given
+        name = self.add(option, given)
+        if not callable(self.objects[name]):
+            raise BadOption(option, f"{name} is not a function")
         return name
 
     def add_function(
@@ -46,19 +59,15 @@ class Code:
         given: object,
         *parameters: str,
         also: Sequence[str] | None = None,
-        named: str = "",
+        named: Sequence[str] = (),
     ) -> str:
         """Register a function after checking its signature, and return its name.
 
-        It must take these `parameters` or those in `also`, and may take one that is `named`.
+        It must take these `parameters` or those in `also`, and may take those that are `named`.
         """
-        if isinstance(given, str) and self._is_only_on_workers(given):
-            self.notes.append(f"{given} is not installed here, so the workers will check it.")
-            return given
-        name = self.add(option, given)
-        function = self.objects[name]
-        if not callable(function):
-            raise BadOption(option, f"{name} is not a function")
+        name = self.add_callable(option, given)
+        if not callable(function := self.objects.get(name)):
+            return name
         errors = [_misfit(function, each, named) for each in (parameters, also) if each is not None]
         if all(errors):
             takes = "one argument" if len(parameters) == 1 else "two arguments"
@@ -91,11 +100,15 @@ class Code:
                 )
 
 
-def _misfit(function: Callable[..., object], parameters: Sequence[str], named: str) -> str | None:
+def _misfit(
+    function: Callable[..., object], parameters: Sequence[str], named: Sequence[str]
+) -> str | None:
     """Return why a function cannot be called with these parameters, or None if it can."""
     try:
         signature = inspect.signature(function)
-        signature.bind(*parameters, **({named: None} if named in signature.parameters else {}))
+        signature.bind(
+            *parameters, **{name: None for name in named if name in signature.parameters}
+        )
     except (TypeError, ValueError) as error:
         return str(error)
     return None

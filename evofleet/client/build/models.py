@@ -9,6 +9,7 @@ from evofleet.pipelines.config.spec import PYTHON, Model
 from evofleet.pipelines.errors import BadOption
 from evofleet.pipelines.scoring.llm_judge import TEMPLATES
 from evofleet.pipelines.strategies import traits_of
+from evofleet.workers.user_code.dspy_metering import is_lm
 
 
 def default_model() -> str | None:
@@ -49,6 +50,10 @@ def model_of(
         return Model(name=given, transport=settings.transport, **own)
     if own["api_base"]:
         raise BadOption(f"{role}_api_base", "has no effect on a model that is a function")
+    if is_lm(given):
+        limit = given.kwargs.get("max_tokens") or given.kwargs.get("max_completion_tokens")
+        own["params"] = ({"max_tokens": limit} if limit else {}) | own["params"]
+        return Model(name=PYTHON + code.add(option, given, f"dspy:{given.model}"), **own)
     function = given.removeprefix(PYTHON) if isinstance(given, str) else given
     return Model(name=PYTHON + code.add_function(option, function, "messages"), **own)
 
@@ -57,9 +62,9 @@ def judge_model(settings: Settings, judge: str | None, code: Code) -> Model | No
     """Return the model for a rubric or an LLM judge. It defaults to the reflection model."""
     own = model_of(settings, "judge", code)
     if not (settings.rubric or judge in TEMPLATES):
-        if own:
+        if own and not (settings.evaluators and settings.task_model):
             raise BadOption("judge_model", "has no effect without a rubric or a judge's template")
-        return None
+        return own
     if model := own or model_of(settings, "reflection", code):
         return model
     raise BadOption("judge_model", "is required, as there is no reflection model to judge with")

@@ -53,7 +53,7 @@ class PreviousRun:
     def seed_of(self, candidate: Candidate) -> Seed:
         """Return a candidate in the form that the option `prompt` takes."""
         if self.state.spec.components:
-            return Seed(components=candidate.components)
+            return Seed(components=candidate.components, template=candidate.template or Template())
         # A run's seed may be the empty text, which no user may give.
         return Seed(text=candidate.text or "-", template=candidate.template or Template())
 
@@ -66,7 +66,7 @@ class PreviousRun:
             )
         columns = {"input_column": first.input_slot, "answer_column": first.answer_column}
         return {"train": list(map(_as_given, self.rows))} | (
-            columns if self.state.spec.task_model else {}
+            columns if self.state.spec.prompted_model else {}
         )
 
     def restored(self, rows: list[Example]) -> Iterator[Example]:
@@ -88,8 +88,14 @@ class PreviousRun:
         """Return the options that score as it did, except those that `given` replaces."""
         spec, first = self.state.spec, self.rows[0]
         own = _beside(dict(_scoring(spec)), given.keys() & _SCORERS)
-        if spec.task_model and not given.keys() & set(EVALUATORS):
-            own |= _model("task", spec.task_model, given) | {"context_columns": spec.context}
+        if spec.task_model and spec.scoring.is_evaluator and any(map(own.get, EVALUATORS)):
+            own |= _model("task", spec.task_model, given) | {"max_turns": spec.agent.max_turns}
+            own |= _model("judge", spec.judge_model, given) if spec.judge_model else {}
+        if spec.prompted_model and not given.keys() & set(EVALUATORS):
+            own |= _model("task", spec.prompted_model, given) | {"context_columns": spec.context}
+            own |= dict(spec.agent)
+            if "tools" in given:
+                own["task_params"] = {k: v for k, v in own["task_params"].items() if k != "tools"}
             for role, name in (("input", first.input_slot), ("answer", first.answer_column)):
                 found = [fold(each) for each in _UNCHOSEN.find(role, first.columns)]
                 own[f"{role}_column"] = None if found == [fold(name or "")] else name
@@ -97,7 +103,8 @@ class PreviousRun:
             own |= _model("judge", spec.judge_model, given)
         own = {name: value for name, value in own.items() if value and name not in given}
         for name, value in own.items():
-            _check_safe(name, value, self.imported)
+            for each in value if name == "tool_functions" else [value]:
+                _check_safe(name, each, self.imported)
         return own
 
 

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from evofleet.client.build.code import Code
 from evofleet.client.build.evaluators import evaluator_fields
-from evofleet.client.data.dataset import Dataset
+from evofleet.client.data.dataset import Dataset, expects_calls
 from evofleet.client.data.files import read_text
 from evofleet.client.data.row import Row
 from evofleet.client.options.settings import Settings
@@ -20,6 +20,7 @@ from evofleet.pipelines.scoring.json_metrics import validator
 from evofleet.pipelines.scoring.metric_selection import flaw_of, pick_metric
 from evofleet.pipelines.scoring.metrics import METRICS, labels_of
 from evofleet.pipelines.scoring.objectives import WeightedSum
+from evofleet.pipelines.scoring.tool_call_metric import TOOL_CALLS
 from evofleet.pipelines.text import clip, count
 
 _MOST_LABELS = 1000
@@ -122,6 +123,9 @@ def _builtin(settings: Settings, data: Dataset) -> tuple[dict[str, Any], list[st
     if settings.json_schema is not None or str(settings.metric).lower() == "schema":
         return {"name": "schema", "json_schema": _schema(settings)} | _BUILTIN, []
     rows = list(data)
+    if settings.metric is None and expects_calls(rows, settings):
+        note = f"The metric is {TOOL_CALLS}, because answers call tools. A text expects no call."
+        return {"name": TOOL_CALLS} | _BUILTIN, [note]
     name, notes = (settings.metric.lower(), []) if isinstance(settings.metric, str) else _pick(rows)
     for row in rows if settings.metric else ():  # a metric that was picked suits every answer
         for answer in () if row.choices else (row.answer or "", *row.aliases):

@@ -44,7 +44,7 @@ def with_templates(given: list[Candidate], settings: Settings, data: Dataset) ->
     read = [_recognised(seed, settings, names, known) for seed in given]
     seeds = list({seed.id: seed for seed, _ in read}.values())
     warnings = [warning for _, warning in read if warning]
-    kept = (seed.text for seed in given if seed.syntax == "plain" and not settings.template)
+    kept = (seed.prompt for seed in given if seed.syntax == "plain" and not settings.template)
     if any(syntax_of([text], names) == "jinja" for text in kept):
         warnings.append(
             "The earlier run sent its prompt's Jinja as written, and so does this one. "
@@ -84,7 +84,7 @@ def _recognised(
         syntax = settings.template or seed.template.syntax
         seed = seed.with_template(seed.template.model_copy(update={"syntax": syntax}))
     else:
-        form = form_of(seed.text)
+        form = form_of(seed.prompt)
         texts = [text for _, text in form.chat.around(form.text)] if form.chat else [form.text]
         syntax = settings.template or form.syntax or syntax_of(texts, columns)
         if syntax == "plain" and not settings.template:  # a doubt that an earlier run has settled
@@ -132,7 +132,7 @@ def _unfilled(
         return
     for name in sorted(filled & lacking.keys()):
         raise BadInput(f"{lacking[name]}: the prompt needs the column {name!r}")
-    for _, text in seed.chat.around(seed.text) if seed.chat else [("", seed.text)]:
+    for _, text in seed.chat.around(seed.prompt) if seed.chat else [("", seed.prompt)]:
         for found in _LOOKS_FILLED.findall(_LATEX.sub("", text)):
             name, is_placeholder = fold(found.strip("{}")), HEADING.fullmatch(found)
             if not (is_placeholder and name in filled):
@@ -162,7 +162,7 @@ def _logged_prompts(
     seeds: Sequence[Candidate], rows: Sequence[Example]
 ) -> tuple[tuple[Earlier, ...], list[str]]:
     """Return the prompts that rows hold as a system message, and each other row's own message."""
-    prompts = [(seed.syntax or "plain", seed.text) for seed in seeds]
+    prompts = [(seed.syntax or "plain", seed.prompt) for seed in seeds]
     prompts += [each for seed in seeds if seed.template for each in seed.template.replaces]
     chats = [(row, own) for row in rows if row.chat and (own := system_texts(given_by(row)[0]))]
     held = []
@@ -196,7 +196,7 @@ def _stored(seed: Candidate, replaced: tuple[Earlier, ...]) -> Candidate:
     """Return the seed with its final template, or with none where older workers can serve it."""
     assert seed.template
     template = seed.template.model_copy(update={"replaces": replaced})
-    is_usual = template == Template() and variables(seed.text, "plain") == variables(
-        seed.text, None
+    is_usual = template == Template() and variables(seed.prompt, "plain") == variables(
+        seed.prompt, None
     )
     return seed.with_template(None if is_usual else template)

@@ -4,6 +4,7 @@ from evofleet.client.data.dataset import Dataset
 from evofleet.client.options.settings import Seed, Settings
 from evofleet.pipelines.config.spec import Sizes
 from evofleet.pipelines.data.candidates import PROMPT, TEMPERATURE, Candidate, CandidateRecord
+from evofleet.pipelines.data.descriptions import is_description
 from evofleet.pipelines.data.templates import Template
 from evofleet.pipelines.editing import regions
 from evofleet.pipelines.errors import BadOption
@@ -26,11 +27,15 @@ def seed_candidates(settings: Settings, inherited: list[Candidate]) -> list[Cand
     ]
     if settings.evaluators:  # which get the text as it is
         seeds = [seed.with_template(None) for seed in seeds]
-    if len({(seed.components is None, *sorted(seed.components or ())) for seed in given}) > 1:
+    shapes = {(seed.components is None, *sorted(seed.components or ())) for seed in given}
+    if len(shapes) > 1 and not settings.optimize_tools:  # which gives each the same
         raise BadOption("prompt", "each seed must have the same components")
     if settings.staged or any(seed.temperature is not None for seed in seeds):
         if settings.task_model is None:
             raise BadOption("temperature", "there is no task model for it to apply to")
+        if settings.evaluators or settings.optimize_tools:
+            problem = "is not explored beside an evaluator or optimize_tools. Set it in task_params"
+            raise BadOption("staged" if settings.staged else "temperature", problem)
         if TEMPERATURE in settings.task_params:
             raise BadOption("task_params", "fixes the temperature, which this run is to explore")
     return list({seed.id: seed for seed in seeds}.values())
@@ -46,15 +51,23 @@ def _candidate(seed: Seed, settings: Settings) -> Candidate:
         problem = f"needs a line {regions.END} after each line {regions.START}, and no other"
         raise BadOption("prompt", problem)
     if len(texts) > 1 and not settings.evaluators:
-        raise BadOption("prompt", "has several components, so an evaluator must put them to use")
+        texts = dict(sorted(texts.items(), key=lambda each: is_description(each[0])))
+        if not all(map(is_description, [*texts][1:])):
+            raise BadOption(
+                "prompt", "has several components, so an evaluator must put them to use"
+            )
+        if not settings.optimize_tools:
+            raise BadOption("optimize_tools", "is required, as the prompt comes with descriptions")
     candidate = Candidate(components={well_formed(k): well_formed(v) for k, v in texts.items()})
     own = seed.temperature
     candidate = candidate.with_template(seed.template)
     return candidate.with_temperature(settings.temperature if own is None else own)
 
 
-def component_names(settings: Settings) -> tuple[str, ...]:
+def component_names(settings: Settings, seed: Candidate) -> tuple[str, ...]:
     """Return the names of a candidate's components, or none if it is a plain text."""
+    if settings.optimize_tools:
+        return tuple(seed.components)
     named = settings.prompt and settings.evaluators and settings.prompt[0].components
     if settings.adapter is not None and not named:
         raise BadOption("prompt", "must be a dict of the components that the adapter takes")
@@ -65,6 +78,8 @@ def component_names(settings: Settings) -> tuple[str, ...]:
 
 def check_can_induce(settings: Settings, data: Dataset) -> None:
     """Raise `BadOption` unless a first prompt can be written from the objective or from train."""
+    if settings.optimize_tools:
+        raise BadOption("prompt", "is required beside optimize_tools")
     if settings.evaluators:
         if not settings.objective:
             raise BadOption("prompt", "is required, unless an objective says what to write")

@@ -5,7 +5,7 @@ from importlib.metadata import entry_points
 
 from evofleet.client.build.code import Code
 from evofleet.client.build.evaluators import proposes_itself
-from evofleet.client.data.dataset import Dataset
+from evofleet.client.data.dataset import Dataset, expects_calls
 from evofleet.client.options.settings import USUAL_STRATEGIES, Settings
 from evofleet.pipelines.errors import BadOption
 from evofleet.pipelines.scoring.llm_judge import TEMPLATES
@@ -38,7 +38,7 @@ def choose_strategies(
         usual = USUAL_STRATEGIES + (_RULES if settings.rule_share else ())
         names = [name for name in usual if not lacks[name]]
     if not names:
-        raise BadOption("reflection_model", "is required where the train rows have no answers")
+        raise BadOption("reflection_model", "is required where no few-shot examples can be tried")
     _check_use(settings, names)
     return tuple(dict.fromkeys(names)), plugins
 
@@ -57,19 +57,21 @@ def _lacks(settings: Settings, data: Dataset) -> dict[str, str | None]:
     """Return, for each built-in strategy, what it needs that the run does not have."""
     has = {
         "a reflection model": settings.reflection_model,
-        "a task model": settings.task_model,
+        "a task model that gets one text": settings.task_model
+        and not (settings.evaluators or settings.optimize_tools),
         "answers in train": any(row.answer for row in data.splits["train"]),
         "the option judge": settings.judge,
         "inputs that are plain text": not any(row.chat for row in data.splits["train"]),
+        "answers that need no tool": not (settings.tool_functions or expects_calls(data, settings)),
     }
-    reflection, task, answers, judge, plain = has
+    reflection, task, answers, judge, plain, spoken = has
     needs = {
         "reflection": [reflection],
         JUDGED: [reflection, judge],
         "induction": [reflection, task, answers],
         "thinking": [reflection, task],
-        "examples": [task, answers, plain],
-        "format": [task, answers],
+        "examples": [task, answers, plain, spoken],
+        "format": [task, answers, spoken],
         "clarity": [task],
     }
     return {name: " and ".join(n for n in needs[name] if not has[n]) or None for name in NAMED}

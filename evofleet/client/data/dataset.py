@@ -1,6 +1,7 @@
 """Holds a run's train, val and test rows, each in its seeded order."""
 
 import json
+import re
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import chain, combinations, islice
@@ -10,18 +11,24 @@ from typing import Self
 from evofleet.client.data import logs
 from evofleet.client.data.answers import refuse_checks, with_aliases, with_decimal_points
 from evofleet.client.data.choices import with_choices
-from evofleet.client.data.columns import Columns
-from evofleet.client.data.layouts import CONTEXT
+from evofleet.client.data.columns import Columns, named
+from evofleet.client.data.layouts import CONTEXT, TOOL_COLUMNS
 from evofleet.client.data.note import columns_note, evaluator_note
 from evofleet.client.data.row import Findings, Row
 from evofleet.client.data.rows import read_rows
 from evofleet.client.data.sources import check_applies, columns_for
 from evofleet.client.data.split import in_proportion, split_off_val
+from evofleet.client.data.tools import has_gold_calls, with_gold_calls, with_tools
 from evofleet.client.options.settings import Settings
+from evofleet.pipelines.data.descriptions import TOOLS
 from evofleet.pipelines.data.examples import VALUE, Example, Split, row_id
 from evofleet.pipelines.errors import BadInput, BadOption
+from evofleet.pipelines.scoring.tool_call_metric import TOOL_CALLS
 from evofleet.pipelines.text import count, fold, well_formed
 
+_TOOLS_VARIABLE = re.compile(
+    rf"(\{{\s*|\{{%[^%]{{0,80}}\s)({'|'.join(TOOL_COLUMNS)})\b", re.IGNORECASE
+)
 _NEVER_SENT = "but a log's reply, rating and comment are never sent to the task model"
 
 
@@ -155,6 +162,7 @@ class Dataset:
                 choices=row.choices,
                 must_pass=row.must_pass,
                 logged=row.logged,
+                tools=row.tools,
                 withheld=tuple(sorted(_of_the_log([row]))),
             )
             for split, rows in self.splits.items()
@@ -225,6 +233,10 @@ def _interpreted(
     The user's own metric or evaluator gets the cell as it is, so its answers are not rewritten.
     """
     metric = str(settings.metric).lower() if settings.metric else None
+    if columns.needs_input and not _places_tools(settings):
+        rows = list(map(with_tools, rows))
+    if expects_calls(rows, settings):
+        return list(map(with_gold_calls, rows))
     if columns.needs_answer:
         if metric and (row := next((row for row in rows if row.answer is None), None)):
             raise BadInput(
@@ -242,6 +254,21 @@ def _interpreted(
     if columns.needs_answer and metric in (None, "numeric", "math"):
         rows = with_decimal_points(rows, findings)
     return rows
+
+
+def expects_calls(rows: Iterable[Row], settings: Settings) -> bool:
+    """Return whether the rows' answers are tool calls. One that is text then expects no call."""
+    if settings.evaluators or str(settings.metric).lower() == TOOL_CALLS:
+        return not settings.evaluators
+    has_tools = settings.tools or settings.tool_functions or TOOLS in settings.task_params
+    return any(has_gold_calls(row) for row in rows if has_tools or row.tools or row.calls_tools)
+
+
+def _places_tools(settings: Settings) -> bool:
+    """Return whether the column of tools is sent as text, for a model that calls them in words."""
+    texts = (t for seed in settings.prompt for t in (seed.components or {"": seed.text}).values())
+    in_context = named(TOOL_COLUMNS, settings.context_columns)
+    return bool(in_context) or any(map(_TOOLS_VARIABLE.search, texts))
 
 
 def _beside(row: Row, placed: frozenset[str], slot: str | None) -> Row:

@@ -19,6 +19,7 @@ KNOWN = {
         ("ideal", "answers", "answerkey", "correct_answer", "correct_label", "__expected"),
         ("correct",),  # AQuA
         ("response",),  # Dolly
+        ("tool_calls", "expected_tool_calls"),
     ),
     "image": (("image", "images", "image_url"),),
 }
@@ -58,7 +59,10 @@ ROLES = {
     "human": "user",
     "assistant": "assistant",
     "gpt": "assistant",
+    "function_call": "assistant",  # whose text is its calls
+    **dict.fromkeys(("tool", "function", "observation"), "tool"),
 }
+TOOL_COLUMNS = ("tools", "functions")
 
 # An answer that is an object: the keys that identify it, and those that hold the right answers.
 ANSWER_OBJECTS = (

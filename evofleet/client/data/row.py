@@ -28,6 +28,8 @@ class Row:
     logged: Logged | None = None
     is_from_file: bool = False
     last_reply: str | None = None  # the one that its chat ended with
+    calls_tools: bool = False  # whether that reply, or an earlier one, does
+    tools: str | None = None  # its own, in JSON
     parts: tuple[tuple[str, str], ...] = ()  # other columns in use, folded, each with its part
     merged: frozenset[str] = frozenset()  # the columns that were written into the input, folded
     bare: tuple[str, str | None] | None = None  # the input and the chat without those
@@ -40,7 +42,7 @@ class Row:
     @property
     def content(self) -> str:
         """What it asks. Rows that ask the same are copies, and belong on one side of a split."""
-        return self.chat or fold(self.input)
+        return (self.chat or fold(self.input)) + (self.tools or "")
 
     def with_parts(self, parts: Mapping[Any, str]) -> Self:
         """Return the row with the parts that these columns play. None stands for no column."""

@@ -21,6 +21,7 @@ from evofleet.client.data.sources import TOO_MUCH, values_in
 from evofleet.client.data.values import NotJson, check_depth, json_of, text_in
 from evofleet.pipelines.data.examples import OBJECT, VALUE, Split, as_text
 from evofleet.pipelines.data.messages import Message, message, text_of
+from evofleet.pipelines.data.tool_calls import as_answer, calls_in
 from evofleet.pipelines.errors import BadInput
 from evofleet.pipelines.text import clip, count, fold
 
@@ -132,9 +133,10 @@ def _for_a_model(where: str, value: Any, columns: Columns, folder: Path) -> Row:
     # An image can be the whole input, and an instruction beside it is then context.
     is_image_alone = images and not columns.input and not columns.find("input", cells, GENERAL)
     input_column = None if is_image_alone else _column(cells, "input", columns, needed=not images)
-    given, reply = cells[input_column] if input_column else None, None
+    given, reply, calls_tools = cells[input_column] if input_column else None, None, False
     if isinstance(given, list) and given:
         chat = chats.chat_of(given, folder)
+        calls_tools = any(map(calls_in, chat))
         reply = _last_reply(cells, chat, columns)
     elif images:
         chat = [message("user", text_in(given) or "")]
@@ -149,17 +151,22 @@ def _for_a_model(where: str, value: Any, columns: Columns, folder: Path) -> Row:
         [f"{turn['role']}: {text_of(turn)}" for turn in chat] if chat[1:] else map(text_of, chat)
     )
     cells[input_column or "input"] = "\n".join(lines)
-    row = replace(_row(where, cells, columns), chat=json_of(chat), last_reply=reply)
+    row = replace(
+        _row(where, cells, columns), chat=json_of(chat), last_reply=reply, calls_tools=calls_tools
+    )
     return row.with_parts({image_column: "images"})
 
 
 def _last_reply(cells: dict[str, Any], chat: list[Message], columns: Columns) -> str | None:
     """Take a last reply off the chat, and return it. It is the answer, unless a column has one."""
-    reply = text_of(chat.pop()) if chat[-1]["role"] == "assistant" else None
+    reply = None
+    if chat[-1]["role"] == "assistant":
+        calls = calls_in(last := chat.pop())
+        reply = as_answer(calls) if calls else text_of(last)
     if reply is not None and not columns.find("answer", cells, GENERAL):
         cells["answer"] = reply
-    if not chat or chat[-1]["role"] != "user":
-        raise BadInput("the messages must end with the user's, or with one reply to it")
+    if not chat or chat[-1]["role"] not in ("user", "tool"):
+        raise BadInput("the messages must end with the user's or a tool's, or with one reply to it")
     return reply
 
 

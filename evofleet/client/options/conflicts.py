@@ -18,9 +18,15 @@ def check_conflicts(settings: Settings) -> None:
         ("topology", "migrate_every", "migrants"): (settings.islands > 1, "several islands"),
         ("speed_bias",): (settings.target is not None, "a target"),
         ("serial",): (settings.evaluators, "an evaluator"),
-        ("isolate",): (settings.evaluators and not settings.command, "an evaluator in Python"),
+        ("isolate",): (
+            settings.tool_functions or (settings.evaluators and not settings.command),
+            "an evaluator in Python, or tool_functions",
+        ),
         ("memory_mb",): (settings.isolate or settings.command, "isolate or a command"),
-        ("staged", "template"): (settings.task_model, "a task model"),
+        ("staged", "template"): (
+            settings.task_model and not settings.evaluators,
+            "a task model that follows the prompt",
+        ),
         ("objective", "background", "children"): (
             settings.reflection_model or own,
             "a reflection model",
@@ -53,9 +59,14 @@ def _check_roles(settings: Settings) -> None:
             raise BadOption("task_model", "is required, unless an evaluator scores the text")
         return
     kind, *others = settings.evaluators
-    beside = ["task_model", "rubric", "json_schema", "image_column", "context_columns", *others]
+    if settings.task_model is not None and kind not in ("evaluator", "command"):
+        raise BadOption(
+            "task_model", f"has no use beside {kind}. Only evaluator and command get it"
+        )
+    beside = ["rubric", "json_schema", "image_column", "context_columns", *others]
+    beside += ["tools", "tool_functions", "optimize_tools"]
     for option in beside + ["metric"] * (kind != "program"):
-        if getattr(settings, option) not in (None, ()):
+        if getattr(settings, option) not in (None, (), False):
             raise BadOption(option, "has no use beside an evaluator, which does all the scoring")
     has_sets = settings.val is not None or settings.test is not None
     if settings.train is None and (has_sets or kind in ("adapter", "program")):

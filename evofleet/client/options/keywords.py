@@ -72,6 +72,10 @@ class Options(NewLimits, total=False):
     serial: bool
     isolate: bool
     memory_mb: int | None
+    tools: str | os.PathLike[str] | Sequence[Mapping[str, Any]] | None
+    optimize_tools: bool
+    tool_functions: Sequence[Scorer]
+    max_turns: int | None
     strategies: Sequence[str | Strategy | type[Strategy]]
     rule_share: float | None
     mates: int

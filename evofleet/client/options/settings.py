@@ -19,6 +19,7 @@ from evofleet.infra.models.options import Endpoint, Params
 from evofleet.pipelines.config.option import Option, Topic
 from evofleet.pipelines.config.option_groups import EVALUATORS
 from evofleet.pipelines.config.spec import (
+    Agent,
     Count,
     Evaluating,
     Judging,
@@ -53,6 +54,7 @@ RUN_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
 FIXED_LADDER_OPTIONS = ("ladder", "rungs", "tolerance", "rung_tolerances", "keep", "adapt")
 PRESETS: dict[str, dict[str, object]] = {"thrifty": {"screen": 8, "leaders": 1, "mates": 1}}
 USUAL_STRATEGIES = ("reflection", JUDGED, "examples")
+MOST_COMPONENTS = 256
 MOST_SPLIT_OFF = 300  # val rows taken from train; every finalist is scored on all of them
 
 
@@ -107,12 +109,12 @@ class Seed(Record):
     """A seed prompt as the user gave it: a text or named components, and perhaps a temperature."""
 
     text: str = ""
-    components: dict[Text, str] | None = Field(None, min_length=1, max_length=64)
+    components: dict[Text, str] | None = Field(None, min_length=1, max_length=MOST_COMPONENTS)
     temperature: Temperature | None = None
     template: Template | None = None  # where it is a candidate of an earlier run
 
 
-class Settings(Limits, Search, Proposing, Ladder, Stopping, Judging, Rules, Evaluating):
+class Settings(Limits, Search, Proposing, Ladder, Stopping, Judging, Rules, Evaluating, Agent):
     """Every run option under its flat name. Build it with `read_settings`.
 
     Where a stored group holds the name of the user's code, this holds what the user gave.
@@ -234,7 +236,7 @@ class Settings(Limits, Search, Proposing, Ladder, Stopping, Judging, Rules, Eval
         Scorer | None,
         Option(
             Topic.MODELS,
-            "The litellm model that follows the prompt.",
+            "The litellm model that follows the prompt, or that an evaluator gets as `lm`.",
             "MODEL",
             common=True,
             verify=True,
@@ -258,7 +260,7 @@ class Settings(Limits, Search, Proposing, Ladder, Stopping, Judging, Rules, Eval
         Scorer | None,
         Option(
             Topic.MODELS,
-            "The model for a rubric or an LLM judge.",
+            "The model for a rubric or an LLM judge. An evaluator's `lm` serves it too.",
             "MODEL",
             verify=True,
             default_text="the reflection model",
@@ -442,6 +444,28 @@ class Settings(Limits, Search, Proposing, Ladder, Stopping, Judging, Rules, Eval
             python="Any",
         ),
     ] = None
+    tools: Annotated[
+        Any,
+        Option(
+            Topic.AGENTS,
+            "The task model's tools, in OpenAI's format.",
+            "FILE",
+            verify=True,
+            path=True,
+            default_text="each row's `tools`, or else those of `--tool-function`",
+            python="str | os.PathLike[str] | Sequence[Mapping[str, Any]]",
+        ),
+    ] = None
+    tool_functions: Annotated[
+        tuple[Any, ...],
+        Option(
+            Topic.AGENTS,
+            "A `module:function` that runs the tool of its name.",
+            verify=True,
+            flag="--tool-function",
+            python="Sequence[Scorer]",
+        ),
+    ] = ()
     json_schema: Annotated[
         Any,
         Option(

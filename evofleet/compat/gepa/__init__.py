@@ -1,6 +1,6 @@
 """`from evofleet.compat import gepa` takes the place of `import gepa`."""
 
-from evofleet.compat.gepa import optimize_anything
+from evofleet.compat.gepa import missing, optimize_anything
 from evofleet.compat.gepa.api import EvaluationBatch, GEPAAdapter, optimize
 from evofleet.compat.gepa.engine import GEPAResult
 from evofleet.compat.gepa.strategies import (
@@ -35,3 +35,5 @@ __all__ = [
     "optimize",
     "optimize_anything",
 ]
+
+__getattr__ = missing.part

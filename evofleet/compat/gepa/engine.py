@@ -6,7 +6,7 @@ from typing import Any
 
 from evofleet.api import optimize
 from evofleet.compat.gepa.strategies import add_options
-from evofleet.compat.translating import reflector
+from evofleet.compat.translating import reflector, unsupported
 from evofleet.pipelines.errors import BadOption
 from evofleet.pipelines.records import digest
 from evofleet.pipelines.reporting.schemas.result import Result
@@ -25,6 +25,13 @@ REFLECTION: dict[str, object] = {
 }
 # These values of other arguments are accepted, as they ask for nothing that evofleet lacks.
 HARMLESS: dict[str, tuple[object, ...]] = {
+    **unsupported(
+        """reflection_prompt_template custom_candidate_proposer reflection_strategy logger callbacks
+        max_merge_invocations merge_val_overlap_floor use_wandb wandb_api_key wandb_init_kwargs
+        wandb_attach_existing use_mlflow mlflow_tracking_uri mlflow_experiment_name
+        mlflow_attach_existing tracking_key_prefix max_candidate_proposals best_example_evals_k
+        cache_evaluation_storage"""
+    ),
     **dict.fromkeys(("use_cloudpickle", "cache_evaluation", "capture_stdio"), (True,)),
     **dict.fromkeys(("track_best_outputs", "raise_on_exception", "skip_perfect_score"), (True,)),
     "perfect_score": (1,),

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
-from evofleet.compat.gepa import engine
-from evofleet.compat.translating import Configuration
+from evofleet.compat.gepa import engine, missing
+from evofleet.compat.translating import Configuration, unsupported
 from evofleet.pipelines.scoring.opt_state import OptState
 
 __all__ = [
@@ -20,6 +20,7 @@ __all__ = [
 
 OptimizationState, SideInfo = OptState, dict[str, Any]
 log = print  # what an evaluator prints reaches reflection
+__getattr__ = missing.part
 
 
 class EngineConfig(Configuration):
@@ -39,13 +40,14 @@ class ReflectionConfig(Configuration):
 class MergeConfig(Configuration):
     """The switch that turns merging on. None of gepa's settings for it can be translated."""
 
-    pass
+    HARMLESS = unsupported("max_merge_invocations merge_val_overlap_floor")
 
 
 class GEPAConfig(Configuration):
     """The `engine`, `reflection` and `merge` configs and `stop_callbacks`."""
 
     FIELDS = dict.fromkeys(("engine", "reflection", "merge", "stop_callbacks"))
+    HARMLESS = unsupported("tracking refiner callbacks")
 
     def __init__(self, **given: object) -> None:
         super().__init__(**{"engine": EngineConfig(), "reflection": ReflectionConfig()} | given)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
 
-from evofleet.compat.translating import Configuration
+from evofleet.compat.translating import Configuration, unsupported
 from evofleet.compat.turbo_gepa.results import EvalResult
 from evofleet.pipelines.errors import BadOption
 from evofleet.pipelines.scoring.objectives import WeightedSum
@@ -42,7 +42,17 @@ class Config(Configuration):
             *("task_lm_temperature", "reflection_lm_temperature"),
         )
     )
-    HARMLESS = {"log_level": ("WARNING",), "target_shard_fraction": (1,)}  # noqa: RUF012
+    HARMLESS = {"log_level": ("WARNING",), "target_shard_fraction": (1,)} | unsupported(
+        """shrinkage_alpha stop_governor_config cost_patience_tokens cost_patience_dollars
+        reflection_batch_size max_tokens cache_path log_path control_dir batch_size
+        promote_objective mutation_buffer_limit reflection_strategies max_final_shard_inflight
+        straggler_grace_seconds final_rung_min_inflight final_rung_cap_max_fraction
+        cancel_stragglers_immediately replay_stragglers replay_workers replay_worker_queue_size
+        replay_concurrency min_samples_for_confidence confidence_z llm_connection_limit
+        auto_scale_eval_concurrency global_concurrency_budget latest_results_limit worker_id
+        worker_count islands_per_worker shared_cache_namespace migration_backend migration_path
+        enable_debug_log"""
+    )
 
 
 def maximize_metric(metric: str) -> WeightedSum:

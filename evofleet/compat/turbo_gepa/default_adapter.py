@@ -6,12 +6,13 @@ from typing import Any
 
 from evofleet.api import aoptimize
 from evofleet.client.blocking import run_blocking
-from evofleet.compat.translating import refuse
+from evofleet.compat.translating import refuse, unsupported
 from evofleet.compat.turbo_gepa.config import Config, options_of, without_convergence
 from evofleet.compat.turbo_gepa.results import Candidate, result_keys
 from evofleet.pipelines.scoring.number_extraction import is_numeric_answer
 
 _HARMLESS: dict[str, tuple[object, ...]] = {
+    **unsupported("mutation_config cache_dir log_dir judge_prompt_template"),
     "auto_config": (True,),
     "judge_concurrency": (8,),
     "judge_fail_threshold": (0.5,),
@@ -99,7 +100,8 @@ class DefaultAdapter:
 
         The key "evofleet" holds the full `Result`.
         """
-        refuse(others, {} if seeds else {"enable_seed_initialization": (True,)})
+        initializing = {"enable_seed_initialization": () if seeds else (True,)}
+        refuse(others, unsupported("metrics_callback num_generated_seeds") | initializing)
         limits = {"max_rounds": max_rounds, "max_evals": max_evaluations, "max_cost": max_cost}
         limits |= {"task_model": task_lm, "reflection_model": reflection_lm}  # type: ignore[dict-item]
         options = self._options | options_of(self.config, self._scoring_fn, limits)

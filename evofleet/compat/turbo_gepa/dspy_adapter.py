@@ -6,7 +6,7 @@ from typing import Any
 
 from evofleet.api import aoptimize
 from evofleet.client.blocking import run_blocking
-from evofleet.compat.translating import reflector, refuse
+from evofleet.compat.translating import reflector, refuse, unsupported
 from evofleet.compat.turbo_gepa.config import Config, options_of
 from evofleet.compat.turbo_gepa.results import result_keys
 from evofleet.workers.user_code.dspy_bridge import rows_of, with_instructions
@@ -40,7 +40,7 @@ class DSpyAdapter:
         evofleet: dict[str, Any] | None = None,
         **others: object,
     ) -> None:
-        refuse(others, {"failure_score": (0,)})
+        refuse(others, {"failure_score": (0,)} | unsupported("cache_dir log_dir rng"))
         self.student, self.config = student_module, config or Config()
         self._scoring_fn, self._threads, self._own = scoring_fn, num_threads, evofleet or {}
         rows = rows_of("trainset", trainset)
@@ -70,7 +70,9 @@ class DSpyAdapter:
         They include "best_instructions", "best_program" and, with the full `Result`, "evofleet".
         """
         config = self.config
-        refuse(others | {"task_lm_temperature": config.task_lm_temperature}, {})
+        refuse(others, unsupported("metrics_callback"))
+        temperature = {"task_lm_temperature": config.task_lm_temperature}
+        refuse(temperature, unsupported(*temperature))
         limits = {"max_rounds": max_rounds, "max_evals": max_evaluations, "max_cost": max_cost}
         limits |= {"concurrency": self._threads, "metric_timeout": config.eval_timeout_seconds}
         options: dict[str, Any] = self._options | options_of(config, self._scoring_fn, limits)

@@ -1,12 +1,18 @@
 """Reading the body of a chat completion in OpenAI's form."""
 
+import json
 from typing import Any
 
 from evofleet.infra.models import prices
 from evofleet.infra.models.failures import of_ending
 from evofleet.infra.models.request import Request
 from evofleet.infra.store.calls import Reply
+from evofleet.pipelines.data.messages import message as message_of
+from evofleet.pipelines.data.tool_calls import as_sent, calls_in
 from evofleet.pipelines.text import well_formed
+
+# A provider needs these back in the next request, with the calls that they led to.
+_REASONING = ("thinking_blocks", "reasoning_content", "reasoning_details")
 
 
 def reply_of(body: dict[str, Any], request: Request, listing: prices.Listing) -> Reply:
@@ -31,7 +37,26 @@ def reply_of(body: dict[str, Any], request: Request, listing: prices.Listing) ->
         tokens=read + written,
         cost=cost,
         truncated_at=request.truncation(read),
+        calling=calling(choice["message"]),
+        written=written if request.kind == "turn" else 0,
     )
+
+
+def calling(message: dict[str, Any]) -> str:
+    """Return a message that calls tools as it is to be sent back, in JSON, or else ""."""
+    calls = []
+    for place, given in enumerate(message.get("tool_calls") or ()):
+        (call,) = calls_in({"tool_calls": [given]})
+        # Some servers give no id, or the arguments as an object. Gemini adds a signature.
+        (usual,) = as_sent([call._replace(id=call.id or f"call_{place}")])
+        if isinstance(arguments := given["function"].get("arguments"), str) and arguments:
+            usual["function"]["arguments"] = arguments
+        calls.append({name: v for name, v in given.items() if v and name != "index"} | usual)
+    if not calls:
+        return ""
+    whole = message_of("assistant", _content(message) or None) | {"tool_calls": calls}
+    whole |= {name: message[name] for name in _REASONING if message.get(name)}
+    return well_formed(json.dumps(whole, ensure_ascii=False))
 
 
 def _content(message: dict[str, Any]) -> str:

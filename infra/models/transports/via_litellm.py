@@ -5,7 +5,6 @@ import logging
 import os
 import re
 import time
-from collections.abc import Iterator
 from functools import cache, partial
 from typing import Any
 
@@ -19,11 +18,18 @@ import litellm
 from litellm import exceptions
 from pydantic import ValidationError
 
-from evofleet.infra.models.failures import CallFailed, detail_of, of_ending, of_status, retry_after
+from evofleet.infra.models.failures import (
+    CallFailed,
+    causes_of,
+    detail_of,
+    of_ending,
+    of_status,
+    retry_after,
+)
 from evofleet.infra.models.prices import highest_price, listing_of
 from evofleet.infra.models.request import Request
 from evofleet.infra.models.route import Route
-from evofleet.infra.models.transports.chat_response import reply_of
+from evofleet.infra.models.transports.chat_response import calling, reply_of
 from evofleet.infra.store.calls import Reply
 from evofleet.pipelines.config.spec import Model, Price
 from evofleet.pipelines.errors import BadInput
@@ -102,6 +108,8 @@ async def _send(request: Request, route: Route) -> Reply:
         tokens=usage.total_tokens,
         cost=cost,
         truncated_at=request.truncation(usage.prompt_tokens),
+        calling=calling(choice.message.model_dump()),
+        written=usage.total_tokens - usage.prompt_tokens if request.kind == "turn" else 0,
     )
 
 
@@ -109,7 +117,7 @@ def _has_parts(error: Exception) -> bool:
     """Return whether litellm refused a whole response only because its content is a list."""
     return any(
         fault["loc"] == ("content",) and isinstance(fault["input"], list)
-        for cause in _causes(error)
+        for cause in causes_of(error)
         if isinstance(cause, ValidationError)
         for fault in cause.errors()
     )
@@ -127,7 +135,7 @@ def _reply_in_parts(body: str | dict[str, Any], request: Request, route: Route) 
 def _failure(error: Exception) -> CallFailed:
     """Translate one of litellm's exceptions into a `CallFailed`."""
     detail = detail_of(_ERROR_PREFIX.sub("", str(error)))
-    causes = list(_causes(error))
+    causes = list(causes_of(error))
     if any(isinstance(cause, httpx.ConnectError | httpx.ConnectTimeout) for cause in causes):
         return CallFailed("unreachable", f"cannot connect: {detail_of(causes[-1]) or detail}")
     if isinstance(error, exceptions.ContextWindowExceededError):
@@ -143,12 +151,3 @@ def _failure(error: Exception) -> CallFailed:
     if (status := getattr(error, "status_code", 500)) < 500 and status != 408:
         return of_status(status, detail)
     return CallFailed("transient", f"no usable reply: {detail}", maybe_billed=True)
-
-
-def _causes(error: BaseException | None) -> Iterator[BaseException]:
-    """Yield an error and each one behind it."""
-    seen = set()
-    while error is not None and id(error) not in seen:
-        seen.add(id(error))
-        yield error
-        error = error.__cause__ or error.__context__

@@ -6,7 +6,8 @@
 local settlements, results, reservations = unpack(cmsgpack.unpack(ARGV[1]))
 
 local COUNTERS = {
-  'evals', 'reflections', 'judgements', 'eval_cost', 'reflection_cost', 'judgement_cost',
+  'evals', 'reflections', 'judgements', 'turns', 'trials',
+  'eval_cost', 'reflection_cost', 'judgement_cost',
   'held_cost', 'tokens', 'reflection_tokens', 'judgement_tokens', 'unpriced', 'call_millis',
   'failed_calls', 'successes', 'cache_hits', 'capacity', 'worked',
 }

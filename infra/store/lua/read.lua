@@ -2,7 +2,8 @@
 -- ARGV  the log id to start at, the page size
 -- Returns {birth, log entries, counters as name and value}, or nothing for an unknown run.
 local COUNTERS = {
-  'evals', 'reflections', 'judgements', 'eval_cost', 'reflection_cost', 'judgement_cost',
+  'evals', 'reflections', 'judgements', 'turns', 'trials',
+  'eval_cost', 'reflection_cost', 'judgement_cost',
   'held_cost', 'tokens', 'reflection_tokens', 'judgement_tokens', 'unpriced', 'call_millis',
   'cache_hits', 'capacity', 'claims',
 }

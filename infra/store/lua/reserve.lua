@@ -19,14 +19,21 @@ local function grant(call, epoch, slots_left)
   return { 'granted', epoch, slots_left, POLL }
 end
 
+-- Returns how many open calls a call of this kind competes with. An episode is an open 'eval' that
+-- waits for its turns, so it shares its slot with them, and a turn never waits for an episode.
+local function rivals(kind, open)
+  local evaluating = kind == 'turn' and open.turn or math.max(open.eval, open.turn)
+  return evaluating + open.reflection + open.judgement + open.trial
+end
+
 -- Answers a call that must be paid for, while the run has this many open.
 local function reserve(call, open)
   if call.kind == 'eval' and call.max_evals and counters.evals >= call.max_evals then
     return { 'max_evals' }
   end
   counters.worked = now
-  local cost = counters.held_cost + call.ceiling
-  for _, kind in ipairs(KINDS) do cost = cost + counters[kind .. '_cost'] end
+  local spent = counters.eval_cost + counters.reflection_cost + counters.judgement_cost
+  local cost = spent + counters.held_cost + call.ceiling
   local too_expensive = call.max_cost and cost > call.max_cost
   if too_expensive and open == 0 then return { 'max_cost' } end -- open calls settle below what they hold
   local free = (call.concurrency or math.huge) - open
@@ -60,9 +67,9 @@ local function reserve_all(calls)
     elseif flights[cache_key] then
       answers[i] = { 'in flight' }
     else
-      answers[i] = reserve(call, open.all)
+      answers[i] = reserve(call, rivals(call.kind, open))
       if answers[i][1] == 'granted' then
-        open.all = open.all + 1
+        open[call.kind] = open[call.kind] + 1
         if cache_key then flights[cache_key] = call.call end
       end
     end

@@ -1,6 +1,6 @@
 -- Follows base.lua in every script on one run. KEYS[2] is the start of that run's keys.
 
-local KINDS = { 'eval', 'reflection', 'judgement' } -- of paid calls
+local KINDS = { 'eval', 'reflection', 'judgement', 'turn', 'trial' } -- of paid calls
 local LONGEST_TICK = 3000 -- a longer gap was an outage, and is not the run's time
 
 local run = string.sub(KEYS[2], #KEYS[1] + 2, -3)
@@ -28,13 +28,12 @@ local function tick(stored, ...)
   redis.call('HSET', meta, 'millis', string.format('%d', millis), 'ticked', now, ...)
 end
 
--- Returns the number of open calls of each kind, and of `all`. `counted` has the calls so far.
+-- Returns the number of open calls of each kind. `counted` has the calls so far.
 local function count_open(counted)
-  local open = { all = 0 }
+  local open = {}
   for _, kind in ipairs(KINDS) do
     local has_any = (tonumber(counted[kind .. 's']) or 0) > 0
     open[kind] = has_any and redis.call('ZCOUNT', key('open:' .. kind), now, '+inf') or 0
-    open.all = open.all + open[kind]
   end
   return open
 end

@@ -15,9 +15,10 @@ local function charge(call)
   if call.ending == 'refused' then return count(kind .. 's', -1) end
 
   count('tokens', call.tokens)
-  count('call_millis', call.millis)
-  if kind ~= 'eval' then count(kind .. '_tokens', call.tokens) end
-  count(call.cost and kind .. '_cost' or 'unpriced', call.cost or 1)
+  local role = (kind == 'turn' or kind == 'trial') and 'eval' or kind
+  if role == kind then count('call_millis', call.millis) end -- an episode's time holds its turns'
+  if role ~= 'eval' then count(role .. '_tokens', call.tokens) end
+  count(call.cost and role .. '_cost' or 'unpriced', call.cost or 1)
 end
 
 local function settle_all(calls)

@@ -71,7 +71,7 @@ class Prompt(Record):
     examples: list[Message]  # few-shot examples, as user and assistant turns
     placeholder: str | None  # the one that takes the input, where the text is the user message
     context: list[str]  # the columns that are sent before the input
-    params: dict[str, JsonValue]  # the task model's parameters that the scores hold for
+    params: dict[str, JsonValue]  # the task model's that the scores hold for, tools included
     length: int
     strategy: str
     val: Score
@@ -117,6 +117,7 @@ class Spend(Record):
     cost: float | None  # dollars; None where a model has no known price
     seconds: float
     unanswered: int  # calls counted above that brought no reply, and so no tokens or cost
+    episode_calls: int = 0  # the paid model calls of an agent's episodes, which `evals` counts
 
 
 class StrategyRecord(Record):

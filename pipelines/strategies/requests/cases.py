@@ -26,6 +26,7 @@ def _fields(case: Case) -> dict[str, str]:
     fields = {
         "Input": case.input,
         "Other columns": case.context,
+        "Episode": case.episode,
         "Reply": case.output,
         "Expected": case.answer,
         "From the logs": case.logged,

@@ -13,6 +13,7 @@ from evofleet.workers.evaluation.rollout import RolloutKind
 # A class is named by its path, so that a worker imports only the kinds that its runs use.
 ROLLOUTS = {
     "model": f"{__name__}.model:ModelRollout",
+    "tool_loop": f"{__name__}.tool_loop:ToolLoop",
     "function": f"{__name__}.function:FunctionRollout",
     "batch": f"{__name__}.batch:BatchRollout",
     "command": f"{__name__}.command:CommandRollout",

@@ -1,27 +1,48 @@
 """The rollout of a DSPy `program`."""
 
+import asyncio
 from functools import partial
+from typing import Any
 
+from evofleet.infra.event_loop import in_thread
+from evofleet.infra.user_code import instance_of
+from evofleet.pipelines.data.candidates import Candidate
 from evofleet.pipelines.data.examples import Example
-from evofleet.workers.evaluation.evaluator import EvaluatorRollout, is_traced
+from evofleet.workers.context import TaskContext
+from evofleet.workers.evaluation.evaluator import EvaluatorRollout, Invocation, is_traced
+from evofleet.workers.evaluation.rollout import Episode
+from evofleet.workers.evaluation.subprocess.runner import call_as_set
 from evofleet.workers.user_code import dspy_bridge
-from evofleet.workers.user_code.attachments import DSPY_SETTINGS
-from evofleet.workers.user_code.stdout_capture import CapturedOutput
+from evofleet.workers.user_code.dspy_metering import lms_among
 
 
 class ProgramRollout(EvaluatorRollout):
     """Runs the program with the candidate's instructions, and grades it with its DSPy metric."""
 
-    async def evaluate(self, example: Example, printed: CapturedOutput) -> object:
-        scoring, allowlist = self.spec.scoring, self.context.allowlist
-        assert scoring.program is not None
+    def __init__(self, context: TaskContext, candidate: Candidate) -> None:
+        super().__init__(context, candidate)
+        self._building = asyncio.Lock()
+        self._program: Any = None
+
+    async def run(self, example: Example, sample: int) -> Episode:
+        async with self._building:
+            if self._program is None:
+                given = self.context.allowlist.load(self.spec.scoring.program or "")
+                self._program = await in_thread(partial(instance_of, given, "named_predictors"))
+        return await super().run(example, sample)
+
+    def dspy_lms(self) -> list[Any]:
+        return lms_among([*super().dspy_lms(), *dspy_bridge.models_of(self._program)])
+
+    async def evaluate(self, example: Example, invocation: Invocation) -> object:
         evaluate = partial(
             dspy_bridge.evaluate,
-            metric=allowlist.load(scoring.name),
-            given=allowlist.load(scoring.program),
-            settings=allowlist.attachment(DSPY_SETTINGS),
+            program=self._program,
+            metric=self.context.allowlist.load(self.spec.scoring.name),
+            context=self.dspy_context(invocation),
             candidate=self.context.as_given(self.candidate),
             row=self.row_as_given(example),
             traced=is_traced(example),
         )
-        return await self.call(evaluate, printed)
+        options = self.spec.evaluating
+        return await call_as_set(options, evaluate, invocation.deadline, invocation.printed)

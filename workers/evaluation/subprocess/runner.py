@@ -8,8 +8,7 @@ import pickle
 import signal
 import subprocess
 import sys
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from tempfile import TemporaryFile
@@ -18,13 +17,17 @@ from typing import IO, Any
 import cloudpickle
 
 from evofleet.infra.embedded.executables import python_module
+from evofleet.pipelines.config.spec import Evaluating
 from evofleet.pipelines.errors import NoScore
 from evofleet.pipelines.scoring.objectives import Unusable
 from evofleet.pipelines.text import clip
 from evofleet.workers.evaluation.subprocess import limits_main
+from evofleet.workers.user_code.call import call_user
+from evofleet.workers.user_code.deadline import Deadline
 from evofleet.workers.user_code.stdout_capture import CapturedOutput
 
 _MAX_OUTPUT = 16 * 2**20  # bytes
+_LONGEST_ALARM = 10**8  # seconds; macOS takes no more
 _FIRST_POLL, _SLOWEST_POLL = 0.005, 0.05
 
 
@@ -35,9 +38,10 @@ class SubprocessRunner:
     Its methods raise `Unusable` if the process fails, and `NoScore` if it asks for that.
     """
 
-    seconds: float
+    deadline: Deadline
     memory_mb: int | None
     printed: CapturedOutput
+    environment: Mapping[str, str] | None = None  # None is the worker's
 
     async def call(self, function: Callable[[], object]) -> object:
         """Call a function in a new Python process, and return its result as JSON values."""
@@ -67,7 +71,10 @@ class SubprocessRunner:
 
         Files stand in for pipes, which a process that it leaves behind could hold open.
         """
-        limits = (str(math.ceil(self.seconds) + 1), str((self.memory_mb or 0) << 20))
+        limits = (
+            str(min(math.ceil(self.deadline.longest) + 1, _LONGEST_ALARM)),
+            str((self.memory_mb or 0) << 20),
+        )
         with TemporaryFile() as stdin, TemporaryFile() as stdout, TemporaryFile() as stderr:
             stdin.write(given)
             stdin.seek(0)
@@ -76,10 +83,12 @@ class SubprocessRunner:
                 stdin=stdin,
                 stdout=stdout,
                 stderr=stderr,
+                env=self.environment,
                 start_new_session=True,
             )
             try:
-                await self._wait(process, stdout, stderr)
+                async with self.deadline.enforced():
+                    await self._wait(process, stdout, stderr)
             finally:
                 # With the group already gone, macOS says that we lack permission.
                 with suppress(ProcessLookupError, PermissionError):
@@ -89,11 +98,9 @@ class SubprocessRunner:
             return self._answer(process.returncode, _text(stdout), errors)
 
     async def _wait(self, process: "subprocess.Popen[bytes]", *files: IO[bytes]) -> None:
-        """Wait for the process to end, unless it runs too long or prints too much."""
-        deadline, pause = time.monotonic() + self.seconds, _FIRST_POLL
+        """Wait for the process to end, unless it prints too much."""
+        pause = _FIRST_POLL
         while process.poll() is None:
-            if time.monotonic() > deadline:
-                raise Unusable(f"it did not return within metric_timeout ({self.seconds:g} s)")
             if any(os.fstat(file.fileno()).st_size > _MAX_OUTPUT for file in files):
                 raise Unusable(f"it printed more than {_MAX_OUTPUT >> 20} MB")
             await asyncio.sleep(pause := min(1.3 * pause, _SLOWEST_POLL))
@@ -115,6 +122,15 @@ class SubprocessRunner:
                 self.printed.add(before)
                 return answer
         raise Unusable(f"its output must end in a line of JSON, and not {clip(last, 200)!r}")
+
+
+async def call_as_set(
+    options: Evaluating, function: Callable[[], object], deadline: Deadline, printed: CapturedOutput
+) -> object:
+    """Call an evaluator or a tool in a thread or, if the run isolates them, in a subprocess."""
+    if options.isolate:
+        return await SubprocessRunner(deadline, options.memory_mb, printed).call(function)
+    return await call_user(function, seconds=deadline, printed=printed)
 
 
 def _text(file: IO[bytes]) -> str:

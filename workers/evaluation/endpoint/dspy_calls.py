@@ -1,0 +1,42 @@
+"""The calls of DSPy's own models. Each is metered here, and then sent by the user's `dspy.LM`."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from aiohttp import web
+
+from evofleet.infra.models.options import with_reply_limit
+from evofleet.workers.evaluation.metering import MeteredEpisode
+from evofleet.workers.user_code import dspy_models
+
+_NO_PRICE = (
+    "The DSPy model {} has no known price, so max_cost does not count its calls. Give task_price."
+)
+_UNMETERED = (
+    "The DSPy model {} is called past the cache, the rate limits and max_cost. evofleet meters a "
+    "dspy.LM with a built-in engine that was given to dspy.configure or to set_lm."
+)
+
+
+async def answer(episode: MeteredEpisode, lms: Sequence[Any], body: dict[str, Any]) -> web.Response:
+    """Send the request that `dspy_metering` passes on for the `lms[body["lm"]]`."""
+    lease, native, lm = episode.context.lease, body["request"], lms[body["lm"]]
+    assert lease.spec.dspy_model
+    messages, params = dspy_models.mirror_of(native)
+    model = lease.spec.dspy_model.model_copy(update={"name": lm.model, "params": params})
+    route = dspy_models.route_of(lm)
+    request = replace(episode.request(model, messages), native=json.dumps(native))
+    if request.capped and (model.price or route.listed_price()):
+        request = replace(request, model=with_reply_limit(model, "task"))
+    elif request.capped:
+        await lease.warn(f"price of {lm.model}", _NO_PRICE.format(lm.model))
+        request = replace(request, capped=False, series="")
+    reply = await episode.send(request, route)
+    return web.Response(text=reply.native, content_type="application/json")
+
+
+async def warn_of_unmetered(episode: MeteredEpisode, body: dict[str, Any]) -> web.Response:
+    await episode.context.lease.warn(f"DSPy's {body['model']}", _UNMETERED.format(body["model"]))
+    return web.json_response({})

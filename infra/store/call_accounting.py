@@ -66,9 +66,14 @@ class Meter:
 
     async def reserve(self, call: Call) -> Reply | None:
         """Return the cached reply, or else None once the call may be sent."""
+        # An agent waits for each turn, so a turn saves a round trip: the store says if it is cached.
+        may_be_cached = bool(call.cache_key) and (
+            call.kind != "turn" or bool(self._by_lane.of(call))
+        )
         while True:
-            if call.cache_key and (cached := await self._run.cached(call.cache_key)):
+            if may_be_cached and (cached := await self._run.cached(call.cache_key)):
                 return cached
+            may_be_cached = bool(call.cache_key)
             match await self._await_slot(call):
                 case "granted":
                     return None

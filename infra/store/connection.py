@@ -155,6 +155,8 @@ class Store:
                 await asyncio.sleep(0.5)
 
     async def _send(self, commands: list[Command]) -> Any:
+        if len(commands) == 1:  # a pipeline would take longer than the command
+            return [await self.redis.execute_command(*commands[0])]
         return await self.together(
             lambda queue: [queue.execute_command(*each) for each in commands], raises=False
         )

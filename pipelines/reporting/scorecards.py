@@ -33,7 +33,7 @@ def prompt_of(state: RunState, candidate: CandidateState, test: Sequence[str] = 
     if state.lifecycle.takes_temperature is False:
         content = content.with_temperature(None)
     slot, means = state.spec.input_slot, objectives(candidate)
-    is_prompt = state.spec.prompted_model is not None
+    is_prompt = not state.spec.scoring.is_evaluator
     usage = means if is_prompt or state.spec.has_episodes else {}  # or they are the user's own
     return Prompt(
         id=candidate.id,

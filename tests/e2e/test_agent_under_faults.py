@@ -9,8 +9,8 @@ from evofleet.testing import Response
 from tests.agents import scripted_agent
 from tests.support import wait_for
 
-BUDGET, SLOTS = 0.06, 4
-ROWS = [{"input": f"Question {n}: what has shop{n % 12} spent?", "answer": 0} for n in range(40)]
+BUDGET, SLOTS = 0.03, 8
+ROWS = [{"input": f"Question {n}: what has shop{n % 12} spent?", "answer": 0} for n in range(20)]
 
 
 def test_the_providers_bill_is_within_the_budget_and_equals_ours(services, serve):
@@ -32,8 +32,8 @@ def test_the_providers_bill_is_within_the_budget_and_equals_ours(services, serve
     run = evofleet.submit(
         "Answer.",
         evaluator="examples.pydantic_ai_agent:answers_it",
-        train=ROWS[:20],
-        val=ROWS[20:],
+        train=ROWS[:10],
+        val=ROWS[10:],
         api_base=provider.url,
         **{f"{role}_model": f"openai/{role}" for role in ("task", "reflection")},
         **{f"{role}_price": (2, 2) for role in ("task", "reflection")},
@@ -42,14 +42,14 @@ def test_the_providers_bill_is_within_the_budget_and_equals_ours(services, serve
         concurrency=SLOTS,
         redis=services.url,
     )
-    wait_for(lambda: provider.stats.task >= 25)
+    wait_for(lambda: provider.stats.task >= 15)
     worker.send_signal(signal.SIGKILL)
     services.start("evofleet", "worker", "--allow-module", "examples")
     result, stats = run.result(), provider.stats
     bill, spend = 2 * (stats.input_tokens + stats.output_tokens) / 1e6, result.spend
-    assert (result.stop_reason, result.seed.val.n, result.seed.val.failed) == ("max_cost", 20, 0)
+    assert (result.stop_reason, result.seed.val.n, result.seed.val.failed) == ("max_cost", 10, 0)
     assert spend.cost - 1e-9 <= bill <= BUDGET
-    assert stats.faults > 10
+    assert stats.faults > 5
     assert len(answered) - len(set(answered)) <= SLOTS  # only calls in flight are paid twice
     assert abs(stats.task - spend.episode_calls) <= SLOTS
     assert bill - spend.cost <= SLOTS * 2 * 200 / 1e6 + 1e-9

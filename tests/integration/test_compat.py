@@ -193,7 +193,7 @@ def test_every_argument_of_the_originals_is_known():
         getattr(oa, name)(**dict.fromkeys(signature(getattr(their_oa, name)).parameters))
     unset = dict.fromkeys(signature(theirs.optimize).parameters)
     with pytest.raises(evofleet.BadInput, match=r"^candidate_selection_strategy: .* honours only"):
-        gepa.optimize(**unset)
+        gepa.optimize(**unset | {"use_merge": False})
     usual = {name: each.default for name, each in signature(dspy.GEPA).parameters.items()}
     assert GEPA(**usual | {"auto": "heavy", "reflection_lm": "m"}).result is None
 

@@ -1,5 +1,6 @@
 """The checks that only a worker can make, since it has the keys and the prices."""
 
+import re
 from functools import partial
 
 from evofleet.infra.event_loop import in_thread
@@ -14,6 +15,8 @@ from evofleet.workers.context import TaskContext
 from evofleet.workers.evaluation.subprocess.jinja_renderer import request_of
 
 _TRIAL = "This is a test of the connection. Reply with OK."
+# A function that looks for something in its request may still answer a real one.
+_FOUND_NOTHING = re.compile(r"(IndexError|StopIteration|'NoneType' object)[^\n]*\Z")
 
 
 async def preflight(context: TaskContext, needed: Role) -> None:
@@ -58,7 +61,8 @@ async def _try(context: TaskContext, model: Model) -> None:
     try:
         await context.ask("trial", once, _TRIAL)
     except CallFailed as failure:
-        raise BadInput(f"a first, short call of a model failed: {failure}") from failure
+        if not _FOUND_NOTHING.search(str(failure)):
+            raise BadInput(f"a first, short call of a model failed: {failure}") from failure
     except OverBudget as refusal:
         await context.report_over_budget(refusal)
 

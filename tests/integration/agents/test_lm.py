@@ -7,7 +7,7 @@ from itertools import count
 import pytest
 
 import evofleet
-from evofleet.testing import Response
+from evofleet.testing import SEED_PROMPT, Response
 from tests.integration.agents import code
 from tests.support import API_KEY, ONCE, recording
 
@@ -30,6 +30,7 @@ def scored(run, provider, evaluator, rows, **options):
 def test_every_call_is_counted_and_traced_and_an_episode_is_one_evaluation(run, serve, concurrency):
     sent = recording(provider := serve())
     options = {"concurrency": concurrency, "max_evals": 60, "task_params": {"top_p": 0.9}}
+    options["prompt"] = f"{SEED_PROMPT} It is long enough not to be repeated in a trace."
     result = agent(run, provider, code.asks_twice, **options, **PRICES)
     spend, stats = result.spend, provider.stats
     assert spend.evals <= 60 < spend.episode_calls == stats.task

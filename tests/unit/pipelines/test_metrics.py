@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evofleet.pipelines.scoring.metric_selection import pick_metric
+from evofleet.pipelines.scoring.metric_selection import flaw_of, pick_metric
 from evofleet.pipelines.scoring.metrics import (
     METRICS,
     expected_label,
@@ -86,7 +86,8 @@ def test_the_default_metric_suits_the_answers(answers, metric):
 
 @given(st.text(), st.text().filter(str.strip), st.sampled_from(sorted(METRICS)))
 def test_any_reply_can_be_graded(reply, answer, metric):
-    assert grade(metric, reply, answer, labels_of([answer]))[0] in (0, 1)
+    answer = "{}" if metric == "schema" or flaw_of(metric, answer) else answer  # as a run checks
+    assert 0 <= grade(metric, reply, answer, labels_of([answer]))[0] <= 1
 
 
 @given(st.integers(-(10**15), 10**15), st.sampled_from(["{}", "### {:,}", "\\boxed{{{}}}", "{}.0"]))

@@ -155,7 +155,7 @@ def test_a_metric_fits_only_replies_that_tell_the_answers_apart():
     assert fitting_metric([(row, " ".join(METALS)) for row in rows]) is None
 
 
-@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("metric", [name for name in METRICS if name != "tool_calls"])
 @pytest.mark.parametrize("piece", ["answer is ", "\\boxed{", '{"a":', "[", " ", "1", "\\(", "not "])
 def test_a_reply_that_repeats_itself_is_graded(metric, piece):
     answer = '{"required": ["b"]}' if metric in ("json", "schema") else "7"

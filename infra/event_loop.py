@@ -7,10 +7,11 @@ import os
 import sys
 import threading
 from collections.abc import Awaitable, Callable, Coroutine, Iterable
-from concurrent.futures import Future, wait
+from concurrent.futures import CancelledError, Future, wait
 from typing import Any, TypeVar, cast
 
 T = TypeVar("T")
+_ENDINGS = (StopIteration, CancelledError)  # which a future takes for its own end
 
 
 def start_thread(target: Callable[[], object]) -> int:
@@ -27,7 +28,7 @@ def start_thread(target: Callable[[], object]) -> int:
 
 
 def as_error(stop: BaseException) -> RuntimeError:
-    """Wrap a SystemExit or StopIteration, which may not pass through an event loop."""
+    """Wrap what may not pass through an event loop, such as SystemExit or StopIteration."""
     return RuntimeError(f"it raised {stop!r}").with_traceback(stop.__traceback__)
 
 
@@ -42,19 +43,21 @@ async def in_thread(call: Callable[[], T]) -> T:
     def run() -> None:
         try:
             future.set_result(call())
-        except (SystemExit, StopIteration) as error:
-            future.set_exception(as_error(error))
-        except Exception as error:  # noqa: BLE001  (handed to the caller)
-            future.set_exception(error)
+        except BaseException as error:  # noqa: BLE001  (handed to the caller)
+            passes = isinstance(error, Exception) and not isinstance(error, _ENDINGS)
+            future.set_exception(error if passes else as_error(error))
 
     thread = start_thread(run)
     try:
         return await asyncio.wrap_future(future)
     finally:
         if not future.done():
-            # An endless loop would otherwise keep the interpreter from the calls that follow.
-            ident = ctypes.c_ulong(thread)
-            ctypes.pythonapi.PyThreadState_SetAsyncExc(ident, ctypes.py_object(SystemExit))
+            interrupt(thread)
+
+
+def interrupt(thread: int) -> None:
+    """Raise SystemExit in a thread, whose endless loop would keep the interpreter from others."""
+    ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread), ctypes.py_object(SystemExit))
 
 
 async def all_settled(work: Iterable[Awaitable[T]]) -> list[T]:

@@ -14,7 +14,12 @@ _is_secret = cache(_SECRET_NAME.search)
 
 def redact(text: str) -> str:
     """Mask the values of secret environment variables, and the credentials in URLs."""
+    return _URL_QUERY.sub(r"\1[secret]", _URL_LOGIN.sub(r"\1[password]", without_keys(text)))
+
+
+def without_keys(text: str) -> str:
+    """Mask only the values of secret environment variables, in a text that is still to be used."""
     for name in filter(_is_secret, os.environ):
         if len(value := os.environ[name].strip()) >= _SHORTEST:
             text = text.replace(value, f"[{name}]")
-    return _URL_QUERY.sub(r"\1[secret]", _URL_LOGIN.sub(r"\1[password]", text))
+    return text

@@ -66,7 +66,7 @@ class Meter:
 
     async def reserve(self, call: Call) -> Reply | None:
         """Return the cached reply, or else None once the call may be sent."""
-        # An agent waits for each turn, so a turn saves a round trip: the store says if it is cached.
+        # An agent waits for each turn, so it saves a round trip: the store says if it is cached.
         may_be_cached = bool(call.cache_key) and (
             call.kind != "turn" or bool(self._by_lane.of(call))
         )

@@ -28,7 +28,8 @@ class Identity(Record):
         `ids` are those of the seeds as text, which do not depend on how a release reads them.
         """
         model, search, scoring = spec.task_model, spec.search, spec.scoring
-        judge = spec.judge_model if scoring.traits.uses_judge else None
+        has_lm = scoring.is_evaluator and model is not None
+        judge = spec.judge_model if scoring.traits.uses_judge or has_lm else None
         kind = scoring.kind + scoring.rollout  # joined, so that stored hashes still match
         parts: dict[str, object] = {
             "the prompt": [*ids] or [seed.id for seed in seeds],
@@ -49,7 +50,7 @@ class Identity(Record):
             parts["the gate"] = spec.ladder.gate
         if spec.agent.optimize_tools:
             parts["the prompt"] = parts["the prompt"], "with descriptions"
-        if spec.agent.tool_functions:
+        if spec.agent.tool_functions or has_lm:
             parts["max_turns"] = spec.agent.max_turns
         for split in get_args(Split):
             # Sorted, so that another random seed is not also reported as other data.

@@ -94,5 +94,8 @@ class Budget:
         """
         usage = self.usage
         reply_cost = usage.eval_cost / max(1, usage.evals - usage.open_evals)
+        if self.state.spec.has_episodes:  # one that the cache served counts, and costs nothing
+            scored = self.state.evaluations.usage
+            reply_cost = max(reply_cost, scored.cost / max(1, scored.calls))
         mark_cost = self._rubric_cost / max(1, usage.judgements - usage.open_judgements)
         return TUNING.cost_margin * evals * (reply_cost + mark_cost)

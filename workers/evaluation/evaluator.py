@@ -10,6 +10,8 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
+from evofleet.infra.event_loop import in_thread
+from evofleet.infra.models.route import Route
 from evofleet.infra.store import reads
 from evofleet.pipelines.data.candidates import Candidate
 from evofleet.pipelines.data.examples import OBJECT, VALUE, Example, split_of
@@ -20,7 +22,7 @@ from evofleet.workers.evaluation.endpoint.server import Handler, serving
 from evofleet.workers.evaluation.metering import MeteredEpisode, metered
 from evofleet.workers.evaluation.rollout import Episode, Rollout, grade_of
 from evofleet.workers.evaluation.subprocess.runner import call_as_set
-from evofleet.workers.user_code import dspy_metering
+from evofleet.workers.user_code import dspy_metering, dspy_models
 from evofleet.workers.user_code.attachments import DSPY_SETTINGS, OBJECTS
 from evofleet.workers.user_code.deadline import Deadline
 from evofleet.workers.user_code.dspy_metering import DspyContext
@@ -48,6 +50,8 @@ class EvaluatorRollout(Rollout):
         self.context, self.spec, self.candidate = context, context.lease.spec, candidate
         self.serial_lock = asyncio.Lock() if self.spec.evaluating.serial else nullcontext()
         self.dspy_settings = context.allowlist.attachment(DSPY_SETTINGS)
+        self.dspy_lms = dspy_metering.lms_among([self.dspy_settings.get("lm")])
+        self._routes: list[Route] | None = None
 
     @abstractmethod
     async def evaluate(self, example: Example, invocation: Invocation) -> object:
@@ -73,19 +77,23 @@ class EvaluatorRollout(Rollout):
             models = list(filter(None, (spec.task_model, spec.judge_model)))
             handlers["chat/completions"] = partial(chat.complete, episode, models)
         if spec.dspy_model:
-            handlers[dspy_metering.CALL] = partial(dspy_calls.answer, episode, self.dspy_lms())
+            handlers[dspy_metering.CALL] = partial(
+                dspy_calls.answer, episode, *await self._dspy_routes()
+            )
             handlers[dspy_metering.UNMETERED] = partial(dspy_calls.warn_of_unmetered, episode)
         name = chat.short_name(spec.task_model) if spec.task_model else ""
         async with serving(handlers, name) if handlers else nullcontext() as lm:
             yield lm
 
-    def dspy_lms(self) -> list[Any]:
-        """Return the models of DSPy's that this evaluator is known to call."""
-        return dspy_metering.lms_among([self.dspy_settings.get("lm")])
+    async def _dspy_routes(self) -> tuple[list[Any], list[Route]]:
+        """Return `dspy_lms`, and the route of each. The first call reads the price list."""
+        if self._routes is None:
+            self._routes = await in_thread(lambda: list(map(dspy_models.route_of, self.dspy_lms)))
+        return self.dspy_lms, self._routes
 
     def dspy_context(self, invocation: Invocation) -> DspyContext:
         endpoint = invocation.lm if self.spec.dspy_model else None
-        return DspyContext(self.dspy_settings, self.dspy_lms(), endpoint)
+        return DspyContext(self.dspy_settings, self.dspy_lms, endpoint)
 
     async def call(self, function: Callable[[], object], invocation: Invocation) -> object:
         """Call the user's code with any settings of DSPy's, in a subprocess if it is isolated."""

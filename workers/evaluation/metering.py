@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import replace
+from itertools import count
 from typing import Any
 
 from evofleet.infra.models.failures import CallFailed
@@ -25,6 +26,8 @@ from evofleet.workers.user_code.deadline import Deadline
 from evofleet.workers.user_code.lm import CallRefused
 
 TOO_LONG, CUT_SHORT, OUT_OF_TURNS = "context_length_exceeded", "episode_ended", "max_turns"
+_NO_SCORE = "This evaluation was cut short, and gets no score."
+_GAVE_UP = "the agent stopped waiting for a reply. If its client has a timeout, raise that"
 
 
 class MeteredEpisode:
@@ -36,36 +39,56 @@ class MeteredEpisode:
     def __init__(self, context: TaskContext, sample: str, texts: Mapping[str, str]) -> None:
         spec = context.lease.spec
         self.context, self._sample, self._max_turns = context, sample, spec.agent.max_turns or 0
-        model = spec.task_model or spec.dspy_model
-        self.deadline = Deadline(
-            spec.scoring.timeout, self._max_turns * model.timeout if model else 0
-        )
+        self.deadline = Deadline(spec.scoring.timeout, pauses=spec.has_episodes)
         self._began, self._transcript = time.monotonic(), Transcript(texts)
         self._answers: list[Answer] = []
         self._sent = Counter[str]()  # by request
+        self._numbers, self._is_out_of_turns = count(), False
         self._open: set[asyncio.Task[Reply]] = set()
         self._failure: Exception | None = None  # after which no call is sent
-        self._refusal: CallFailed | None = None  # of a request that no later one has replaced
+        # By model: a request that brought no reply, unless a later one has, with its number.
+        self._unanswered: dict[str, tuple[int, CallFailed]] = {}
+        self._abandoned: dict[str, asyncio.Task[Reply]] = {}  # by request; a retry joins the call
 
     def request(self, model: Model, messages: list[Message]) -> Request:
         return self.context.request("turn", model, messages, self._sample)
 
     async def send(self, request: Request, route: Route | None = None) -> Reply:
         """Return the reply to one of the episode's requests, or raise `CallRefused`."""
+        key, model = request.cache_key(""), request.model.name
+        call = self._abandoned.pop(key, None) or await self._start(key, request, route)
+        number = next(self._numbers)
+        try:
+            reply = await asyncio.shield(call)  # it is paid for, whether or not the agent waits
+        except asyncio.CancelledError:
+            self._abandoned[key] = call
+            self._unanswered[model] = number, CallFailed("transient", _GAVE_UP)
+            raise
+        except CallRefused as refusal:
+            if isinstance(cause := refusal.__cause__, CallFailed) and refusal.code != TOO_LONG:
+                self._unanswered[model] = number, cause
+            raise
+        if model in self._unanswered and self._unanswered[model][0] < number:
+            del self._unanswered[model]
+        return reply
+
+    async def _start(self, key: str, request: Request, route: Route | None) -> asyncio.Task[Reply]:
         if self._failure:
-            raise CallRefused("This evaluation was cut short, and gets no score.", CUT_SHORT)
-        if self._sent.total() >= self._max_turns:
-            problem = f"The episode has made {self._max_turns:,} model calls, which is max_turns."
+            raise CallRefused(_NO_SCORE, CUT_SHORT)
+        if (made := self._sent.total()) >= self._max_turns:
+            problem = f"An episode has made {made:,} model calls, which is max_turns."
+            if not self._is_out_of_turns:
+                self._is_out_of_turns = True
+                await self.context.lease.warn("max_turns", f"{problem} It got no more.")
             raise CallRefused(problem, OUT_OF_TURNS)
         # A request that is made again wants another reply. A repeated episode finds both cached.
-        self._sent[key := request.cache_key("")] += 1
+        self._sent[key] += 1
         if self._sent[key] > 1:
             request = replace(request, sample=f"{request.sample}/{self._sent[key]}")
-        self._refusal = None
         call = asyncio.create_task(self._send(request, route))
         self._open.add(call)
         call.add_done_callback(self._open.discard)
-        return await asyncio.shield(call)  # it is paid for, whether or not the agent waits
+        return call
 
     async def _send(self, request: Request, route: Route | None) -> Reply:
         try:
@@ -76,7 +99,6 @@ class MeteredEpisode:
             if failure.kind == "too_long":  # the agent's own doing, and it may shorten the request
                 raise CallRefused(str(failure), TOO_LONG) from failure
             if failure.kind in ("rejected", "filtered"):
-                self._refusal = failure
                 raise CallRefused(str(failure), failure.kind) from failure
             self._failure = self._failure or failure
         except Exception as failure:  # noqa: BLE001  (raised again when the episode ends)
@@ -85,7 +107,7 @@ class MeteredEpisode:
             self._answers.append(answer)
             self._transcript.add(request.messages, answer.reply.message)
             return answer.reply
-        raise CallRefused("This evaluation was cut short, and gets no score.", CUT_SHORT)
+        raise CallRefused(_NO_SCORE, CUT_SHORT)
 
     def result(self, **fields: Any) -> Episode:
         """Return the episode, with these of its fields."""
@@ -95,7 +117,8 @@ class MeteredEpisode:
     async def settle(self, evaluation: Call) -> None:
         """Wait for its open calls, and count it. Raise what cut it short, if anything did."""
         await asyncio.gather(*self._open, return_exceptions=True)
-        meter, failure = self.context.meter, self._failure or self._refusal
+        unanswered = (cause for _, cause in self._unanswered.values())
+        meter, failure = self.context.meter, self._failure or next(unanswered, None)
         if failure and not self._answers:
             await meter.failed(evaluation, maybe_billed=False)
         else:

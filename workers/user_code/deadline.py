@@ -15,11 +15,11 @@ class Deadline:
     """A limit on the seconds that the user's code takes. None is no limit.
 
     A slow provider or a rate limit is not the candidate's fault, so the time of metered calls is
-    not counted. `waiting` is how long those may take in all, for a limit that cannot be paused.
+    not counted. `pauses` says whether there can be any.
     """
 
-    def __init__(self, seconds: float | None, waiting: float = 0) -> None:
-        self.seconds, self.longest = seconds, (seconds or 0) + waiting
+    def __init__(self, seconds: float | None, *, pauses: bool = False) -> None:
+        self.seconds, self.pauses = seconds, pauses
         self._left, self._pauses = seconds, 0
         self._timeout: asyncio.Timeout | None = None
 
@@ -27,7 +27,8 @@ class Deadline:
     async def enforced(self) -> AsyncIterator[None]:
         """Cancel the block when the time is up, and raise `TimedOut`."""
         try:
-            async with asyncio.timeout(self._left) as self._timeout:
+            self._left = self.seconds
+            async with asyncio.timeout(None if self._pauses else self._left) as self._timeout:
                 yield
         except TimeoutError:
             if not (self._timeout and self._timeout.expired()):

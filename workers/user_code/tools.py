@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from functools import lru_cache
 from typing import Any
 
-from pydantic import ConfigDict, validate_call
+from pydantic import ConfigDict, PydanticUserError, validate_call
 from pydantic_core import to_json
 
 from evofleet.pipelines.errors import NoScore
@@ -25,7 +25,10 @@ def run_tool(function: Callable[..., Any], arguments: Mapping[str, Any]) -> str 
 @lru_cache(maxsize=256)
 def _checking(function: Callable[..., Any]) -> Callable[..., Any]:
     """Return the function with its arguments converted to the types that it annotates."""
-    return validate_call(config=ConfigDict(arbitrary_types_allowed=True))(function)
+    try:
+        return validate_call(config=ConfigDict(arbitrary_types_allowed=True))(function)
+    except (NameError, PydanticUserError):  # such as annotations for a type checker alone
+        return function
 
 
 async def _awaited(value: Awaitable[object]) -> str:

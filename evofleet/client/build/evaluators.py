@@ -80,9 +80,9 @@ def dspy_model(settings: Settings, code: Code) -> tuple[Model | None, list[str]]
     if settings.program is not None or is_configured:
         code.attach(DSPY_SETTINGS, settings.evaluators[0], {} if code.on_fleet else configured)
     if settings.program is None and not (is_configured and settings.evaluator):
-        if is_configured:
+        if is_configured or (dspy and in_python and settings.max_cost):
             warnings.append(
-                f"The DSPy calls of {settings.evaluators[0]} bypass the cache and max_cost."
+                f"Any DSPy calls of {settings.evaluators[0]} bypass the cache and max_cost."
             )
         return None, warnings
     price = None if settings.task_model else settings.task_price

@@ -44,6 +44,22 @@ def chat_of(value: list[Any], folder: Path) -> list[Message]:
     return chat
 
 
+def untagged(turn: Any) -> object:
+    """Return a turn in OpenAI's form, if its text has calls or results in Hermes's tags."""
+    for speaker, said in TURNS:
+        if isinstance(turn, dict) and isinstance(text := turn.get(said), str):
+            role = ROLES.get(str(turn.get(speaker)))
+            if role == "user" and _TAGGED_RESULT.match(text.lstrip()):  # as Qwen has it
+                return message("tool", text)
+            if role == "assistant" and (
+                calls := calls_from(f"[{','.join(_TAGGED_CALL.findall(text))}]")
+            ):
+                return message(role, _TAGGED_CALL.sub("", text).strip()) | {
+                    "tool_calls": as_sent(calls)
+                }
+    return turn
+
+
 def _results(turn: Message, unanswered: list[str]) -> list[Message]:
     """Return a tool's turn with the id of its call, and take that off `unanswered`.
 
@@ -68,10 +84,6 @@ def _calls(turn: dict[str, Any], speaker: str, content: object) -> tuple[list[To
     given = turn.get("tool_calls") or turn.get("function_call")
     if speaker == "function_call":
         given, content = content, None
-    elif not given and isinstance(content, str) and "</tool_call>" in content:
-        tagged = f"[{','.join(_TAGGED_CALL.findall(content))}]"
-        if calls := calls_from(tagged):  # as Hermes and Qwen write them
-            return calls, _TAGGED_CALL.sub("", content).strip()
     if (calls := calls_from(given or [])) is None:
         raise BadInput(
             f"a tool call needs a name and arguments, and not {clip(as_text(given), 120)}"

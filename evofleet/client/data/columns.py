@@ -20,6 +20,7 @@ class Columns:
     image: str | None = None
     encoding: str | None = None
     sheet: str | None = None
+    reads_tagged_calls: bool = False  # whether <tool_call> is a call, in a row that has tools
     own_sheet: str | None = None  # the name of the set, where its workbook holds another set too
 
     def wanted(self, role: str) -> tuple[tuple[str, ...], ...]:

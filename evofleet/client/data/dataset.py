@@ -73,6 +73,8 @@ class Dataset:
             "test": settings.test,
         }
         columns = replace(columns, encoding=settings.encoding, sheet=settings.sheet)
+        scores_calls = str(settings.metric or TOOL_CALLS).lower() == TOOL_CALLS
+        columns = replace(columns, reads_tagged_calls=scores_calls and not _places_tools(settings))
         check_applies(sources.values(), columns)
         findings = Findings()
         given = {

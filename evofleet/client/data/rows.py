@@ -14,7 +14,14 @@ from evofleet.client.data import chats, logs
 from evofleet.client.data.answers import is_unanswerable
 from evofleet.client.data.columns import Columns, key, named
 from evofleet.client.data.files import LARGEST_FILE, LONGEST_ROW, MOST_ROWS
-from evofleet.client.data.layouts import GENERAL, HARD, INSTEAD_OF_INPUT, MUST_PASS, TOTALS
+from evofleet.client.data.layouts import (
+    GENERAL,
+    HARD,
+    INSTEAD_OF_INPUT,
+    MUST_PASS,
+    TOOL_COLUMNS,
+    TOTALS,
+)
 from evofleet.client.data.nesting import unnested
 from evofleet.client.data.row import Findings, Row
 from evofleet.client.data.sources import TOO_MUCH, values_in
@@ -135,7 +142,8 @@ def _for_a_model(where: str, value: Any, columns: Columns, folder: Path) -> Row:
     input_column = None if is_image_alone else _column(cells, "input", columns, needed=not images)
     given, reply, calls_tools = cells[input_column] if input_column else None, None, False
     if isinstance(given, list) and given:
-        chat = chats.chat_of(given, folder)
+        is_tagged = columns.reads_tagged_calls and named(TOOL_COLUMNS, cells)
+        chat = chats.chat_of(list(map(chats.untagged, given)) if is_tagged else given, folder)
         calls_tools = any(map(calls_in, chat))
         reply = _last_reply(cells, chat, columns)
     elif images:

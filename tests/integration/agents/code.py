@@ -67,6 +67,25 @@ def never_stops(candidate, row, lm):
     return 1
 
 
+async def blocks_on_it(candidate, row, lm):
+    return lm(row["input"]) == "Yes."
+
+
+def impatient(candidate, row, lm):
+    import openai
+
+    given = {"base_url": lm.base_url, "api_key": lm.api_key, "timeout": 0.3}
+    with (
+        openai.OpenAI(**given, max_retries=row["retries"]) as client,
+        contextlib.suppress(openai.APIError),
+    ):
+        client.chat.completions.create(
+            model=lm.model, messages=[{"role": "user", "content": str(row)}]
+        )
+        return 1
+    return 0
+
+
 def streams(candidate, row, lm):
     import openai
 

@@ -96,6 +96,23 @@ def test_an_agent_that_never_stops_costs_one_row_and_slow_replies_do_not_time_ou
     assert (result.seed.val.score, result.seed.val.failed, provider.stats.task) == (0.5, 1, 4)
 
 
+def test_a_blocking_call_in_a_coroutine_does_not_use_up_other_rows_time(run, serve):
+    provider = serve(script=lambda _: Response("Yes.", seconds=0.7))
+    rows = [{"input": name} for name in "abcde"]
+    result, _ = scored(run, provider, code.blocks_on_it, rows, metric_timeout=2)
+    assert result.seed.val.score == 1
+
+
+def test_a_client_that_times_out_pays_once_and_never_scores_its_impatience(run, serve):
+    provider = serve(script=lambda _: Response("Yes.", seconds=1))
+    options = {"task_model": "openai/task", "api_base": provider.url, "redis": run.url}
+    rows = [{"retries": 20}, {"retries": 0}]
+    score = evofleet.verify(
+        prompt="Go.", data=rows, evaluator=code.impatient, **options
+    ).candidate.score
+    assert (score.score, provider.stats.repeats) == (1, 0)
+
+
 def test_openais_client_can_stream_a_tool_call(run, serve):
     provider = serve(script=lambda _: Response("Wait.", tool_calls=[("find", {"a": 1})]))
     _, (trace,) = scored(run, provider, code.streams, [{"input": "Hi."}])

@@ -124,7 +124,7 @@ def test_results_and_errors_go_back_to_the_model_and_the_metric_sees_it_all(run,
         "Thursday",
         "Error: ZeroDivisionError: float division by zero",
         "Error: there is no tool nothing. The tools are: weekday, halve.",
-        "Error: the arguments must be a JSON object.",
+        "Error: the arguments must be a JSON object, not {",
         '{"half":1.5}',
     ]
     text, calls, roles = json.loads(trace.feedback)

@@ -61,7 +61,7 @@ LAYOUTS = {
         "conversations": turns(
             ("human", "Both?"),
             ("gpt", tagged("tool_call", FIND, LOOKUP)),
-            ("tool", "<tool_response>1</tool_response><tool_response>2</tool_response>"),
+            ("human", "<tool_response>1</tool_response><tool_response>2</tool_response>"),
             ("gpt", tagged("tool_call", FIND)),
         ),
         "tools": json.dumps(TOOLS),
@@ -110,6 +110,13 @@ def test_a_column_of_tools_that_is_meant_as_text_stays_text(cell, options):
     made = plan([{"input": "Hi.", "answer": FIND, "tools": cell}], **options)
     assert (made.spec.task_model.params, made.rows[0].tools) == ({}, None)
     assert made.spec.scoring.name == "json"
+
+
+@pytest.mark.parametrize(("more", "options"), [({}, {}), ({"tools": TOOLS}, {"metric": "exact"})])
+def test_tags_stay_text_without_tools_or_under_a_metric_of_text(more, options):
+    said = tagged("tool_call", FIND)
+    made = plan([{"conversations": turns(("human", "Go."), ("gpt", said))} | more], **options)
+    assert made.rows[0].answer == said
 
 
 def test_rows_with_different_tools_keep_their_own_and_share_their_descriptions():

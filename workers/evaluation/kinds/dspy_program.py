@@ -29,10 +29,9 @@ class ProgramRollout(EvaluatorRollout):
             if self._program is None:
                 given = self.context.allowlist.load(self.spec.scoring.program or "")
                 self._program = await in_thread(partial(instance_of, given, "named_predictors"))
+                own = await in_thread(partial(dspy_bridge.models_of, self._program))
+                self.dspy_lms = lms_among([*self.dspy_lms, *own])
         return await super().run(example, sample)
-
-    def dspy_lms(self) -> list[Any]:
-        return lms_among([*super().dspy_lms(), *dspy_bridge.models_of(self._program)])
 
     async def evaluate(self, example: Example, invocation: Invocation) -> object:
         evaluate = partial(

@@ -2,12 +2,12 @@
 
 from functools import partial
 
-from evofleet.infra.redaction import redact
+from evofleet.infra.redaction import without_keys
 from evofleet.pipelines.config.spec import Model
 from evofleet.pipelines.data.descriptions import TOOLS, names_of
 from evofleet.pipelines.data.examples import Example
 from evofleet.pipelines.data.messages import Message, message
-from evofleet.pipelines.data.tool_calls import Output, ToolCall, calls_in
+from evofleet.pipelines.data.tool_calls import Output, ToolCall, as_sent, calls_in
 from evofleet.pipelines.errors import NoScore
 from evofleet.pipelines.scoring.objectives import Unusable
 from evofleet.pipelines.text import clip, well_formed
@@ -54,7 +54,7 @@ class ToolLoop(ModelRollout):
     ) -> str:
         """Return the model's final answer, and add each message on the way to `turns`."""
         while True:
-            reply = await episode.send(episode.request(model, [*opening, *turns]))
+            reply = await episode.send(episode.request(model, [*opening, *map(_valid, turns)]))
             turns.append(reply.message)
             if not reply.calling:
                 await self.warn_of_no_answer(model, reply)
@@ -71,14 +71,25 @@ class ToolLoop(ModelRollout):
         if call.name not in tools:
             return f"Error: there is no tool {call.name}. The tools are: {', '.join(tools)}."
         if not isinstance(call.arguments, dict):
-            return "Error: the arguments must be a JSON object."
+            return (
+                f"Error: the arguments must be a JSON object, not {clip(str(call.arguments), 500)}"
+            )
         function = self.context.allowlist.load(spec.agent.functions_by_tool[call.name])
         run, deadline = partial(run_tool, function, call.arguments), Deadline(spec.scoring.timeout)
         try:
-            return redact(str(await call_as_set(spec.evaluating, run, deadline, printed)))
+            return without_keys(str(await call_as_set(spec.evaluating, run, deadline, printed)))
         except TimedOut as failure:
             raise Unusable(f"the tool call {clip(str(call), 300)}: {failure}") from None
         except Unusable as failure:
             if isinstance(failure.__cause__, NoScore):
                 raise
-            return f"Error: {redact(str(failure))}"
+            return f"Error: {without_keys(str(failure))}"
+
+
+def _valid(turn: Message) -> Message:
+    """Return a turn without arguments that are no JSON, for which a server would reject it all."""
+    calls = calls_in(turn)
+    if all(isinstance(call.arguments, dict) for call in calls):
+        return turn
+    emptied = (c if isinstance(c.arguments, dict) else c._replace(arguments={}) for c in calls)
+    return turn | {"tool_calls": as_sent(emptied)}

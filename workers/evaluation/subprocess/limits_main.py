@@ -5,9 +5,24 @@ import resource
 import signal
 import sys
 
+
+def _end_with_the_worker(pipe: int) -> None:
+    """Leave a process that kills this group once the worker's end of the pipe has closed."""
+    if not os.fork():
+        if not os.fork():  # so that the command has no child that it did not start
+            os.read(pipe, 1)
+            os.killpg(0, signal.SIGKILL)
+        os._exit(0)
+    os.wait()
+
+
 if __name__ == "__main__":
-    seconds, size, *command = sys.argv[1:]
-    signal.alarm(int(seconds))
+    seconds, pipe, size, *command = sys.argv[1:]
+    if int(seconds):
+        signal.alarm(int(seconds))
+    else:  # its deadline can be paused, which only the worker knows of
+        _end_with_the_worker(int(pipe))
+    os.close(int(pipe))
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     if int(size):  # not the address space, of which Node and Java reserve far more than they use

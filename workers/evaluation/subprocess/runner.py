@@ -9,7 +9,7 @@ import signal
 import subprocess
 import sys
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from tempfile import TemporaryFile
 from typing import IO, Any
@@ -27,7 +27,6 @@ from evofleet.workers.user_code.deadline import Deadline
 from evofleet.workers.user_code.stdout_capture import CapturedOutput
 
 _MAX_OUTPUT = 16 * 2**20  # bytes
-_LONGEST_ALARM = 10**8  # seconds; macOS takes no more
 _FIRST_POLL, _SLOWEST_POLL = 0.005, 0.05
 
 
@@ -71,11 +70,12 @@ class SubprocessRunner:
 
         Files stand in for pipes, which a process that it leaves behind could hold open.
         """
-        limits = (
-            str(min(math.ceil(self.deadline.longest) + 1, _LONGEST_ALARM)),
-            str((self.memory_mb or 0) << 20),
-        )
-        with TemporaryFile() as stdin, TemporaryFile() as stdout, TemporaryFile() as stderr:
+        alarm = 0 if self.deadline.pauses else math.ceil(self.deadline.seconds or 0) + 1
+        with ExitStack() as files:
+            stdin, stdout, stderr = (files.enter_context(TemporaryFile()) for _ in range(3))
+            for end in (pipe := os.pipe()):
+                files.callback(os.close, end)
+            limits = map(str, (alarm, pipe[0], (self.memory_mb or 0) << 20))
             stdin.write(given)
             stdin.seek(0)
             process = subprocess.Popen(  # noqa: ASYNC220  (it only starts the process)
@@ -84,6 +84,7 @@ class SubprocessRunner:
                 stdout=stdout,
                 stderr=stderr,
                 env=self.environment,
+                pass_fds=pipe[:1],
                 start_new_session=True,
             )
             try:

@@ -1,0 +1,111 @@
+"""The event loop of the user's coroutines, which is replaced when one of them blocks it for good.
+
+They share one loop, since a client or a semaphore that they share belongs to one.
+"""
+
+import asyncio
+import threading
+import time
+import types
+from collections.abc import Awaitable, Generator
+from contextlib import nullcontext
+from contextvars import ContextVar
+from typing import Any
+
+from evofleet.infra.event_loop import BackgroundLoop, as_error, interrupt
+from evofleet.workers.user_code.deadline import Deadline
+from evofleet.workers.user_code.stdout_capture import CapturedOutput, capture
+
+_LOOK = 0.05  # seconds between looks at the loop, and those after which it counts as blocked
+
+
+class LoopLost(Exception):
+    """Another coroutine blocked the loop for good, so this one must be started again."""
+
+
+class _Loop:
+    """An event loop that knows which call's code it is running, and since when."""
+
+    def __init__(self) -> None:
+        self.background, self.is_lost, self.thread = BackgroundLoop(), False, 0
+        self._running: tuple[object, float] | None = None
+        self._owner: ContextVar[object] = ContextVar("owner")
+
+    @property
+    def blocker(self) -> object | None:
+        running = self._running
+        return running[0] if running and time.monotonic() - running[1] > _LOOK else None
+
+    async def run(self, call: Awaitable[object], printed: CapturedOutput | None) -> object:
+        self.thread = threading.get_ident()
+        asyncio.get_running_loop().set_task_factory(self._task)
+        self._owner.set(call)
+        if printed:
+            capture(printed)
+        try:
+            return await self._stepped(call, call)
+        except Exception:
+            raise
+        except BaseException as error:  # noqa: BLE001  (it would end the loop, or the worker's task)
+            raise as_error(error) from None
+
+    def _task(
+        self, loop: asyncio.AbstractEventLoop, work: Any, **options: Any
+    ) -> asyncio.Task[Any]:
+        """Make a task whose steps count as those of the call that started it."""
+        owner = self._owner.get(None)
+
+        async def stepped() -> object:
+            try:
+                return await self._stepped(work, owner)
+            except (SystemExit, KeyboardInterrupt) as error:
+                raise as_error(error) from None
+
+        return asyncio.Task(stepped() if owner else work, loop=loop, **options)
+
+    @types.coroutine
+    def _stepped(self, work: Awaitable[object], owner: object) -> Generator[Any, Any, object]:
+        """Await `work`, and note whose each of its steps is."""
+        steps = work if isinstance(work, Generator) else work.__await__()
+        step: Any = steps.send
+        given: object = None
+        while True:
+            if self.is_lost:
+                raise LoopLost
+            self._running = owner, time.monotonic()
+            try:
+                waited_for = step(given)
+            except StopIteration as end:
+                return end.value
+            finally:
+                self._running = None
+            try:
+                step, given = steps.send, (yield waited_for)
+            except BaseException as error:  # noqa: BLE001  (it is thrown into the work)
+                step, given = steps.throw, error
+
+
+_current = _Loop()
+
+
+async def on_user_loop(
+    call: Awaitable[object], deadline: Deadline, printed: CapturedOutput | None
+) -> object:
+    """Await the user's coroutine. Its deadline does not run while another blocks the loop.
+
+    On the worker's own loop, a coroutine that blocks would stop every deadline and lease renewal.
+    """
+    global _current
+    loop = _current
+    result = asyncio.wrap_future(loop.background.submit(loop.run(call, printed)))
+    try:
+        while not result.done():
+            if loop.is_lost:
+                raise LoopLost
+            with nullcontext() if loop.blocker in (None, call) else deadline.paused():
+                await asyncio.wait([result], timeout=_LOOK)
+        return result.result()
+    finally:
+        if result.cancel() and loop.blocker is call and not loop.is_lost:
+            loop.is_lost, _current = True, _Loop()
+            interrupt(loop.thread)

@@ -17,10 +17,16 @@ _FATAL = {
     403: "the key may not use this model",
     404: "the model or the endpoint is unknown",
 }
-# Some providers report an empty account as a 429 or a 400.
-_UNPAID = re.compile(r"insufficient.(quota|credit|balance|funds)|credit balance", re.IGNORECASE)
+# Some providers report an empty account as a 429 or a 400, and Gemini a bad key as a 400.
+_UNPAID = re.compile(
+    r"insufficient.(quota|credit|balance|funds)|credit balance|reached your .{0,30}usage limits",
+    re.IGNORECASE,
+)
+_BAD_KEY = re.compile(r"API.KEY.(INVALID|not valid|not found|expired)", re.IGNORECASE)
 _TOO_LONG = re.compile(
-    r"context.(length|window|size)|maximum context|(prompt|input) is too long", re.IGNORECASE
+    r"context.(length|window|size)|maximum context|(prompt|input) is too long"
+    r"|exceeds the maximum number of tokens",
+    re.IGNORECASE,
 )
 _FILTERED = re.compile(r"content.(policy|filter|management)|safety system", re.IGNORECASE)
 _TRANSIENT = {408, 409, 425, 429}
@@ -56,7 +62,8 @@ def is_unpaid(detail: str) -> bool:
 
 def classify(status: int, detail: str) -> tuple[Kind, str]:
     """Return the kind of failure that an HTTP status means, and a message naming the cause."""
-    if cause := _FATAL.get(402 if is_unpaid(detail) else status):
+    is_bad_key = status == 400 and _BAD_KEY.search(detail)
+    if cause := _FATAL.get(402 if is_unpaid(detail) else 401 if is_bad_key else status):
         return "fatal", f"{cause} (HTTP {status}): {detail}"
     if status in _TRANSIENT or status >= 500:
         return "transient", f"HTTP {status}: {detail}"

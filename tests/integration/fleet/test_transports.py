@@ -80,6 +80,19 @@ def test_a_refused_key_or_connection_stops_the_run(run, serve, transport):
 
 
 @both
+@pytest.mark.parametrize(
+    ("message", "cause"),
+    [
+        ("You have reached your specified API usage limits.", "needs payment"),  # Anthropic
+        ("API key not valid.", "key is missing or was refused"),  # Gemini
+    ],
+)
+def test_a_400_about_the_account_stops_the_run(run, serve, transport, message, cause):
+    with pytest.raises(evofleet.RunFailed, match=cause):
+        run(serve(script=lambda _: Response(message, status=400)), transport=transport)
+
+
+@both
 @pytest.mark.parametrize("price", [None, (0.4, 1.6)])
 def test_reasoning_that_is_only_in_the_total_is_paid_for(run, serve, transport, price):
     usage = {"prompt_tokens": 10, "completion_tokens": 5, "total_tokens": 2010}

@@ -16,6 +16,11 @@ from tests.support import API_KEY
         (400, "bad image", "rejected"),
         (429, "You exceeded your quota: insufficient_quota", "fatal"),
         (400, "Your credit balance is too low", "fatal"),
+        (400, "You have reached your specified workspace API usage limits.", "fatal"),
+        (429, "Limiting requests for now (not your usage limit)", "transient"),
+        (400, "API key expired.", "fatal"),
+        (400, "API Key not found.", "fatal"),
+        (400, "The token count (9) exceeds the maximum number of tokens allowed (8).", "too_long"),
     ],
 )
 def test_a_status_is_retried_or_fails_one_example_or_stops_the_run(status, detail, kind):

@@ -69,7 +69,7 @@ def with_templates(given: list[Candidate], settings: Settings, data: Dataset) ->
         warnings.append(
             f"A system message that is not the prompt is in {count(len(others), 'row')}, and is "
             f"sent after every candidate, so its rules stay in force: {clip(others[0], 120)!r}. "
-            "If it is an older prompt, take it out of the rows."
+            "To optimize it, give it as the prompt. If it is an older one, take it out of the rows."
         )
     final = [_stored(seed, replaced) for seed in seeds]
     return Templated(final, data, [*dict.fromkeys(notes)], [*dict.fromkeys(warnings)])

@@ -63,6 +63,7 @@ ROLES = {
     **dict.fromkeys(("tool", "function", "observation"), "tool"),
 }
 TOOL_COLUMNS = ("tools", "functions")
+SYSTEM_BESIDE = {"conversations": "system"}  # ShareGPT keeps a chat's system message in a column
 
 # An answer that is an object: the keys that identify it, and those that hold the right answers.
 ANSWER_OBJECTS = (

@@ -19,6 +19,7 @@ from evofleet.client.data.layouts import (
     HARD,
     INSTEAD_OF_INPUT,
     MUST_PASS,
+    SYSTEM_BESIDE,
     TOOL_COLUMNS,
     TOTALS,
 )
@@ -155,6 +156,8 @@ def _for_a_model(where: str, value: Any, columns: Columns, folder: Path) -> Row:
     else:
         raise BadInput(f"the row has no input: {input_column!r} is empty")
     chat = chats.with_images(chat, images, folder) if images else chat
+    if system := _system_column(cells, input_column, chat):
+        chat = [message("system", as_text(cells[system])), *chat]
     lines = (
         [f"{turn['role']}: {text_of(turn)}" for turn in chat] if chat[1:] else map(text_of, chat)
     )
@@ -162,7 +165,14 @@ def _for_a_model(where: str, value: Any, columns: Columns, folder: Path) -> Row:
     row = replace(
         _row(where, cells, columns), chat=json_of(chat), last_reply=reply, calls_tools=calls_tools
     )
-    return row.with_parts({image_column: "images"})
+    return row.with_parts({image_column: "images", system: "system message"})
+
+
+def _system_column(cells: dict[str, Any], column: str | None, chat: list[Message]) -> str | None:
+    """Return the column that holds the system message of a chat that has none of its own."""
+    wanted = SYSTEM_BESIDE.get(fold(column or ""))
+    found = named([wanted], cells) if wanted and chat[0]["role"] != "system" else None
+    return found if found and text_in(cells[found]) else None
 
 
 def _last_reply(cells: dict[str, Any], chat: list[Message], columns: Columns) -> str | None:

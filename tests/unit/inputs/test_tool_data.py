@@ -5,6 +5,8 @@ import json
 import pytest
 
 from evofleet.client.build.plan import plan_run
+from evofleet.client.data.columns import Columns
+from evofleet.client.data.rows import read_rows
 from evofleet.pipelines.errors import BadInput
 from examples.tool_descriptions import ROWS, TOOLS
 from tests.integration.agents import code
@@ -162,3 +164,20 @@ OTHER = [{"name": "find", "description": "Another."}]
 def test_what_cannot_work_is_refused_with_its_cause(rows, options, message):
     with pytest.raises(BadInput, match=message):
         plan(rows, **options)
+
+
+@pytest.mark.parametrize(
+    ("own", "column", "expected"),
+    [
+        ([], "Be brief.", ["Be brief."]),
+        ([], " ", []),
+        ([], None, []),
+        ([("system", "Be kind.")], "Be brief.", ["Be kind."]),
+    ],
+)
+def test_a_sharegpt_system_column_is_the_chats_system_message(own, column, expected):
+    row = {"conversations": turns(*own, ("human", "Hi?"), ("gpt", "Yes")), "System": column}
+    (read,) = read_rows("train", [row], Columns(None, None, True, True))
+    chat = json.loads(read.chat)
+    assert [turn["content"] for turn in chat] == [*expected, "Hi?"]
+    assert [turn["role"] for turn in chat] == ["system"] * len(expected) + ["user"]

@@ -1,5 +1,6 @@
 """`Run`, the handle by which to follow and control a run from any machine."""
 
+import logging
 import os
 import time
 from collections.abc import Iterator
@@ -80,12 +81,13 @@ class Run:
         """Write to `path` the whole `run`, its `best` text, its `frontier` or its `results`.
 
         `prompt` is the best's whole request as a template. It and the frontier are JSON, and
-        the results are CSV.
+        the results are CSV. A warning is logged where the file lacks something that was scored.
         """
         if what not in get_args(What):
             raise BadOption("what", f"must be {', '.join(get_args(What))}")
         with saving(Path(path)) as file:
-            run_blocking(export(self._redis, self.name, what, file))
+            for warning in run_blocking(export(self._redis, self.name, what, file)):
+                logging.getLogger(__name__).warning(warning)
 
     @classmethod
     def from_file(

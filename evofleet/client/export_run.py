@@ -35,6 +35,15 @@ _FORMULA = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r]")
 _NUMBER = re.compile(r"[-+]?[0-9]+(\.[0-9]+)?")
 _BATCH = 500
 _CHECKED = 50  # val rows on which an exported prompt is rendered
+_OF_CHATS = (
+    "It takes one text from the user, and the rows are chats or have images. Fill its last user "
+    "message with a row's last one, keep the row's other turns and images around that, and add a "
+    "row's own system message to the prompt."
+)
+_OF_ROWS = (
+    "It lacks what evofleet itself does with a row: adding lettered choices, leaving out an empty "
+    "context column, and writing a value as JSON."
+)
 _BAD_DATA = (ValueError, TypeError, LookupError, AttributeError)
 
 
@@ -92,12 +101,9 @@ async def _prompt(reader: RunReader, file: IO[bytes]) -> list[str]:
     differ = await asyncio.to_thread(
         sum, (not gives_request(exported, best, row, render) for row in rows)
     )
-    warning = (
-        f"On {differ} of {len(rows)} val rows, this does not give the request that was scored. "
-        "It lacks what evofleet itself does with a row: adding its earlier turns, images and "
-        "lettered choices, leaving out an empty context column, and writing a value as JSON."
-    )
-    return [warning] if differ else []
+    cause = _OF_CHATS if any(row.chat for row in rows) else _OF_ROWS
+    warning = f"On {differ} of {len(rows)} val rows, this does not give the request that was scored"
+    return [f"{warning}. {cause}"] if differ else []
 
 
 async def import_run(redis: str | None, path: Path, name: str | None) -> str:

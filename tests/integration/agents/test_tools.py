@@ -56,6 +56,19 @@ def test_a_fine_tuning_file_is_sent_and_scored_as_it_is(run, serve, transport):
     assert [m | {"content": m.get("content")} for m in sent[0]["messages"][1:]] == history
 
 
+def test_an_export_for_chats_says_how_to_add_their_turns(run, serve, tmp_path, caplog):
+    earlier = [{"role": "user", "content": "Hi."}, {"role": "assistant", "content": "Hello."}]
+    rows = [
+        {"messages": [*earlier, {"role": "user", "content": f"Is {n} there?"}], "answer": "yes"}
+        for n in range(4)
+    ]
+    result = run(serve(script=lambda _: Response("yes")), train=rows, val=rows)
+    evofleet.Run(result.run, redis=run.url).export(tmp_path / "best.json", "prompt")
+    (warning,) = (each.message for each in caplog.records if each.name == "evofleet.handle")
+    assert "On 4 of 4 val rows" in warning
+    assert "keep the row's other turns" in warning
+
+
 def test_descriptions_are_optimized_verified_and_exported_ready_to_use(run, serve, cli):
     provider = serve(script=scripted_agent)
     result = run(provider, train=ROWS, val=ROWS, tools=TOOLS, optimize_tools=True, target=1)

@@ -68,7 +68,23 @@ class _Client(Redis):
             if isinstance(error, AuthenticationError):  # which redis-py counts as passing
                 raise error
 
-        return await self.tries.call_with_retry(attempt, unless_refused)
+        return await self.tries.call_with_retry(partial(_cancellable, attempt), unless_refused)
+
+
+async def _cancellable(attempt: Callable[[], Awaitable[Any]]) -> Any:
+    """Return the result of `attempt`, unless the task was cancelled meanwhile.
+
+    redis-py writes under `asyncio.wait_for`, which in Python 3.11 drops a cancellation that comes
+    just as the write ends. A service's loop would then outlive SIGTERM.
+    """
+    task = asyncio.current_task()
+    assert task is not None
+    before = task.cancelling()
+    try:
+        return await attempt()
+    finally:
+        if task.cancelling() > before:
+            raise asyncio.CancelledError
 
 
 class _SentinelPool(SentinelConnectionPool, BlockingConnectionPool):  # type: ignore[misc]

@@ -60,10 +60,16 @@ def is_unpaid(detail: str) -> bool:
     return bool(_UNPAID.search(detail))
 
 
+def _usual_status(status: int, detail: str) -> int:
+    """Return the status under which most providers would report this error."""
+    if is_unpaid(detail):
+        return 402
+    return 401 if status == 400 and _BAD_KEY.search(detail) else status
+
+
 def classify(status: int, detail: str) -> tuple[Kind, str]:
     """Return the kind of failure that an HTTP status means, and a message naming the cause."""
-    is_bad_key = status == 400 and _BAD_KEY.search(detail)
-    if cause := _FATAL.get(402 if is_unpaid(detail) else 401 if is_bad_key else status):
+    if cause := _FATAL.get(_usual_status(status, detail)):
         return "fatal", f"{cause} (HTTP {status}): {detail}"
     if status in _TRANSIENT or status >= 500:
         return "transient", f"HTTP {status}: {detail}"

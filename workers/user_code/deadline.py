@@ -20,7 +20,7 @@ class Deadline:
 
     def __init__(self, seconds: float | None, *, pauses: bool = False) -> None:
         self.seconds, self.pauses = seconds, pauses
-        self._left, self._pauses = seconds, 0
+        self._left, self._open_pauses = seconds, 0
         self._timeout: asyncio.Timeout | None = None
 
     @asynccontextmanager
@@ -28,7 +28,7 @@ class Deadline:
         """Cancel the block when the time is up, and raise `TimedOut`."""
         try:
             self._left = self.seconds
-            async with asyncio.timeout(None if self._pauses else self._left) as self._timeout:
+            async with asyncio.timeout(None if self._open_pauses else self._left) as self._timeout:
                 yield
         except TimeoutError:
             if not (self._timeout and self._timeout.expired()):
@@ -45,11 +45,11 @@ class Deadline:
         if self._timeout and not self._timeout.expired() and (end := self._timeout.when()):
             self._left = end - now()
             self._timeout.reschedule(None)
-        self._pauses += 1
+        self._open_pauses += 1
         try:
             yield
         finally:
-            self._pauses -= 1
-            is_running = self._timeout and not (self._pauses or self._timeout.expired())
+            self._open_pauses -= 1
+            is_running = self._timeout and not (self._open_pauses or self._timeout.expired())
             if self._timeout and is_running and self._left is not None:
                 self._timeout.reschedule(now() + self._left)

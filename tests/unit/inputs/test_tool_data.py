@@ -63,6 +63,15 @@ LAYOUTS = {
         "conversations": turns(
             ("human", "Both?"),
             ("gpt", tagged("tool_call", FIND, LOOKUP)),
+            ("tool", "<tool_response>1</tool_response><tool_response>2</tool_response>"),
+            ("gpt", tagged("tool_call", FIND)),
+        ),
+        "tools": json.dumps(TOOLS),
+    },
+    "qwen": {
+        "conversations": turns(
+            ("human", "Both?"),
+            ("gpt", tagged("tool_call", FIND, LOOKUP)),
             ("human", "<tool_response>1</tool_response><tool_response>2</tool_response>"),
             ("gpt", tagged("tool_call", FIND)),
         ),

@@ -87,7 +87,9 @@ def test_the_default_metric_suits_the_answers(answers, metric):
 @given(st.text(), st.text().filter(str.strip), st.sampled_from(sorted(METRICS)))
 def test_any_reply_can_be_graded(reply, answer, metric):
     answer = "{}" if metric == "schema" or flaw_of(metric, answer) else answer  # as a run checks
-    assert 0 <= grade(metric, reply, answer, labels_of([answer]))[0] <= 1
+    score = grade(metric, reply, answer, labels_of([answer]))[0]
+    gives_partial_credit = metric in ("f1", "json", "tool_calls")
+    assert 0 <= score <= 1 if gives_partial_credit else score in (0, 1)
 
 
 @given(st.integers(-(10**15), 10**15), st.sampled_from(["{}", "### {:,}", "\\boxed{{{}}}", "{}.0"]))

@@ -27,6 +27,7 @@ from evofleet.workers.user_code.deadline import Deadline
 from evofleet.workers.user_code.stdout_capture import CapturedOutput
 
 _MAX_OUTPUT = 16 * 2**20  # bytes
+_LONGEST_ALARM = 10**8  # seconds; macOS takes no more
 _FIRST_POLL, _SLOWEST_POLL = 0.005, 0.05
 
 
@@ -70,7 +71,8 @@ class SubprocessRunner:
 
         Files stand in for pipes, which a process that it leaves behind could hold open.
         """
-        alarm = 0 if self.deadline.pauses else math.ceil(self.deadline.seconds or 0) + 1
+        seconds = min(math.ceil(self.deadline.seconds or 0) + 1, _LONGEST_ALARM)
+        alarm = 0 if self.deadline.pauses else seconds
         with ExitStack() as files:
             stdin, stdout, stderr = (files.enter_context(TemporaryFile()) for _ in range(3))
             for end in (pipe := os.pipe()):

@@ -15,7 +15,7 @@ from evofleet.infra.store.account import Part
 from evofleet.infra.store.calls import Allowance, Call, Reply, Reservation, Settlement
 from evofleet.infra.store.codec import R, pack, unpack, unpack_entry
 from evofleet.infra.store.connection import Argument, Store
-from evofleet.infra.store.money import nanos, usage_from
+from evofleet.infra.store.money import usage_from
 from evofleet.infra.store.protocols import (
     LOG_START,
     Child,
@@ -249,41 +249,14 @@ class RunStore:
         more_wait: bool,
         within: float = 0,
     ) -> Reservation:
-        fields = _identify(call) | {
-            "job": str(holder.job),
-            "token": holder.token,
-            "ceiling": float(nanos(call.ceiling)),
-            "concurrency": _as_float(allowance.open_calls),
-            "max_evals": _as_float(allowance.evals),
-            "max_cost": _as_float(allowance.nanos),
-            "has_more": more_wait,
-            "priority": allowance.priority,
-            "title": call.lane and call.lane.title,
-            "tokens": call.tokens,
-        }
-        match await account.submit(self.store, self.key(""), Part.RESERVE, fields, within):
-            case [b"granted", epoch, room, wait]:
-                return Reservation("granted", epoch, room, wait / 1000)
-            case [b"busy", wait, first]:
-                return Reservation("busy", room=0, retry_after=wait / 1000, next_run=first.decode())
-            case answer:
-                return Reservation(answer[0].decode())
+        fields = account.reservation(holder, call, allowance, more_wait=more_wait)
+        answer = await account.submit(self.store, self.key(""), Part.RESERVE, fields, within)
+        return account.answer_to_reservation(answer)
 
     async def settle(
         self, call: Call, epoch: int, settlement: Settlement, within: float = 0
     ) -> str:
-        signal, seconds = settlement.signal
-        fields = _identify(call) | {
-            "ending": settlement.ending,
-            "tokens": settlement.tokens,
-            "cost": _as_float(settlement.nanos),
-            "reply": pack(settlement.reply) if settlement.reply and call.cache_key else None,
-            "millis": settlement.millis,
-            "epoch": epoch,
-            "signal": signal or None,
-            "seconds": seconds,
-            "extra_tokens": settlement.rated_tokens - call.tokens,
-        }
+        fields = account.settlement(call, epoch, settlement)
         next_run, sample = await account.submit(
             self.store, self.key(""), Part.SETTLE, fields, within
         )
@@ -296,20 +269,3 @@ class RunStore:
 
     async def _write(self, script: str, writer: Writer, *args: Argument | None) -> Any:
         return await self.call(script, writer.job, writer.token, *args)
-
-
-def _identify(call: Call) -> dict[str, Any]:
-    """Return the fields that a call's reservation and its settlement share."""
-    lane = call.lane
-    return {
-        "call": call.id,
-        "kind": call.kind,
-        "cache_key": call.cache_key or None,
-        "lane": lane and lane.id,
-        "model": lane and lane.model_id,
-    }
-
-
-def _as_float(number: int | None) -> float | None:
-    """Return a number as Lua holds it. A user's limit may be too large for msgpack's integers."""
-    return None if number is None else float(number)

@@ -9,6 +9,7 @@ import asyncio
 import gc
 from collections.abc import Callable
 from dataclasses import dataclass
+from inspect import isawaitable
 from typing import NamedTuple, get_args
 from unittest.mock import patch
 
@@ -72,6 +73,7 @@ def run_with_models(
 ) -> VirtualRun:
     """Run `optimize(**options)` with `answer` as every model, at a provider with `slots` slots.
 
+    `answer` returns a `Simulated`, or is a coroutine function that stands for a whole transport.
     A run with `max_cost` needs its models' prices among the options, for the calls' ceilings.
     It is deterministic where `answer` is. A longer `pause` asks the planner less often, which
     saves CPU and delays each decision by up to that long. `watch` sees the run state before each
@@ -94,7 +96,9 @@ class _SimulatedRoutes(Routes):
         return Route("direct", model.name, "", has_key=True, send=self._send)
 
     async def _send(self, request: Request) -> Reply:
-        text, read, written, seconds, cost = Simulated(*self._answer(request))
+        if isawaitable(answer := self._answer(request)):
+            return await answer
+        text, read, written, seconds, cost = Simulated(*answer)
         await asyncio.sleep(seconds)
         if cost is None and request.model.price:
             cost = request.model.price.of(read, written)

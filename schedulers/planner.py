@@ -34,6 +34,7 @@ def decide(state: RunState, usage: UsageCounters) -> Decision | None:
     error = None
     if not spec.is_score_only:
         error = stop_conditions.nothing_scores(state.population, state.evaluations)
+        error = error or stop_conditions.provider_fails(state.evaluations, usage)
     if error := error or stop_conditions.kills_workers(state.jobs, state.lifecycle):
         return Halted(state="failed", error=error)
     decision = _next_in_phase(situation)

@@ -9,12 +9,14 @@ from random import Random
 
 from evofleet.infra.models.failures import CallFailed, backoff
 from evofleet.infra.models.health import Health
+from evofleet.infra.models.prompt_cache import Warmups
 from evofleet.infra.models.reply_limits import ReplyLengths
 from evofleet.infra.models.request import Request
 from evofleet.infra.models.route import Route
 from evofleet.infra.models.routing import Routes
 from evofleet.infra.store.call_accounting import Meter
 from evofleet.infra.store.calls import Call, Reply, Signal
+from evofleet.infra.store.money import dollars, nanos
 from evofleet.pipelines.config.spec import Model
 from evofleet.pipelines.data.messages import text_of
 
@@ -22,6 +24,8 @@ _FIRST_CONTACT_RETRIES = 2  # an endpoint that has never answered is more likely
 _SHORTEST_COOLDOWN, _LONGEST_COOLDOWN = 1, 60  # seconds that a 429 keeps its slot closed
 _MOST_SERIES = 1024  # runs and roles whose reply lengths are remembered
 _QUIET_WAIT = 1.25  # seconds; one quick retry is routine, and not worth a warning
+_SHORTEST_KEY = 12  # characters; a shorter one is a placeholder, such as "lm-studio"
+_EMPTIED = {"text": "", "calling": "", "cut_off": False}
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,7 @@ class Gateway:
         self._health: defaultdict[tuple[str, str], Health] = defaultdict(Health)
         self._lengths = lru_cache(_MOST_SERIES)(lambda series, kind: ReplyLengths())
         self._rng, self.routes = Random(), Routes()
+        self._warmups = Warmups()
 
     async def ask(self, request: Request, route: Route, meter: Meter) -> Answer:
         """Return the reply to `request`, from the cache or from the model.
@@ -53,37 +58,40 @@ class Gateway:
         if not request.series:
             return await self._send(request, request, route, meter)
         lengths = self._lengths(request.series, request.kind)
-        sent = lengths.shortened(request)
-        while True:
-            answer = await self._send(request, sent, route, meter)
-            if answer.seconds is None:
-                return answer
-            lengths.add(answer.reply.cost or 0, route.price(request.model))
-            if sent is request or not answer.reply.cut_off:
-                return answer
-            sent = request
+        async with lengths.turn(request, price := route.price(request.model)):
+            sent = lengths.shortened(request)
+            while True:
+                answer = await self._send(request, sent, route, meter)
+                if answer.seconds is None:
+                    return answer
+                lengths.add(answer.reply, sent, price)
+                if sent is request or not answer.reply.cut_off:
+                    return answer
+                sent = request
 
     async def _send(self, asked: Request, request: Request, route: Route, meter: Meter) -> Answer:
         """Send `request` until it is answered, and cache the reply as that to `asked`."""
-        model = request.model
-        ceiling = request.ceiling(route.price(model)) if request.capped else 0
+        model, lane = request.model, route.lane
         health, cache_key = (
             self._health[model.name, route.endpoint],
             asked.cache_key(route.endpoint),
         )
-        lane = route.lane
-        attempts, answers = 0, health.answers
+        ceiling, attempts, answers = _ceiling(request, route), 0, health.answers
         while True:
             call = Call(request.kind, cache_key, ceiling, lane, request.tokens())
-            if cached := await meter.reserve(call):
-                return Answer(cached, None)
-            started = time.monotonic()
-            if not attempts:
-                answers = health.answers
             try:
-                reply = await _attempt(request, route)
+                async with self._warmups.turn(request, route.listing, route.endpoint) as sent:
+                    if cached := await meter.reserve(call):
+                        return Answer(cached, None)
+                    sent()
+                    started = time.monotonic()
+                    if not attempts:
+                        answers = health.answers
+                    reply = await _attempt(request, route)
             except CallFailed as failure:
-                await meter.failed(call, maybe_billed=failure.maybe_billed, signal=_signal(failure))
+                await _charge_failure(meter, call, model, failure)
+                if failure.kind == "cut_off":
+                    return Answer(Reply(text="", cut_off=True), time.monotonic() - started)
                 attempts += 1
                 where = f"{model.name} at {lane.endpoint}" if lane.endpoint else model.name
                 if failure.kind not in ("transient", "unreachable"):
@@ -101,23 +109,54 @@ class Gateway:
                 continue
             seconds = time.monotonic() - started
             health.answered()
-            if request.capped and reply.cost is None:  # no usage was reported: assume the worst
-                reply = reply.model_copy(update={"cost": ceiling})
-                await meter.overcharged(model.name)
             is_dropped = reply.cut_off and request is not asked  # an empty reply is not cached
-            kept = Reply(text="", tokens=reply.tokens, cost=reply.cost) if is_dropped else reply
+            kept = reply.model_copy(update=_EMPTIED) if is_dropped else reply
             await meter.answered(call, kept, seconds)
+            await _warn_of_cost(meter, call, model, reply.cost and reply.cost - reply.saving)
             return Answer(reply, seconds)
+
+
+def _ceiling(request: Request, route: Route) -> float:
+    """Return what a call reserves: 0 without a cost limit, and else always a little.
+
+    A model that is listed as free may still report a cost.
+    """
+    if not request.capped:
+        return 0
+    return max(dollars(1), request.ceiling(route.price(request.model, request.most_read)))
+
+
+async def _charge_failure(meter: Meter, call: Call, model: Model, failure: CallFailed) -> None:
+    if bill := failure.bill:
+        await meter.billed(call, bill.read + bill.written, bill.cost, _signal(failure))
+        await _warn_of_cost(meter, call, model, bill.cost)
+    else:
+        await meter.failed(call, maybe_billed=failure.maybe_billed, signal=_signal(failure))
+
+
+async def _warn_of_cost(meter: Meter, call: Call, model: Model, paid: float | None) -> None:
+    if call.ceiling and paid is None:
+        await meter.overcharged(model.name)
+    elif call.ceiling and paid and nanos(paid) > nanos(call.ceiling):
+        await meter.overran(model.name, paid, call.ceiling)
 
 
 async def _attempt(request: Request, route: Route) -> Reply:
     """Send the request once, within the model's timeout."""
     try:
         async with asyncio.timeout(request.model.timeout):
-            return await route.send(request)
+            return _without_key(await route.send(request), route.key)
     except TimeoutError as error:
         message = f"no reply within {request.model.timeout:g} s"
         raise CallFailed("transient", message, maybe_billed=True) from error
+
+
+def _without_key(reply: Reply, key: str) -> Reply:
+    """Blank the key in a reply. Other secrets were never sent, and might be ordinary words."""
+    texts = {name: value for name, value in reply if isinstance(value, str)}
+    if len(key) < _SHORTEST_KEY or not any(key in text for text in texts.values()):
+        return reply
+    return reply.model_copy(update={n: text.replace(key, "[api_key]") for n, text in texts.items()})
 
 
 def _signal(failure: CallFailed) -> Signal:

@@ -4,7 +4,7 @@ They are stored with the run, so they may hold no secret.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Annotated
 from urllib.parse import urlsplit
 
@@ -17,6 +17,16 @@ from evofleet.pipelines.errors import BadInput
 
 # Without a limit on its reply a call has no ceiling, so a run with a cost limit sets one.
 _REPLY_TOKENS = {"task": 4096, "reflection": 8192, "judge": 4096}
+_SHORTEST_REPLY = 16  # tokens; the least that every provider allows
+# The thinking budgets that litellm sets for Claude, which wants max_tokens to lie above them.
+_THINKING = {
+    "minimal": 1024,
+    "low": 1024,
+    "medium": 2048,
+    "high": 4096,
+    "xhigh": 8192,
+    "max": 16384,
+}
 
 _SECRET = re.compile(
     r"api.?key|secret|password|credential|authorization|cookie"
@@ -111,7 +121,22 @@ def with_reply_limit(model: Model, role: str) -> Model:
     """Return `model` with the role's usual `max_tokens`, unless it has a limit of its own."""
     if any(name in model.params for name in REPLY_LIMITS):
         return model
-    return model.model_copy(update={"params": model.params | {"max_tokens": _REPLY_TOKENS[role]}})
+    limit = _REPLY_TOKENS[role] + _thinking_budget(model.params)
+    return model.model_copy(update={"params": model.params | {"max_tokens": limit}})
+
+
+def for_shortest_reply(params: Mapping[str, JsonValue]) -> dict[str, JsonValue]:
+    """Return `params` with the lowest limit on the reply that they allow, for a trial call."""
+    name = next((name for name in REPLY_LIMITS if name in params), REPLY_LIMITS[0])
+    return {**params, name: _SHORTEST_REPLY + _thinking_budget(params)}
+
+
+def _thinking_budget(params: Mapping[str, JsonValue]) -> int:
+    thinking = params.get("thinking")
+    budget = thinking.get("budget_tokens") if isinstance(thinking, dict) else None
+    return (
+        budget if isinstance(budget, int) else _THINKING.get(str(params.get("reasoning_effort")), 0)
+    )
 
 
 Endpoint = Annotated[str, AfterValidator(checked_endpoint)]

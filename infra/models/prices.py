@@ -3,15 +3,27 @@
 import json
 import re
 from collections.abc import Mapping
+from datetime import date, timedelta
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from evofleet.pipelines.config.spec import Price
 
 Listing = Mapping[str, Any]
-_TIER = re.compile(r"input_cost_per_token(_above_(\d+)k_tokens)")
+_LONG_CONTEXT = re.compile(r"input_cost_per_token(_above_(\d+)k_tokens)")
+_CACHE_WRITE = 1.25  # times the price of input, where a reply reports one that has no listed rate
+_NOTICE = timedelta(days=180)
+
+
+class Rates(NamedTuple):
+    """Dollars for one token of each kind."""
+
+    input: float
+    output: float
+    cache_read: float
+    cache_write: float
 
 
 def listing_of(model: str) -> Listing:
@@ -25,37 +37,62 @@ def listing_of(model: str) -> Listing:
     return _listings().get(model) or (bare if is_theirs else {})
 
 
-def highest_price(listing: Listing) -> Price | None:
-    """Return a listing's highest rates outside the priority tier, to bound a call's cost."""
+def rates_of(listing: Listing, given: Price | None, read: int, tier: str = "") -> Rates | None:
+    """Return the rates of a call with `read` input tokens in this service tier, if any are known.
 
-    def highest(*prefixes: str) -> float:
-        rates = [v for k, v in listing.items() if k.startswith(prefixes) and "priority" not in k]
-        return 1e6 * max((rate for rate in rates if isinstance(rate, int | float)), default=0)
+    A price that the user gave replaces the listed one, and keeps the listed discounts for caching.
+    """
+    listed = _listed_rates(listing, read, tier)
+    if given is None:
+        return listed
+    fresh, output = given.of(1, 0), given.of(0, 1)
+    if not (listed and listed.input):
+        return Rates(fresh, output, fresh, _CACHE_WRITE * fresh)
+    scale = fresh / listed.input
+    return Rates(fresh, output, scale * listed.cache_read, scale * listed.cache_write)
 
+
+def highest_price(listing: Listing, given: Price | None = None, read: int = 0) -> Price | None:
+    """Return the highest rates that a call of up to `read` input tokens can incur."""
+    if (rates := rates_of(listing, given, read)) is None:
+        return None
+    pays_to_write = listing.get("cache_creation_input_token_cost")
+    if given and not pays_to_write:
+        return given
+    most = max(rates.input, rates.cache_write) if pays_to_write else rates.input
+    return Price(input=1e6 * most, output=1e6 * rates.output)
+
+
+def deprecation(model: str, listing: Listing, today: date) -> str | None:
+    """Return a warning if the list says that the model is deprecated within half a year."""
+    end = listing.get("deprecation_date", "")
+    if not end or end > (today + _NOTICE).isoformat():
+        return None
+    successor = listing.get("successor_model")
+    advice = f" Its successor is {successor}." if successor else ""
+    return f"litellm's list gives {end} as the deprecation date of {model}.{advice}"
+
+
+def _listed_rates(listing: Listing, read: int, tier: str) -> Rates | None:
+    for band in listing.get("tiered_pricing") or ():
+        if "range" in band and read >= band["range"][0]:
+            listing = {**listing, **band}
     if listing.get("input_cost_per_token") is None:
         return None
-    return Price(
-        input=highest("input_cost_per_token", "cache_creation_input_token_cost"),
-        output=highest("output_cost_per_token", "output_cost_per_reasoning_token"),
-    )
-
-
-def cost_of(listing: Listing, read: int, cached: int, written: int) -> float | None:
-    """Return a call's cost in dollars, or None if the model has no listed price.
-
-    `read` and `written` count tokens. `cached` is the part of `read` from the provider's cache.
-    """
-    tiers = [(int(m[2]), m[1]) for m in map(_TIER.fullmatch, listing) if m]
-    _, tier = max((each for each in tiers if read > 1000 * each[0]), default=(0, ""))
+    bands = [(int(m[2]), m[1]) for m in map(_LONG_CONTEXT.fullmatch, listing) if m]
+    _, long = max((each for each in bands if read > 1000 * each[0]), default=(0, ""))
 
     def rate(name: str, otherwise: float = 0) -> float:
-        return float(listing.get(name + tier, listing.get(name, otherwise)))
+        names = (f"{name}{long}_{tier}", f"{name}_{tier}", name + long, name)
+        return float(next((listing[n] for n in names if listing.get(n) is not None), otherwise))
 
-    if listing.get("input_cost_per_token") is None:
-        return None
     fresh = rate("input_cost_per_token")
-    again = rate("cache_read_input_token_cost", fresh)
-    return (read - cached) * fresh + cached * again + written * rate("output_cost_per_token")
+    return Rates(
+        input=fresh,
+        output=max(rate("output_cost_per_token"), rate("output_cost_per_reasoning_token")),
+        cache_read=rate("cache_read_input_token_cost", fresh),
+        cache_write=rate("cache_creation_input_token_cost", _CACHE_WRITE * fresh) or fresh,
+    )
 
 
 @cache

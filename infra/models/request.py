@@ -28,6 +28,7 @@ class Request:
     sample: str = ""  # tells apart calls that are meant to differ
     series: str = ""  # names calls whose replies are alike in length; empty keeps the full limit
     native: str = ""  # the request in a library's own JSON, which `messages` then only mirror
+    own_texts: tuple[str, ...] = ()  # the candidate's, with which its other requests also start
 
     def cache_key(self, endpoint: str) -> str:
         model = self.model
@@ -36,17 +37,18 @@ class Request:
         return digest(model.name, endpoint, model.params, self.messages, self.sample, *more)
 
     def ceiling(self, price: Price) -> float:
-        """Return the most that the call can cost, in dollars.
+        """Return the most that the call can cost, in dollars."""
+        return price.of(self.most_read, self._longest_reply)
 
-        No tokenizer makes more tokens than bytes. Tools and schemas count as input too.
-        """
+    @cached_property
+    def most_read(self) -> int:
+        """A bound on its input tokens, tools included: no text has more tokens than bytes."""
         read = _TEMPLATE_TOKENS + len(str(self.model.params).encode())
         read += self.size + _TOKENS_A_MESSAGE * len(self.messages)
         read += sum(
             len(json.dumps(each | {"content": ""})) for each in self.messages if len(each) > 2
         )
-        read += _MOST_FOR_AN_IMAGE * len(images_in(self.messages))
-        return price.of(read, self._longest_reply)
+        return read + _MOST_FOR_AN_IMAGE * len(images_in(self.messages))
 
     def tokens(self) -> int:
         """Estimate the call's tokens, for a per-minute limit. The reply corrects the figure."""

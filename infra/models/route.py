@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
+from evofleet.infra.models.prices import Listing, highest_price
 from evofleet.infra.models.request import Request
 from evofleet.infra.redaction import redact
 from evofleet.infra.store.calls import Lane, Reply
@@ -21,8 +22,8 @@ class Route:
     endpoint: str  # all that decides where a call goes; empty for the provider's own
     has_key: bool  # whether the environment holds one for this very provider
     send: Callable[[Request], Awaitable[Reply]] = field(repr=False)  # one attempt
-    # The highest listed rates. For some providers litellm asks the network.
-    listed_price: Callable[[], Price | None] = field(default=lambda: None, repr=False)
+    listing: Listing = field(default_factory=dict, repr=False)  # its entry in litellm's list
+    key: str = field(default="", repr=False)  # to be blanked in a reply that repeats it
 
     @property
     def provider(self) -> str:
@@ -38,9 +39,9 @@ class Route:
         """The rate limiter's bucket for this model and endpoint."""
         return Lane(self.model, redact(self.endpoint))
 
-    def price(self, model: Model) -> Price:
-        """Return the price that the user gave, or else the listed one, or raise `BadInput`."""
-        if price := model.price or self.listed_price():
+    def price(self, model: Model, read: int = 0) -> Price:
+        """Return the highest rates for up to `read` input tokens, or raise `BadInput`."""
+        if price := highest_price(self.listing, model.price, read):
             return price
         raise BadInput(
             f"the run needs a price, and litellm lists none for {model.name}. Give task_price, "

@@ -20,7 +20,9 @@ def goes_direct(model: Model) -> bool:
     obstacle = openai_http.obstacle(model)
     if obstacle and model.transport == "direct":
         raise BadInput(f"{model.name} cannot use the direct transport, as {obstacle}")
-    return not obstacle and (model.transport == "direct" or not openai_http.is_openais_own(model))
+    return not obstacle and (
+        model.transport == "direct" or not openai_http.needs_translation(model)
+    )
 
 
 def load_litellm() -> None:
@@ -56,4 +58,4 @@ class Routes:
         await in_thread(load_litellm)  # leases must be renewed meanwhile
         from evofleet.infra.models.transports import via_litellm
 
-        return via_litellm.route_of(model)
+        return await in_thread(lambda: via_litellm.route_of(model))

@@ -80,6 +80,7 @@ def settlement(call: Call, epoch: int, settlement: Settlement) -> dict[str, Any]
         "tokens": settlement.tokens,
         "cost": _as_float(settlement.nanos),
         "reply": pack(settlement.reply) if settlement.reply and call.cache_key else None,
+        "saving": float(settlement.saving),
         "millis": settlement.millis,
         "epoch": epoch,
         "signal": signal or None,

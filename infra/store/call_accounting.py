@@ -93,10 +93,11 @@ class Meter:
         settlement = Settlement(
             "answered",
             tokens=reply.tokens,
-            nanos=None if reply.cost is None else nanos(reply.cost),
+            nanos=None if reply.cost is None else nanos(reply.cost - reply.saving),
+            saving=nanos(reply.saving),
             millis=millis(seconds),
             # A server that is set up wrongly gives empty replies, which must not outlive the fix.
-            reply=None if reply.is_empty else reply,
+            reply=None if reply.is_empty else reply.model_copy(update={"saving": 0}),
             signal=("answered", seconds),
             rated_tokens=reply.tokens or call.tokens,
         )
@@ -113,6 +114,13 @@ class Meter:
         else:
             await self._settle(call, Settlement("refused", signal=signal))
 
+    async def billed(self, call: Call, tokens: int, cost: float | None, signal: Signal) -> None:
+        """Charge a call that failed what its response says."""
+        paid = None if cost is None else nanos(cost)
+        await self._settle(
+            call, Settlement("billed", tokens, paid, signal=signal, rated_tokens=tokens)
+        )
+
     async def delayed(self, model: str, cause: str) -> None:
         """Tell the user, once for each model, why the run is slow."""
         await self._lease.warn(
@@ -123,8 +131,17 @@ class Meter:
         """Tell the user, once for each model, that its calls are charged their ceilings."""
         await self._lease.warn(
             f"usage of {model}",
-            f"{model} reports no usage. Its tokens are not counted, and each call is charged the "
-            "most that it could cost, so the run's cost is an upper bound.",
+            f"A reply of {model} has no usable token counts. Each such call is charged the most "
+            "that it could cost, so the run's cost is an upper bound.",
+        )
+
+    async def overran(self, model: str, cost: float, ceiling: float) -> None:
+        """Tell the user, once for each model, that a call cost more than its ceiling."""
+        await self._lease.warn(
+            f"ceiling of {model}",
+            f"A call to {model} cost ${cost:.4g}, though its price and max_tokens allow at most "
+            f"${ceiling:.4g}. The provider may bill reasoning beyond max_tokens, or at another "
+            "price. The run now reserves more for each call.",
         )
 
     async def abandon(self) -> None:

@@ -23,12 +23,13 @@ class Reply(Record):
     text: str
     cut_off: bool = False
     tokens: int = 0
-    cost: float | None = None
+    cost: float | None = None  # without the provider's prompt cache, so that candidates compare
     truncated_at: Annotated[int, Since(2)] = 0  # tokens, where the server read only that many
     refusal: Annotated[str, Since(2)] = ""  # what the model said in place of an answer
     calling: Annotated[str, Since(2)] = ""  # its whole message in JSON, where that calls tools
     written: Annotated[int, Since(2)] = 0  # the output among `tokens`, kept only for a turn
     native: Annotated[str, Since(2)] = ""  # the response to a `Request.native`
+    saving: Annotated[float, Since(2)] = 0  # the part of `cost` that was not paid; never cached
 
     @property
     def message(self) -> dict[str, Any]:
@@ -97,11 +98,16 @@ class Reservation(NamedTuple):
 
 
 class Settlement(NamedTuple):
-    """A settlement is how a call ended. A lost call may have been billed; a refused one was not."""
+    """A settlement is how a call ended.
 
-    ending: Literal["answered", "refused", "lost"]
+    Of the calls that failed, a refused one cost nothing, a billed one says what it cost, and a lost
+    one may have cost its whole reservation.
+    """
+
+    ending: Literal["answered", "refused", "billed", "lost"]
     tokens: int = 0
-    nanos: int | None = 0  # None where the cost is unknown
+    nanos: int | None = 0  # None where the cost is unknown; a call with a ceiling then pays that
+    saving: int = 0  # in nanos, through the provider's prompt cache
     millis: int = 0
     reply: Reply | None = None  # to cache
     signal: Signal = NO_SIGNAL

@@ -16,6 +16,7 @@ from math import inf
 from typing import Any, get_args
 
 from evofleet.infra import durations
+from evofleet.infra.store.bounds import Bound
 from evofleet.infra.store.calls import Allowance, Call, Kind, Reply, Reservation, Settlement
 from evofleet.infra.store.codec import R
 from evofleet.infra.store.money import nanos, usage_from
@@ -125,6 +126,7 @@ class _Spend:
 
     counters: Counter[str] = field(default_factory=Counter)  # named as in `UsageCounters`
     ceilings: dict[str, int] = field(default_factory=dict)  # of unsettled calls
+    bounds: defaultdict[Kind, Bound] = field(default_factory=lambda: defaultdict(Bound))
     open: dict[Kind, _Expiring] = field(
         default_factory=lambda: {kind: _Expiring() for kind in get_args(Kind)}
     )
@@ -434,7 +436,7 @@ class MemoryRunStore:
         spend.ceilings[call.id] = ceiling = nanos(call.ceiling)
         spend.open[call.kind].add(call.id)
         spend.counters[f"{call.kind}s"] += 1
-        spend.counters["held_cost"] += ceiling
+        spend.counters["held_cost"] += spend.bounds[call.kind].hold(ceiling, 1)
         if call.cache_key:
             store.flights[call.cache_key] = call.id, spend.open[call.kind]
         return Reservation("granted")
@@ -447,10 +449,14 @@ class MemoryRunStore:
         store.model_calls.discard(call.id)
         if (flight := store.flights.get(call.cache_key)) and flight[0] == call.id:
             del store.flights[call.cache_key]
-        # A lost call may have been billed, so it stays counted, and its ceiling stays reserved.
-        if call.id not in spend.ceilings or settlement.ending == "lost":
+        if (ceiling := spend.ceilings.get(call.id)) is None:
             return ""
-        counters["held_cost"] -= spend.ceilings.pop(call.id)
+        bound = spend.bounds[call.kind]
+        if settlement.ending == "lost":  # it may have been billed, so it stays counted and held
+            counters["lost_cost"] += bound.held_by(ceiling)
+            counters["lost_evals"] += call.kind == "eval"
+            return ""
+        counters["held_cost"] += bound.hold(spend.ceilings.pop(call.id), -1)
         if settlement.ending == "refused":
             counters[f"{call.kind}s"] -= 1
             return ""
@@ -460,10 +466,12 @@ class MemoryRunStore:
             counters["call_millis"] += settlement.millis
         if role != "eval":
             counters[f"{role}_tokens"] += settlement.tokens
-        if settlement.nanos is None:
-            counters["unpriced"] += 1
-        else:
-            counters[f"{role}_cost"] += settlement.nanos
+        cost = bound.held_by(ceiling) if settlement.nanos is None else settlement.nanos
+        counters["unpriced"] += settlement.nanos is None and not ceiling
+        counters[f"{role}_cost"] += cost
+        counters["saving"] += settlement.saving
+        if ceiling:
+            counters["held_cost"] += bound.learn(ceiling, cost)
         if settlement.reply:
             store.cache.setdefault(call.cache_key, settlement.reply)
         return ""
@@ -483,7 +491,9 @@ class MemoryRunStore:
             return Reservation("max_evals")
         self._worked = now
         opened = {kind: calls.count(now) for kind, calls in self._spend.open.items()}
-        cost = counters["held_cost"] + nanos(call.ceiling)
+        bound = self._spend.bounds[call.kind]
+        is_unconfirmed = call.ceiling and opened[call.kind] >= bound.widest
+        cost = counters["held_cost"] + bound.held_by(nanos(call.ceiling))
         cost += sum(counters.get(f"{kind}_cost", 0) for kind in opened)
         episodes, turns = opened.pop("eval"), opened.pop("turn")
         open_calls = sum(opened.values()) + (turns if call.kind == "turn" else max(episodes, turns))
@@ -491,7 +501,12 @@ class MemoryRunStore:
         if too_expensive and not open_calls:  # open calls settle below their ceilings
             return Reservation("max_cost")
         no_slot = call.lane and store.model_calls.count(now) >= store.slots
-        if too_expensive or no_slot or open_calls >= (allowance.open_calls or inf):
+        if (
+            too_expensive
+            or is_unconfirmed
+            or no_slot
+            or open_calls >= (allowance.open_calls or inf)
+        ):
             # The run's own settlements wake its waiting calls, so it need not poll often.
             return Reservation("busy", room=0, retry_after=durations.RENEWAL)
         return None
@@ -513,6 +528,8 @@ class MemoryRunStore:
         self._head = replace(head, spec=started.spec, state="running")
         self._owner = self._ticked = None
         self.scheduled = self._worked = _now()
+        for bound in self._spend.bounds.values():  # a resume may bring another model
+            bound.confirmed = 0
         for each in self.contents.jobs.values():
             each.holder, each.resends, each.stalls, each.due = None, 0, 0, _now()
         self._log(started)

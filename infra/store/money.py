@@ -5,7 +5,7 @@ from typing import Any
 
 from evofleet.pipelines.state.usage import UsageCounters
 
-_COSTS = ("eval_cost", "reflection_cost", "judgement_cost", "held_cost")
+_COSTS = ("eval_cost", "reflection_cost", "judgement_cost", "held_cost", "lost_cost", "saving")
 
 
 def nanos(dollars: float) -> int:

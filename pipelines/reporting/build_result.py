@@ -7,7 +7,7 @@ from evofleet.pipelines.reporting import scorecards
 from evofleet.pipelines.reporting.agreement import agreement_notes, agreement_of, agreement_warnings
 from evofleet.pipelines.reporting.classes import classes_of, much_worse
 from evofleet.pipelines.reporting.gain import gain_of
-from evofleet.pipelines.reporting.result_warnings import of_seeds_must_pass, warnings_of
+from evofleet.pipelines.reporting.result_warnings import of_excess, of_seeds_must_pass, warnings_of
 from evofleet.pipelines.reporting.schemas.result import (
     Prompt,
     Result,
@@ -50,6 +50,7 @@ def status_of(run: str, status: State, state: RunState, usage: UsageCounters) ->
             *state.lifecycle.warnings,
             *agreement_warnings(agreement),
             *of_seeds_must_pass(state),
+            *of_excess(state.spec.limits, usage),
         ],
         error=state.lifecycle.halted and state.lifecycle.halted.error,
     )
@@ -95,6 +96,7 @@ def result_of(run: str, status: State, state: RunState, usage: UsageCounters) ->
         warnings=[
             *state.lifecycle.warnings,
             *agreement_warnings(agreement),
+            *of_excess(state.spec.limits, usage),
             *warnings_of(state, best, len(test)),
             *much_worse(seed, best, splits, state.observed_range),
         ],
@@ -113,6 +115,8 @@ def spend_of(usage: UsageCounters) -> Spend:
         seconds=round(usage.seconds, 2),
         unanswered=usage.unsettled,
         episode_calls=usage.turns,
+        unanswered_cost=usage.held_cost,
+        prompt_cache_saving=usage.saving,
     )
 
 

@@ -3,12 +3,15 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from evofleet.pipelines.config.spec import Limits
 from evofleet.pipelines.reporting.gain import children_tested
 from evofleet.pipelines.state.candidate_state import CandidateState
 from evofleet.pipelines.state.evaluation_stats import EvaluationStats
 from evofleet.pipelines.state.proposal_stats import ProposalStats
 from evofleet.pipelines.state.run_state import RunState
+from evofleet.pipelines.state.usage import UsageCounters
 from evofleet.pipelines.stats.must_pass import failed
+from evofleet.pipelines.stats.score_range import ROUNDING
 from evofleet.pipelines.strategies import COMPRESSION, TEMPERATURE
 from evofleet.pipelines.text import clip, count
 
@@ -45,6 +48,19 @@ def of_seeds_must_pass(state: RunState) -> Iterator[str]:
         yield (
             f"The seed fails {fewest:,} of {count(len(rows), 'must-pass row')}. A prompt that "
             "fixes one and breaks none is preferred, even if it scores lower."
+        )
+
+
+def of_excess(limits: Limits, usage: UsageCounters) -> Iterator[str]:
+    """Yield a warning if the run has cost more than its limit, or may have."""
+    if limits.max_cost is None:
+        return
+    if (excess := usage.cost - limits.max_cost) > ROUNDING:
+        yield f"The run has cost ${excess:.4g} more than its max_cost of ${limits.max_cost:g}."
+    elif (excess := excess + usage.held_cost) > ROUNDING:
+        yield (
+            f"If the calls without a reply are billed in full, the run costs ${excess:.4g} more "
+            f"than its max_cost of ${limits.max_cost:g}."
         )
 
 

@@ -27,6 +27,7 @@ class EvaluationStats:
         self.successes = 0
         self._failures: dict[tuple[str, str], Outcome] = {}  # by candidate and row
         self.in_outage = False  # whether the latest evaluation met one
+        self.streak: list[Scored] = []  # the provider's faults since its last answer, less retries
         self.usage = Usage()  # of the successes, cached or not
         self.train_rows = defaultdict[str, RowStats](RowStats)
         self.score_range = ScoreRange()  # of train and val
@@ -62,6 +63,10 @@ class EvaluationStats:
             self.slowest_call = max(self.slowest_call, scored.seconds)
         score, objectives = scored.outcome.score, scored.outcome.objectives
         self.in_outage = scored.outcome.fault == "provider" and not scored.outcome.refused
+        if scored.outcome.fault != "provider":
+            self.streak.clear()
+        elif not scored.outcome.retry:
+            self.streak.append(scored)
         if score is None:
             self._failures[scored.candidate, scored.row] = scored.outcome
             return

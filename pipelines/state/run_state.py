@@ -140,6 +140,7 @@ class RunState:
 
     def _start(self, started: log_entries.Started) -> None:
         self.spec = spec = started.spec
+        self.evaluations.streak.clear()  # its cause may have been fixed
         if self.lifecycle.start(started):
             self.progress.restart(spec.sizes.last_rung, self.jobs.next_id)
             if any(seed.prefix["test"] for seed in self.population.seeds):

@@ -46,14 +46,15 @@ class Budget:
         rows = in_flight.rows + in_flight.future_rows + evals + self.reserve - later
         ahead = rows * self._samples + self.reserved(purpose).evals
         spent = usage.evals - usage.open_evals
-        if limits.max_evals and spent + ahead > self.share * limits.max_evals:
+        if limits.max_evals and spent + ahead * self._attempts > self.share * limits.max_evals:
             return "max_evals"
         answered = max(1, usage.reflections - usage.open_reflections)
         reflection_cost = (usage.cost - usage.eval_cost - self._rubric_cost) / answered
         # A new proposal would wait until the budget can hold its reservation beside the others.
         held = TUNING.reflection_reservation if reflections else 1
         proposals = in_flight.proposals + reflections
-        cost = usage.cost + self._cost_of(ahead) + proposals * held * reflection_cost
+        paid = usage.cost + usage.lost_cost
+        cost = paid + self._cost_of(ahead) + proposals * held * reflection_cost
         if limits.max_cost and cost > self.share * limits.max_cost:
             return "max_cost"
         # The search leaves room for a straggler. The last validation takes its chance.
@@ -83,6 +84,13 @@ class Budget:
         return self.state.spec.evaluating.samples
 
     @property
+    def _attempts(self) -> float:
+        """The calls that an evaluation takes, as those that are lost count too."""
+        usage = self.usage
+        answered = usage.evals - usage.open_evals - usage.lost_evals
+        return 1 + usage.lost_evals / max(1, answered)
+
+    @property
     def _rubric_cost(self) -> float:
         """What the judge's marks have cost. Its diagnoses count with the reflections."""
         return self.usage.judgement_cost if self.state.spec.scoring.traits.uses_judge else 0
@@ -98,4 +106,5 @@ class Budget:
             scored = self.state.evaluations.usage
             reply_cost = max(reply_cost, scored.cost / max(1, scored.calls))
         mark_cost = self._rubric_cost / max(1, usage.judgements - usage.open_judgements)
-        return TUNING.cost_margin * evals * (reply_cost + mark_cost)
+        with_lost = self._attempts * (1 + usage.lost_cost / usage.cost if usage.cost else 1)
+        return TUNING.cost_margin * evals * (reply_cost + mark_cost) * with_lost

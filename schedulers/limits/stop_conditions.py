@@ -15,12 +15,14 @@ from evofleet.pipelines.state.log_entries import StopReason
 from evofleet.pipelines.state.population import Population
 from evofleet.pipelines.state.proposal_stats import ProposalStats
 from evofleet.pipelines.state.run_state import RunState
+from evofleet.pipelines.state.usage import UsageCounters
 from evofleet.pipelines.stats.score_range import ROUNDING
 from evofleet.schedulers.constants import TUNING
 from evofleet.schedulers.limits import convergence
 from evofleet.schedulers.limits.budget import Budget
 
 _MOST_POISON_JOBS = 3  # of different candidates
+_STREAK_ROWS, _STREAK_CANDIDATES = 20, 3  # one prompt, or a few rows, may be refused on their own
 
 
 class Stop(NamedTuple):
@@ -97,6 +99,20 @@ def nothing_scores(population: Population, evaluations: EvaluationStats) -> str 
     if evaluations.successes or all(seed.missing(seed.minibatch) for seed in population.seeds):
         return None
     return f"every evaluation failed. The first:\n{evaluations.failures[0].error}"
+
+
+def provider_fails(evaluations: EvaluationStats, usage: UsageCounters) -> str | None:
+    """Return the error, if the provider has stopped answering in a way that no error explains.
+
+    Errors come back sooner than replies, so a streak counts only once no call is open.
+    """
+    streak = evaluations.streak
+    if usage.open_evals or len(streak) < _STREAK_ROWS:
+        return None
+    if len({scored.candidate for scored in streak}) < _STREAK_CANDIDATES:
+        return None
+    last = streak[-1].outcome.error
+    return f"the provider answered none of the last {len(streak):,} evaluations. The last:\n{last}"
 
 
 def kills_workers(jobs: JobBoard, lifecycle: Lifecycle) -> str | None:

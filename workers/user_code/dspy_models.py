@@ -13,7 +13,8 @@ from typing import Any
 
 from evofleet.infra.event_loop import in_thread
 from evofleet.infra.models import prices
-from evofleet.infra.models.failures import CallFailed, causes_of, detail_of, of_status
+from evofleet.infra.models.failures import CallFailed, causes_of, detail_of
+from evofleet.infra.models.provider_errors import ErrorBody, failure_of
 from evofleet.infra.models.request import Request
 from evofleet.infra.models.route import Route
 from evofleet.infra.models.transports.chat_response import reply_of
@@ -32,7 +33,8 @@ def route_of(lm: Any) -> Route:
     listing = prices.listing_of(lm.model)
     send = partial(_send, lm.copy(cache=False, num_retries=0), listing)
     endpoint = next(filter(None, places), "")
-    return Route("function", name, endpoint, True, send, partial(prices.highest_price, listing))
+    key = lm.kwargs.get("api_key") or os.environ.get(f"{name.partition('/')[0].upper()}_API_KEY")
+    return Route("function", name, endpoint, True, send, listing, str(key or ""))
 
 
 def mirror_of(request: Mapping[str, Any]) -> tuple[list[Message], dict[str, Any]]:
@@ -80,7 +82,11 @@ async def _send(lm: Any, listing: prices.Listing, request: Request) -> Reply:
         "usage": {
             "prompt_tokens": usage.get("input_tokens"),
             "completion_tokens": usage.get("output_tokens"),
-            "prompt_tokens_details": {"cached_tokens": usage.get("cache_read_tokens")},
+            "prompt_tokens_details": {
+                "cached_tokens": usage.get("cache_read_tokens"),
+                "cache_write_tokens": usage.get("cache_write_tokens"),
+            },
+            "completion_tokens_details": {"reasoning_tokens": usage.get("reasoning_tokens")},
         },
     }
     reply = reply_of(body, request, listing)
@@ -126,7 +132,7 @@ def _failure(error: Any, key: str) -> CallFailed:
     if isinstance(error, dspy.LMAuthError | dspy.LMBillingError | dspy.LMConfigurationError):
         return CallFailed("fatal", detail)
     if error.status and error.status >= 400:
-        return of_status(error.status, detail, error.retry_after or 0)
+        return failure_of(error.status, ErrorBody(detail), error.retry_after or 0)
     if isinstance(error, dspy.LMUnsupportedFeatureError | dspy.LMInvalidRequestError):
         return CallFailed("rejected", detail)
     if any(isinstance(cause, ConnectionRefusedError) for cause in causes_of(error)):

@@ -179,5 +179,11 @@ def spend_line(spend: Spend) -> str:
         "no known price" if spend.cost is None else f"${spend.cost:,.4f}",
         f"{spend.seconds:,.0f} s",
     ]
-    late = f" Tokens and cost leave out {count(spend.unanswered, 'call')} that had no reply."
-    return f"{', '.join(parts)}.{late if spend.unanswered else ''}"
+    sentences = [", ".join(parts)]
+    if spend.prompt_cache_saving > 0:
+        sentences.append(f"The provider's prompt cache saved ${spend.prompt_cache_saving:,.4f}")
+    if spend.unanswered:
+        most = f", for up to ${spend.unanswered_cost:,.4f}" if spend.unanswered_cost else ""
+        calls = count(spend.unanswered, "call")
+        sentences.append(f"Tokens and cost leave out {calls} that had no reply{most}")
+    return ". ".join(sentences) + "."

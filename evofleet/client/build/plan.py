@@ -136,7 +136,12 @@ def _decided(settings: Settings, spec: Spec) -> Iterator[str]:
     if rows := len(spec.must_pass):
         yield f"Every minibatch also holds the {count(rows, 'must-pass row')}."
     if spec.limits.max_evals != settings.max_evals:
-        yield f"No budget was given, so max_evals is {spec.limits.max_evals:,}."
+        why = (
+            "max_cost may not see an evaluator's cost"
+            if settings.max_cost
+            else "No budget was given"
+        )
+        yield f"{why}, so max_evals is {spec.limits.max_evals:,}."
 
 
 def _sizes(data: Dataset, ladder: Ladder) -> Sizes:
@@ -167,8 +172,9 @@ def _limits(problem: Problem, sizes: Sizes, must_pass: int) -> Limits:
             f"{settings.max_evals:,} cannot pay for the seed and {child}, which take {least:,} "
             f"with {sizes.val:,} val and {sizes.test:,} test rows",
         )
-    budgets = (settings.max_evals, settings.max_cost, settings.max_seconds, settings.max_rounds)
-    if any(budgets):
+    # An evaluator's own calls may cost nothing that max_cost can see.
+    max_cost = None if settings.evaluators else settings.max_cost
+    if any((settings.max_evals, max_cost, settings.max_seconds, settings.max_rounds)):
         return settings.group(Limits)
     return settings.group(Limits, max_evals=samples * default_evals(sizes, len(seeds)))
 

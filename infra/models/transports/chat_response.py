@@ -1,10 +1,14 @@
-"""Reading the body of a chat completion in OpenAI's form."""
+"""Reading a response in OpenAI's form, as a reply or a failure."""
 
 import json
+import time
+from collections.abc import Mapping
 from typing import Any
 
-from evofleet.infra.models import prices
-from evofleet.infra.models.failures import of_ending
+from evofleet.infra.models.billing import bill_of
+from evofleet.infra.models.failures import CallFailed, of_ending, retry_after
+from evofleet.infra.models.prices import Listing
+from evofleet.infra.models.provider_errors import failure_of, late_failure, read_error
 from evofleet.infra.models.request import Request
 from evofleet.infra.store.calls import Reply
 from evofleet.pipelines.data.messages import message as message_of
@@ -15,34 +19,60 @@ from evofleet.pipelines.text import well_formed
 _REASONING = ("thinking_blocks", "reasoning_content", "reasoning_details")
 
 
-def reply_of(body: dict[str, Any], request: Request, listing: prices.Listing) -> Reply:
-    """Return the text, tokens and cost in a response's body."""
-    choice, usage = body["choices"][0], body.get("usage") or {}
-    if failure := of_ending(choice.get("finish_reason")):
-        raise failure
-    read, written, total = (
-        int(usage.get(f"{name}_tokens") or 0) for name in ("prompt", "completion", "total")
-    )
-    written = max(written, total - read)  # some servers count reasoning only in the total
-    cached = int((usage.get("prompt_tokens_details") or {}).get("cached_tokens") or 0)
-    model, cost = request.model, None
-    if model.price and read + written:
-        cost = model.price.of(read, written)
-    elif read + written:
-        cost = prices.cost_of(listing, read, cached, written)
+def reply_of(body: dict[str, Any], request: Request, listing: Listing) -> Reply:
+    """Return the text, tokens and cost in a response's body, or raise the failure in it."""
+    if body.get("error") and not body.get("choices"):
+        failure = late_failure(read_error(json.dumps(body)), has_usage=bool(body.get("usage")))
+        raise _billed(failure, body, request, listing)
+    choice = body["choices"][0]
+    # litellm turns an ending that it does not know into "stop", and keeps the provider's own here.
+    own = (choice.get("provider_specific_fields") or {}).get("native_finish_reason")
+    if ending := of_ending(choice.get("finish_reason"), own):
+        raise _billed(ending, body, request, listing)
+    text, calls = well_formed(_content(choice["message"])), _calling(choice["message"])
+    bill = bill_of(body, request.model, listing, has_text=bool(text or calls))
     return Reply(
-        text=well_formed(_content(choice["message"])),
+        text=text,
         refusal=well_formed(_refusal(choice["message"])),
         cut_off=choice.get("finish_reason") == "length",
-        tokens=read + written,
-        cost=cost,
-        truncated_at=request.truncation(read),
-        calling=calling(choice["message"]),
-        written=written if request.kind == "turn" else 0,
+        tokens=bill.read + bill.written,
+        cost=None if bill.cost is None else bill.cost + bill.saving,
+        saving=bill.saving,
+        truncated_at=request.truncation(bill.read),
+        calling=calls,
+        written=bill.written if request.kind == "turn" else 0,
     )
 
 
-def calling(message: dict[str, Any]) -> str:
+def parsed_reply(text: str, request: Request, listing: Listing) -> Reply:
+    """Return the reply in the text of a 200, which may be anything."""
+    try:
+        return reply_of(json.loads(text), request, listing)
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        message = f"no usable reply: {read_error(text).detail}"
+        raise CallFailed("transient", message, maybe_billed=True) from None
+
+
+def http_failure(
+    status: int, text: str, headers: Mapping[str, str], request: Request, listing: Listing
+) -> CallFailed:
+    """Return the failure that a response with an error status reports."""
+    error = read_error(text)
+    failure = failure_of(status, error, retry_after(headers, time.time()))
+    return _billed(failure, {"usage": error.usage}, request, listing)
+
+
+def _billed(
+    failure: CallFailed, body: dict[str, Any], request: Request, listing: Listing
+) -> CallFailed:
+    """Return the failure with what its response says that it cost."""
+    bill = bill_of(body, request.model, listing, has_text=False)
+    if bill.cost or bill.read + bill.written:
+        failure.bill, failure.maybe_billed = bill, True
+    return failure
+
+
+def _calling(message: dict[str, Any]) -> str:
     """Return a message that calls tools as it is to be sent back, in JSON, or else ""."""
     calls = []
     for place, given in enumerate(message.get("tool_calls") or ()):

@@ -1,11 +1,9 @@
 """The direct transport: one POST to an OpenAI-compatible endpoint, without litellm."""
 
-import json
 import os
 import re
-import time
 from dataclasses import dataclass
-from functools import cache, cached_property, partial
+from functools import cached_property
 from typing import Any
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
@@ -13,17 +11,12 @@ from urllib.request import getproxies, proxy_bypass
 import aiohttp
 
 from evofleet.infra.models import prices
-from evofleet.infra.models.failures import (
-    CallFailed,
-    Kind,
-    detail_of,
-    is_unpaid,
-    of_status,
-    retry_after,
-)
+from evofleet.infra.models.failures import CallFailed, detail_of
+from evofleet.infra.models.prompt_cache import marked
+from evofleet.infra.models.provider_errors import ErrorBody, failure_of
 from evofleet.infra.models.request import Request
 from evofleet.infra.models.route import Route
-from evofleet.infra.models.transports.chat_response import reply_of
+from evofleet.infra.models.transports.chat_response import http_failure, parsed_reply
 from evofleet.infra.store.calls import Reply
 from evofleet.pipelines.config.spec import Model
 
@@ -58,9 +51,17 @@ def obstacle(model: Model) -> str | None:
     return None
 
 
-def is_openais_own(model: Model) -> bool:
-    """Return whether OpenAI hosts the model. litellm knows what each of those accepts."""
-    return _provider(model) == "openai" and _endpoint(model).rstrip("/") in ("", _OPENAI)
+def needs_translation(model: Model) -> bool:
+    """Return whether OpenAI hosts the model, and may not take a plain chat completion for it.
+
+    It serves some models, and the tools of those that reason, only through its Responses API.
+    litellm translates to that, and knows the families of models that its list lacks.
+    """
+    if _provider(model) != "openai" or _endpoint(model).rstrip("/") not in ("", _OPENAI):
+        return False
+    listing = prices.listing_of(model.name)
+    is_plain = listing.get("mode") == "chat" and listing.get("supports_system_messages")
+    return not is_plain or bool(listing.get("supports_reasoning") and "tools" in model.params)
 
 
 class Pool:
@@ -83,8 +84,7 @@ def route_of(model: Model, pool: Pool) -> Route:
     base = (endpoint or _USUAL_ENDPOINTS[provider]).rstrip("/")
     listing = prices.listing_of(model.name)
     caller = _Caller(pool, f"{base}/chat/completions", key, listing)
-    price = cache(partial(prices.highest_price, listing))
-    return Route("direct", model.name, endpoint, bool(key), caller.send, price)
+    return Route("direct", model.name, endpoint, bool(key), caller.send, listing, key)
 
 
 def _provider(model: Model) -> str:
@@ -115,8 +115,13 @@ class _Caller:
                 text = await _text(response)
         except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
             raise CallFailed("unreachable", f"cannot connect: {detail_of(error)}") from None
+        except aiohttp.ClientHttpProxyError as error:  # the request never left the proxy
+            if error.status == 407:
+                raise failure_of(407, ErrorBody(error.message)) from None
+            message = f"cannot connect: the proxy answers HTTP {error.status}"
+            raise CallFailed("unreachable", message) from None
         except aiohttp.InvalidURL:
-            raise CallFailed("fatal", "its endpoint is not a URL") from None
+            raise CallFailed("fatal", "its endpoint or its proxy is not a URL") from None
         except aiohttp.ClientError as error:
             message = f"no usable reply: {detail_of(str(error) or type(error).__name__)}"
             raise CallFailed("transient", message, maybe_billed=True) from None
@@ -124,22 +129,16 @@ class _Caller:
             raise CallFailed(
                 "fatal", f"it redirects to {detail_of(response.headers.get('Location'))}"
             )
-        if response.status != 200:
-            wait = retry_after(response.headers.get("Retry-After"), time.time())
-            hint = f". {_BASE_HINT}" if response.status == 404 else ""
-            raise of_status(response.status, _error_message(text) + hint, wait)
-        try:
-            return self._reply(json.loads(text), request)
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-            message = f"no usable reply: {_error_message(text)}"
-            raise CallFailed("transient", message, maybe_billed=True) from None
+        if response.status == 200:
+            return parsed_reply(text, request, self.listing)
+        failure = http_failure(response.status, text, response.headers, request, self.listing)
+        raise CallFailed("fatal", f"{failure}. {_BASE_HINT}") if response.status == 404 else failure
 
     @cached_property
     def _options(self) -> dict[str, Any]:
         parts = urlsplit(self.url)
-        proxy = None if proxy_bypass(parts.hostname or "") else getproxies().get(parts.scheme)
         signed_in = {} if parts.username else {"Authorization": f"Bearer {self.key or 'none'}"}
-        return {"headers": signed_in, "proxy": proxy}
+        return {"headers": signed_in, "proxy": _proxy(self.url)}
 
     def _body(self, request: Request) -> dict[str, Any]:
         params: dict[str, Any] = dict(request.model.params)
@@ -147,27 +146,19 @@ class _Caller:
         if reasons and self.listing["litellm_provider"] == "openai" and "max_tokens" in params:
             params.setdefault("max_completion_tokens", params.pop("max_tokens"))
         extra, name = params.pop("extra_body", None) or {}, request.model.name.partition("/")[2]
-        return {**params, **extra, "model": name, "messages": request.messages}
-
-    def _reply(self, body: dict[str, Any], request: Request) -> Reply:
-        """Parse a response's body into the reply's text, tokens and cost."""
-        if body.get("error") and not body.get("choices"):
-            raise _late_failure(body)
-        return reply_of(body, request, self.listing)
+        messages, caching = marked(request, self.listing)
+        return {**params, **caching, **extra, "model": name, "messages": messages}
 
 
-def _late_failure(body: dict[str, Any]) -> CallFailed:
-    """Return the failure in the body of a 200.
-
-    A proxy that has already sent its status can report an error only there.
-    """
-    error, detail = body["error"], _error_message(json.dumps(body))
-    code = str(error.get("code")) if isinstance(error, dict) else ""
-    if re.fullmatch(r"4\d\d", code):
-        return of_status(int(code), detail)
-    began = code.isdecimal() or bool(body.get("usage"))  # the model may have been at work
-    kind: Kind = "fatal" if is_unpaid(detail) else "transient"
-    return CallFailed(kind, f"it answered with an error: {detail}", maybe_billed=began)
+def _proxy(url: str) -> str | None:
+    """Return the proxy that the environment names for a URL, as OpenAI's SDK reads it."""
+    parts, proxies = urlsplit(url), getproxies()
+    proxy = proxies.get(parts.scheme) or proxies.get("all")
+    if not proxy or proxy_bypass(parts.netloc.rpartition("@")[2]):
+        return None
+    if proxy.startswith("socks"):
+        raise CallFailed("fatal", "a SOCKS proxy needs --transport litellm, and `httpx[socks]`")
+    return proxy if "://" in proxy else f"http://{proxy}"
 
 
 async def _text(response: aiohttp.ClientResponse) -> str:
@@ -179,13 +170,3 @@ async def _text(response: aiohttp.ClientResponse) -> str:
             message = f"the reply is larger than {_LARGEST_REPLY >> 20} MB"
             raise CallFailed("rejected", message, maybe_billed=True)
     return data.decode(errors="replace")
-
-
-def _error_message(text: str) -> str:
-    """Return the message of an error in OpenAI's form, with its code unless that is a number."""
-    try:
-        error = json.loads(text)["error"]
-        code = str(error.get("code") or "")
-        return detail_of(error["message"] + ("" if code.isdecimal() or not code else f" ({code})"))
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        return detail_of(text)

@@ -4,8 +4,6 @@ import json
 import logging
 import os
 import re
-import time
-from functools import cache, partial
 from typing import Any
 
 # On import, litellm would otherwise fetch files from the network and load any .env it finds.
@@ -16,30 +14,24 @@ os.environ.setdefault("LITELLM_MODE", "PRODUCTION")
 import httpx
 import litellm
 from litellm import exceptions
-from pydantic import ValidationError
 
-from evofleet.infra.models.failures import (
-    CallFailed,
-    causes_of,
-    detail_of,
-    of_ending,
-    of_status,
-    retry_after,
-)
-from evofleet.infra.models.prices import highest_price, listing_of
+from evofleet.infra.models.failures import CallFailed, causes_of, detail_of
+from evofleet.infra.models.prices import Listing
+from evofleet.infra.models.prompt_cache import marked
+from evofleet.infra.models.provider_errors import ErrorBody, failure_of
 from evofleet.infra.models.request import Request
 from evofleet.infra.models.route import Route
-from evofleet.infra.models.transports.chat_response import calling, reply_of
+from evofleet.infra.models.transports.chat_response import http_failure, parsed_reply
 from evofleet.infra.store.calls import Reply
-from evofleet.pipelines.config.spec import Model, Price
+from evofleet.pipelines.config.spec import Model
 from evofleet.pipelines.errors import BadInput
-from evofleet.pipelines.text import well_formed
 
 litellm.suppress_debug_info = True
 _litellm_log = logging.getLogger("LiteLLM")  # at a host's level of INFO it would log every call
 _litellm_log.setLevel(_litellm_log.level or logging.WARNING)
 
 _NO_TIMEOUT = 10**8  # the gateway keeps the deadline; a constant lets litellm reuse its clients
+_NOT_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError)
 _ERROR_PREFIX = re.compile(r"\A(?:(?:litellm\.)?\w+(?:Error|Exception)\s*[:-]\s*)+")
 
 
@@ -54,89 +46,78 @@ def route_of(model: Model) -> Route:
         ) from error
     variables = (f"{provider.upper()}_BASE_URL", f"{provider.upper()}_API_BASE")
     endpoint = model.api_base or " ".join(filter(None, map(os.environ.get, variables)))
-    has_key = bool(
-        os.environ.get(f"{provider.upper()}_API_KEY") or (key and key in os.environ.values())
-    )
+    own_key = os.environ.get(f"{provider.upper()}_API_KEY", "").strip()
+    key = own_key or (key if key and key in os.environ.values() else "")
     name = f"{provider}/{name}"
     route = Route(
-        "litellm", name, endpoint, has_key, lambda r: _send(r, route), partial(_listed_price, name)
+        "litellm", name, endpoint, bool(key), lambda r: _send(r, route), _listing(name), key
     )
     return route
 
 
-@cache
-def _listed_price(name: str) -> Price | None:
+def _listing(name: str) -> Listing:
+    """Return a model's entry in litellm's list, or an empty one.
+
+    litellm makes one up, at a price of 0, for a model that only looks like one of a known family.
+    """
+    if name.startswith(("ollama/", "ollama_chat/")):  # litellm would ask a server for its entry
+        return {"input_cost_per_token": 0}
     try:
-        return highest_price(litellm.get_model_info(name))
+        listing: Listing = litellm.model_cost.get(litellm.get_model_info(name)["key"], {})
     except exceptions.ModelNotMappedError:
-        return None
+        return {}
+    return listing
 
 
 async def _send(request: Request, route: Route) -> Reply:
     model = request.model
+    params: dict[str, Any] = dict(model.params)
+    messages, caching = marked(request, route.listing)
+    if caching:
+        params["extra_body"] = caching | (params.get("extra_body") or {})
     call: dict[str, Any] = {}
     try:
         response = await litellm.acompletion(
             model=model.name,
-            messages=request.messages,
+            messages=messages,
             api_base=model.api_base,
             api_key="none" if route.keyless else None,
             max_retries=0,
             timeout=_NO_TIMEOUT,
             logger_fn=call.update,
-            **model.params,
+            **params,
         )
     except Exception as error:  # litellm's errors have no common base
-        if _has_parts(error) and (body := call.get("original_response")):
-            return _reply_in_parts(body, request, route)
+        if failure := _refusal(error, request, route):
+            raise failure from error
+        # litellm got a 200 that it could not read, such as one whose content is a list.
+        if body := call.get("original_response"):
+            text = body if isinstance(body, str) else json.dumps(body, default=str)
+            if text.lstrip().startswith("{"):
+                return parsed_reply(text, request, route.listing)
         raise _failure(error) from error
-    if failure := of_ending(response.choices[0].finish_reason if response.choices else "error"):
-        raise failure
-    choice, usage = response.choices[0], response.usage
-    # Some servers count reasoning only in the total.
-    unlisted = max(0, usage.total_tokens - usage.prompt_tokens - usage.completion_tokens)
-    cost = None
-    if model.price and usage.total_tokens:
-        cost = model.price.of(usage.prompt_tokens, usage.completion_tokens + unlisted)
-    elif (listed := route.listed_price()) and usage.total_tokens:
-        cost = response._hidden_params.get("response_cost")
-        cost = cost and cost + listed.of(0, unlisted)
-    return Reply(
-        text=well_formed(choice.message.content or ""),
-        refusal=well_formed(getattr(choice.message, "refusal", None) or ""),
-        cut_off=choice.finish_reason == "length",
-        tokens=usage.total_tokens,
-        cost=cost,
-        truncated_at=request.truncation(usage.prompt_tokens),
-        calling=calling(choice.message.model_dump()),
-        written=usage.total_tokens - usage.prompt_tokens if request.kind == "turn" else 0,
-    )
+    return parsed_reply(response.model_dump_json(warnings=False), request, route.listing)
 
 
-def _has_parts(error: Exception) -> bool:
-    """Return whether litellm refused a whole response only because its content is a list."""
-    return any(
-        fault["loc"] == ("content",) and isinstance(fault["input"], list)
-        for cause in causes_of(error)
-        if isinstance(cause, ValidationError)
-        for fault in cause.errors()
-    )
+def _refusal(error: Exception, request: Request, route: Route) -> CallFailed | None:
+    """Return the failure in the HTTP response behind an exception, if there is one.
 
-
-def _reply_in_parts(body: str | dict[str, Any], request: Request, route: Route) -> Reply:
-    try:
-        parsed = json.loads(body) if isinstance(body, str) else body
-        return reply_of(parsed, request, listing_of(route.model))
-    except (ValueError, LookupError, TypeError, AttributeError):
-        message = f"no usable reply: {detail_of(body)}"
-        raise CallFailed("transient", message, maybe_billed=True) from None
+    litellm's own classes lose the body's code, and some of them guess from a word in its message.
+    """
+    for cause in causes_of(error):
+        if isinstance(cause, httpx.HTTPStatusError):
+            got = cause.response
+            return http_failure(got.status_code, got.text, got.headers, request, route.listing)
+    return None
 
 
 def _failure(error: Exception) -> CallFailed:
-    """Translate one of litellm's exceptions into a `CallFailed`."""
+    """Translate one of litellm's exceptions that has no response behind it."""
     detail = detail_of(_ERROR_PREFIX.sub("", str(error)))
     causes = list(causes_of(error))
-    if any(isinstance(cause, httpx.ConnectError | httpx.ConnectTimeout) for cause in causes):
+    if any(isinstance(c, httpx.ProxyError) and "407" in str(c) for c in causes):
+        return failure_of(407, ErrorBody("Proxy Authentication Required"))
+    if any(isinstance(cause, _NOT_SENT) for cause in causes):
         return CallFailed("unreachable", f"cannot connect: {detail_of(causes[-1]) or detail}")
     if isinstance(error, exceptions.ContextWindowExceededError):
         return CallFailed("too_long", f"the request is too long: {detail}")
@@ -144,10 +125,6 @@ def _failure(error: Exception) -> CallFailed:
         return CallFailed("filtered", f"the provider's content filter stopped it: {detail}")
     if isinstance(error, exceptions.UnsupportedParamsError):
         return CallFailed("fatal", f"a parameter is not supported: {detail}")
-    response = next((c.response for c in causes if isinstance(c, httpx.HTTPStatusError)), None)
-    if response is not None:
-        wait = retry_after(response.headers.get("retry-after"), time.time())
-        return of_status(response.status_code, detail, wait)
     if (status := getattr(error, "status_code", 500)) < 500 and status != 408:
-        return of_status(status, detail)
+        return failure_of(status, ErrorBody(detail))
     return CallFailed("transient", f"no usable reply: {detail}", maybe_billed=True)

@@ -2,5 +2,5 @@
 
 Every script is sent after base.lua, and one that works on a run also after run.lua. The others
 that a script names in an `@include` line are libraries: batch.lua, cache.lua, lane.lua, and the
-three parts of account.lua, which are settle.lua, record.lua and reserve.lua.
+four parts of account.lua, which are bound.lua, settle.lua, record.lua and reserve.lua.
 """

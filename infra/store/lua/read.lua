@@ -5,7 +5,7 @@ local COUNTERS = {
   'evals', 'reflections', 'judgements', 'turns', 'trials',
   'eval_cost', 'reflection_cost', 'judgement_cost',
   'held_cost', 'tokens', 'reflection_tokens', 'judgement_tokens', 'unpriced', 'call_millis',
-  'cache_hits', 'capacity', 'claims',
+  'lost_cost', 'lost_evals', 'saving', 'cache_hits', 'capacity', 'claims',
 }
 local stored = read_fields(
   meta, { 'birth', 'state', 'millis', 'ticked', 'scheduled', 'worked', unpack(COUNTERS) }

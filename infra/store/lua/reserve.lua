@@ -12,7 +12,7 @@ local function grant(call, epoch, slots_left)
   gather('HSET', key('calls'), call.call, digits(call.ceiling))
   gather('ZADD', key('open:' .. call.kind), now + LEASE, call.call)
   count(call.kind .. 's', 1)
-  count('held_cost', call.ceiling)
+  hold(call.kind, call.ceiling, 1)
   if call.cache_key then
     redis.call('SET', shared('flight:' .. call.cache_key), call.call, 'PX', LEASE)
   end
@@ -26,17 +26,19 @@ local function rivals(kind, open)
   return evaluating + open.reflection + open.judgement + open.trial
 end
 
--- Answers a call that must be paid for, while the run has this many open.
-local function reserve(call, open)
+-- Answers a call that must be paid for, while the run has these open, by kind.
+local function reserve(call, by_kind)
+  local open = rivals(call.kind, by_kind)
   if call.kind == 'eval' and call.max_evals and counters.evals >= call.max_evals then
     return { 'max_evals' }
   end
   counters.worked = now
   local spent = counters.eval_cost + counters.reflection_cost + counters.judgement_cost
-  local cost = spent + counters.held_cost + call.ceiling
+  local cost = spent + counters.held_cost + held_by(call.kind, call.ceiling)
   local too_expensive = call.max_cost and cost > call.max_cost
   if too_expensive and open == 0 then return { 'max_cost' } end -- open calls settle below what they hold
   local free = (call.concurrency or math.huge) - open
+  if call.ceiling > 0 then free = math.min(free, widest(call.kind) - by_kind[call.kind]) end
   if too_expensive or free <= 0 then
     if call.lane then leave_line(line_of(call.lane), member_of(call)) end
     return { 'busy', POLL, '' }
@@ -67,7 +69,7 @@ local function reserve_all(calls)
     elseif flights[cache_key] then
       answers[i] = { 'in flight' }
     else
-      answers[i] = reserve(call, rivals(call.kind, open))
+      answers[i] = reserve(call, open)
       if answers[i][1] == 'granted' then
         open[call.kind] = open[call.kind] + 1
         if cache_key then flights[cache_key] = call.call end

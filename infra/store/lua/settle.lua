@@ -1,16 +1,20 @@
 -- Closes calls' accounts and frees their slots. A reply enters the cache in the same script.
--- A settlement has: call, kind, cache_key, ending ('answered', 'refused' or 'lost'), tokens, cost,
---   reply, millis, and for a model: lane, model, epoch, signal ('answered' or 'throttled') with
---   its seconds, and extra_tokens beyond those expected. What is unknown or does not apply is nil.
+-- A settlement has: call, kind, cache_key, ending ('answered', 'refused', 'billed' or 'lost'),
+--   tokens, cost, saving, reply, millis, and for a model: lane, model, epoch, signal ('answered' or
+--   'throttled') with its seconds, and extra_tokens beyond those expected. What is unknown or does
+--   not apply is nil.
 -- Its answer is {the run that is first in the lane's line or '', the lane's finished sample or nil}.
 
 local function charge(call)
-  local kind = call.kind
+  local kind, ceiling = call.kind, tonumber(ceilings[call.call])
   if call.ending ~= 'answered' then count('failed_calls', 1) end
-  if call.ending == 'lost' then return end -- it may have been billed, so it stays counted and held
+  if call.ending == 'lost' then -- it may have been billed, so it stays counted and held
+    count('lost_cost', held_by(kind, ceiling))
+    return count('lost_evals', kind == 'eval' and 1 or 0)
+  end
 
   gather('HDEL', key('calls'), call.call)
-  count('held_cost', -ceilings[call.call])
+  hold(kind, ceiling, -1)
   ceilings[call.call] = false
   if call.ending == 'refused' then return count(kind .. 's', -1) end
 
@@ -18,7 +22,10 @@ local function charge(call)
   local role = (kind == 'turn' or kind == 'trial') and 'eval' or kind
   if role == kind then count('call_millis', call.millis) end -- an episode's time holds its turns'
   if role ~= 'eval' then count(role .. '_tokens', call.tokens) end
-  count(call.cost and role .. '_cost' or 'unpriced', call.cost or 1)
+  local cost = call.cost or (ceiling > 0 and held_by(kind, ceiling))
+  count(cost and role .. '_cost' or 'unpriced', cost or 1)
+  count('saving', call.saving)
+  if ceiling > 0 then learn(kind, ceiling, cost) end
 end
 
 local function settle_all(calls)

@@ -118,6 +118,8 @@ class Spend(Record):
     seconds: float
     unanswered: int  # calls counted above that brought no reply, and so no tokens or cost
     episode_calls: int = 0  # the paid model calls of an agent's episodes, which `evals` counts
+    unanswered_cost: float = 0  # the most that the unanswered calls may cost; known under max_cost
+    prompt_cache_saving: float = 0  # dollars that providers' prompt caches took off `cost`
 
 
 class StrategyRecord(Record):

@@ -5,13 +5,13 @@ import socket
 import pytest
 
 import evofleet
-from evofleet.infra.models.prices import cost_of, listing_of
 from evofleet.infra.models.routing import goes_direct
 from evofleet.pipelines.config.spec import Model
 from evofleet.testing import Response
 from tests.support import API_KEY, ONCE, knows, recording
 
 pytestmark = pytest.mark.xdist_group("litellm")  # so that one worker alone imports it
+OPENAI = "https://api.openai.com/v1"
 both = pytest.mark.parametrize("transport", ["direct", "litellm"])
 
 
@@ -168,7 +168,10 @@ def test_the_direct_transport_follows_no_redirect(run, serve):
     [
         ({"name": "openai/own", "api_base": "http://gpu.test/v1"}, True),
         ({"name": "openrouter/maker/large"}, True),
-        ({"name": "openai/gpt-5", "api_base": "https://api.openai.com/v1"}, False),
+        ({"name": "openai/gpt-6-luna", "api_base": OPENAI}, True),
+        ({"name": "openai/gpt-6-luna", "api_base": OPENAI, "params": {"tools": []}}, False),
+        ({"name": "openai/gpt-5-pro", "api_base": OPENAI}, False),
+        ({"name": "openai/unlisted", "api_base": OPENAI}, False),
         ({"name": "openai/own", "params": {"drop_params": True}}, False),
         ({"name": "anthropic/large"}, False),
     ],
@@ -180,15 +183,3 @@ def test_the_transport_is_chosen_by_the_model(model, direct):
 def test_a_transport_that_cannot_serve_is_refused():
     with pytest.raises(evofleet.BadInput, match="cannot use the direct transport"):
         goes_direct(Model(name="anthropic/large", transport="direct"))
-
-
-def test_a_price_follows_the_providers_cache_and_tiers():
-    listing = {
-        "input_cost_per_token": 2,
-        "input_cost_per_token_above_1k_tokens": 4,
-        "cache_read_input_token_cost": 1,
-        "output_cost_per_token": 10,
-    }
-    assert cost_of(listing, 100, 40, 5) == 120 + 40 + 50
-    assert cost_of(listing, 2000, 0, 0) == 8000
-    assert cost_of(listing_of("hosted_vllm/gpt-5"), 1, 0, 1) is None

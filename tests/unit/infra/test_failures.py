@@ -2,8 +2,9 @@ from random import Random
 
 import pytest
 
-from evofleet.infra.models.failures import CallFailed, backoff, classify, retry_after
+from evofleet.infra.models.failures import CallFailed, backoff, retry_after
 from evofleet.infra.models.health import Health
+from evofleet.infra.models.provider_errors import ErrorBody, failure_of
 from evofleet.infra.redaction import redact
 from tests.support import API_KEY
 
@@ -24,7 +25,7 @@ from tests.support import API_KEY
     ],
 )
 def test_a_status_is_retried_or_fails_one_example_or_stops_the_run(status, detail, kind):
-    assert classify(status, detail)[0] == kind
+    assert failure_of(status, ErrorBody(detail)).kind == kind
 
 
 @pytest.mark.parametrize(
@@ -32,7 +33,7 @@ def test_a_status_is_retried_or_fails_one_example_or_stops_the_run(status, detai
     [("7", 7), ("0.5", 0.5), ("Thu, 01 Jan 1970 00:00:30 GMT", 20), ("soon", 0), (None, 0)],
 )
 def test_retry_after_is_read_in_either_form(header, seconds):
-    assert retry_after(header, now=10) == seconds
+    assert retry_after({"retry-after": header} if header else {}, now=10) == seconds
 
 
 def test_the_backoff_grows_and_never_undercuts_retry_after():

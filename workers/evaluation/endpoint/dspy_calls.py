@@ -8,6 +8,7 @@ from typing import Any
 from aiohttp import web
 
 from evofleet.infra.models.options import with_reply_limit
+from evofleet.infra.models.prices import highest_price
 from evofleet.infra.models.route import Route
 from evofleet.workers.evaluation.metering import MeteredEpisode
 from evofleet.workers.user_code import dspy_models
@@ -35,7 +36,7 @@ async def answer(
     model = lease.spec.dspy_model.model_copy(update={"name": lm.model, "params": params})
     route = routes[body["lm"]]
     request = replace(episode.request(model, messages), native=json.dumps(native))
-    if request.capped and (model.price or route.listed_price()):
+    if request.capped and highest_price(route.listing, model.price):
         request = replace(request, model=with_reply_limit(model, "task"))
     elif request.capped:
         await lease.warn(f"price of {lm.model}", _NO_PRICE.format(lm.model))

@@ -1,0 +1,44 @@
+"""One attempt at a call, by either transport, at a server that answers any path as it is told."""
+
+import asyncio
+import json
+
+import pytest
+from aiohttp import web
+from aiohttp.test_utils import RawTestServer
+
+from evofleet.infra.models.request import Request
+from evofleet.infra.models.routing import Routes
+from evofleet.pipelines.config.spec import Model
+
+KEYS = ("ANTHROPIC_API_KEY", "GEMINI_API_KEY", "AZURE_API_KEY", "OPENROUTER_API_KEY")
+
+
+@pytest.fixture
+def attempt(monkeypatch):
+    for name in (*KEYS, "AWS_BEARER_TOKEN_BEDROCK"):
+        monkeypatch.setenv(name, "key-of-a-test")
+    monkeypatch.setenv("AWS_REGION_NAME", "us-east-1")
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    monkeypatch.setenv("LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS", "True")
+
+    def send(name, transport, body, status=200, headers=None, *, messages=None, own=(), **model):
+        async def answer(incoming):
+            send.received = await incoming.json()
+            text = body if isinstance(body, str) else json.dumps(body)
+            return web.json_response(text=text, status=status, headers=headers)
+
+        async def call():
+            async with RawTestServer(answer) as server:
+                url, routes = str(server.make_url("/v1")), Routes()
+                given = Model(name=name, api_base=url, transport=transport, **model)
+                chat = messages or [{"role": "user", "content": "Hello."}]
+                try:
+                    route = await routes.of(given)
+                    return await route.send(Request("eval", given, chat, True, own_texts=own))
+                finally:
+                    await routes._pool.session.close()
+
+        return asyncio.run(call())
+
+    return send

@@ -1,0 +1,70 @@
+"""Each provider's documented errors mean the same through both transports."""
+
+import asyncio
+
+import pytest
+from aiohttp import web
+from aiohttp.test_utils import RawTestServer
+
+from evofleet.infra.models.failures import CallFailed
+from evofleet.infra.models.request import Request
+from evofleet.infra.models.transports.openai_http import Pool, route_of
+from evofleet.pipelines.config.spec import Model
+from tests.integration.providers.documented import CASES, ending
+
+pytestmark = pytest.mark.xdist_group("litellm")
+
+
+@pytest.mark.parametrize("transport", ["direct", "litellm"])
+@pytest.mark.parametrize(
+    ("model", "case"),
+    [
+        pytest.param(model, case, id=f"{model.partition('/')[0]}-{place}-{case.status}")
+        for model, cases in CASES.items()
+        for place, case in enumerate(cases)
+    ],
+)
+def test_a_documented_error(attempt, transport, model, case):
+    name = model if transport == "litellm" else "openai/any"
+    with pytest.raises(CallFailed) as raised:
+        attempt(name, transport, case.body, case.status, case.headers)
+    failure = raised.value
+    assert (failure.kind, failure.retry_after) == (case.kind, case.wait), str(failure)
+    assert failure.maybe_billed == case.maybe_billed
+
+
+@pytest.mark.parametrize(
+    ("variable", "scheme", "status", "kind"),
+    [
+        ("HTTP_PROXY", "http", 200, None),
+        ("ALL_PROXY", "http", 200, None),
+        ("HTTPS_PROXY", "https", 407, "fatal"),
+        ("HTTPS_PROXY", "https", 502, "unreachable"),
+    ],
+)
+def test_a_proxy_without_a_scheme_is_used_and_its_refusal_is_not_billed(
+    monkeypatch, variable, scheme, status, kind
+):
+    for name in ("http_proxy", "https_proxy", "all_proxy", "no_proxy"):
+        monkeypatch.delenv(name, raising=False)
+        monkeypatch.delenv(name.upper(), raising=False)
+
+    async def proxy(_):
+        return web.json_response(ending("stop"), status=status)
+
+    async def origin(_):
+        return web.Response(status=404)
+
+    async def call():
+        pool = Pool()
+        async with RawTestServer(proxy) as near, RawTestServer(origin) as far, pool.session:
+            monkeypatch.setenv(variable, f"127.0.0.1:{near.port}")
+            model = Model(name="openai/any", api_base=f"{scheme}://127.0.0.1:{far.port}/v1")
+            return await route_of(model, pool).send(Request("eval", model, [], capped=False))
+
+    if kind is None:
+        assert asyncio.run(call()).text == "Half an"
+        return
+    with pytest.raises(CallFailed) as raised:
+        asyncio.run(call())
+    assert (raised.value.kind, raised.value.maybe_billed) == (kind, False)

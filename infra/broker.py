@@ -1,13 +1,15 @@
 """The Celery app of evofleet's own processes, and the depth of any app's queues."""
 
+from time import sleep
 from typing import Any
 
 from celery import Celery
 from kombu import Connection
-from redis.exceptions import NoPermissionError
+from kombu.exceptions import OperationalError
+from redis.exceptions import NoPermissionError, ResponseError
 
 from evofleet.infra.redis_url import Address
-from evofleet.infra.store.connection import Store
+from evofleet.infra.store.connection import BUSY_PAUSE, BUSY_TRIES, Store, is_busy
 from evofleet.pipelines.queue_names import CONTROL, QUEUES
 
 
@@ -66,17 +68,33 @@ class OwnApp(Celery):
 
     connection_for_read = connection_for_write
 
+    def send_task(self, *args: Any, **options: Any) -> Any:
+        """Send a task, and wait while Redis is busy. Celery would drop it within a second."""
+        for _ in range(BUSY_TRIES):
+            try:
+                return super().send_task(*args, **options)
+            except (OperationalError, ResponseError) as error:
+                if not is_busy(error):
+                    raise
+                sleep(BUSY_PAUSE)
+        return super().send_task(*args, **options)
+
 
 async def may_broadcast(broker: Address) -> bool:
     """Return whether Redis's ACL lets us use the channels of `celery inspect` and Flower."""
     channel = f"{broker.prefix}broker:/{broker.options.get('db', 0)}.celery.pidbox"
-    async with Store.open(broker) as store, store.redis.pubsub() as listener:
-        await listener.psubscribe(channel)
-        try:
-            await listener.get_message(timeout=None)
-        except NoPermissionError:
-            return False
-        return True
+
+    async def subscribe() -> bool:
+        async with store.redis.pubsub() as listener:
+            await listener.psubscribe(channel)
+            try:
+                await listener.get_message(timeout=None)
+            except NoPermissionError:
+                return False
+            return True
+
+    async with Store.open(broker) as store:
+        return bool(await store.redis.retrying(subscribe))
 
 
 def depths(app: Celery) -> dict[str, int]:

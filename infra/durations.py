@@ -20,6 +20,7 @@ AFTER_CRASH = 10 * _SECOND  # for which a scheduler leaves a run that it crashed
 AFTER_DECLINE = 2 * _SECOND  # until a job that was left for a newer worker is sent again
 CHAIN_RESEND = 10 * _SECOND  # until a parked chain's message is thought lost
 CHAIN_LEASE = 60 * _SECOND  # until the worker that took a parked chain is thought dead
+STAGING = 60 * _SECOND  # for which the pieces of a new run outlive the last one that was written
 
 
 def millis(seconds: float) -> int:

@@ -7,12 +7,12 @@ import io
 import json
 import re
 import zlib
-from collections.abc import Iterator
 from pathlib import Path
-from typing import IO, Any, Literal
+from typing import IO, Literal
 
 import msgpack
 
+from evofleet.client.export_file import ExportFile, TooLarge
 from evofleet.client.options.settings import RUN_NAME, read_settings
 from evofleet.client.runs.backend import open_backend
 from evofleet.client.runs.reader import RunReader, open_run, read, result_in
@@ -29,7 +29,6 @@ from evofleet.workers.evaluation.subprocess.jinja_renderer import render
 
 What = Literal["best", "prompt", "frontier", "results", "run"]
 _MARK = "evofleet run"
-_LARGEST_PAGE, _LARGEST_RUN = 2**28, 2**32  # bytes, unpacked
 _COLUMNS = "candidate strategy parent is_best row input expected output score feedback"
 _FORMULA = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r]")
 _NUMBER = re.compile(r"[-+]?[0-9]+(\.[0-9]+)?")
@@ -44,7 +43,7 @@ _OF_ROWS = (
     "It lacks what evofleet itself does with a row: adding lettered choices, leaving out an empty "
     "context column, and writing a value as JSON."
 )
-_BAD_DATA = (ValueError, TypeError, LookupError, AttributeError)
+_BAD_DATA = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError)
 
 
 async def export(redis: str | None, name: str, what: What, file: IO[bytes]) -> list[str]:
@@ -111,16 +110,18 @@ async def import_run(redis: str | None, path: Path, name: str | None) -> str:
     name = read_settings({"name": name}).name
     try:
         with _opened(path) as file:
-            values = _values(file)
-            mark, version, own = next(values)
+            exported = ExportFile(file)
+            mark, version, own = exported.header()
             if mark != _MARK or not RUN_NAME.fullmatch(own):
                 raise ValueError("it does not start as one")
             if version > FORMAT:
                 raise NewerFormat(version)
             async with open_backend(redis) as backend:
-                restored = await restore(RunStore(backend.store, name or own), values)
+                restored = await restore(RunStore(backend.store, name or own), exported.pages())
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
         raise BadInput(f"{path}: cannot read it: {error.strerror}") from error
+    except TooLarge as error:
+        raise BadInput(f"{path}: it is too large to import: {error}") from error
     except (OSError, EOFError, zlib.error, msgpack.UnpackException, *_BAD_DATA) as error:
         problem = "it is no file from `evofleet export --what run`, or is damaged"
         raise BadInput(f"{path}: {problem} ({str(error)[:200] or type(error).__name__})") from error
@@ -129,19 +130,8 @@ async def import_run(redis: str | None, path: Path, name: str | None) -> str:
     return str(name or own)
 
 
-def _opened(path: Path) -> gzip.GzipFile:
-    return gzip.open(path.expanduser())
-
-
-def _values(file: Any) -> Iterator[Any]:
-    unpacker = msgpack.Unpacker(file, max_buffer_size=_LARGEST_PAGE)
-    for value in unpacker:
-        if unpacker.tell() > _LARGEST_RUN:
-            raise ValueError(f"it unpacks to more than {_LARGEST_RUN >> 30} GB")
-        if value is None:
-            return
-        yield value
-    raise EOFError("it ends too soon")
+def _opened(path: Path) -> IO[bytes]:
+    return path.expanduser().open("rb")
 
 
 async def _whole(reader: RunReader, file: IO[bytes]) -> None:

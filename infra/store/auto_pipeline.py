@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
+from itertools import accumulate
 from math import inf
 from typing import Any, Generic, TypeVar
 
@@ -12,13 +13,17 @@ _ENOUGH = 8  # requests in a batch, from which waiting for more saves little
 class AutoPipeline(Generic[T]):
     """A sender of requests in ordered batches. Those that come during a trip go with the next.
 
-    `send` gets at most `most` requests, and must return a result or an exception for each.
+    `send` gets at most `most` requests, and must return a result or an exception for each. A batch
+    also ends with the request that brings its `share` of a full batch to 1.
     """
 
     def __init__(
-        self, send: Callable[[list[T]], Awaitable[Sequence[Any]]], most: int | None = None
+        self,
+        send: Callable[[list[T]], Awaitable[Sequence[Any]]],
+        most: int | None = None,
+        share: Callable[[T], float] = lambda _: 0,
     ) -> None:
-        self._send, self._most = send, most
+        self._send, self._most, self._share = send, most, share
         self._waiting: list[tuple[T, asyncio.Future[Any]]] = []
         self._driver: asyncio.Task[None] | None = None
         self._timer: asyncio.TimerHandle | None = None
@@ -51,10 +56,17 @@ class AutoPipeline(Generic[T]):
         if self._driver is None or self._driver.done():
             self._driver = asyncio.create_task(self._drive())
 
+    def _next_batch(
+        self, wanted: list[tuple[T, asyncio.Future[Any]]]
+    ) -> list[tuple[T, asyncio.Future[Any]]]:
+        batch = wanted[: self._most]
+        totals = accumulate(self._share(request) for request, _ in batch[:-1])
+        return batch[: next((n for n, total in enumerate(totals, 1) if total >= 1), None)]
+
     async def _drive(self) -> None:
         while self._due == -inf:
             wanted = [each for each in self._waiting if not each[1].cancelled()]
-            batch = wanted[: self._most]
+            batch = self._next_batch(wanted)
             self._waiting = wanted[len(batch) :]
             if not self._waiting:
                 self._due = inf

@@ -15,6 +15,7 @@ from evofleet.pipelines.records import FIRST_FORMAT, Record, Since, markers_of, 
 from evofleet.pipelines.state.log_entries import LogEntry
 
 FORMAT = 2  # the newest that this release reads
+LARGEST_SPEC = 4 * 2**20  # bytes; a script hands it to a worker with every task
 R = TypeVar("R", bound=Record)
 
 

@@ -16,7 +16,7 @@ from redis.asyncio import BlockingConnectionPool, Redis
 from redis.asyncio.retry import Retry
 from redis.asyncio.sentinel import Sentinel, SentinelConnectionPool
 from redis.backoff import ExponentialBackoff, NoBackoff
-from redis.exceptions import NoScriptError
+from redis.exceptions import NoPermissionError, NoScriptError
 
 from evofleet.infra import durations
 from evofleet.infra.redaction import redact
@@ -34,6 +34,12 @@ FULL = (
     "`evofleet delete` old runs, or shrink the cache with `evofleet cache`."
 )
 _AWAY = "Redis cannot be reached, so work is paused. It goes on when Redis is back."
+BUSY = (
+    "Redis is busy with a long script, so work is paused. It goes on when that ends, or after "
+    "SCRIPT KILL."
+)
+BUSY_PAUSE, BUSY_TRIES = 0.1, 600  # seconds between tries, and about a minute of them
+BATCH_BYTES = 2**20  # from which a script takes no further item, as it holds up all else
 _RETRIES = 60  # about a minute, so that a paid reply outlives a restart of Redis
 _SHORT_RETRIES = 25  # about 20 s
 _QUIET_RETRIES = 6  # about two seconds
@@ -59,16 +65,29 @@ class _Client(Redis):
     """A client that retries above the pool, as a connection's retries stay with a dead master."""
 
     tries: Retry
+    patient: bool
 
     async def execute_command(self, *args: Any, **options: Any) -> Any:
         return await self.retrying(partial(super().execute_command, *args, **options))
 
     async def retrying(self, attempt: Callable[[], Awaitable[Any]]) -> Any:
+        """Return the result of `attempt`, which is repeated while Redis is away or busy."""
+
         async def unless_refused(error: Exception) -> None:
             if isinstance(error, AuthenticationError):  # which redis-py counts as passing
                 raise error
 
-        return await self.tries.call_with_retry(partial(_cancellable, attempt), unless_refused)
+        refusals = 0
+        while True:
+            try:
+                cancellable = partial(_cancellable, attempt)
+                return await self.tries.call_with_retry(cancellable, unless_refused)
+            except ResponseError as error:
+                refusals += 1
+                if not is_busy(error) or (refusals >= BUSY_TRIES and not self.patient):
+                    raise
+                _warn(BUSY)
+                await asyncio.sleep(BUSY_PAUSE)
 
 
 async def _cancellable(attempt: Callable[[], Awaitable[Any]]) -> Any:
@@ -94,7 +113,8 @@ class _SentinelPool(SentinelConnectionPool, BlockingConnectionPool):  # type: ig
 class Store:
     """A store is a pool of connections to Redis, with the prefix of our keys.
 
-    One that is `patient` waits for room in a full Redis, as a worker with a paid result must.
+    One that is `patient` waits for a full or busy Redis without end, as a worker with a paid
+    result must.
     """
 
     def __init__(self, address: Address, *, retries: int = _RETRIES, patient: bool = False) -> None:
@@ -113,6 +133,7 @@ class Store:
             pool = BlockingConnectionPool(**options)
         client: Any = _Client.from_pool(pool)  # its stubs mix the sync and async signatures
         client.tries = Retry(_Backoff(cap=1, base=0.02), retries)
+        client.patient = patient
         self.redis = client
         self.prefix, self._patient = address.prefix, patient
         self._script = cache(
@@ -156,7 +177,7 @@ class Store:
     ) -> AutoPipeline[Any]:
         """Return the pipeline that batches the requests of this name. It lives while it is used."""
         return self._pipelines.get(name) or self._pipelines.setdefault(
-            name, AutoPipeline(send, most)
+            name, AutoPipeline(send, most, lambda request: bytes_in(request) / BATCH_BYTES)
         )
 
     async def with_room(self, attempt: Callable[[], Awaitable[Any]]) -> Any:
@@ -186,7 +207,10 @@ class Store:
         async def attempt() -> Any:
             async with self.redis.pipeline(transaction=False) as queue:
                 commands(queue)
-                return await queue.execute(raise_on_error=raises)
+                results = await queue.execute(raise_on_error=raises)
+            if busy := next(filter(is_busy, results), None):
+                raise busy
+            return results
 
         return await self.redis.retrying(attempt)
 
@@ -194,6 +218,17 @@ class Store:
         """Return the seconds on Redis's clock, the only one that all processes share."""
         seconds, micros = await self.redis.time()
         return float(seconds + micros / 1e6)
+
+    async def eviction_policy(self) -> str | None:
+        """Return Redis's `maxmemory-policy`, or None where it does not tell.
+
+        It is read from INFO, as hosted servers refuse CONFIG.
+        """
+        try:
+            policy: str | None = (await self.redis.info("memory")).get("maxmemory_policy")
+        except NoPermissionError:
+            return None
+        return policy
 
     async def is_full(self) -> bool:
         try:
@@ -214,6 +249,20 @@ async def ping(address: Address, *, wait: bool = False) -> None:
             await store.redis.ping()
     except (OSError, TypeError) as error:  # a certificate's file, or an unknown option in the URL
         raise StackError(f"cannot use Redis: {redact(str(error))}") from error
+
+
+def is_busy(result: object) -> bool:
+    """Return whether this is the error that Redis answers with while a long script runs."""
+    return isinstance(result, Exception) and bool(re.search(r"\bBUSY \w+ is busy", str(result)))
+
+
+def bytes_in(value: object) -> int:
+    """Return the length of the bytes in a request: a value, a flat dict, or a tuple of those."""
+    if isinstance(value, dict):
+        return sum(len(each) for each in value.values() if isinstance(each, bytes))
+    if isinstance(value, tuple):
+        return sum(map(bytes_in, value))
+    return len(value) if isinstance(value, bytes) else 0
 
 
 def _source(*names: str) -> str:

@@ -13,7 +13,7 @@ from evofleet.infra.durations import millis
 from evofleet.infra.store import account, cache, limiter, serial_lock
 from evofleet.infra.store.account import Part
 from evofleet.infra.store.calls import Allowance, Call, Reply, Reservation, Settlement
-from evofleet.infra.store.codec import R, pack, unpack, unpack_entry
+from evofleet.infra.store.codec import LARGEST_SPEC, R, pack, unpack, unpack_entry
 from evofleet.infra.store.connection import Argument, Store
 from evofleet.infra.store.money import usage_from
 from evofleet.infra.store.protocols import (
@@ -28,15 +28,18 @@ from evofleet.infra.store.protocols import (
     Writer,
     result_field,
 )
+from evofleet.infra.store.staging import Staging
 from evofleet.pipelines.config.fingerprint import Identity
 from evofleet.pipelines.config.spec import Spec
 from evofleet.pipelines.data.candidates import CandidateRecord
 from evofleet.pipelines.data.examples import Example
 from evofleet.pipelines.data.outcomes import Trace
+from evofleet.pipelines.errors import BadInput
 from evofleet.pipelines.state import log_entries
 from evofleet.pipelines.state.jobs import Job, Step
 
 _PAGE = 2000  # log entries
+_MOST_FIELDS = 1000  # in one read of a table
 
 
 @dataclass(frozen=True)
@@ -77,20 +80,21 @@ class RunStore:
         rows: Sequence[Example],
         replacing: Head | None = None,
     ) -> bool:
-        contents: list[Argument] = []
-        for seed in seeds:
-            contents += seed.id, pack(seed), pack(log_entries.Entered(entry=seed))
-        for row in rows:
-            contents += row.id, pack(row)
-        births = (uuid4().hex, replacing.birth if replacing else None)
-        records = map(pack, (identity, started.spec, started))
-        counts = (started.spec.search.islands, len(seeds))
-        return bool(await self.call("create", *births, *records, *counts, *contents))
+        spec, islands = _packed_spec(started.spec), started.spec.search.islands
+        births = (uuid4().hex, replacing.birth if replacing else "")
+        log = (started, *(log_entries.Entered(entry=seed) for seed in seeds))
+        async with Staging(self.store, self.key("")) as staging:
+            await staging.write("rows", ((row.id, pack(row)) for row in rows))
+            await staging.write("entries", ((seed.id, pack(seed)) for seed in seeds))
+            await staging.write("standing", ((seed.id, 0) for seed in seeds))
+            await staging.write("log", (("*", pack(entry)) for entry in log))
+            return bool(await staging.call("create", *births, pack(identity), spec, islands))
 
     async def resume(self, known: Head, started: log_entries.Started) -> bool:
+        spec = _packed_spec(started.spec)
         if known.state == "failed":
             await self.retry()
-        return bool(await self.call("resume", known.birth, pack(started.spec), pack(started)))
+        return bool(await self.call("resume", known.birth, spec, pack(started)))
 
     async def retry(self) -> int:
         dead = await self.store.redis.hkeys(self.key("dead"))
@@ -106,7 +110,10 @@ class RunStore:
 
     async def fetch(self, table: Table, kind: type[R], fields: Sequence[str]) -> list[R | None]:
         names = [field.encode() for field in fields]  # redis-py takes several times as long
-        values = await self.store.redis.hmget(self.key(table), names) if fields else []
+        values = []
+        for start in range(0, len(names), _MOST_FIELDS):
+            some = names[start : start + _MOST_FIELDS]
+            values += await self.store.redis.hmget(self.key(table), some)
         # Most of a candidate's outcomes are equal to some other, and a record cannot change.
         records = {value: unpack(kind, value) for value in set(values) if value}
         return [records.get(value) for value in values]
@@ -269,3 +276,13 @@ class RunStore:
 
     async def _write(self, script: str, writer: Writer, *args: Argument | None) -> Any:
         return await self.call(script, writer.job, writer.token, *args)
+
+
+def _packed_spec(spec: Spec) -> bytes:
+    packed = pack(spec)
+    if len(packed) > LARGEST_SPEC:
+        raise BadInput(
+            f"the run's settings are larger than {LARGEST_SPEC >> 20} MB. Shorten its JSON schema, "
+            "its tools, its labels or its models' parameters"
+        )
+    return packed

@@ -1,16 +1,13 @@
--- Turns the keys that an import wrote under a staging name into a run.
--- ARGV  birth, the start of those keys, Halted for a run that was left running, then their names
+-- Turns the keys that an import staged into a run.
+-- ARGV  what is staged, birth, Halted for a run that was left running
 -- Returns 1, or 0 where the name is taken.
-local birth, staging, halted = unpack(ARGV, 1, 3)
+-- @include staged
+local birth, halted = unpack(ARGV, 2)
 if get('birth') then return get('birth') == birth and 1 or 0 end
-for i = 4, #ARGV do
-  if redis.call('EXISTS', staging .. ARGV[i]) == 0 then return redis.error_reply('the import lapsed') end
-end
+if not is_whole() then return redis.error_reply(LAPSED) end
+
 redis.call('ZADD', shared('runs'), now, run)
-for i = 4, #ARGV do
-  redis.call('RENAME', staging .. ARGV[i], key(ARGV[i]))
-  redis.call('PERSIST', key(ARGV[i]))
-end
+adopt()
 redis.call('HSET', meta, 'birth', birth, 'imported', 1)
 redis.call('HDEL', meta, 'ticked', 'claims')
 if get('state') == 'running' then

@@ -4,6 +4,7 @@
 local birth, spec, started = unpack(ARGV)
 if get('birth') ~= birth then return 0 end
 
-activate(spec, started)
+activate(spec)
+log(started)
 for _, job in ipairs(redis.call('ZRANGE', key('leases'), 0, -1)) do lease(job, 0) end
 return 1

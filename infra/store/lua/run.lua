@@ -2,6 +2,7 @@
 
 local KINDS = { 'eval', 'reflection', 'judgement', 'turn', 'trial' } -- of paid calls
 local LONGEST_TICK = 3000 -- a longer gap was an outage, and is not the run's time
+local MOST_ISLANDS = 64
 
 local run = string.sub(KEYS[2], #KEYS[1] + 2, -3)
 local function key(name) return KEYS[2] .. name end
@@ -70,15 +71,15 @@ end
 local function drop_contents()
   drop_jobs()
   drop('log', 'rows', 'entries', 'standing', 'scores', 'traces', 'bests', 'said')
-  for island = 0, number('islands') - 1 do drop('queue:' .. island, 'archive:' .. island) end
+  local islands = math.min(number('islands'), MOST_ISLANDS) -- 0.1.0 imported any number
+  for island = 0, islands - 1 do drop('queue:' .. island, 'archive:' .. island) end
 end
 
 -- Marks the run as running, and wakes the schedulers.
-local function activate(spec, started)
+local function activate(spec)
   drop('owner', 'holders', 'resends', 'stalls')
   redis.call('HDEL', meta, 'ticked')
   redis.call('HSET', meta, 'state', 'running', 'spec', spec, 'scheduled', now, 'worked', now)
-  log(started)
   redis.call('SADD', shared('active'), run)
   redis.call('XADD', shared('wake'), 'MAXLEN', 1, '*', 'run', run)
 end

@@ -56,9 +56,29 @@ async def _stack(backend: Backend) -> list[Check]:
     found = ", ".join(count(alive.count(kind), kind) for kind in ("worker", "scheduler"))
     problems = await troubles(backend.store)
     return [
-        Check(name="Redis", ok=True, detail="it answers"),
+        _redis(await backend.store.eviction_policy()),
         Check(name="The fleet", ok=not problems, detail=" ".join([f"{found}.", *problems])),
     ]
+
+
+def _redis(policy: str | None) -> Check:
+    """Return the check of a Redis that answers, and has this eviction policy."""
+    evicts_runs = policy is not None and policy.startswith("allkeys")
+    if policy == "noeviction":
+        detail = "it answers"
+    elif policy is None:
+        detail = (
+            "it answers, but does not tell its maxmemory-policy, which must be noeviction. "
+            "An ACL user needs +info for this check"
+        )
+    else:
+        harm = (
+            "delete parts of runs"
+            if evicts_runs
+            else "keep runs but drop locks, so a call may be paid twice or serial calls may overlap"
+        )
+        detail = f"its maxmemory-policy is {policy}. When full, it would {harm}. Set noeviction"
+    return Check(name="Redis", ok=not evicts_runs, detail=detail)
 
 
 def _models(settings: Settings) -> list[dict[str, Any]]:

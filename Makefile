@@ -29,9 +29,11 @@ test-celery-5.6: setup
 		'celery==5.6.*' 'kombu==5.6.*' 'redis==6.4.*'
 	PYTHONPATH=$(CURDIR)/.venv/celery-5.6 $(BIN)/pytest -n 2 --dist loadgroup tests/e2e/operations
 
-# About ten minutes. SEED picks another storm.
+# About twenty minutes. SEED picks another storm.
 chaos: setup
 	$(BIN)/python -m tests.e2e.chaos --seed $(or $(SEED),1)
+	$(BIN)/python -m tests.e2e.chaos.neighbours
+	$(BIN)/python -m tests.e2e.chaos.freeze
 
 # About an hour on two cores. It goes on from what build/priced holds.
 bench: setup

@@ -14,7 +14,7 @@ from evofleet.infra.store import account, cache, limiter, serial_lock
 from evofleet.infra.store.account import Part
 from evofleet.infra.store.calls import Allowance, Call, Reply, Reservation, Settlement
 from evofleet.infra.store.codec import LARGEST_SPEC, R, pack, unpack, unpack_entry
-from evofleet.infra.store.connection import Argument, Store
+from evofleet.infra.store.connection import BATCH_BYTES, Argument, Store
 from evofleet.infra.store.money import usage_from
 from evofleet.infra.store.protocols import (
     LOG_START,
@@ -132,11 +132,10 @@ class RunStore:
         return {field: float(score) for score, field in msgpack.unpackb(packed)} if packed else {}
 
     async def read_log(self, after: bytes) -> LogPage | None:
-        page = await self.call("read", after, _PAGE)
+        page = await self.call("read", after, _PAGE, BATCH_BYTES)
         if page is None:
             return None
-        birth, entries, pairs = page
-        is_last = len(entries) < _PAGE
+        birth, entries, pairs, is_last = page
         # The page starts with the entry at `after`, which shows that the log still has it.
         lost = after != LOG_START and not (entries and entries.pop(0)[0] == after)
         counters = dict(zip(map(bytes.decode, pairs[::2]), pairs[1::2], strict=True))
@@ -147,7 +146,7 @@ class RunStore:
             unworked=counters.pop("unworked") / 1000,
             claims=counters.pop("claims"),
             usage=usage_from(counters),
-            is_last=is_last,
+            is_last=bool(is_last),
             lost_position=lost,
         )
 

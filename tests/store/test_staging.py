@@ -134,3 +134,12 @@ async def test_settings_too_large_to_hand_out_with_every_task_are_refused(bench)
         await RunStore(bench.run.store, "new").create(started, plan.identity, plan.seeds, plan.rows)
     with pytest.raises(BadInput, match="larger than 4 MB"):
         await bench.run.resume(await bench.run.head(), started)
+
+
+@on_redis
+async def test_a_log_of_large_entries_is_read_a_few_at_a_time(bench):
+    for topic in range(40):
+        await bench.lease.warn(str(topic), LARGE)
+    page = await bench.run.read_log(b"0-0")
+    assert (len(list(page.entries)), page.is_last) == (16, False)
+    assert (await bench.view()).state.lifecycle.warnings.count(LARGE) == 40

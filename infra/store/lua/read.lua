@@ -1,6 +1,7 @@
 -- Reads a page of the log and the usage counters, as of one instant.
--- ARGV  the log id to start at, the page size
--- Returns {birth, log entries, counters as name and value}, or nothing for an unknown run.
+-- ARGV  the log id to start at, and the entries and the bytes from which a page is full
+-- Returns {birth, log entries, counters as name and value, 1 for the last page}, or nothing for an
+-- unknown run.
 local COUNTERS = {
   'evals', 'reflections', 'judgements', 'turns', 'trials',
   'eval_cost', 'reflection_cost', 'judgement_cost',
@@ -27,4 +28,15 @@ end
 for _, name in ipairs(COUNTERS) do add(name, tonumber(stored[name]) or 0) end
 local open = count_open(stored)
 for _, kind in ipairs(KINDS) do add('open_' .. kind .. 's', open[kind]) end
-return { stored.birth, redis.call('XRANGE', key('log'), ARGV[1], '+', 'COUNT', ARGV[2]), counters }
+
+local AT_ONCE = 16 -- entries, of which any may hold a long candidate
+local entries, bytes, start, is_last = {}, 0, ARGV[1], false
+while not is_last and #entries < tonumber(ARGV[2]) and bytes < tonumber(ARGV[3]) do
+  local some = redis.call('XRANGE', key('log'), start, '+', 'COUNT', AT_ONCE)
+  for _, entry in ipairs(some) do
+    table.insert(entries, entry)
+    bytes, start = bytes + #entry[2][2], '(' .. entry[1]
+  end
+  is_last = #some < AT_ONCE
+end
+return { stored.birth, entries, counters, is_last and 1 or 0 }

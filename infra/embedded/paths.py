@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
@@ -34,6 +35,25 @@ class LocalPaths:
     def redis_log(self) -> Path:
         return self.private / "redis.log"
 
+    @property
+    def server_lock(self) -> Path:
+        """Redis itself holds the lock on this file."""
+        return self.private / "server.lock"
+
+    @property
+    def users_lock(self) -> Path:
+        """Each command that uses Redis holds a shared lock on this file."""
+        return self.private / "users.lock"
+
+    @property
+    def append_only(self) -> Path:
+        """The folder with the parts of Redis's append-only file."""
+        return self.private / "appendonlydir"
+
+    @property
+    def reserve(self) -> Path:
+        return self.private / "reserve"
+
     def run_log(self, run: str) -> Path:
         """Return the log of a run's worker and scheduler. It is locked while they are alive."""
         return self.private / "logs" / f"{run}.log"
@@ -42,9 +62,12 @@ class LocalPaths:
         return f"unix://{quote(bytes(self.socket))}?db={db}"
 
     def prepare(self) -> None:
-        """Create the folders, and refuse a socket folder that another user can write to."""
+        """Create the folders. Raise `OSError` if we cannot write to them, or another user can."""
         for folder in (self.private, self.private / "logs", self.socket.parent):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=folder).close()
+        for file in (self.server_lock, self.users_lock, self.redis_log):
+            file.open("ab").close()
         status = self.socket.parent.lstat()
         if status.st_uid != os.getuid() or status.st_mode & 0o022:
             raise PermissionError(f"another user can write to {self.socket.parent}")

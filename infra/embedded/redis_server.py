@@ -17,9 +17,7 @@ class SharedServer:
 
     def __init__(self, home: LocalPaths, program: str) -> None:
         self._home, self._program = home, program
-        self._server_lock = home.private / "server.lock"  # held by the server itself
-        self._users_lock = home.private / "users.lock"
-        self._use = self._users_lock.open("ab")
+        self._use = self._home.users_lock.open("ab")
         fcntl.flock(self._use, fcntl.LOCK_SH)  # waits for a shutdown that is under way
         self._child: subprocess.Popen[bytes] | None = None
 
@@ -27,7 +25,7 @@ class SharedServer:
         """Start the server if none runs. Return its exit status if ours has failed."""
         if self._child and (status := self._child.poll()) and status > 0:
             return status
-        if lock := try_lock(self._server_lock):
+        if lock := try_lock(self._home.server_lock):
             with lock, self._home.redis_log.open("wb") as log:
                 self._child = subprocess.Popen(
                     self._command(),
@@ -44,10 +42,10 @@ class SharedServer:
     def leave(self) -> None:
         """Give up our use of the server, and stop it if we were its last user."""
         self._use.close()
-        if last := try_lock(self._users_lock):
+        if last := try_lock(self._home.users_lock):
             with last:
                 deadline = time.monotonic() + _SHUTDOWN_SECONDS
-                while is_locked(self._server_lock) and time.monotonic() < deadline:
+                while is_locked(self._home.server_lock) and time.monotonic() < deadline:
                     self._ask_to_stop()
                     time.sleep(0.01)
                 if self._child:

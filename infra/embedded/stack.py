@@ -1,6 +1,7 @@
 """How a command starts and stops local mode's Redis, worker and scheduler."""
 
 import asyncio
+import itertools
 import os
 import subprocess
 import sys
@@ -12,7 +13,7 @@ from typing import BinaryIO
 
 import platformdirs
 
-from evofleet.infra.embedded import parent_pipe
+from evofleet.infra.embedded import append_only, disk, parent_pipe
 from evofleet.infra.embedded.executables import python_module, redis_server
 from evofleet.infra.embedded.locks import is_locked, try_lock
 from evofleet.infra.embedded.paths import LocalPaths
@@ -24,6 +25,11 @@ from evofleet.pipelines.errors import BadInput, StackError
 _POLL = 0.02
 _HANDOVER_SECONDS = 3  # for the processes of a command that was just killed to exit
 _START_SECONDS = 120  # a large store takes a while to load
+
+
+def _is_failed_write(error: StackError) -> bool:
+    """Return whether Redis refused a command because it cannot write to its disk."""
+    return "MISCONF" in str(error.__cause__)
 
 
 class LocalStack:
@@ -52,28 +58,43 @@ class LocalStack:
         `services` maps each module whose `main` is to run to its pickled arguments.
         """
         self._arguments = (self.home.folder, redis_server(), run, dict(services))
-        try:
-            self.home.prepare()
-        except OSError as error:
-            raise StackError(f"cannot keep data in {self.home.folder}: {error}") from error
         with ExitStack() as held:
-            self._locks = [held.enter_context(await self._lock(run))] if run else []
+            try:
+                self.home.prepare()
+                append_only.trim_zeros(self.home)
+                self._locks = [held.enter_context(await self._lock(run))] if run else []
+                self._reserve = disk.Reserve(self.home) if run else None
+            except OSError as error:
+                raise disk.unwritable(self.home, error) from error
             self._start_watchdog()
             try:
                 await self._await_redis()
                 yield
                 if run:
                     await self._clear_broker(run)
+            except StackError as error:
+                if not _is_failed_write(error):
+                    raise
+                disk.release_reserve(self.home)  # Redis writes what it still holds as it stops
+                raise disk.full(self.home) from error
             finally:
                 await asyncio.to_thread(self._stop_watchdog)
 
     async def forget(self, run: str) -> None:
-        """Delete a run's broker keys and its log file."""
+        """Delete a deleted run's broker keys and its log file, and take its data off the disk."""
         await self._clear_broker(run)
         self.home.run_log(run).unlink(missing_ok=True)
+        await self.erase_deleted()
+
+    async def erase_deleted(self) -> None:
+        """Take all that was deleted in Redis off the disk."""
+        async with Store.open(self.address) as store:
+            await append_only.rewrite(self.home, store)
 
     def check(self) -> None:
-        """Raise `StackError` if a process has failed for good. Restart a killed watchdog."""
+        """Raise `StackError` if a process or the disk has failed. Restart a killed watchdog."""
+        if self._reserve:
+            self._reserve.check()
         if (status := self._watchdog.poll()) is None:
             return
         complaint = self._watchdog.communicate()[1].decode(errors="replace").strip()
@@ -115,13 +136,13 @@ class LocalStack:
         return lock
 
     async def _await_redis(self) -> None:
-        deadline = time.monotonic() + _START_SECONDS
-        while True:
+        # It counts polls, as a deadline would pass while the machine sleeps.
+        for polls in itertools.count():
             self.check()
             try:
                 return await ping(self.address)
-            except StackError:
-                if time.monotonic() > deadline:
+            except StackError as error:
+                if _is_failed_write(error) or polls * _POLL > _START_SECONDS:
                     raise
             await asyncio.sleep(_POLL)
 

@@ -94,6 +94,8 @@ def cache(redis: str | None, kept: Mapping[str, float | None], clear: bool, as_j
     async def change(backend: Backend) -> CacheState:
         if clear:
             await replies.trim(backend.store, Retention(max_mb=0))
+            if backend.stack:
+                await backend.stack.erase_deleted()
         if changes:
             before = await replies.retention(backend.store)
             await replies.retain(backend.store, before.model_copy(update=changes))

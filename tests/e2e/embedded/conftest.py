@@ -44,6 +44,12 @@ class Shell:
                     found.append(process)
         return found
 
+    def close(self):
+        for command in self.started:
+            command.kill()
+            command.wait()
+        wait_for(lambda: not self.processes(), seconds=30)
+
 
 @pytest.fixture
 def shell(tmp_path_factory, serve, needs_services):
@@ -51,7 +57,4 @@ def shell(tmp_path_factory, serve, needs_services):
     signal.signal(signal.SIGINT, signal.default_int_handler)
     shell = Shell(tmp_path_factory.mktemp("s"), serve(SLOW))
     yield shell
-    for command in shell.started:
-        command.kill()
-        command.wait()
-    wait_for(lambda: not shell.processes(), seconds=30)
+    shell.close()

@@ -1,7 +1,6 @@
 """How a command starts and stops local mode's Redis, worker and scheduler."""
 
 import asyncio
-import itertools
 import os
 import subprocess
 import sys
@@ -136,8 +135,9 @@ class LocalStack:
         return lock
 
     async def _await_redis(self) -> None:
-        # It counts polls, as a deadline would pass while the machine sleeps.
-        for polls in itertools.count():
+        polls = 0  # a deadline would pass while the machine sleeps
+        while True:
+            polls += 1
             self.check()
             try:
                 return await ping(self.address)

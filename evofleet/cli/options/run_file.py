@@ -4,9 +4,10 @@ import json
 import re
 import sys
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,9 @@ from evofleet.pipelines.errors import BadInput, BadOption
 from evofleet.pipelines.text import trimmed
 
 _PROMPTS = ("prompt", "prompt_file")
+# tomllib takes time and memory by the square of a dotted key's parts.
+_KEY_PART = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+\."""
+_DEEP_KEY = re.compile(rf"(?:^[ \t[]*+|[{{,])(?:{_KEY_PART}){{100}}", re.MULTILINE)
 
 
 @dataclass
@@ -25,20 +29,20 @@ class RawOptions:
     """The options as the user wrote them, before they are checked."""
 
     options: dict[str, Any] = field(default_factory=dict)
-    _lines: dict[str, str] = field(default_factory=dict)
+    _lines: dict[str, Callable[[], str]] = field(default_factory=dict)  # searched only for an error
 
     def add_file(self, path: Path) -> None:
         """Add a run file's options. Its paths are relative to its own folder."""
         text = read_text(path)
+        if _DEEP_KEY.search(text):
+            raise BadInput(f"{path}: a key is nested more than 100 deep")
         try:
             table = tomllib.loads(text)
         except (ValueError, RecursionError) as error:
             raise BadInput(f"{path}: not valid TOML: {error}") from error
         for key, value in table.items():
             option = key.lower().replace("-", "_")
-            found = re.search(rf"""^[ \t["']*{re.escape(key)}["' \t]*[=.\]]""", text, re.MULTILINE)
-            line = text.count("\n", 0, found.start() if found else 0) + 1
-            self._lines[option] = f"{path}:{line}: {key}"
+            self._lines[option] = partial(_line_of, key, path, text)
             if option in self.options:
                 raise BadOption(option, "is given twice")
             is_path = option in FLAGS and FLAGS[option].path
@@ -70,7 +74,7 @@ class RawOptions:
 
     def where(self, option: str) -> str:
         """Return the file and line, or else the flag, that gave an option."""
-        return self._lines.get(option) or flag_of(option)
+        return self._lines[option]() if option in self._lines else flag_of(option)
 
 
 @contextmanager
@@ -84,6 +88,12 @@ def given_options(run_file: Path | None, flags: Mapping[str, Any]) -> Iterator[d
             given.add_file(run_file)
         given.add_flags(flags)
         yield given.with_prompts_read()
+
+
+def _line_of(key: str, path: Path, text: str) -> str:
+    found = re.search(rf"""^[ \t["']*{re.escape(key)}["' \t]*[=.\]]""", text, re.MULTILINE)
+    line = text.count("\n", 0, found.start() if found else 0) + 1
+    return f"{path}:{line}: {key}"
 
 
 def _last_model(models: list[str]) -> str:

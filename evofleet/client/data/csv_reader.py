@@ -1,15 +1,15 @@
 """Reads CSV and TSV files. Every cell stays the text that was typed."""
 
 import csv
-import io
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice
+from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 
 from evofleet.client.data.columns import Columns
-from evofleet.client.data.files import LONGEST_ROW, read_data
+from evofleet.client.data.files import LONGEST_ROW, MOST_ROWS, check_count, read_data
 from evofleet.client.data.header_detection import (
     HEAD,
     Line,
@@ -24,6 +24,8 @@ from evofleet.pipelines.errors import BadInput
 _SEPARATORS = ",;\t|"
 _DECLARED = re.compile(r'"?sep=(.)"?\n', re.IGNORECASE)  # as Excel reads it
 _SAMPLE = 2**18  # characters
+_LINE = re.compile(r"[^\n]*+\n|[^\n]++")
+_LONGEST_RECORD = 4 * LONGEST_ROW  # with its quotes, its empty cells and its images
 
 
 def read_delimited(
@@ -40,7 +42,10 @@ def read_delimited(
     header = [cell for cell in head[header_place(head, columns)][1] if cell] if head else []
     # Spaces after a separator are layout if the header has them too. Else they may be indentation.
     is_spaced = re.search(f'"? *{re.escape(separator)} +"?'.join(map(re.escape, header)), text)
-    return rows_of(_lines(path, text, separator, is_spaced=bool(is_spaced and header[1:])), columns)
+    lines = partial(_lines, path, text, separator, is_spaced=bool(is_spaced and header[1:]))
+    if text.count("\n") > MOST_ROWS:
+        check_count(rows_of(lines(), columns))
+    return rows_of(lines(), columns)
 
 
 def _head(path: Path, sample: str, separator: str) -> list[Line]:
@@ -67,18 +72,11 @@ def _separator(path: Path, sample: str, columns: Columns) -> str:
 def _lines(path: Path, text: str, separator: str, *, is_spaced: bool) -> Iterator[Line]:
     # Most programs that write tabs quote nothing, so there a quotation mark can be plain text.
     quote = None if separator == "\t" and not _is_quoted(text) else '"'
-    reader = csv.reader(
-        io.StringIO(text),
-        delimiter=separator,
-        quotechar=quote,
-        skipinitialspace=is_spaced,
-        strict=True,
-    )
     line = 1
     try:
-        for cells in reader:
+        for lines, cells in _records(text, separator, quote, is_spaced):
             yield f"{path}:{line}", cells
-            line = reader.line_num + 1
+            line = lines + 1
     except csv.Error as error:
         raise BadInput(
             f"{path}:{line}: cannot read the row ({error}). A quoted cell must be closed, have "
@@ -86,11 +84,35 @@ def _lines(path: Path, text: str, separator: str, *, is_spaced: bool) -> Iterato
         ) from error
 
 
+def _records(
+    text: str, separator: str, quote: str | None, is_spaced: bool
+) -> Iterator[tuple[int, list[str]]]:
+    """Yield each record after its last line's number. csv itself limits only a cell's length."""
+    length = 0
+
+    def lines() -> Iterator[str]:
+        nonlocal length
+        for line in _LINE.finditer(text):
+            length += line.end() - line.start()
+            if length > _LONGEST_RECORD:
+                raise csv.Error("it is too long")
+            yield line[0]
+
+    reader = csv.reader(
+        lines(), delimiter=separator, quotechar=quote, skipinitialspace=is_spaced, strict=True
+    )
+    for cells in reader:
+        length = 0
+        yield reader.line_num, cells
+
+
 def _is_quoted(text: str) -> bool:
     """Return whether a TSV uses quoting. It does not if two stray marks would join whole rows."""
+    rows = (cells for _, cells in _records(text, "\t", '"', is_spaced=False) if any(cells))
+    cells = chain.from_iterable(islice(rows, 2 * MOST_ROWS))  # a file with more is refused anyway
     try:
-        rows = list(csv.reader(io.StringIO(text), delimiter="\t", strict=True))
+        joins = sum("\t" in cell and "\n" in cell for cell in cells)
     except csv.Error:
         return False
-    joins = any("\t" in cell and "\n" in cell for row in rows for cell in row)
-    return not joins or len({line.count("\t") for line in text.split("\n") if "\t" in line}) > 1
+    widths = filter(None, (line[0].count("\t") for line in _LINE.finditer(text)))
+    return not joins or len(set(islice(widths, 2 * MOST_ROWS))) > 1

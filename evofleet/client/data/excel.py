@@ -17,6 +17,7 @@ from evofleet.client.data.columns import Columns
 from evofleet.client.data.files import LARGEST_FILE, read_bytes
 from evofleet.client.data.header_detection import HEAD, Line, filled, likeness, rows_of
 from evofleet.client.data.row import Findings
+from evofleet.client.data.workbook_size import check_unpacked
 from evofleet.pipelines.errors import BadInput
 from evofleet.pipelines.text import fold
 
@@ -35,8 +36,7 @@ def read_workbook(path: Path, columns: Columns, findings: Findings) -> Iterator[
     """Yield the rows of the chosen sheet, or else of the one visible sheet with the columns."""
     data = io.BytesIO(read_bytes(path))
     try:
-        if sum(part.file_size for part in ZipFile(data).infolist()) > _LARGEST_UNPACKED:
-            raise BadInput(f"{path}: it unpacks to more than {_LARGEST_UNPACKED >> 20} MB")
+        check_unpacked(path, ZipFile(data), _LARGEST_UNPACKED)
         with warnings.catch_warnings(action="ignore"):  # of styles, which do not matter here
             book = openpyxl.load_workbook(data, read_only=True, data_only=True)
         sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]

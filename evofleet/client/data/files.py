@@ -1,8 +1,9 @@
 """Reads the user's files, within a size limit."""
 
 import codecs
-import io
 import json
+from collections.abc import Iterable
+from itertools import islice
 from pathlib import Path
 
 from evofleet.client.data.row import Findings
@@ -11,6 +12,14 @@ from evofleet.pipelines.errors import BadInput, BadOption
 LARGEST_FILE = 128 * 2**20  # bytes
 LONGEST_ROW = 2**20  # characters
 MOST_ROWS = 200_000
+TOO_MUCH = f"a set holds at most {MOST_ROWS:,} rows and {LARGEST_FILE >> 20} MB"
+_LARGEST_TEXT = 16 * 2**20  # bytes; the longest prompt fits, even with each character escaped
+
+
+def check_count(rows: Iterable[tuple[str, object]]) -> None:
+    """Refuse too many rows before any is checked, which takes far longer than counting."""
+    for where, _ in islice(rows, MOST_ROWS + 1, None):  # the last may be a total
+        raise BadInput(f"{where}: {TOO_MUCH}")
 
 
 def read_bytes(path: Path, limit: int | None = None) -> bytes:
@@ -27,7 +36,7 @@ def read_bytes(path: Path, limit: int | None = None) -> bytes:
 
 def read_text(path: Path) -> str:
     """Return the text of a file that is not data, such as a prompt."""
-    return _decoded(path, read_bytes(path), None, is_data=False)
+    return _decoded(path, read_bytes(path, _LARGEST_TEXT), None, is_data=False)
 
 
 def read_data(path: Path, encoding: str | None, findings: Findings) -> str:
@@ -58,4 +67,4 @@ def _decoded(path: Path, data: bytes, encoding: str | None, *, is_data: bool) ->
         raise BadInput(f"{path}:{line}: {problem}{remedy if is_data else ''}") from error
     except (LookupError, ValueError) as error:
         raise BadOption("encoding", f"{encoding!r} is not the name of a text encoding") from error
-    return io.StringIO(text.removeprefix("\ufeff"), newline=None).read()
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")

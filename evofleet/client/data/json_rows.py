@@ -9,35 +9,85 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from evofleet.client.data.files import read_data
+from evofleet.client.data.files import MOST_ROWS, check_count, read_data
 from evofleet.client.data.layouts import TURNS
 from evofleet.client.data.row import Findings
 from evofleet.pipelines.errors import BadInput
 
 _SPACE = re.compile(r"[\s\ufeff]*")  # files that were joined carry a byte order mark at each seam
+_MARK = re.compile(r"[,\[{]")
+_MOST_MARKS = 12_000_000
+_STEP = 2**16  # characters
 _LINES = (".jsonl", ".ndjson")
 _FORMS = 'A row is an object, as in {"input": "...", "answer": "..."}'
 
 
 def read_json(path: Path, encoding: str | None, findings: Findings) -> Iterator[tuple[str, object]]:
     """Yield each row, with its place in the file."""
-    values = _values(path, read_data(path, encoding, findings))
+    text = read_data(path, encoding, findings)
+    values = _values(path, text)
     first = list(islice(values, 2))
     is_a_line = first and isinstance(first[0][1], dict) and path.suffix.lower() in _LINES
     rows = _unwrapped(first[0][1]) if len(first) == 1 and not is_a_line else None
     if rows is None:
+        if first[1:] and text.count("\n") > MOST_ROWS:
+            check_count(_values(path, text))
         return chain(first, values)
+    if len(rows) > MOST_ROWS:
+        check_count(_numbered(path, rows))
+    return _numbered(path, rows)
+
+
+def _numbered(path: Path, rows: list[object]) -> Iterator[tuple[str, object]]:
     return ((f"{path}, row {number}", row) for number, row in enumerate(rows, 1))
 
 
+class _Decoder:
+    """Decodes a text's values, from a window with a limited number of commas and brackets.
+
+    Each of those makes an object, so `[[],[],...]` takes 25 times its size in memory.
+    """
+
+    def __init__(self, text: str) -> None:
+        self._decoder = json.JSONDecoder(object_pairs_hook=_without_repeats, strict=False)
+        self._text = text
+        self._move_window(0)
+
+    def value_at(self, start: int) -> tuple[object, int]:
+        """Return the value that starts here, and where it ends."""
+        try:
+            value, end = self._decoder.raw_decode(self._window, start - self._start)
+        except json.JSONDecodeError as error:
+            is_at_end = error.pos >= len(self._window) or error.msg.startswith("Unterminated")
+            if not is_at_end or self._start + len(self._window) == len(self._text):
+                raise json.JSONDecodeError(error.msg, self._text, self._start + error.pos) from None
+        else:
+            return value, self._start + end
+        if start == self._start:
+            raise ValueError(
+                f"one JSON value may have {_MOST_MARKS:,} commas and brackets. If it holds many "
+                "rows, save them as JSONL, one on each line"
+            )
+        self._move_window(start)
+        return self.value_at(start)
+
+    def _move_window(self, start: int) -> None:
+        text, end, marks = self._text, start, 0
+        while end < len(text) and marks <= _MOST_MARKS:
+            marks += sum(text.count(mark, end, end + _STEP) for mark in ",[{")
+            end += _STEP
+        last = _MARK.search(text, end)  # so that no number or escape is cut in two
+        self._start, self._window = start, text[start : last.end() if last else None]
+
+
 def _values(path: Path, text: str) -> Iterator[tuple[str, object]]:
-    decoder = json.JSONDecoder(object_pairs_hook=_without_repeats, strict=False)
+    decoder = _Decoder(text)
     line, start, end = 1, 0, 0
     while (space := _SPACE.match(text, end)) and space.end() < len(text):
         line += text.count("\n", start, space.end())
         start, where = space.end(), f"{path}:{line}"
         try:
-            value, end = decoder.raw_decode(text, start)
+            value, end = decoder.value_at(start)
         except json.JSONDecodeError as error:
             place = f"line {error.lineno}, column {error.colno}"
             raise BadInput(f"{where}: not JSON ({error.msg}, {place}). {_FORMS}") from error

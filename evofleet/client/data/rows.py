@@ -13,7 +13,8 @@ from typing import Any
 from evofleet.client.data import chats, logs
 from evofleet.client.data.answers import is_unanswerable
 from evofleet.client.data.columns import Columns, key, named
-from evofleet.client.data.files import LARGEST_FILE, LONGEST_ROW, MOST_ROWS
+from evofleet.client.data.files import LARGEST_FILE, LONGEST_ROW, MOST_ROWS, TOO_MUCH
+from evofleet.client.data.images import Images
 from evofleet.client.data.layouts import (
     GENERAL,
     HARD,
@@ -25,7 +26,7 @@ from evofleet.client.data.layouts import (
 )
 from evofleet.client.data.nesting import unnested
 from evofleet.client.data.row import Findings, Row
-from evofleet.client.data.sources import TOO_MUCH, values_in
+from evofleet.client.data.sources import values_in
 from evofleet.client.data.values import NotJson, check_depth, json_of, text_in
 from evofleet.pipelines.data.examples import OBJECT, VALUE, Split, as_text
 from evofleet.pipelines.data.messages import Message, message, text_of
@@ -136,7 +137,7 @@ def _for_a_model(where: str, value: Any, columns: Columns, folder: Path) -> Row:
     if not _has_columns(value):
         raise BadInput(f"a row must map column names to values, not {_shown(value)}")
     image_column = _column(value, "image", columns, needed=False)
-    images = value[image_column] if image_column else None
+    images, embed = value[image_column] if image_column else None, Images(folder)
     cells = json.loads(json_of({name: v for name, v in value.items() if name != image_column}))
     # An image can be the whole input, and an instruction beside it is then context.
     is_image_alone = images and not columns.input and not columns.find("input", cells, GENERAL)
@@ -144,7 +145,7 @@ def _for_a_model(where: str, value: Any, columns: Columns, folder: Path) -> Row:
     given, reply, calls_tools = cells[input_column] if input_column else None, None, False
     if isinstance(given, list) and given:
         is_tagged = columns.reads_tagged_calls and named(TOOL_COLUMNS, cells)
-        chat = chats.chat_of(list(map(chats.untagged, given)) if is_tagged else given, folder)
+        chat = chats.chat_of(list(map(chats.untagged, given)) if is_tagged else given, embed)
         calls_tools = any(map(calls_in, chat))
         reply = _last_reply(cells, chat, columns)
     elif images:
@@ -155,7 +156,7 @@ def _for_a_model(where: str, value: Any, columns: Columns, folder: Path) -> Row:
         return _row(where, cells, columns).with_input(text, None, [other], bare="")
     else:
         raise BadInput(f"the row has no input: {input_column!r} is empty")
-    chat = chats.with_images(chat, images, folder) if images else chat
+    chat = chats.with_images(chat, images, embed) if images else chat
     if system := _system_column(cells, input_column, chat):
         chat = [message("system", as_text(cells[system])), *chat]
     lines = (

@@ -1,6 +1,5 @@
 """Reads rows from each kind of source: files, lists, DataFrames and Hugging Face data sets."""
 
-import io
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
@@ -9,13 +8,11 @@ from typing import Any
 
 from evofleet.client.data.columns import Columns
 from evofleet.client.data.csv_reader import read_delimited
-from evofleet.client.data.files import LARGEST_FILE, MOST_ROWS, read_bytes
 from evofleet.client.data.json_rows import read_json
 from evofleet.client.data.row import Findings
 from evofleet.pipelines.data.examples import Split
 from evofleet.pipelines.errors import BadInput, BadOption
 
-TOO_MUCH = f"a set holds at most {MOST_ROWS:,} rows and {LARGEST_FILE >> 20} MB"
 _WORKBOOKS = (".xlsx", ".xlsm")
 _PARQUET = (".parquet", ".pq")
 
@@ -66,25 +63,10 @@ def _in_file(path: Path, columns: Columns, findings: Findings) -> Iterator[tuple
 
 def _parquet(path: Path) -> Iterator[object]:
     try:
-        import pyarrow.parquet
+        from evofleet.client.data.parquet import read_parquet
     except ImportError as error:
         raise BadInput(f"{path}: Parquet needs evofleet's extra `parquet`, or pyarrow") from error
-    try:
-        file = pyarrow.parquet.ParquetFile(io.BytesIO(read_bytes(path)))
-        groups = map(file.metadata.row_group, range(file.num_row_groups))
-        unpacked = sum(group.total_byte_size for group in groups)
-        if file.metadata.num_rows > MOST_ROWS or unpacked > 2 * LARGEST_FILE:
-            raise BadInput(f"{path}: {TOO_MUCH}")
-        names = [name for name in file.schema_arrow.names if not name.startswith("__index_level")]
-        for batch in file.iter_batches(256, columns=names):
-            # By way of its shortest text, a float32 0.1 does not become 0.10000000149.
-            cells = [
-                each.cast("string").cast("double") if each.type == pyarrow.float32() else each
-                for each in batch.columns
-            ]
-            yield from pyarrow.record_batch(cells, batch.schema.names).to_pylist()
-    except (pyarrow.ArrowException, OSError) as error:
-        raise BadInput(f"{path}: it is no Parquet file, or is damaged ({error})") from error
+    return read_parquet(path)
 
 
 def _records(split: Split, source: Any) -> Iterable[object]:

@@ -5,10 +5,11 @@ import math
 from collections.abc import Iterable, Mapping
 from datetime import date, datetime, time
 from decimal import Decimal
+from itertools import chain, islice
 from typing import Any
 from uuid import UUID
 
-from evofleet.client.data.files import LONGEST_ROW
+from evofleet.client.data.files import LARGEST_FILE, LONGEST_ROW
 from evofleet.pipelines.data.examples import as_text
 from evofleet.pipelines.errors import BadInput
 from evofleet.pipelines.text import well_formed
@@ -23,12 +24,17 @@ class NotJson(BadInput):
 
 
 def check_depth(row: object) -> None:
-    level = [row]
+    """Refuse a row that is too deep or too large to be written as JSON.
+
+    A small object can be either, if it holds the same list or text many times.
+    """
+    level, size = [row], 0
     for _ in range(_DEEPEST + 1):
-        level = [child for value in level for child in _children(value)]
+        level = list(islice(chain.from_iterable(map(_children, level)), LONGEST_ROW + 1))
         if not level:
             return
-        if len(level) > LONGEST_ROW:
+        size += sum(len(value) for value in level if isinstance(value, str | bytes))
+        if len(level) > LONGEST_ROW or size > LARGEST_FILE:
             break
     raise BadInput(f"the row is too large, or nested more than {_DEEPEST} deep")
 
@@ -49,8 +55,10 @@ def text_in(value: object) -> str | None:
 
 
 def _children(value: object) -> Iterable[object]:
+    if isinstance(value, str):  # the commonest, and a check for a Mapping is slow
+        return ()
     if isinstance(value, Mapping):
-        return value.values()
+        return chain(value, value.values())
     return value if isinstance(value, list | tuple) else ()
 
 

@@ -4,7 +4,7 @@ BIN := .venv/bin
 # The tests start hundreds of Python processes, each of which would compile evofleet again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup demo test-fast test test-celery-5.6 chaos bench lint lock
+.PHONY: setup demo test-fast test test-oldest chaos bench lint lock
 
 setup: .venv/.installed
 	@scripts/ensure-redis.sh .venv
@@ -22,12 +22,17 @@ test: setup
 	@scripts/ensure-chromium.sh
 	$(BIN)/pytest -n 4 --dist loadgroup
 
-# The oldest Celery that evofleet supports, with the redis-py that it asks for, ahead on the path.
-test-celery-5.6: setup
+# The tests that lean most on libraries, with the lower bounds of pyproject.toml ahead on the path.
+# Plugins are named, as an older package may lack the one that its newer copy announces.
+test-oldest: setup .venv/oldest/.installed
 	@scripts/ensure-rabbitmq.sh
-	$(BIN)/pip install --quiet --upgrade --no-deps --target .venv/celery-5.6 \
-		'celery==5.6.*' 'kombu==5.6.*' 'redis==6.4.*'
-	PYTHONPATH=$(CURDIR)/.venv/celery-5.6 $(BIN)/pytest -n 2 --dist loadgroup tests/e2e/operations
+	PYTHONPATH=$(CURDIR)/.venv/oldest $(BIN)/pytest -n 2 --dist loadgroup \
+		--disable-plugin-autoload -p xdist -p timeout \
+		tests/e2e/operations $(addprefix tests/unit/inputs/test_,tables.py parquet_types.py commands.py)
+
+.venv/oldest/.installed: .venv/.installed scripts/install_oldest.py
+	$(BIN)/python -m scripts.install_oldest .venv
+	@touch $@
 
 # About twenty minutes. SEED picks another storm.
 chaos: setup

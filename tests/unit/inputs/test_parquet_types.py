@@ -20,5 +20,6 @@ def test_measuring_the_texts_takes_every_kind_of_column(tmp_path):
     table = table.append_column("map", pairs)
     table = table.append_column("large", pyarrow.array(["l"] * 700, pyarrow.large_string()))
     table = table.append_column("label", pyarrow.array(["c"] * 700).dictionary_encode())
+    table = table.append_column("json", pyarrow.array(["{}"] * 700, pyarrow.json_()))
     pyarrow.parquet.write_table(table, tmp_path / "a.parquet", row_group_size=300)
     assert list(read_parquet(tmp_path / "a.parquet")) == table.to_pylist()

@@ -25,7 +25,7 @@ async def apply_metric(context: TaskContext, example: Example, output: str) -> o
     if scoring.traits.uses_judge:
         return await _ask_judge(context, rubric_request(scoring.rubric, example, _whole(output)))
     if scoring.traits.built_in:
-        return await grade_builtin(scoring, example, output)
+        return await grade_builtin(scoring, example, output, context.lease.run.name)
     return await context.call(scoring.name, output, example.columns)
 
 

@@ -1,5 +1,7 @@
 """The first task of a chain: have a strategy propose children."""
 
+from functools import partial
+
 from evofleet.infra.redaction import redact
 from evofleet.infra.store import reads
 from evofleet.infra.store.call_accounting import OverBudget
@@ -14,6 +16,7 @@ from evofleet.pipelines.strategies.protocol import NoChild
 from evofleet.pipelines.text import clip, well_formed
 from evofleet.workers.context import TaskContext
 from evofleet.workers.evaluation.subprocess.jinja_renderer import request_of
+from evofleet.workers.evaluation.subprocess.run_queues import in_queue_of
 from evofleet.workers.proposal.load_inputs import load_brief
 from evofleet.workers.proposal.reflection_client import ReflectionClient
 from evofleet.workers.proposal.run_strategy import propose
@@ -45,7 +48,12 @@ async def mutate(context: TaskContext) -> bool:
     shown = await reads.examples(lease.run, list(dict.fromkeys(quotable)))
     earlier = await _earlier(context, proposal.strategy, parents[0].candidate)
     given = (job, proposal.strategy, parents, shown, earlier, lease.spec.rules)
-    vetted = [await _rendered(context, vet(child, *given)) for child in children]
+    vetted = []
+    for child in children:
+        check = partial(vet, child, *given)
+        parses = child.candidate.syntax == "jinja"  # which takes seconds for a long template
+        checked = await in_queue_of(lease.run.name, check) if parses else check()
+        vetted.append(await _rendered(context, checked))
     return await lease.enter([await _validated(context, child) for child in vetted], client.bill)
 
 
@@ -68,7 +76,7 @@ async def _rendered(
         return child
     for row in await reads.examples(context.lease.run, child.minibatch):
         try:
-            await request_of(child.candidate, row)
+            await request_of(child.candidate, row, context.lease.run.name)
         except BadTemplate as error:
             detail, job = _detail(f"it does not render on {row.id}: {error}"), context.lease.job.id
             return Refused(job=job, reason="invalid", detail=detail, change=child.change)

@@ -97,7 +97,9 @@ async def _least_cost(context: TaskContext) -> tuple[float, str]:
     elif model:
         (seed,) = await reads.candidate_records(run, context.lease.candidate)
         (example,) = await reads.examples(run, [row_id("train", 0)])
-        request = context.request("eval", model, await request_of(seed.candidate, example))
+        request = context.request(
+            "eval", model, await request_of(seed.candidate, example, run.name)
+        )
         ceilings["task"] = request.ceiling(price := await _price(context, model))
         evaluations = least_evals(spec.sizes, 1) * request.floor(price)
     highest = max(ceilings, key=ceilings.__getitem__)

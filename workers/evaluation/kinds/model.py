@@ -1,6 +1,5 @@
 """The usual rollout: one call to the task model, whose reply the run's metric grades."""
 
-import asyncio
 import time
 
 from evofleet.infra.redaction import redact
@@ -34,16 +33,14 @@ class ModelRollout(Rollout):
 
     def __init__(self, context: TaskContext, candidate: Candidate) -> None:
         self.context, self.candidate = context, candidate
-        self._rendering = asyncio.Lock()  # so that a shard takes one subprocess, not one a row
 
     async def run(self, example: Example, sample: int) -> Episode:
-        async with self._rendering:
-            began = time.monotonic()
-            try:
-                messages = await request_of(self.candidate, example)
-            except BadTemplate as error:
-                failure = Unusable(f"the prompt does not render on this row: {error}")
-                return Episode(seconds=time.monotonic() - began, grade=failure)
+        began = time.monotonic()
+        try:
+            messages = await request_of(self.candidate, example, self.context.lease.run.name)
+        except BadTemplate as error:
+            failure = Unusable(f"the prompt does not render on this row: {error}")
+            return Episode(seconds=time.monotonic() - began, grade=failure)
         model = self.context.task_model(self.candidate, example)
         assert model is not None
         return await self.converse(model, messages, example, sample)

@@ -1,1 +1,1 @@
-"""Running an evaluator in a subprocess: the worker's side, and the two programs that it starts."""
+"""Subprocesses: one for each isolated evaluation, and pools for templates, patterns and sympy."""

@@ -6,8 +6,12 @@ import ctypes
 import os
 import sys
 import threading
+import time
 from collections.abc import Awaitable, Callable, Coroutine, Iterable
 from concurrent.futures import CancelledError, Future, wait
+from contextvars import Context, copy_context
+from dataclasses import dataclass, field
+from types import FrameType
 from typing import Any, TypeVar, cast
 
 T = TypeVar("T")
@@ -52,11 +56,37 @@ async def in_thread(call: Callable[[], T]) -> T:
         return await asyncio.wrap_future(future)
     finally:
         if not future.done():
-            interrupt(thread)
+            interrupt(thread, future.done)
 
 
-def interrupt(thread: int) -> None:
+@dataclass(frozen=True, eq=False)
+class Interrupted:
+    """A thread that was told to stop, with the context of the task that waited for it."""
+
+    thread: int
+    has_ended: Callable[[], bool]  # a thread's id cannot tell, as it is used again
+    since: float = field(default_factory=time.monotonic)
+    context: Context = field(default_factory=copy_context)
+
+    @property
+    def frame(self) -> FrameType | None:
+        """Where it is now, or None once it has ended."""
+        return None if self.has_ended() else sys._current_frames().get(self.thread)
+
+
+_interrupted = set[Interrupted]()
+os.register_at_fork(after_in_child=_interrupted.clear)
+
+
+def still_running() -> list[Interrupted]:
+    """Return the interrupted threads that have not ended, and forget the others."""
+    _interrupted.difference_update([each for each in list(_interrupted) if not each.frame])
+    return list(_interrupted)
+
+
+def interrupt(thread: int, has_ended: Callable[[], bool]) -> None:
     """Raise SystemExit in a thread, whose endless loop would keep the interpreter from others."""
+    _interrupted.add(Interrupted(thread, has_ended))
     ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread), ctypes.py_object(SystemExit))
 
 

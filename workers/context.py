@@ -1,13 +1,14 @@
 """The context that a task works with: its lease, the models and the user's code."""
 
 import json
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, get_args
+from collections.abc import AsyncIterator, Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeVar, get_args
 
 from evofleet.infra.models.gateway import Answer, Gateway
 from evofleet.infra.models.request import Request
 from evofleet.infra.models.route import Route
+from evofleet.infra.store import reads
 from evofleet.infra.store.call_accounting import Meter, OverBudget
 from evofleet.infra.store.calls import Kind
 from evofleet.infra.store.worker_writes import Lease
@@ -18,10 +19,13 @@ from evofleet.pipelines.data.examples import Example
 from evofleet.pipelines.data.messages import Message, images_in, message
 from evofleet.pipelines.scoring.objectives import Unusable
 from evofleet.pipelines.text import clip
+from evofleet.workers.row_memory import RowMemory, pieces
 from evofleet.workers.user_code.allowlist import Allowlist
 from evofleet.workers.user_code.call import call_user, reason_of
 from evofleet.workers.user_code.function_models import route_to
+from evofleet.workers.user_code.returned import read_returned
 
+T = TypeVar("T")
 _ROLES = {
     **dict.fromkeys(("eval", "turn"), "task"),
     **dict.fromkeys(("reflection", "trial"), "reflection"),
@@ -40,6 +44,7 @@ class TaskContext:
     gateway: Gateway
     allowlist: Allowlist
     roles: Sequence[Role] = get_args(Role)
+    memory: RowMemory = field(default_factory=RowMemory)
 
     def request(
         self, kind: Kind, model: Model, messages: list[Message], sample: str = ""
@@ -96,6 +101,17 @@ class TaskContext:
                 params = {name: v for name, v in params.items() if name not in _ABOUT_TOOLS}
         return model.model_copy(update={"params": with_descriptions(params, candidate.components)})
 
+    async def each_row(self, rows: Sequence[str]) -> AsyncIterator[Example]:
+        """Yield these rows, and load only a few large ones at a time."""
+        for group, _ in pieces(await self.memory.sizes(self.lease, rows)):
+            for example in await reads.examples(self.lease.run, group):
+                yield example
+
+    async def texts_of(self, rows: Sequence[str]) -> list[Example]:
+        """Return these rows without their columns and messages, which may hold images."""
+        lean = {"row": "{}", "chat": None}
+        return [example.model_copy(update=lean) async for example in self.each_row(rows)]
+
     def as_given(self, candidate: Candidate) -> Any:
         """Return a candidate in the form that the user gave the seed: a text or a dict."""
         return dict(candidate.components) if self.lease.spec.components else candidate.text
@@ -104,6 +120,11 @@ class TaskContext:
         """Call the user's function of this name, under `metric_timeout`."""
         seconds = self.lease.spec.scoring.timeout
         return await call_user(self.allowlist.load(name), *arguments, seconds=seconds)
+
+    async def call_and_read(self, read: Callable[[object], T], name: str, *arguments: object) -> T:
+        """Call the user's function, and return what `read` makes of its result."""
+        value = await self.call(name, *arguments)
+        return await read_returned(read, value, self.lease.spec.scoring.timeout)
 
     async def warn_of(self, name: str, failure: Unusable) -> str:
         """Warn the user, once, that this code of theirs fails. Return the reason in one line."""

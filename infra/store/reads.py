@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from evofleet.infra.store.codec import R
+from evofleet.infra.store.connection import Store
 from evofleet.infra.store.protocols import StoredRun, Table, result_field
 from evofleet.pipelines.config.spec import Spec
 from evofleet.pipelines.data.candidates import CandidateRecord
@@ -24,6 +25,18 @@ async def best_results(run: StoredRun, problem: str) -> list[tuple[float, Trace]
 
 async def examples(run: StoredRun, rows: Sequence[str]) -> list[Example]:
     return list((await _read(run, "rows", Example, rows, rows)).values())
+
+
+async def sizes(store: Store, key: str, fields: Sequence[str]) -> list[int]:
+    """Return the stored bytes of these fields of a Redis hash, without reading them."""
+
+    async def attempt() -> list[int]:
+        pipeline = store.redis.pipeline(transaction=False)
+        for field in fields:
+            pipeline.hstrlen(key, field)
+        return list(await pipeline.execute())
+
+    return list(await store.redis.retrying(attempt))
 
 
 async def candidate_records(run: StoredRun, *candidates: str) -> list[CandidateRecord]:

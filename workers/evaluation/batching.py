@@ -12,6 +12,7 @@ from evofleet.pipelines.data.examples import Example
 from evofleet.workers.context import TaskContext
 from evofleet.workers.evaluation.evaluator import EvaluatorRollout, Invocation
 from evofleet.workers.evaluation.rollout import Episode
+from evofleet.workers.user_code.call import call_user
 from evofleet.workers.user_code.deadline import Deadline
 from evofleet.workers.user_code.stdout_capture import CapturedOutput
 
@@ -56,18 +57,26 @@ class BatchedRollout(EvaluatorRollout):
         try:
             async with self.serial_lock:
                 results = await self.evaluate_batch([example for example, _ in rows], whole)
+                # A generator does its work only now.
+                results = await call_user(
+                    _listed, results, seconds=whole.deadline, printed=whole.printed
+                )
             return _one_each(results, len(rows), self.spec.scoring.name)
         finally:
             for _, own in rows:
                 own.add(whole.printed.text)
 
 
-def _one_each(value: object, pairs: int, name: str) -> list[object]:
-    """Return a batch's results as a list. A wrong count stops the run, as none can be matched."""
+def _listed(value: object) -> list[object] | str:
+    """Return the results in `value`, or a description of it if it is no collection of results."""
     several = isinstance(value, Iterable) and not isinstance(value, str | Mapping)
-    results = list(cast(Iterable[object], value)) if several else None
-    if results is None or len(results) != pairs:
-        got = reprlib.repr(value) if results is None else f"{len(results)} results"
+    return list(cast(Iterable[object], value)) if several else reprlib.repr(value)
+
+
+def _one_each(results: object, pairs: int, name: str) -> list[object]:
+    """Return a batch's results as a list. A wrong count stops the run, as none can be matched."""
+    if not isinstance(results, list) or len(results) != pairs:
+        got = f"{len(results)} results" if isinstance(results, list) else results
         problem = f"{name} returned {got} for {pairs} pairs. It must return one for each, in order"
         raise CallFailed("fatal", problem)
     return results

@@ -5,9 +5,10 @@ import time
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from statistics import fmean
+from typing import Any
 
 from evofleet.infra.event_loop import all_settled
-from evofleet.infra.redaction import redact
+from evofleet.infra.redaction import redact, without_keys
 from evofleet.pipelines.data.candidates import Candidate, CandidateRecord
 from evofleet.pipelines.data.examples import Example, split_of
 from evofleet.pipelines.data.outcomes import EpisodeTurn, Outcome
@@ -19,6 +20,7 @@ from evofleet.workers.context import TaskContext
 from evofleet.workers.evaluation.metrics import apply_metric, check_judge
 from evofleet.workers.evaluation.rollout import Episode, Grade, Returned, Rollout, grade_of
 from evofleet.workers.user_code.call import reason_of
+from evofleet.workers.user_code.returned import read_returned
 
 LATENCY = "$latency"  # an objective in a score-only run: the seconds of the task model's call
 
@@ -86,13 +88,13 @@ class Scorer:
         if not isinstance(grade, Returned):
             return _failed(grade)
         try:
-            measured, info = read_result(grade.value)
+            measured, table, text = await read_returned(
+                _read, grade.value, self._spec.scoring.timeout
+            )
             objectives = spend | measured
             score = await self._combine({"length": float(self._candidate.length)} | objectives)
         except Unusable as failure:
             return _failed(failure)
-        table = bounded(info, redact) if isinstance(info, Mapping) else {}
-        text = "" if info is None or isinstance(info, Mapping) else well_formed(str(info))
         feedback = text or as_feedback(table, without=self._spec.components)
         if len(measured) > 1:
             parts = ", ".join(f"{name} {value:g}" for name, value in measured.items())
@@ -104,8 +106,17 @@ class Scorer:
         """Return the score that the user's `scoring_fn`, or else the weights, give."""
         scoring = self._spec.scoring
         if scoring.function:
-            return number(await self._context.call(scoring.function, objectives))
+            return await self._context.call_and_read(number, scoring.function, objectives)
         return WeightedSum(scoring.weights)(objectives)
+
+
+def _read(value: object) -> tuple[dict[str, float], dict[str, Any], str]:
+    """Return a result's objectives, and its info as a table or else as a text."""
+    measured, info = read_result(value)
+    objectives = {without_keys(name): score for name, score in measured.items()}
+    if isinstance(info, Mapping):
+        return objectives, bounded(info, redact), ""
+    return objectives, {}, "" if info is None else well_formed(str(info))
 
 
 def _failed(failure: Unusable | NoScore) -> Evaluation:

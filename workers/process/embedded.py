@@ -28,4 +28,4 @@ def main(
         load_litellm()  # before the run's clock starts
     log_to_stderr(logging.WARNING)
     warnings.simplefilter("ignore", SecurityWarning)  # on running as root, as its command does
-    serve(WorkerLifecycle(address, LocalAllowlist(code), only=run), broker, _SLOTS)
+    serve(WorkerLifecycle(address, LocalAllowlist(code), only=run), broker, _SLOTS, watched=True)

@@ -4,6 +4,7 @@ import asyncio
 import os
 import socket
 from collections.abc import Callable, Collection
+from contextvars import Context
 from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -11,11 +12,14 @@ from typing import TYPE_CHECKING, Any
 from evofleet.infra.event_loop import BackgroundLoop
 from evofleet.infra.observability.heartbeat import HeartbeatSender
 from evofleet.infra.redis_url import Address
+from evofleet.infra.store import reads
 from evofleet.infra.store.connection import Store
 from evofleet.infra.store.run_store import RunStore
 from evofleet.pipelines.config.spec import Role
 from evofleet.pipelines.queue_names import ROLE_QUEUES
 from evofleet.pipelines.state.jobs import Step
+from evofleet.workers.process import stuck_threads
+from evofleet.workers.row_memory import RowMemory
 from evofleet.workers.user_code.allowlist import Allowlist
 
 if TYPE_CHECKING:
@@ -48,6 +52,9 @@ class WorkerLifecycle:
         self._runners: dict[int, TaskRunner] = {}  # by process, for the prefork pool
         self._draining = False
         self._heartbeat: asyncio.Task[None] | None = None
+        self._watching: asyncio.Task[None] | None = None
+        # Ends a process whose user code is stuck. In a host's worker, that is not ours to do.
+        self.replace: Callable[[], None] | None = None
 
     def prepare(self, queues: Collection[str]) -> None:
         """Note the worker's roles, and import the tasks so that the pool's forks share them."""
@@ -93,8 +100,13 @@ class WorkerLifecycle:
         from evofleet.workers.process.task_runner import TaskRunner
 
         if os.getpid() not in self._runners:
-            runs = partial(RunStore, Store(self.address, patient=True))
-            self._runners[os.getpid()] = TaskRunner(runs, Gateway(), self.allowlist, self._roles)
+            runs = partial(RunStore, store := Store(self.address, patient=True))
+            memory = RowMemory(lambda name, rows: reads.sizes(store, runs(name).key("rows"), rows))
+            runner = TaskRunner(runs, Gateway(), self.allowlist, self._roles, memory)
+            self._runners[os.getpid()] = runner
+            self._watching = asyncio.create_task(
+                stuck_threads.watch(self.replace), context=Context()
+            )
         if self._draining:
             self.drain()
         return await self._runners[os.getpid()].perform(step, run, job)

@@ -24,6 +24,7 @@ from evofleet.pipelines.config.spec import Role
 from evofleet.pipelines.errors import BadInput, RunFailed
 from evofleet.pipelines.state.jobs import Step
 from evofleet.workers.context import TaskContext
+from evofleet.workers.row_memory import RowMemory
 from evofleet.workers.tasks.evaluate_shard import evaluate_shard
 from evofleet.workers.tasks.migrate import migrate
 from evofleet.workers.tasks.mutate import mutate
@@ -52,7 +53,9 @@ class TaskRunner:
         gateway: Gateway,
         allowlist: Allowlist,
         roles: Sequence[Role],
+        memory: RowMemory | None = None,
     ) -> None:
+        self._memory = memory or RowMemory()
         self._run_named, self._allowlist, self._roles = run_named, allowlist, roles
         self._gateway, self._wait_queues = gateway, WaitQueues()
         self._poison_jobs, self._one_poison_job = set[tuple[str, int]](), asyncio.Lock()
@@ -94,7 +97,9 @@ class TaskRunner:
         if lease is None:
             return False
         meter, began = Meter(lease, self._wait_queues), time.monotonic()
-        context = TaskContext(lease, meter, self._gateway, self._allowlist, self._roles)
+        context = TaskContext(
+            lease, meter, self._gateway, self._allowlist, self._roles, self._memory
+        )
         task = asyncio.create_task(PERFORM[step](context))
         try:
             goes_on = await _while_held(task, meter)

@@ -120,7 +120,10 @@ async def _evaluated_cases(
         answer, logged = gold_answer(row), feedback_on(row)
         return Case(row.input, answer, trace.output, outcome.score, feedback, logged=logged, **more)
 
-    return [(row, case(row)) for row in await reads.examples(run, rows)]
+    # Reflection reads a row's text, and not its messages, which hold any images.
+    return [
+        (row.model_copy(update={"chat": None}), case(row)) async for row in context.each_row(rows)
+    ]
 
 
 async def _diagnosis(
@@ -130,18 +133,22 @@ async def _diagnosis(
     if judge in TEMPLATES:
         return after_thinking(await client.diagnose(diagnosis_request(judge, text, row, output)))
     try:
-        diagnosis = await context.call(judge, output, row.columns)
+        diagnosis = await context.call_and_read(_as_text, judge, output, row.columns)
     except Unusable as failure:
         await context.warn_of(f"The judge {judge}", failure)
         return ""
-    return well_formed(redact(str(diagnosis or "")))
+    return well_formed(redact(diagnosis))
+
+
+def _as_text(returned: object) -> str:
+    return str(returned or "")
 
 
 async def _siblings(context: TaskContext, attempts: Sequence[Attempt]) -> list[Sibling]:
     """Describe earlier children, with the inputs that they broke and their worst feedback."""
 
     async def sibling(attempt: Attempt) -> Sibling:
-        broke = [row.input for row in await reads.examples(context.lease.run, attempt.broke)]
+        broke = [row.input for row in await context.texts_of(attempt.broke)]
         feedback = ""
         if attempt.worst:
             candidate, row = attempt.worst

@@ -4,6 +4,7 @@ import reprlib
 from collections.abc import Mapping
 
 from evofleet.infra.event_loop import all_settled
+from evofleet.infra.redaction import without_keys
 from evofleet.infra.store.calls import Call
 from evofleet.pipelines.data.candidates import Candidate
 from evofleet.pipelines.scoring.objectives import Unusable
@@ -18,6 +19,7 @@ from evofleet.workers.proposal.reflection_client import ReflectionClient
 from evofleet.workers.proposal.user_strategy import run_user_strategy
 from evofleet.workers.user_code import gepa_bridge
 from evofleet.workers.user_code.call import call_user
+from evofleet.workers.user_code.returned import read_returned
 
 _ADAPTER_SECONDS = 600
 
@@ -70,14 +72,19 @@ async def _by_adapter(context: TaskContext, proposal: Proposal, brief: FullBrief
     adapter, own = context.allowlist.load(brief.spec.scoring.name), brief.parent.components
     given = (adapter, own, proposal.components, [case.info for case in brief.cases])
     await context.meter.reserve(call := Call("reflection"))
-    try:
-        texts = await call_user(gepa_bridge.propose, *given, seconds=_ADAPTER_SECONDS)
+
+    def read(texts: object) -> dict[str, str]:
         if not (isinstance(texts, Mapping) and texts.keys() <= own.keys()):
             raise Unusable(f"it returned {reprlib.repr(texts)}, not texts by component")
+        return {name: well_formed(without_keys(str(text))) for name, text in texts.items()}
+
+    try:
+        returned = await call_user(gepa_bridge.propose, *given, seconds=_ADAPTER_SECONDS)
+        texts = await read_returned(read, returned, _ADAPTER_SECONDS)
     except Unusable as failure:
         await context.meter.answered(call)
         raise NoChild(
             await context.warn_of("The adapter's propose_new_texts", failure)
         ) from failure
     await context.meter.answered(call)
-    return brief.parent.with_components({name: well_formed(str(t)) for name, t in texts.items()})
+    return brief.parent.with_components(texts)

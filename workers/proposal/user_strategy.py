@@ -6,6 +6,7 @@ import reprlib
 from concurrent.futures import Future
 
 from evofleet.infra.models.failures import CallFailed
+from evofleet.infra.redaction import without_keys
 from evofleet.infra.store.call_accounting import LeaseLost, OverBudget
 from evofleet.pipelines.config.spec import MOST_CHILDREN
 from evofleet.pipelines.scoring.objectives import Unusable
@@ -14,6 +15,7 @@ from evofleet.pipelines.strategies.protocol import Ask, FullBrief, NoChild
 from evofleet.pipelines.text import trimmed, well_formed
 from evofleet.workers.context import TaskContext
 from evofleet.workers.user_code.call import call_user
+from evofleet.workers.user_code.returned import read_returned
 
 
 async def run_user_strategy(
@@ -48,7 +50,7 @@ async def run_user_strategy(
 
     seconds = spec.scoring.timeout + (model.timeout if model else 0)
     try:
-        return _texts(await call_user(propose, seconds=seconds))
+        return await read_returned(_texts, await call_user(propose, seconds=seconds), seconds)
     except Unusable as failure:
         if stops or isinstance(failure.__cause__, NoChild):
             raise NoChild(str(failure.__cause__)) from None
@@ -62,6 +64,6 @@ def _texts(value: object) -> list[str]:
     """Check what a strategy returned, and keep as many of its texts as a proposal may have."""
     if not isinstance(value, list | tuple) or not all(isinstance(text, str) for text in value):
         raise Unusable(f"it returned {reprlib.repr(value)}, not a list of texts")
-    if texts := [trimmed(well_formed(text)) for text in value if text.strip()]:
+    if texts := [trimmed(well_formed(without_keys(text))) for text in value if text.strip()]:
         return texts[:MOST_CHILDREN]
     raise NoChild("the strategy proposed nothing")

@@ -15,6 +15,7 @@ from evofleet.pipelines.text import clip
 from evofleet.workers.context import TaskContext
 from evofleet.workers.evaluation.kinds import rollout_kind
 from evofleet.workers.evaluation.scorer import Evaluation, Scorer
+from evofleet.workers.row_memory import pieces
 from evofleet.workers.tasks.preflight import check_model, preflight
 from evofleet.workers.tasks.temperature_probe import probe
 
@@ -37,11 +38,21 @@ async def evaluate_shard(context: TaskContext) -> bool:
         await check_model(context, model)
     done = await reads.outcomes(lease.run, record.id, job.rows)
     due = [row for row in job.rows if row not in done or done[row].is_due(job.retry)]
-    examples = await reads.examples(lease.run, due)
+    # Each sample of a row builds a request of its own, which holds the candidate too.
+    beside = candidate.length + sum(len(example.row) for example in candidate.examples)
+    stored, samples = await context.memory.sizes(lease, due), lease.spec.evaluating.samples
+    groups = pieces({row: samples * (size + beside) for row, size in stored.items()})
     serial = lease.spec.evaluating.serial
     async with lease.run.serial_lock(lease.spec.scoring.name) if serial else nullcontext():
-        await asyncio.gather(*(_score(context, scorer, example) for example in examples))
+        await asyncio.gather(*(_score_rows(context, scorer, *group) for group in groups))
     return await lease.advance("promote")
+
+
+async def _score_rows(context: TaskContext, scorer: Scorer, rows: list[str], size: int) -> None:
+    """Load and score these rows, once the process has room for them."""
+    async with context.memory.holding(context.lease.run.name, size):
+        examples = await reads.examples(context.lease.run, rows)
+        await asyncio.gather(*(_score(context, scorer, example) for example in examples))
 
 
 async def _score(context: TaskContext, scorer: Scorer, example: Example) -> None:
@@ -57,10 +68,10 @@ async def _score(context: TaskContext, scorer: Scorer, example: Example) -> None
     except CallFailed as failure:
         # A retry's rows have all failed before, so their failure does not show a provider is down.
         if failure.kind == "fatal" and not lease.job.retry:
-            await lease.fail(str(failure))
+            await lease.fail(redact(str(failure)))
             return
         refused = failure.kind in ("rejected", "filtered", "too_long")
-        result = Evaluation(Outcome(fault="provider", error=str(failure), refused=refused))
+        result = Evaluation(Outcome(fault="provider", error=redact(str(failure)), refused=refused))
     marks: dict[str, object] = {"retry": lease.job.retry, "copy_of": example.copy_of}
     marks |= class_marks(lease.spec, example, result.outcome, result.output)
     outcome = result.outcome.model_copy(update=marks)

@@ -9,6 +9,7 @@ from evofleet.pipelines.data.candidates import Candidate, CandidateRecord
 from evofleet.pipelines.data.jinja import BadTemplate
 from evofleet.pipelines.data.templates import FORMATS
 from evofleet.pipelines.scoring.objectives import Unusable
+from evofleet.pipelines.state.jobs import Proposal
 from evofleet.pipelines.state.log_entries import Refused
 from evofleet.pipelines.strategies import traits_of
 from evofleet.pipelines.strategies.children import vet
@@ -30,9 +31,22 @@ async def mutate(context: TaskContext) -> bool:
     lease, job = context.lease, context.lease.job
     proposal = job.proposal
     assert proposal is not None
-    client = ReflectionClient(context, proposal.overview)
     await preflight(context, "mutate")
     parents = await reads.candidate_records(lease.run, *proposal.parents)
+    quotable = [*proposal.traces, *proposal.borrowed, *proposal.spares]
+    quotable += proposal.overview.other_failures if proposal.overview else ()
+    quotable += [row for parent in parents for row in parent.quoted]
+    sizes = await context.memory.sizes(lease, quotable)
+    async with context.memory.holding(lease.run.name, sum(sizes.values())):
+        return await _enter_children(context, proposal, parents, list(sizes))
+
+
+async def _enter_children(
+    context: TaskContext, proposal: Proposal, parents: list[CandidateRecord], quotable: list[str]
+) -> bool:
+    """Run the strategy, and record what it proposes. `quotable` are the rows that it may read."""
+    lease, job = context.lease, context.lease.job
+    client = ReflectionClient(context, proposal.overview)
     try:
         brief = await load_brief(context, proposal, parents, client)
         children = await propose(context, proposal, brief, client)
@@ -42,10 +56,7 @@ async def mutate(context: TaskContext) -> bool:
     except OverBudget as refusal:
         await context.report_over_budget(refusal)
         return await lease.advance(None)
-    quotable = [*proposal.traces, *proposal.borrowed, *proposal.spares]
-    quotable += proposal.overview.other_failures if proposal.overview else ()
-    quotable += [row for parent in parents for row in parent.quoted]
-    shown = await reads.examples(lease.run, list(dict.fromkeys(quotable)))
+    shown = await context.texts_of(quotable)
     earlier = await _earlier(context, proposal.strategy, parents[0].candidate)
     given = (job, proposal.strategy, parents, shown, earlier, lease.spec.rules)
     vetted = []
@@ -74,7 +85,7 @@ async def _rendered(
     """Return the child, or its refusal if it is a template that fails on a row of its minibatch."""
     if isinstance(child, Refused) or child.candidate.syntax not in FORMATS:
         return child
-    for row in await reads.examples(context.lease.run, child.minibatch):
+    async for row in context.each_row(child.minibatch):
         try:
             await request_of(child.candidate, row, context.lease.run.name)
         except BadTemplate as error:
@@ -94,14 +105,21 @@ async def _validated(
         return child
     for name in context.lease.spec.rules.validators:
         try:
-            verdict = await context.call(name, context.as_given(child.candidate))
+            verdict = await context.call_and_read(_verdict, name, context.as_given(child.candidate))
         except Unusable as failure:
             verdict = await context.warn_of(f"The validator {name}", failure)
-        if verdict if isinstance(verdict, str) else not (verdict is None or verdict):
+        if verdict is not None:
             detail = _detail(verdict or f"the validator {name} refused it")
             job = context.lease.job.id
             return Refused(job=job, reason="invalid", detail=detail, change=child.change)
     return child
+
+
+def _verdict(returned: object) -> str | None:
+    """Return a validator's reason to refuse, which may be empty, or None if it accepts."""
+    if isinstance(returned, str):
+        return str(returned) or None
+    return None if returned is None or returned else ""
 
 
 def _detail(reason: object) -> str:

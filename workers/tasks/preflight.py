@@ -3,7 +3,6 @@
 import re
 from functools import partial
 
-from evofleet.infra.event_loop import in_thread
 from evofleet.infra.models.failures import CallFailed
 from evofleet.infra.store import reads
 from evofleet.infra.store.call_accounting import OverBudget
@@ -12,9 +11,12 @@ from evofleet.pipelines.data.examples import row_id
 from evofleet.pipelines.errors import BadInput
 from evofleet.schedulers.limits.rung_sizes import least_evals
 from evofleet.workers.context import TaskContext
+from evofleet.workers.evaluation.subprocess import pool
 from evofleet.workers.evaluation.subprocess.jinja_renderer import request_of
+from evofleet.workers.user_code.call import load_user
 
 _TRIAL = "This is a test of the connection. Reply with OK."
+_NO_MEMORY_LIMIT = "memory_mb is not enforced: only a worker on Linux can limit a process's memory."
 # A function that looks for something in its request may still answer a real one.
 _FOUND_NOTHING = re.compile(r"(IndexError|StopIteration|'NoneType' object)[^\n]*\Z")
 
@@ -26,11 +28,11 @@ async def preflight(context: TaskContext, needed: Role) -> None:
     """
     spec = context.lease.spec
     roles = [needed] if spec.is_score_only else dict.fromkeys((needed, *context.roles))
-    if spec.scoring.command and "evaluate" in roles:
-        context.allowlist.check_command(spec.scoring.command)
+    if "evaluate" in roles:
+        await _check_subprocesses(context)
     for role in roles:
         for name in spec.user_code(role):
-            await in_thread(partial(context.allowlist.load, name))  # an import may take seconds
+            await load_user(name, partial(context.allowlist.load, name))
         for model in spec.models(role):
             await check_model(context, model)
     if spec.task_model and "cost" in spec.scoring.weights and spec.scoring.traits.built_in:
@@ -50,6 +52,15 @@ async def preflight(context: TaskContext, needed: Role) -> None:
         )
         for model in {model.name: model for model in others if model.function}.values():
             await _try(context, model)
+
+
+async def _check_subprocesses(context: TaskContext) -> None:
+    """Check the run's command, and warn of a limit that this worker cannot set."""
+    spec = context.lease.spec
+    if spec.scoring.command:
+        context.allowlist.check_command(spec.scoring.command)
+    if spec.evaluating.memory_mb and not pool.LIMITS_MEMORY:
+        await context.lease.warn("memory_mb", _NO_MEMORY_LIMIT)
 
 
 async def _try(context: TaskContext, model: Model) -> None:

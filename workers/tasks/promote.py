@@ -26,11 +26,12 @@ async def promote(context: TaskContext) -> bool:
     """Promote, prune or archive the job's candidate if its rung is decided."""
     lease = context.lease
     if lease.job.rung is not None:
-        await _decide(lease, lease.job.rung)
+        await _decide(context, lease.job.rung)
     return await lease.advance("migrate")
 
 
-async def _decide(lease: Lease, rung: int) -> None:
+async def _decide(context: TaskContext, rung: int) -> None:
+    lease = context.lease
     run, job, spec = lease.run, lease.job, lease.spec
     (record,) = await reads.candidate_records(run, lease.candidate)
     rows = rung_rows(record, rung, spec.sizes)
@@ -51,17 +52,17 @@ async def _decide(lease: Lease, rung: int) -> None:
     )
     users_own = not record.parents and record.candidate.text
     if users_own and scores:
-        await _warn_of_unread_answers(lease, record, outcomes)
+        await _warn_of_unread_answers(context, record, outcomes)
         if decided.verdict == "archived" and not any(scores):
             await _warn_of_zero(lease, record, outcomes)
     await lease.decide(decided, quality, record.islands)
 
 
 async def _warn_of_unread_answers(
-    lease: Lease, seed: CandidateRecord, outcomes: dict[str, Outcome]
+    context: TaskContext, seed: CandidateRecord, outcomes: dict[str, Outcome]
 ) -> None:
     """Warn if a seed scores near 0 while another metric finds the answers in its replies."""
-    scoring = lease.spec.scoring
+    lease, scoring = context.lease, context.lease.spec.scoring
     own = {
         row: outcome.objectives.get(SCORE, outcome.score)
         for row, outcome in outcomes.items()
@@ -73,7 +74,7 @@ async def _warn_of_unread_answers(
         return
     rows = sorted(own, key=own.__getitem__)[:_MOST_REGRADED]
     traces = await reads.traces(lease.run, seed.id, rows)
-    examples = await reads.examples(lease.run, rows)
+    examples = await context.texts_of(rows)
     cases = [(each, traces[each.id].output) for each in examples if each.answer]
     if not cases or not (fit := fitting_metric(cases)):
         return

@@ -6,7 +6,7 @@ A fleet needs one because a run comes from anyone who can write to Redis.
 import os
 import shlex
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol, Self
 from urllib.parse import urlsplit
 
@@ -14,6 +14,7 @@ from evofleet.infra import user_code
 from evofleet.infra.models.options import checked_endpoint, checked_params
 from evofleet.pipelines.config.spec import Model
 from evofleet.pipelines.errors import BadInput
+from evofleet.workers.user_code.module_source import surely_lacks
 
 if TYPE_CHECKING:
     from evofleet.infra.models.route import Route
@@ -52,6 +53,8 @@ class FleetAllowlist:
     modules: tuple[str, ...] = ()
     endpoints: tuple[str, ...] = ()
     commands: tuple[tuple[str, ...], ...] = ()
+    # The preflight loads in a thread. Later look-ups are on the event loop, and must run no code.
+    _loaded: dict[str, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @classmethod
     def of(
@@ -91,12 +94,19 @@ class FleetAllowlist:
 
     def load(self, name: str) -> Any:
         """Import `module:attribute`, if it is defined at the top level of an allowed module."""
+        if name in self._loaded:
+            return self._loaded[name]
         module, _, attribute = name.partition(":")
-        if self._allows(module) and attribute.isidentifier():
+        is_program = "__main__" in module.split(".")[1:]  # importing it would run it
+        if self._allows(module) and attribute.isidentifier() and not is_program:
+            if surely_lacks(module, attribute):
+                raise BadInput(
+                    f"cannot load {name}: module {module!r} has no attribute {attribute!r}"
+                )
             loaded = user_code.load(name)
             # What an allowed module merely imported, as `from os import system`, is not its own.
             if self._allows(getattr(loaded, "__module__", None) or ""):
-                return loaded
+                return self._loaded.setdefault(name, loaded)
         raise BadInput(
             f"this worker may not load {name}. It needs a top-level name of a module that "
             "its operator allowed, with --allow-module"

@@ -2,18 +2,23 @@
 
 import inspect
 import traceback
+from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar, cast
 
 from evofleet.infra import event_loop
 from evofleet.infra.event_loop import in_thread
 from evofleet.infra.redaction import redact
 from evofleet.infra.user_code import UserFunction
+from evofleet.pipelines.errors import BadInput
 from evofleet.pipelines.scoring.objectives import Unusable
 from evofleet.pipelines.text import clip, well_formed
-from evofleet.workers.user_code.deadline import Deadline
+from evofleet.workers.user_code.deadline import Deadline, TimedOut
 from evofleet.workers.user_code.stdout_capture import CapturedOutput, capture
 from evofleet.workers.user_code.user_loop import LoopLost, on_user_loop
 
+T = TypeVar("T")
+_LOAD_SECONDS = 300  # an import may read a model's weights
 _HERE = Path(__file__).parent.parent
 
 
@@ -29,8 +34,7 @@ async def call_user(
     """
 
     def call() -> object:
-        if printed:
-            capture(printed)
+        capture(printed)
         return function(*arguments)
 
     deadline = seconds if isinstance(seconds, Deadline) else Deadline(seconds)
@@ -45,6 +49,18 @@ async def call_user(
                 continue
             except Exception as error:
                 raise Unusable(_user_traceback(error)) from error
+
+
+async def load_user(name: str, load: Callable[[], T]) -> T:
+    """Import or build the user's code of this name in a thread, or raise `BadInput`."""
+    try:
+        return cast(list[T], await call_user(lambda: [load()], seconds=_LOAD_SECONDS))[0]
+    except TimedOut:
+        raise BadInput(f"cannot load {name}: it takes more than {_LOAD_SECONDS} s") from None
+    except Unusable as failure:
+        if isinstance(own := failure.__cause__, BadInput):
+            raise own from None
+        raise BadInput(f"cannot load {name}: {reason_of(failure)}") from None
 
 
 def reason_of(failure: BaseException) -> str:

@@ -4,10 +4,12 @@ They share one loop, since a client or a semaphore that they share belongs to on
 """
 
 import asyncio
+import inspect
 import threading
 import time
 import types
 from collections.abc import Awaitable, Generator
+from concurrent.futures import CancelledError
 from contextlib import nullcontext
 from contextvars import ContextVar
 from typing import Any
@@ -17,6 +19,7 @@ from evofleet.workers.user_code.deadline import Deadline
 from evofleet.workers.user_code.stdout_capture import CapturedOutput, capture
 
 _LOOK = 0.05  # seconds between looks at the loop, and those after which it counts as blocked
+_OWNERLESS = 1  # seconds for which code that no call waits for may block the loop
 
 
 class LoopLost(Exception):
@@ -30,6 +33,20 @@ class _Loop:
         self.background, self.is_lost, self.thread = BackgroundLoop(), False, 0
         self._running: tuple[object, float] | None = None
         self._owner: ContextVar[object] = ContextVar("owner")
+        self.awaited: set[int] = set()  # the ids of the calls that have a deadline running
+
+    def has_been_blocked_by_leftovers(self) -> bool:
+        """Return whether a call that has ended left code behind that holds the loop."""
+        running = self._running
+        if running is None or id(running[0]) in self.awaited:
+            return False
+        return time.monotonic() - running[1] > _OWNERLESS
+
+    def abandon(self) -> None:
+        """Give later calls a new loop, and interrupt the code that blocks this one."""
+        global _current
+        self.is_lost, _current = True, _Loop()
+        interrupt(self.thread, lambda: self._running is None)
 
     @property
     def blocker(self) -> object | None:
@@ -44,6 +61,8 @@ class _Loop:
             capture(printed)
         try:
             return await self._stepped(call, call)
+        except CancelledError as error:  # a future would take it for its own cancellation
+            raise as_error(error) from None
         except Exception:
             raise
         except BaseException as error:  # noqa: BLE001  (it would end the loop, or the worker's task)
@@ -71,6 +90,8 @@ class _Loop:
         given: object = None
         while True:
             if self.is_lost:
+                if inspect.iscoroutine(work) and inspect.getcoroutinestate(work) == "CORO_CREATED":
+                    work.close()  # or Python warns that it was never awaited
                 raise LoopLost
             self._running = owner, time.monotonic()
             try:
@@ -95,17 +116,19 @@ async def on_user_loop(
 
     On the worker's own loop, a coroutine that blocks would stop every deadline and lease renewal.
     """
-    global _current
     loop = _current
+    loop.awaited.add(id(call))
     result = asyncio.wrap_future(loop.background.submit(loop.run(call, printed)))
     try:
         while not result.done():
+            if not loop.is_lost and loop.has_been_blocked_by_leftovers():
+                loop.abandon()
             if loop.is_lost:
                 raise LoopLost
             with nullcontext() if loop.blocker in (None, call) else deadline.paused():
                 await asyncio.wait([result], timeout=_LOOK)
         return result.result()
     finally:
+        loop.awaited.discard(id(call))
         if result.cancel() and loop.blocker is call and not loop.is_lost:
-            loop.is_lost, _current = True, _Loop()
-            interrupt(loop.thread)
+            loop.abandon()

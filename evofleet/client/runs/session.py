@@ -37,6 +37,7 @@ class Session:
         async with open_backend(self._plan.redis, self._plan) as backend:
             listener = once_each(self._tell) if self._listeners else None
             view = RunView(RunStore(backend.store, self._plan.name), listener)
+            is_new = await view.run.head() is None
             remarks = await launch(view.run, self._plan, alone=backend.stack is not None)
             try:
                 self.reader = reader = await read(backend, view)
@@ -52,8 +53,12 @@ class Session:
                     self._report(self.reader)
                 await view.await_open_calls(_DRAIN_AT_INTERRUPT)
                 raise
+            halted = view.state.lifecycle.halted
+            is_gone = is_new and halted and halted.bad_input and await _delete_if_unused(view)
+        if is_gone and backend.stack:
+            backend.stack.home.run_log(self._plan.name).unlink(missing_ok=True)
         self._report(reader)
-        if (halted := view.state.lifecycle.halted) and halted.bad_input:
+        if halted and halted.bad_input:
             raise BadInput(halted.error)
         return reader.final_result()
 
@@ -75,3 +80,15 @@ class Session:
     def _report(self, reader: RunReader) -> None:
         if self._progress:
             self._progress(reader.status())
+
+
+async def _delete_if_unused(view: RunView) -> bool:
+    """Delete a run that a worker refused, unless it has scored or may have spent anything."""
+    head = await view.run.head()
+    await view.refresh()  # which raises if that is another run's head
+    used = view.usage
+    # Trials are the preflight's own calls of functions, and count only by their tokens and cost.
+    calls = used.evals + used.reflections + used.judgements + used.turns
+    if head is None or head.has_scores or calls or used.tokens or used.cost or used.held_cost:
+        return False
+    return await view.run.delete(head, abandoned=False)

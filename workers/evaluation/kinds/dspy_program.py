@@ -4,7 +4,6 @@ import asyncio
 from functools import partial
 from typing import Any
 
-from evofleet.infra.event_loop import in_thread
 from evofleet.infra.user_code import instance_of
 from evofleet.pipelines.data.candidates import Candidate
 from evofleet.pipelines.data.examples import Example
@@ -13,6 +12,7 @@ from evofleet.workers.evaluation.evaluator import EvaluatorRollout, Invocation, 
 from evofleet.workers.evaluation.rollout import Episode
 from evofleet.workers.evaluation.subprocess.runner import call_as_set
 from evofleet.workers.user_code import dspy_bridge
+from evofleet.workers.user_code.call import load_user
 from evofleet.workers.user_code.dspy_metering import lms_among
 
 
@@ -27,9 +27,11 @@ class ProgramRollout(EvaluatorRollout):
     async def run(self, example: Example, sample: int) -> Episode:
         async with self._building:
             if self._program is None:
-                given = self.context.allowlist.load(self.spec.scoring.program or "")
-                self._program = await in_thread(partial(instance_of, given, "named_predictors"))
-                own = await in_thread(partial(dspy_bridge.models_of, self._program))
+                given = self.context.allowlist.load(name := self.spec.scoring.program or "")
+                self._program = await load_user(
+                    name, partial(instance_of, given, "named_predictors")
+                )
+                own = await load_user(name, partial(dspy_bridge.models_of, self._program))
                 self.dspy_lms = lms_among([*self.dspy_lms, *own])
         return await super().run(example, sample)
 

@@ -38,7 +38,7 @@ def main() -> None:
         answer = {"value": asyncio.run(_awaited(value)) if inspect.isawaitable(value) else value}
     except NoScore as error:
         answer = {"no_score": str(error)}
-    except Exception as error:  # noqa: BLE001  (handed to the worker)
+    except BaseException as error:  # noqa: BLE001  (handed to the worker)
         frames = error.__traceback__ and error.__traceback__.tb_next
         answer = {"error": "".join(traceback.format_exception(None, error, frames)).strip()}
     json.dump(answer, answers, default=_plain, skipkeys=True)

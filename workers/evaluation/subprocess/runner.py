@@ -12,7 +12,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from tempfile import TemporaryFile
-from typing import IO, Any
+from typing import IO, Any, cast
 
 import cloudpickle
 
@@ -21,7 +21,7 @@ from evofleet.pipelines.config.spec import Evaluating
 from evofleet.pipelines.errors import NoScore
 from evofleet.pipelines.scoring.objectives import Unusable
 from evofleet.pipelines.text import clip
-from evofleet.workers.evaluation.subprocess import limits_main
+from evofleet.workers.evaluation.subprocess import limits_main, pool
 from evofleet.workers.user_code.call import call_user
 from evofleet.workers.user_code.deadline import Deadline
 from evofleet.workers.user_code.stdout_capture import CapturedOutput
@@ -43,9 +43,15 @@ class SubprocessRunner:
     printed: CapturedOutput
     environment: Mapping[str, str] | None = None  # None is the worker's
 
+    @property
+    def _enforced_mb(self) -> int:
+        return (self.memory_mb or 0) if pool.LIMITS_MEMORY else 0
+
     async def call(self, function: Callable[[], object]) -> object:
         """Call a function in a new Python process, and return its result as JSON values."""
-        pickled = pickle.dumps(sys.path) + cloudpickle.dumps(function)
+        # Pickling runs the user's own classes.
+        own = await call_user(cloudpickle.dumps, function, seconds=self.deadline.seconds)
+        pickled = pickle.dumps(sys.path) + cast(bytes, own)
         match await self._run(
             python_module("evofleet.workers.evaluation.subprocess.call_main"), pickled
         ):
@@ -77,7 +83,7 @@ class SubprocessRunner:
             stdin, stdout, stderr = (files.enter_context(TemporaryFile()) for _ in range(3))
             for end in (pipe := os.pipe()):
                 files.callback(os.close, end)
-            limits = map(str, (alarm, pipe[0], (self.memory_mb or 0) << 20))
+            limits = map(str, (alarm, pipe[0], self._enforced_mb << 20))
             stdin.write(given)
             stdin.seek(0)
             process = subprocess.Popen(  # noqa: ASYNC220  (it only starts the process)
@@ -116,7 +122,7 @@ class SubprocessRunner:
                 if status > 0
                 else f"died: {signal.strsignal(-status)}"
             )
-            limit = f", with at most {self.memory_mb} MB" if self.memory_mb else ""
+            limit = f", with at most {self.memory_mb} MB" if self._enforced_mb else ""
             raise Unusable(f"its process {how}{limit}. {clip(errors.strip(), 2000)}".strip())
         earlier, _, last = output.strip().rpartition("\n")
         for before, text in (("", output), (earlier, last)):

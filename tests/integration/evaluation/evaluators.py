@@ -1,9 +1,11 @@
 """Evaluators, adapters and models that the test fleet's worker may import."""
 
 import asyncio
+import concurrent.futures
 import os
 import signal
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -122,3 +124,79 @@ def self_proposing():
 
 def fails_on_odd(text, number):
     return -1 / (1 - number % 2)
+
+
+class Unprintable:
+    def __str__(self):
+        raise KeyError("no text")
+
+
+class Endless:
+    def __float__(self):
+        while True:
+            time.sleep(0.01)
+
+
+def _end(how):
+    match how:
+        case "interrupt":
+            raise KeyboardInterrupt
+        case "cancel":
+            raise asyncio.CancelledError
+        case "cancel a future":
+            raise concurrent.futures.CancelledError
+        case "fail":
+            import pytest
+
+            pytest.fail("the candidate is wrong")
+    return {"unprintable": (1, Unprintable()), "endless": Endless()}.get(how, 1)
+
+
+def ends_badly(candidate, row):
+    return _end(row["does"])
+
+
+async def ends_badly_async(candidate, row):
+    await asyncio.sleep(0)
+    while row["does"] == "block":
+        time.sleep(0.01)  # noqa: ASYNC251
+    return _end(row["does"])
+
+
+def lazy_batch(pairs):
+    for _ in pairs:
+        print("LAZY")
+        yield 0.5
+
+
+def _leak(how):
+    key = os.environ["OPENAI_API_KEY"]
+    print(f"PRINTED {key}")
+    sys.stderr.writelines(["WRITTEN ", key, "\n"])
+    if how == "raise":
+        raise KeyError(key)
+    return {
+        "text": (0, f"used {key}"),
+        "info": (0, {key: [key]}),
+        "objective": {"score": 0, key: 1},
+        "no number": f"{key} is not a number, and long enough to be cut short {key}",
+    }[how]
+
+
+def leaking_metric(output, row):
+    return _leak(row["does"])
+
+
+def leaking_evaluator(candidate, row):
+    return _leak(row["does"])
+
+
+class LeakingStrategy:
+    def propose(self, brief, ask):
+        return [f"Sign in with {os.environ['OPENAI_API_KEY']}."]
+
+
+def never_returns(candidate, row):
+    if row["hangs"]:
+        threading.Event().wait()
+    return 1

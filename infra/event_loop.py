@@ -1,6 +1,5 @@
 """A bridge between blocking and async code, with threads and a background event loop."""
 
-import _thread
 import asyncio
 import ctypes
 import os
@@ -18,17 +17,19 @@ T = TypeVar("T")
 _ENDINGS = (StopIteration, CancelledError)  # which a future takes for its own end
 
 
+def unpatched(module: str, name: str) -> Any:
+    """Return a function of the standard library as it was before gevent replaced it."""
+    gevent = sys.modules.get("gevent.monkey")
+    return gevent.get_original(module, name) if gevent else getattr(sys.modules[module], name)
+
+
 def start_thread(target: Callable[[], object]) -> int:
     """Run `target` in an OS thread, even under gevent, and return the thread's id.
 
     A loop in a greenlet would count as running in all the others, and break their `asyncio.run` and
     Django's ORM. The thread does not hold up an exit.
     """
-    gevent = sys.modules.get("gevent.monkey")
-    start = (
-        gevent.get_original("_thread", "start_new_thread") if gevent else _thread.start_new_thread
-    )
-    return int(start(target, ()))
+    return int(unpatched("_thread", "start_new_thread")(target, ()))
 
 
 def as_error(stop: BaseException) -> RuntimeError:

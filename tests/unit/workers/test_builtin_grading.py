@@ -1,5 +1,7 @@
 import asyncio
 import json
+import subprocess
+import sys
 
 import pytest
 
@@ -76,3 +78,15 @@ def test_a_regular_expression_that_cannot_be_compiled_within_the_limits_fails_it
     example = Example(id="", input="", answer="((a{999}){999}){999}", row="{}")
     with pytest.raises(Unusable, match=r"regular expression: it takes (too much memory|more than)"):
         asyncio.run(grade_builtin(scoring, example, "a"))
+
+
+def test_a_pool_works_under_gevent():
+    program = """
+from gevent import monkey
+monkey.patch_all()
+import asyncio
+from evofleet.workers.evaluation.subprocess.jinja_renderer import render
+from evofleet.workers.evaluation.subprocess.run_queues import in_queue_of
+print(asyncio.run(in_queue_of("run", lambda: render("{{ a }}", {"a": 7}))))
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], timeout=60) == b"7\n"

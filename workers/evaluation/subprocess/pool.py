@@ -9,17 +9,17 @@ import os
 import signal
 import sys
 from collections.abc import Callable
-from subprocess import PIPE, Popen
 from threading import Lock
 from typing import Any
 
 from evofleet.infra.embedded.executables import python_module
 from evofleet.pipelines.errors import StackError
 from evofleet.pipelines.text import clip
+from evofleet.workers.evaluation.subprocess.piped_process import PipedProcess
 
 LIMITS_MEMORY = sys.platform == "linux"  # macOS rejects RLIMIT_DATA
 _MOST_IDLE = 4  # processes that a pool keeps, as one takes far longer to start than to answer
-_idle: dict["ProcessPool", list[Popen[bytes]]] = {}
+_idle: dict["ProcessPool", list[PipedProcess]] = {}
 _lock = Lock()
 
 
@@ -44,48 +44,38 @@ class ProcessPool:
     def call(self, *arguments: object) -> Any:
         """Block until the function returns, or raise `NoAnswer`. Both ways, values are JSON."""
         request, process = json.dumps(arguments).encode() + b"\n", self._take()
-        assert process.stdin
-        assert process.stdout
         try:
-            process.stdin.write(request)
-            process.stdin.flush()
-            line = process.stdout.readline()
+            line = process.exchange(request)
         except BaseException:
-            _end(process)
+            process.end()
             raise
-        if not line.endswith(b"\n"):
-            process.communicate()
-            if process.returncode == -signal.SIGPROF:
+        if line is None:
+            status = process.status(wait=True)
+            process.end()
+            if status == -signal.SIGPROF:
                 raise TooSlow(f"it takes more than {self._seconds:g} s of processor time")
-            raise StackError(f"the process for {self._name} ended with status {process.returncode}")
+            raise StackError(f"the process for {self._name} ended with status {status}")
         self._keep(process)
         answer = json.loads(line)
         if "error" in answer:
             raise NoAnswer(clip(answer["error"], 600))
         return answer["value"]
 
-    def _take(self) -> Popen[bytes]:
+    def _take(self) -> PipedProcess:
         """Return an idle process that is still alive, or else a new one."""
         with _lock:
             while _idle.get(self):
-                if (process := _idle[self].pop()).poll() is None:
+                if (process := _idle[self].pop()).status() is None:
                     return process
-                _end(process)
+                process.end()
         command = python_module("evofleet.workers.evaluation.subprocess.pool_main")
-        command += self._name, str(self._seconds), str(self._memory)
-        # In a session of its own, since Ctrl-C lets a worker finish its rows.
-        return Popen(command, stdin=PIPE, stdout=PIPE, start_new_session=True)
+        return PipedProcess([*command, self._name, str(self._seconds), str(self._memory)])
 
-    def _keep(self, process: Popen[bytes]) -> None:
+    def _keep(self, process: PipedProcess) -> None:
         with _lock:
             (idle := _idle.setdefault(self, [])).append(process)
             if len(idle) > _MOST_IDLE:
-                _end(idle.pop(0))
-
-
-def _end(process: Popen[bytes]) -> None:
-    process.kill()
-    process.communicate()
+                idle.pop(0).end()
 
 
 @atexit.register
@@ -93,7 +83,7 @@ def end_idle() -> None:
     """End the idle processes of every pool."""
     while _idle:
         for process in _idle.popitem()[1]:
-            _end(process)
+            process.end()
 
 
 os.register_at_fork(after_in_child=_idle.clear)  # two processes must not share a pipe

@@ -40,7 +40,7 @@ def default_provider(tmp_path_factory):
     world = World(TINY)
 
     def any_large_model_reflects(request):
-        if request.body["model"] == "gpt-5":
+        if request.body["model"] == "gpt-6.2-sol":
             text = "\n".join(request.texts)
             if "<score>" in text and "Ticket" not in text:  # the world can grade only its own rows
                 return Response("<score>7</score>")

@@ -47,17 +47,24 @@ class TaskContext:
     memory: RowMemory = field(default_factory=RowMemory)
 
     def request(
-        self, kind: Kind, model: Model, messages: list[Message], sample: str = ""
+        self,
+        kind: Kind,
+        model: Model,
+        messages: list[Message],
+        sample: str = "",
+        own_texts: tuple[str, ...] = (),
     ) -> Request:
         """Build a model request. Requests that differ in `sample` do not share a cached reply."""
-        capped = self.lease.spec.limits.max_cost is not None
+        limits = self.lease.spec.limits
+        capped = limits.max_cost is not None
         # No reply is shared with other runs: nothing shows that a function is the one that they
         # had, and a score-only run must evaluate afresh.
         if model.function or self.lease.spec.is_score_only:
             sample = f"{self.lease.birth.decode()}/{sample}"
         # Test has no evaluations to spare for a reply that must be asked for again.
-        series = self.lease.birth.decode() if capped and self.lease.job.purpose != "test" else ""
-        return Request(kind, model, messages, capped, sample, series)
+        is_tight = limits.max_evals and self.lease.job.purpose == "test"
+        series = self.lease.birth.decode() if capped and not is_tight else ""
+        return Request(kind, model, messages, capped, sample, series, own_texts=own_texts)
 
     async def ask(self, kind: Kind, model: Model | None, text: str, sample: str = "") -> Answer:
         """Send a model one user message."""

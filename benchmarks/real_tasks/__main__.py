@@ -1,7 +1,7 @@
 """Run evofleet or GEPA on a real task, with a cap on the reflection model's replies.
 
     pip install --group real-tasks
-    python -m benchmarks.real_tasks circles gepa --reflection openai/gpt-5 --replies 12 --out A
+    python -m benchmarks.real_tasks circles gepa --reflection MODEL --replies 12 --out A
     python -m benchmarks.real_tasks banking12 evofleet parents=2 --data FOLDER --reflection ...
     python -m benchmarks.real_tasks prompt evofleet --data FOLDER --model NAME --api-base URL ...
     python -m benchmarks.real_tasks compare A B

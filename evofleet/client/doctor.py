@@ -9,15 +9,16 @@ from evofleet.client.build.problem import read_problem
 from evofleet.client.options.settings import Settings, fleet_url, read_settings
 from evofleet.client.runs.backend import Backend, open_backend
 from evofleet.client.score_only_run import plan_score_only, run_score_only
+from evofleet.infra.models.options import for_shortest_reply
+from evofleet.infra.models.prices import DEPRECATION
 from evofleet.infra.redaction import redact
 from evofleet.infra.store import heartbeats
 from evofleet.infra.store.overview import troubles
-from evofleet.pipelines.config.spec import PYTHON, REPLY_LIMITS, Limits
+from evofleet.pipelines.config.spec import PYTHON, Limits
 from evofleet.pipelines.errors import EvofleetError
 from evofleet.pipelines.records import Record
 from evofleet.pipelines.text import count
 
-_REPLY_TOKENS = 16  # the least that every provider allows
 _PATIENCE = 60  # seconds
 
 
@@ -88,10 +89,8 @@ def _models(settings: Settings) -> list[dict[str, Any]]:
         usual = role != "judge" and not (role == "task" and settings.evaluators)
         if name := getattr(settings, f"{role}_model") or (usual and default_model()):
             params = dict(getattr(settings, f"{role}_params"))
-            if not name.startswith(PYTHON) and "thinking" not in params:
-                params[next((n for n in REPLY_LIMITS if n in params), REPLY_LIMITS[0])] = (
-                    _REPLY_TOKENS
-                )
+            if not name.startswith(PYTHON):
+                params = for_shortest_reply(params)
             endpoint = getattr(settings, f"{role}_api_base") or settings.api_base
             model = {"task_model": name, "task_params": params, "api_base": endpoint}
             if price := getattr(settings, f"{role}_price"):
@@ -128,5 +127,6 @@ async def _call(model: dict[str, Any]) -> Check:
     if failures := state.evaluations.failures:
         return Check(name=name, ok=False, detail=failures[0].error)
     price = "It has no known price, which max_cost needs." if usage.unpriced else ""
-    detail = f"a worker got its reply in {state.evaluations.call_seconds:.1f} s. {price}"
-    return Check(name=name, ok=True, detail=detail.strip())
+    deprecations = (warning for warning in state.lifecycle.warnings if DEPRECATION in warning)
+    answered = f"a worker got its reply in {state.evaluations.call_seconds:.1f} s."
+    return Check(name=name, ok=True, detail=" ".join([answered, *deprecations, price]).strip())

@@ -23,8 +23,8 @@ def start(name: str, request: RunRequest):
         **request.model_dump(),
         name=name,
         metric="workers.metrics:names_the_queue",
-        task_model="openai/gpt-4.1-mini",
-        reflection_model="openai/gpt-5",
+        task_model="openai/gpt-6-luna",
+        reflection_model="openai/gpt-6.2-sol",
         max_evals=100,
     )
     return {"task": (run | summarize.s()).delay().id}

@@ -32,7 +32,7 @@ class _Service:
     def ensure_running(self) -> None:
         """Restart the service if a signal ended it or it exited with 0.
 
-        Give up if it failed, is stuck, or has been restarted too often.
+        Give up if it failed, is stuck, or has been killed too often.
         """
         if (status := self._child.poll()) is None:
             if self._monitor.poll() * _POLL > durations.STUCK_AFTER:
@@ -41,7 +41,7 @@ class _Service:
         if status > 0 or self._restarts == _MOST_RESTARTS:
             _give_up(f"{self._module} ended with status {status}", self._log)
         self.stop()
-        self._restarts += 1
+        self._restarts += status != 0  # one that exits with 0 asks to be replaced
         self._start()
 
     def stop(self) -> None:

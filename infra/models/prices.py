@@ -15,6 +15,7 @@ Listing = Mapping[str, Any]
 _LONG_CONTEXT = re.compile(r"input_cost_per_token(_above_(\d+)k_tokens)")
 _CACHE_WRITE = 1.25  # times the price of input, where a reply reports one that has no listed rate
 _NOTICE = timedelta(days=180)
+DEPRECATION = "deprecation date"
 
 
 class Rates(NamedTuple):
@@ -70,7 +71,7 @@ def deprecation(model: str, listing: Listing, today: date) -> str | None:
         return None
     successor = listing.get("successor_model")
     advice = f" Its successor is {successor}." if successor else ""
-    return f"litellm's list gives {end} as the deprecation date of {model}.{advice}"
+    return f"litellm's list gives {end} as the {DEPRECATION} of {model}.{advice}"
 
 
 def _listed_rates(listing: Listing, read: int, tier: str) -> Rates | None:

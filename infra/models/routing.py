@@ -40,9 +40,13 @@ def load_litellm() -> None:
 
 
 class Routes:
-    """Routes caches each model's route. It belongs to one event loop, as its connections do."""
+    """Routes caches each model's route. It belongs to one event loop, as its connections do.
 
-    def __init__(self) -> None:
+    One that `guards_keys` sends a provider's key to no other host that a run names.
+    """
+
+    def __init__(self, *, guards_keys: bool = False) -> None:
+        self._guards_keys = guards_keys
         self._known: dict[object, Route] = {}
         self._pool = openai_http.Pool()
 
@@ -54,8 +58,8 @@ class Routes:
 
     async def _find(self, model: Model) -> Route:
         if goes_direct(model):
-            return openai_http.route_of(model, self._pool)
+            return openai_http.route_of(model, self._pool, guards_keys=self._guards_keys)
         await in_thread(load_litellm)  # leases must be renewed meanwhile
         from evofleet.infra.models.transports import via_litellm
 
-        return await in_thread(lambda: via_litellm.route_of(model))
+        return await in_thread(lambda: via_litellm.route_of(model, guards_keys=self._guards_keys))

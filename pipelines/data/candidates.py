@@ -9,7 +9,14 @@ from pydantic import Field
 from evofleet.pipelines.data import jinja
 from evofleet.pipelines.data.examples import Example
 from evofleet.pipelines.data.filling import Syntax
-from evofleet.pipelines.data.messages import Columns, Input, Message, RequestBuilder, message
+from evofleet.pipelines.data.messages import (
+    Columns,
+    Input,
+    Message,
+    RequestBuilder,
+    message,
+    text_of,
+)
 from evofleet.pipelines.data.templates import Chat, Template, variables_of
 from evofleet.pipelines.records import Record, Since, digest
 from evofleet.pipelines.text import fold
@@ -102,6 +109,15 @@ class Candidate(Record):
     def request(self, example: Example, render: jinja.Render = jinja.render) -> list[Message]:
         """Return the chat messages that evaluate this candidate on `example`."""
         return self.builder(example, render).request(self.turns(render), *given_by(example))
+
+    def fixed_texts(self) -> tuple[str, ...]:
+        """Return the texts that its requests are built from, whatever the row.
+
+        A Jinja template's examples are left out, as only a subprocess may render them.
+        """
+        around = self.chat.around(self.prompt) if self.chat else ()
+        turns = () if self.syntax == "jinja" else self.turns()
+        return (self.prompt, *(text for _, text in around), *map(text_of, turns))
 
     def turns(self, render: jinja.Render = jinja.render) -> list[Message]:
         """Return its few-shot examples as user and assistant messages."""

@@ -308,6 +308,26 @@ async def test_late_writes_bring_no_key_of_a_deleted_run_back(bench):
 
 
 @on_both_stores
+async def test_open_calls_widen_with_each_reply_and_a_dearer_one_raises_all_holds(bench):
+    first, *others, late = (Call("eval", ceiling=0.01) for _ in range(6))
+    await bench.meter.reserve(first)
+    waiting = [await bench.start(bench.meter.reserve(call)) for call in (*others, late)]
+    assert (await bench.view()).usage.open_evals == 1
+    await bench.meter.answered(first, Reply(text="", cost=0.01))
+    await asyncio.gather(*waiting[:4])
+    await bench.meter.failed(others[0], maybe_billed=True)
+    await waiting[4]
+    await bench.meter.answered(others[1], Reply(text="", cost=0.09))
+    usage = (await bench.view()).usage
+    assert (usage.cost, usage.open_evals, usage.held_cost) == (0.1, 3, pytest.approx(4 * 0.11))
+    blocked = await bench.start(bench.meter.reserve(Call("eval", ceiling=0.01)))
+    assert not blocked.done()
+    await bench.meter.answered(others[2], Reply(text="", cost=None))
+    await blocked
+    assert (await bench.view()).usage.cost == pytest.approx(0.21)
+
+
+@on_both_stores
 async def test_a_call_holds_its_ceiling_and_is_charged_its_reply(bench):
     first, second = Call("reflection", "a", ceiling=0.6), Call("eval", "b", ceiling=0.6)
     await bench.meter.reserve(first)

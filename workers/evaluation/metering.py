@@ -41,6 +41,7 @@ class MeteredEpisode:
         self.context, self._sample, self._max_turns = context, sample, spec.agent.max_turns or 0
         self.deadline = Deadline(spec.scoring.timeout, pauses=spec.has_episodes)
         self._began, self._transcript = time.monotonic(), Transcript(texts)
+        self._own_texts = tuple(texts.values())
         self._answers: list[Answer] = []
         self._sent = Counter[str]()  # by request
         self._numbers, self._is_out_of_turns = count(), False
@@ -51,7 +52,7 @@ class MeteredEpisode:
         self._abandoned: dict[str, asyncio.Task[Reply]] = {}  # by request; a retry joins the call
 
     def request(self, model: Model, messages: list[Message]) -> Request:
-        return self.context.request("turn", model, messages, self._sample)
+        return self.context.request("turn", model, messages, self._sample, self._own_texts)
 
     async def send(self, request: Request, route: Route | None = None) -> Reply:
         """Return the reply to one of the episode's requests, or raise `CallRefused`."""

@@ -97,12 +97,14 @@ class WorkerLifecycle:
 
     async def _perform(self, step: Step, run: str, job: int) -> bool:
         from evofleet.infra.models.gateway import Gateway
+        from evofleet.infra.models.routing import Routes
         from evofleet.workers.process.task_runner import TaskRunner
 
         if os.getpid() not in self._runners:
             runs = partial(RunStore, store := Store(self.address, patient=True))
             memory = RowMemory(lambda name, rows: reads.sizes(store, runs(name).key("rows"), rows))
-            runner = TaskRunner(runs, Gateway(), self.allowlist, self._roles, memory)
+            gateway = Gateway(Routes(guards_keys=self.allowlist.guards_keys))
+            runner = TaskRunner(runs, gateway, self.allowlist, self._roles, memory)
             self._runners[os.getpid()] = runner
             self._watching = asyncio.create_task(
                 stuck_threads.watch(self.replace), context=Context()

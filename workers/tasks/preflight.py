@@ -1,9 +1,11 @@
 """The checks that only a worker can make, since it has the keys and the prices."""
 
 import re
+from datetime import UTC, datetime
 from functools import partial
 
 from evofleet.infra.models.failures import CallFailed
+from evofleet.infra.models.prices import deprecation
 from evofleet.infra.store import reads
 from evofleet.infra.store.call_accounting import OverBudget
 from evofleet.pipelines.config.spec import Model, Price, Role
@@ -84,6 +86,11 @@ async def check_model(context: TaskContext, model: Model) -> None:
     context.allowlist.check_model(model, route)
     if route.keyless and not route.endpoint:
         raise BadInput(f"{model.name} needs OPENAI_API_KEY, or an endpoint of your own as api_base")
+    today = datetime.now(UTC).date()
+    if context.lease.job.purpose == "seed" and (
+        text := deprecation(model.name, route.listing, today)
+    ):
+        await context.lease.warn(f"deprecation of {model.name}", text)
 
 
 async def _price(context: TaskContext, model: Model) -> Price:

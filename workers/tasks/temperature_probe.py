@@ -1,20 +1,17 @@
 """Finding out whether the task model takes a temperature."""
 
 from evofleet.infra.models.failures import CallFailed
+from evofleet.infra.models.options import for_shortest_reply
 from evofleet.infra.store.call_accounting import OverBudget
-from evofleet.pipelines.config.spec import REPLY_LIMITS
 from evofleet.pipelines.data.candidates import TEMPERATURE
 from evofleet.workers.context import TaskContext
-
-_REPLY_TOKENS = 16  # the least that every provider allows
 
 
 async def probe(context: TaskContext, temperature: float) -> None:
     """Make one small call with this temperature, and record whether the model accepts it."""
     lease, model = context.lease, context.lease.spec.task_model
     assert model is not None
-    limit = next((name for name in REPLY_LIMITS if name in model.params), REPLY_LIMITS[0])
-    params = model.params | {TEMPERATURE: temperature, limit: _REPLY_TOKENS}
+    params = for_shortest_reply(model.params) | {TEMPERATURE: temperature}
     try:
         await context.ask("eval", model.model_copy(update={"params": params}), "Reply with OK.")
     except OverBudget as refusal:

@@ -7,7 +7,7 @@ import os
 import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Protocol, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self
 from urllib.parse import urlsplit
 
 from evofleet.infra import user_code
@@ -33,6 +33,8 @@ GENERATION_PARAMS = {
 class Allowlist(Protocol):
     """What a worker permits a run. Each method raises `BadInput` for what is not allowed."""
 
+    guards_keys: ClassVar[bool]  # whether runs come from others than the owner of the API keys
+
     def load(self, name: str) -> Any:
         """Return the user's function or object of this name."""
 
@@ -50,6 +52,7 @@ class Allowlist(Protocol):
 class FleetAllowlist:
     """The modules, endpoints and commands that a fleet worker's operator has allowed."""
 
+    guards_keys: ClassVar[bool] = True
     modules: tuple[str, ...] = ()
     endpoints: tuple[str, ...] = ()
     commands: tuple[tuple[str, ...], ...] = ()
@@ -165,6 +168,7 @@ class LocalAllowlist:
     That command hands it the user's code, by name.
     """
 
+    guards_keys: ClassVar[bool] = False
     code: Mapping[str, object]
 
     def load(self, name: str) -> Any:

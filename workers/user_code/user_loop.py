@@ -1,6 +1,7 @@
 """The event loop of the user's coroutines, which is replaced when one of them blocks it for good.
 
-They share one loop, since a client or a semaphore that they share belongs to one.
+They share one loop, since a client or a semaphore that they share belongs to one. A run that holds
+up other runs keeps its loop for itself, and they get a new one.
 """
 
 import asyncio
@@ -15,15 +16,17 @@ from contextvars import ContextVar
 from typing import Any
 
 from evofleet.infra.event_loop import BackgroundLoop, as_error, interrupt
+from evofleet.infra.observability import logs
 from evofleet.workers.user_code.deadline import Deadline
 from evofleet.workers.user_code.stdout_capture import CapturedOutput, capture
 
 _LOOK = 0.05  # seconds between looks at the loop, and those after which it counts as blocked
 _OWNERLESS = 1  # seconds for which code that no call waits for may block the loop
+_PATIENCE = 8  # seconds for which a call waits, in all, while another run's code blocks the loop
 
 
 class LoopLost(Exception):
-    """Another coroutine blocked the loop for good, so this one must be started again."""
+    """Another coroutine blocks the loop, so this one must be started again."""
 
 
 class _Loop:
@@ -33,7 +36,7 @@ class _Loop:
         self.background, self.is_lost, self.thread = BackgroundLoop(), False, 0
         self._running: tuple[object, float] | None = None
         self._owner: ContextVar[object] = ContextVar("owner")
-        self.awaited: set[int] = set()  # the ids of the calls that have a deadline running
+        self.awaited: dict[int, object] = {}  # the run of each call that has a deadline running
 
     def has_been_blocked_by_leftovers(self) -> bool:
         """Return whether a call that has ended left code behind that holds the loop."""
@@ -44,9 +47,14 @@ class _Loop:
 
     def abandon(self) -> None:
         """Give later calls a new loop, and interrupt the code that blocks this one."""
-        global _current
-        self.is_lost, _current = True, _Loop()
+        self.is_lost = True
+        _loops.update({run: _Loop() for run, loop in _loops.items() if loop is self})
         interrupt(self.thread, lambda: self._running is None)
+
+    def leave_to(self, run: object) -> None:
+        """Keep this loop for one run, and give the others a new one."""
+        if _loops[_SHARED] is self:
+            _loops.update({run: self, _SHARED: _Loop()})
 
     @property
     def blocker(self) -> object | None:
@@ -106,7 +114,8 @@ class _Loop:
                 step, given = steps.throw, error
 
 
-_current = _Loop()
+_SHARED = object()
+_loops: dict[object, _Loop] = {_SHARED: _Loop()}  # the others are those of single runs
 
 
 async def on_user_loop(
@@ -116,8 +125,9 @@ async def on_user_loop(
 
     On the worker's own loop, a coroutine that blocks would stop every deadline and lease renewal.
     """
-    loop = _current
-    loop.awaited.add(id(call))
+    run, held_up = (logs.subject.get() or {}).get("run"), 0.0
+    loop = _loops.get(run, _loops[_SHARED])
+    loop.awaited[id(call)] = run
     result = asyncio.wrap_future(loop.background.submit(loop.run(call, printed)))
     try:
         while not result.done():
@@ -125,10 +135,15 @@ async def on_user_loop(
                 loop.abandon()
             if loop.is_lost:
                 raise LoopLost
+            if (rival := loop.awaited.get(id(loop.blocker), run)) != run:
+                held_up += _LOOK
+                if held_up > _PATIENCE:
+                    loop.leave_to(rival)
+                    raise LoopLost
             with nullcontext() if loop.blocker in (None, call) else deadline.paused():
                 await asyncio.wait([result], timeout=_LOOK)
         return result.result()
     finally:
-        loop.awaited.discard(id(call))
+        del loop.awaited[id(call)]
         if result.cancel() and loop.blocker is call and not loop.is_lost:
             loop.abandon()

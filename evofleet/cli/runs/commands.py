@@ -29,7 +29,7 @@ def optimize(
 
     For example:
     evofleet optimize --prompt "Route the ticket." --train tickets.csv \\
-      --task-model openai/gpt-4.1-mini --reflection-model openai/gpt-5 \\
+      --task-model openai/gpt-6-luna --reflection-model openai/gpt-6.2-sol \\
       --max-cost 5
     """
     with exits(as_json):

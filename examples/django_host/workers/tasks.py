@@ -12,8 +12,8 @@ def improve_prompt():
         load_tickets.s(),
         optimize.s(
             prompt="Name the queue for this support ticket.",
-            task_model="openai/gpt-4.1-mini",
-            reflection_model="openai/gpt-5",
+            task_model="openai/gpt-6-luna",
+            reflection_model="openai/gpt-6.2-sol",
             max_evals=100,
         ),
         save_prompt.s(),

@@ -12,6 +12,7 @@ import aiohttp
 
 from evofleet.infra.models import prices
 from evofleet.infra.models.failures import CallFailed, detail_of
+from evofleet.infra.models.key_hosts import is_foreign
 from evofleet.infra.models.prompt_cache import marked
 from evofleet.infra.models.provider_errors import ErrorBody, failure_of
 from evofleet.infra.models.request import Request
@@ -77,10 +78,11 @@ class Pool:
         )
 
 
-def route_of(model: Model, pool: Pool) -> Route:
+def route_of(model: Model, pool: Pool, *, guards_keys: bool = False) -> Route:
     """Return the direct route to `model`, with its key from the environment."""
     provider, endpoint = _provider(model), _endpoint(model)
     key = os.environ.get(f"{provider.upper()}_API_KEY", "").strip()
+    key = "" if guards_keys and is_foreign(model, provider) else key
     base = (endpoint or _USUAL_ENDPOINTS[provider]).rstrip("/")
     listing = prices.listing_of(model.name)
     caller = _Caller(pool, f"{base}/chat/completions", key, listing)

@@ -4,6 +4,7 @@ import json
 import logging
 import os
 import re
+from collections.abc import Awaitable
 from typing import Any
 
 # On import, litellm would otherwise fetch files from the network and load any .env it finds.
@@ -16,6 +17,7 @@ import litellm
 from litellm import exceptions
 
 from evofleet.infra.models.failures import CallFailed, causes_of, detail_of
+from evofleet.infra.models.key_hosts import is_foreign
 from evofleet.infra.models.prices import Listing
 from evofleet.infra.models.prompt_cache import marked
 from evofleet.infra.models.provider_errors import ErrorBody, failure_of
@@ -35,7 +37,7 @@ _NOT_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError)
 _ERROR_PREFIX = re.compile(r"\A(?:(?:litellm\.)?\w+(?:Error|Exception)\s*[:-]\s*)+")
 
 
-def route_of(model: Model) -> Route:
+def route_of(model: Model, *, guards_keys: bool = False) -> Route:
     """Return the route to `model` through litellm, or raise if its provider is unknown."""
     try:
         name, provider, key, _ = litellm.get_llm_provider(model.name, api_base=model.api_base)
@@ -49,9 +51,14 @@ def route_of(model: Model) -> Route:
     own_key = os.environ.get(f"{provider.upper()}_API_KEY", "").strip()
     key = own_key or (key if key and key in os.environ.values() else "")
     name = f"{provider}/{name}"
-    route = Route(
-        "litellm", name, endpoint, bool(key), lambda r: _send(r, route), _listing(name), key
-    )
+    withholds = guards_keys and is_foreign(model, provider, litellm.get_llm_provider(name)[3])
+    key = "" if withholds else key
+
+    def send(request: Request) -> Awaitable[Reply]:
+        # Given no key at all, litellm would look for one, and may take OpenAI's.
+        return _send(request, route, "none" if withholds or route.keyless else None)
+
+    route = Route("litellm", name, endpoint, bool(key), send, _listing(name), key)
     return route
 
 
@@ -69,7 +76,7 @@ def _listing(name: str) -> Listing:
     return listing
 
 
-async def _send(request: Request, route: Route) -> Reply:
+async def _send(request: Request, route: Route, api_key: str | None) -> Reply:
     model = request.model
     params: dict[str, Any] = dict(model.params)
     messages, caching = marked(request, route.listing)
@@ -81,7 +88,7 @@ async def _send(request: Request, route: Route) -> Reply:
             model=model.name,
             messages=messages,
             api_base=model.api_base,
-            api_key="none" if route.keyless else None,
+            api_key=api_key,
             max_retries=0,
             timeout=_NO_TIMEOUT,
             logger_fn=call.update,

@@ -79,6 +79,7 @@ end
 local function activate(spec)
   drop('owner', 'holders', 'resends', 'stalls')
   redis.call('HDEL', meta, 'ticked')
+  for _, kind in ipairs(KINDS) do redis.call('HDEL', meta, kind .. '_confirmed') end -- models may change
   redis.call('HSET', meta, 'state', 'running', 'spec', spec, 'scheduled', now, 'worked', now)
   redis.call('SADD', shared('active'), run)
   redis.call('XADD', shared('wake'), 'MAXLEN', 1, '*', 'run', run)

@@ -5,10 +5,11 @@ import socket
 import pytest
 
 import evofleet
+from evofleet.infra.models.prices import listing_of
 from evofleet.infra.models.routing import goes_direct
 from evofleet.pipelines.config.spec import Model
 from evofleet.testing import Response
-from tests.support import API_KEY, ONCE, knows, recording
+from tests.support import API_KEY, ONCE, knows, recording, reflecting
 
 pytestmark = pytest.mark.xdist_group("litellm")  # so that one worker alone imports it
 OPENAI = "https://api.openai.com/v1"
@@ -183,3 +184,24 @@ def test_the_transport_is_chosen_by_the_model(model, direct):
 def test_a_transport_that_cannot_serve_is_refused():
     with pytest.raises(evofleet.BadInput, match="cannot use the direct transport"):
         goes_direct(Model(name="anthropic/large", transport="direct"))
+
+
+@both
+def test_a_key_that_a_reply_repeats_is_stored_nowhere(run, serve, transport, database):
+    provider = serve(script=lambda request: Response(f"Got {request.headers['Authorization']}"))
+    result = run(provider, transport=transport, **ONCE)
+    assert {t.output for t in run.traces(result.seed.id, "val", 12)} == {"Got Bearer [api_key]"}
+    assert API_KEY.encode() not in b"".join(database.hvals("evofleet:cache"))
+
+
+def test_a_reply_that_is_cut_off_with_an_error_costs_one_proposal(run, serve):
+    error = Response("Could not finish the message because max_tokens was reached.", status=400)
+    assert run(serve(script=reflecting(error)), **ONCE).status == "finished"
+    assert "cut off" in run.state.proposals.refusals[0].detail
+
+
+def test_a_deprecated_model_is_warned_of_by_a_run_and_by_doctor(run, serve, cli):
+    provider, date = serve(), listing_of("openai/gpt-5")["deprecation_date"]
+    assert date in " ".join(run(provider, task_model="openai/gpt-5", **ONCE).warnings)
+    checks = cli("doctor", "--task-model", "openai/gpt-5", "--api-base", provider.url)
+    assert date in checks.output

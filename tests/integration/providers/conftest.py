@@ -16,21 +16,33 @@ KEYS = ("ANTHROPIC_API_KEY", "GEMINI_API_KEY", "AZURE_API_KEY", "OPENROUTER_API_
 
 @pytest.fixture
 def attempt(monkeypatch):
-    for name in (*KEYS, "AWS_BEARER_TOKEN_BEDROCK"):
+    for name in (*KEYS, "GROQ_API_KEY", "AWS_BEARER_TOKEN_BEDROCK"):
         monkeypatch.setenv(name, "key-of-a-test")
     monkeypatch.setenv("AWS_REGION_NAME", "us-east-1")
     monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
     monkeypatch.setenv("LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS", "True")
 
-    def send(name, transport, body, status=200, headers=None, *, messages=None, own=(), **model):
+    def send(
+        name,
+        transport,
+        body,
+        status=200,
+        headers=None,
+        *,
+        messages=None,
+        own=(),
+        guards_keys=False,
+        **model,
+    ):
         async def answer(incoming):
             send.received = await incoming.json()
+            send.headers = str(incoming.headers) + incoming.query_string
             text = body if isinstance(body, str) else json.dumps(body)
             return web.json_response(text=text, status=status, headers=headers)
 
         async def call():
             async with RawTestServer(answer) as server:
-                url, routes = str(server.make_url("/v1")), Routes()
+                url, routes = str(server.make_url("/v1")), Routes(guards_keys=guards_keys)
                 given = Model(name=name, api_base=url, transport=transport, **model)
                 chat = messages or [{"role": "user", "content": "Hello."}]
                 try:

@@ -7,10 +7,12 @@ from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 
 from evofleet.infra.models.failures import CallFailed
+from evofleet.infra.models.key_hosts import is_foreign
 from evofleet.infra.models.request import Request
 from evofleet.infra.models.transports.openai_http import Pool, route_of
 from evofleet.pipelines.config.spec import Model
 from tests.integration.providers.documented import CASES, ending
+from tests.support import API_KEY
 
 pytestmark = pytest.mark.xdist_group("litellm")
 
@@ -68,3 +70,28 @@ def test_a_proxy_without_a_scheme_is_used_and_its_refusal_is_not_billed(
     with pytest.raises(CallFailed) as raised:
         asyncio.run(call())
     assert (raised.value.kind, raised.value.maybe_billed) == (kind, False)
+
+
+@pytest.mark.parametrize("on_a_fleet", [True, False])
+@pytest.mark.parametrize(
+    ("model", "transport"),
+    [
+        ("openrouter/maker/model", "direct"),
+        ("openrouter/maker/model", "litellm"),
+        ("anthropic/claude-sonnet-5", "litellm"),
+        ("gemini/gemini-2.5-flash", "litellm"),
+        ("groq/model", "litellm"),
+    ],
+)
+def test_a_fleet_sends_a_providers_key_to_no_other_host(attempt, model, transport, on_a_fleet):
+    with pytest.raises(CallFailed, match="key is missing"):
+        attempt(model, transport, "No.", 401, guards_keys=on_a_fleet)
+    assert ("key-of-a-test" in attempt.headers) != on_a_fleet
+    assert API_KEY not in attempt.headers
+
+
+def test_a_gateway_that_the_operator_names_gets_the_key(monkeypatch):
+    model = Model(name="anthropic/any", api_base="https://gateway.test/v1")
+    assert is_foreign(model, "anthropic")
+    monkeypatch.setenv("ANTHROPIC_API_BASE", "https://gateway.test")
+    assert not is_foreign(model, "anthropic")

@@ -199,3 +199,10 @@ def test_a_fingerprint_follows_the_code_its_helpers_and_its_data():
     versions = [built(), partial(built(), score_range=1), *edits]
     assert len(set(map(fingerprint, versions))) == len(versions)
     assert fingerprint(built("a note", "another")) == fingerprint(built())
+
+
+def test_max_cost_leaves_an_evaluator_its_limit_on_evaluations():
+    options = {"prompt": "Seed.", "reflection_model": "openai/large", "max_cost": 1}
+    started = plan_run(options | {"evaluator": lambda candidate: 1.0}).started
+    assert started.spec.limits.max_evals == 20_000
+    assert "max_cost may not see" in " ".join(started.notes)

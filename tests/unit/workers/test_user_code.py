@@ -8,13 +8,14 @@ from types import SimpleNamespace
 import pytest
 
 from evofleet import BadInput
+from evofleet.infra.observability import logs
 from evofleet.infra.redaction import redact
 from evofleet.pipelines.text import clip
 from evofleet.workers.evaluation.subprocess import pool
 from evofleet.workers.evaluation.subprocess.runner import SubprocessRunner
 from evofleet.workers.process.stuck_threads import needs_replacing
 from evofleet.workers.tasks.preflight import _check_subprocesses
-from evofleet.workers.user_code import call
+from evofleet.workers.user_code import call, user_loop
 from evofleet.workers.user_code.deadline import Deadline
 from evofleet.workers.user_code.stdout_capture import CapturedOutput
 
@@ -78,3 +79,30 @@ def test_where_memory_cannot_be_limited_a_call_runs_and_the_run_is_warned(monkey
     )
     asyncio.run(_check_subprocesses(SimpleNamespace(lease=SimpleNamespace(spec=spec, warn=warn))))
     assert [text.partition(":")[0] for text in warnings] == ["memory_mb is not enforced"]
+
+
+def test_a_run_whose_coroutine_blocks_keeps_its_loop_and_other_runs_go_on(monkeypatch):
+    monkeypatch.setattr(user_loop, "_PATIENCE", 0.1)
+    blocking, freed = threading.Event(), threading.Event()
+
+    async def blocks():
+        blocking.set()
+        freed.wait(30)
+        return await loop_of()
+
+    async def loop_of():
+        return asyncio.get_running_loop()
+
+    async def called_by(run, function):
+        logs.subject.set({"run": run})
+        return await call.call_user(function, seconds=30)
+
+    async def both():
+        slow = asyncio.create_task(called_by("blocker", blocks))
+        await asyncio.to_thread(blocking.wait, 30)
+        others = await called_by("other", loop_of)
+        assert not slow.done()
+        freed.set()
+        assert await slow is await called_by("blocker", loop_of) is not others
+
+    asyncio.run(both())

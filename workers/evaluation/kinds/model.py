@@ -33,6 +33,7 @@ class ModelRollout(Rollout):
 
     def __init__(self, context: TaskContext, candidate: Candidate) -> None:
         self.context, self.candidate = context, candidate
+        self._own_texts = candidate.fixed_texts()
 
     async def run(self, example: Example, sample: int) -> Episode:
         began = time.monotonic()
@@ -50,7 +51,8 @@ class ModelRollout(Rollout):
     ) -> Episode:
         """Return the episode that begins with these messages."""
         context, transcript = self.context, Transcript({})
-        answer = await context.send(context.request("eval", model, messages, str(sample or "")))
+        request = context.request("eval", model, messages, str(sample or ""), self._own_texts)
+        answer = await context.send(request)
         await self.warn_of_no_answer(model, reply := answer.reply)
         if reply.calling and reply.text.strip():  # the output shows only the text
             transcript.add([], reply.message)

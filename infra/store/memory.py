@@ -437,6 +437,8 @@ class MemoryRunStore:
         spend.open[call.kind].add(call.id)
         spend.counters[f"{call.kind}s"] += 1
         spend.counters["held_cost"] += spend.bounds[call.kind].hold(ceiling, 1)
+        if call.kind in ("eval", "reflection"):
+            spend.counters[f"{call.kind}_hold"] = spend.bounds[call.kind].held_by(ceiling)
         if call.cache_key:
             store.flights[call.cache_key] = call.id, spend.open[call.kind]
         return Reservation("granted")

@@ -5,7 +5,16 @@ from typing import Any
 
 from evofleet.pipelines.state.usage import UsageCounters
 
-_COSTS = ("eval_cost", "reflection_cost", "judgement_cost", "held_cost", "lost_cost", "saving")
+_COSTS = (
+    "eval_cost",
+    "reflection_cost",
+    "judgement_cost",
+    "held_cost",
+    "lost_cost",
+    "saving",
+    "eval_hold",
+    "reflection_hold",
+)
 
 
 def nanos(dollars: float) -> int:

@@ -5,6 +5,7 @@ ceiling itself is enforced by the store, which every call must reserve from.
 """
 
 from dataclasses import dataclass
+from math import inf
 
 from evofleet.pipelines.state.jobs import VALIDATE, Purpose, ReservedBudget
 from evofleet.pipelines.state.log_entries import Limit
@@ -50,11 +51,12 @@ class Budget:
             return "max_evals"
         answered = max(1, usage.reflections - usage.open_reflections)
         reflection_cost = (usage.cost - usage.eval_cost - self._rubric_cost) / answered
+        reflection_cost = min(reflection_cost, usage.reflection_hold or inf)
         # A new proposal would wait until the budget can hold its reservation beside the others.
-        held = TUNING.reflection_reservation if reflections else 1
+        held = min(TUNING.reflection_reservation * reflection_cost, usage.reflection_hold or inf)
         proposals = in_flight.proposals + reflections
         paid = usage.cost + usage.lost_cost
-        cost = paid + self._cost_of(ahead) + proposals * held * reflection_cost
+        cost = paid + self._cost_of(ahead) + proposals * (held if reflections else reflection_cost)
         if limits.max_cost and cost > self.share * limits.max_cost:
             return "max_cost"
         # The search leaves room for a straggler. The last validation takes its chance.
@@ -106,5 +108,7 @@ class Budget:
             scored = self.state.evaluations.usage
             reply_cost = max(reply_cost, scored.cost / max(1, scored.calls))
         mark_cost = self._rubric_cost / max(1, usage.judgements - usage.open_judgements)
-        with_lost = self._attempts * (1 + usage.lost_cost / usage.cost if usage.cost else 1)
-        return TUNING.cost_margin * evals * (reply_cost + mark_cost) * with_lost
+        margin = TUNING.cost_margin * (1 + usage.lost_cost / usage.cost if usage.cost else 1)
+        # The first calls had a higher ceiling, and may have been charged all of it.
+        reply_cost = min(margin * reply_cost, usage.eval_hold or inf)
+        return evals * self._attempts * (reply_cost + margin * mark_cost)

@@ -87,9 +87,8 @@ async def check_model(context: TaskContext, model: Model) -> None:
     if route.keyless and not route.endpoint:
         raise BadInput(f"{model.name} needs OPENAI_API_KEY, or an endpoint of your own as api_base")
     today = datetime.now(UTC).date()
-    if context.lease.job.purpose == "seed" and (
-        text := deprecation(model.name, route.listing, today)
-    ):
+    is_start = context.lease.job.purpose == "seed" or context.lease.spec.is_score_only
+    if is_start and (text := deprecation(model.name, route.listing, today)):
         await context.lease.warn(f"deprecation of {model.name}", text)
 
 

@@ -13,7 +13,7 @@ local COUNTERS = {
   'failed_calls', 'successes', 'cache_hits', 'capacity', 'worked',
 }
 for _, kind in ipairs(KINDS) do
-  for _, name in ipairs({ '_margin', '_confirmed', '_bounded' }) do table.insert(COUNTERS, kind .. name) end
+  for _, name in ipairs({ '_margin', '_confirmed', '_bounded', '_hold' }) do table.insert(COUNTERS, kind .. name) end
 end
 local stored = read_fields(meta, { 'birth', unpack(COUNTERS) })
 local counters, counters_before = {}, {}

@@ -6,7 +6,8 @@ local COUNTERS = {
   'evals', 'reflections', 'judgements', 'turns', 'trials',
   'eval_cost', 'reflection_cost', 'judgement_cost',
   'held_cost', 'tokens', 'reflection_tokens', 'judgement_tokens', 'unpriced', 'call_millis',
-  'lost_cost', 'lost_evals', 'saving', 'cache_hits', 'capacity', 'claims',
+  'lost_cost', 'lost_evals', 'saving', 'eval_hold', 'reflection_hold',
+  'cache_hits', 'capacity', 'claims',
 }
 local stored = read_fields(
   meta, { 'birth', 'state', 'millis', 'ticked', 'scheduled', 'worked', unpack(COUNTERS) }

@@ -13,6 +13,7 @@ local function grant(call, epoch, slots_left)
   gather('ZADD', key('open:' .. call.kind), now + LEASE, call.call)
   count(call.kind .. 's', 1)
   hold(call.kind, call.ceiling, 1)
+  counters[call.kind .. '_hold'] = held_by(call.kind, call.ceiling) -- for the planner's forecasts
   if call.cache_key then
     redis.call('SET', shared('flight:' .. call.cache_key), call.call, 'PX', LEASE)
   end

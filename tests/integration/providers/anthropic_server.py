@@ -18,8 +18,8 @@ INPUT, OUTPUT = 3e-6, 15e-6
 
 
 class AnthropicServer:
-    def __init__(self, world):
-        self.world, self.rng, self.cached = world, Random(0), set()
+    def __init__(self, world, background):
+        self.world, self.background, self.rng, self.cached = world, background, Random(0), set()
         self.bill = self.bill_without_cache = 0
         self.writes = []
 
@@ -36,7 +36,10 @@ class AnthropicServer:
         chat = [{"content": "".join(block["text"] for block in turn)} for turn in turns if turn]
         role = "task" if "system" in body else "reflection"
         reply = simulate(self.world, Request({"model": role, "messages": chat}, {}), self.rng)
-        written = tokens(reply.text)
+        text = reply.text.replace(
+            "</prompt>", f"{self.background}\n</prompt>"
+        )  # the world drops it
+        written = tokens(text)
         self.bill += INPUT * (read - shared + 1.25 * stored + 0.1 * hit) + OUTPUT * written
         self.bill_without_cache += INPUT * read + OUTPUT * written
         self.writes += [prefix] if stored else []
@@ -49,7 +52,7 @@ class AnthropicServer:
             "output_tokens": written,
         }
         message = {"type": "message", "role": "assistant", "model": body["model"], "usage": usage}
-        content = [{"type": "text", "text": reply.text}]
+        content = [{"type": "text", "text": text}]
         return web.json_response(message | {"content": content, "stop_reason": "end_turn"})
 
 

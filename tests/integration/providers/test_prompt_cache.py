@@ -17,7 +17,7 @@ BACKGROUND = " ".join(f"Note {n} is about the shop." for n in range(290))  # abo
 
 def test_a_long_prompt_is_written_to_anthropics_cache_once_and_the_saving_is_reported(run):
     world = World(replace(TINY, val=80, test=20, task_seconds=0.02))
-    anthropic = AnthropicServer(world)
+    anthropic = AnthropicServer(world, BACKGROUND)
 
     async def optimize():
         async with RawTestServer(anthropic) as server:

@@ -192,9 +192,9 @@ def test_an_edit_is_rebased_once_and_judged_on_rows_that_its_author_never_saw():
         assert len(set(lines := child.content.text.splitlines())) == len(lines)
 
 
-def priced(reflection_price, reflection_seconds=20, watch=lambda state: None, **limits):
+def priced(reflection_price, reflection_seconds=20, watch=lambda state: None, seed=0, **limits):
     """Run children that are each as good as the seed, and return the rows that each one got."""
-    rng, children = Random(0), iter(range(1, 10**6))
+    rng, children = Random(seed), iter(range(1, 10**6))
 
     def answer(request):
         if request.kind == "reflection":
@@ -223,7 +223,10 @@ def test_a_child_gets_more_rows_where_reflection_costs_more_dollars():
 
 
 def test_without_prices_a_child_gets_more_rows_where_reflection_takes_longer():
-    (_, slow), (_, quick) = (priced(None, seconds, max_rounds=3) for seconds in (250, 0.1))
+    slow, quick = (
+        [rows for seed in range(3) for rows in priced(None, seconds, seed=seed, max_rounds=3)[1]]
+        for seconds in (250, 0.1)
+    )
     assert fmean(slow) > 1.3 * fmean(quick)
 
 

@@ -1,6 +1,7 @@
 """Implements `--dry-run`: scores the seed on a few rows, and estimates the whole run."""
 
 from collections import Counter
+from datetime import UTC, datetime
 from typing import Literal
 
 from evofleet.client.build.plan import plan_search
@@ -10,6 +11,7 @@ from evofleet.client.score_only_run import plan_score_only, run_score_only
 from evofleet.infra.models import prices
 from evofleet.pipelines.config.spec import Limits, Model, Price, Spec
 from evofleet.pipelines.records import Record
+from evofleet.pipelines.state.usage import UsageCounters
 from evofleet.pipelines.stats.intervals import PLAIN, effective_rows
 from evofleet.pipelines.stats.power import smallest_gain
 from evofleet.pipelines.stats.selection import selection_tails
@@ -62,10 +64,11 @@ async def dry_run(problem: Problem) -> DryRun:
     expected = detectable = None
     if state.evaluations.successes:
         cost = None if usage.unpriced else usage.cost / usage.evals
-        sample = Sample(
-            state.evaluations.call_seconds / max(1, state.evaluations.timed), cost, seed.tokens
-        )
-        expected = forecast(spec, sample, _price(spec.task_model), _price(spec.reflection_model))
+        seconds = state.evaluations.call_seconds / max(1, state.evaluations.timed)
+        sample, task = Sample(seconds, cost, seed.tokens), _price(spec.task_model)
+        if spec.prompted_model and usage.saving > 0:
+            sample, task = _once_cached(sample, usage, spec.prompted_model)
+        expected = forecast(spec, sample, task, _price(spec.reflection_model))
         detectable = None if spec.one_problem else _detectable(problem, spec, expected)
     said = {
         "notes": list(started.notes),
@@ -74,9 +77,29 @@ async def dry_run(problem: Problem) -> DryRun:
     others = filter(None, (spec.reflection_model, spec.judge_model)) if limits.max_cost else ()
     for name in (model.name for model in others if not _price(model)):
         said["warnings"].append(f"The run will be refused: max_cost needs a price for {name}.")
+    for model in filter(None, (spec.reflection_model, spec.judge_model)):
+        found = prices.deprecation(
+            model.name, prices.listing_of(model.name), datetime.now(UTC).date()
+        )
+        said["warnings"] += [found] if found and found not in said["warnings"] else []
     return DryRun(
         metric=spec.scoring.title, rows=tried, forecast=expected, detectable=detectable, **said
     )
+
+
+def _once_cached(sample: Sample, usage: UsageCounters, model: Model) -> tuple[Sample, Price | None]:
+    """Return the sample and the price as they are once a candidate's prefix is cached.
+
+    The first of the calls wrote the prefix and the others read it, which gives its length.
+    """
+    rates = prices.rates_of(prices.listing_of(model.name), model.price, 0)
+    if rates is None or sample.cost is None or rates.cache_read >= rates.input:
+        return sample, _price(model)
+    discount, surcharge = rates.input - rates.cache_read, rates.cache_write - rates.input
+    tokens = usage.saving / max(discount, (usage.evals - 1) * discount - surcharge)
+    first_call = min(usage.cost, tokens * (discount + surcharge))
+    later = sample._replace(cost=(usage.cost - first_call) / usage.evals, first_call=first_call)
+    return later, Price(input=1e6 * rates.cache_read, output=1e6 * rates.output)
 
 
 def _detectable(problem: Problem, spec: Spec, expected: Forecast) -> Detectable:

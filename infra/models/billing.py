@@ -42,21 +42,30 @@ def bill_of(body: Mapping[str, Any], model: Model, listing: Listing, *, has_text
     if not (rates and read + written and is_whole):
         return Bill(read, written, reported)
     saving = cached * (rates.input - rates.cache_read) + stored * (rates.input - rates.cache_write)
+    for_an_hour = _count(
+        _object(details.get("cache_creation_token_details")), "ephemeral_1h_input_tokens"
+    )
+    saving -= for_an_hour * (rates.hour_cache_write - rates.cache_write)
     if reported is not None:
         return Bill(read, written, reported, max(saving, -reported))
     if not (read or _count(usage, "total_tokens") > _count(usage, "completion_tokens")):
         return Bill(read, written)  # the input was not counted
-    return Bill(read, written, read * rates.input + written * rates.output - saving, saving)
+    reasons = _reasoned(usage) or written > _count(usage, "completion_tokens", "output_tokens")
+    output = written * (rates.reasoning if reasons else rates.output)
+    return Bill(read, written, read * rates.input + output - saving, saving)
 
 
 def _tokens(usage: Mapping[str, Any]) -> tuple[int, int]:
     """Return the input and output tokens. Some servers leave reasoning out of the output."""
     read = _count(usage, "prompt_tokens", "input_tokens")
     written = _count(usage, "completion_tokens", "output_tokens")
-    reasoned = _count(_object(usage.get("completion_tokens_details")), "reasoning_tokens")
-    if reasoned > written:
+    if (reasoned := _reasoned(usage)) > written:
         written += reasoned
     return read, max(written, _count(usage, "total_tokens") - read)
+
+
+def _reasoned(usage: Mapping[str, Any]) -> int:
+    return _count(_object(usage.get("completion_tokens_details")), "reasoning_tokens")
 
 
 def _reported_cost(usage: Mapping[str, Any]) -> float | None:
@@ -72,10 +81,10 @@ def _reported_cost(usage: Mapping[str, Any]) -> float | None:
 
 def _served(body: Mapping[str, Any], model: Model) -> Listing:
     """Return the listing of the model that answered. An Azure deployment may have any name."""
-    provider, served = model.name.partition("/")[0], str(body.get("model"))
+    (place, slash, _), served = model.name.rpartition("/"), str(body.get("model"))
     if model.name.endswith(served):  # the route has found its listing, by litellm's own rules
         return {}
-    listing = listing_of(f"{provider}/{served}")
+    listing = listing_of(place + slash + served)  # a region has its own prices
     return listing if "input_cost_per_token" in listing else {}
 
 

@@ -80,7 +80,7 @@ class Gateway:
         while True:
             call = Call(request.kind, cache_key, ceiling, lane, request.tokens())
             try:
-                async with self._warmups.turn(request, route.listing, route.endpoint) as sent:
+                async with self._warmups.turn(meter.run_name, request, route) as sent:
                     if cached := await meter.reserve(call):
                         return Answer(cached, None)
                     sent()

@@ -13,7 +13,8 @@ from evofleet.pipelines.config.spec import Price
 
 Listing = Mapping[str, Any]
 _LONG_CONTEXT = re.compile(r"input_cost_per_token(_above_(\d+)k_tokens)")
-_CACHE_WRITE = 1.25  # times the price of input, where a reply reports one that has no listed rate
+# Times the price of input, where a reply reports a write that has no listed rate.
+_CACHE_WRITE, _HOUR_CACHE_WRITE = 1.25, 2
 _NOTICE = timedelta(days=180)
 DEPRECATION = "deprecation date"
 
@@ -25,6 +26,8 @@ class Rates(NamedTuple):
     output: float
     cache_read: float
     cache_write: float
+    hour_cache_write: float
+    reasoning: float  # for all the output of a call that reasons
 
 
 def listing_of(model: str) -> Listing:
@@ -48,9 +51,11 @@ def rates_of(listing: Listing, given: Price | None, read: int, tier: str = "") -
         return listed
     fresh, output = given.of(1, 0), given.of(0, 1)
     if not (listed and listed.input):
-        return Rates(fresh, output, fresh, _CACHE_WRITE * fresh)
+        return Rates(fresh, output, fresh, _CACHE_WRITE * fresh, _HOUR_CACHE_WRITE * fresh, output)
     scale = fresh / listed.input
-    return Rates(fresh, output, scale * listed.cache_read, scale * listed.cache_write)
+    cached = (listed.cache_read, listed.cache_write, listed.hour_cache_write)
+    read_rate, write_rate, hour_rate = (scale * rate for rate in cached)
+    return Rates(fresh, output, read_rate, write_rate, hour_rate, output)
 
 
 def highest_price(listing: Listing, given: Price | None = None, read: int = 0) -> Price | None:
@@ -61,7 +66,7 @@ def highest_price(listing: Listing, given: Price | None = None, read: int = 0) -
     if given and not pays_to_write:
         return given
     most = max(rates.input, rates.cache_write) if pays_to_write else rates.input
-    return Price(input=1e6 * most, output=1e6 * rates.output)
+    return Price(input=1e6 * most, output=1e6 * rates.reasoning)
 
 
 def deprecation(model: str, listing: Listing, today: date) -> str | None:
@@ -71,7 +76,8 @@ def deprecation(model: str, listing: Listing, today: date) -> str | None:
         return None
     successor = listing.get("successor_model")
     advice = f" Its successor is {successor}." if successor else ""
-    return f"litellm's list gives {end} as the {DEPRECATION} of {model}.{advice}"
+    when = "has passed" if end <= today.isoformat() else "is near"
+    return f"The {DEPRECATION} of {model} {when}: litellm's list gives {end}.{advice}"
 
 
 def _listed_rates(listing: Listing, read: int, tier: str) -> Rates | None:
@@ -90,7 +96,11 @@ def _listed_rates(listing: Listing, read: int, tier: str) -> Rates | None:
     fresh = rate("input_cost_per_token")
     return Rates(
         input=fresh,
-        output=max(rate("output_cost_per_token"), rate("output_cost_per_reasoning_token")),
+        output=rate("output_cost_per_token"),
+        reasoning=max(rate("output_cost_per_token"), rate("output_cost_per_reasoning_token")),
+        hour_cache_write=rate(
+            "cache_creation_input_token_cost_above_1hr", _HOUR_CACHE_WRITE * fresh
+        ),
         cache_read=rate("cache_read_input_token_cost", fresh),
         cache_write=rate("cache_creation_input_token_cost", _CACHE_WRITE * fresh) or fresh,
     )

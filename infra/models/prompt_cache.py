@@ -3,13 +3,17 @@
 import asyncio
 import json
 from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import asynccontextmanager
+from contextlib import ExitStack, asynccontextmanager
+from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import chain
+from math import inf
 from os.path import commonprefix
 from typing import Any, NamedTuple
 
-from evofleet.infra.models.prices import Listing
+from evofleet.infra.models.prices import Listing, rates_of
 from evofleet.infra.models.request import Request
+from evofleet.infra.models.route import Route
 from evofleet.pipelines.data.messages import Message
 from evofleet.pipelines.records import digest
 
@@ -42,6 +46,14 @@ def prefix_of(request: Request, listing: Listing) -> Prefix | None:
         if length < len(text):
             break
     return prefix if size >= _least_bytes(listing) else None
+
+
+def least_cost(request: Request, route: Route) -> float:
+    """Return a low estimate of a call's cost, with any prefix read from the provider's cache."""
+    price, rates = route.price(request.model), rates_of(route.listing, request.model.price, 0)
+    if rates and prefix_of(request, route.listing):
+        price = price.model_copy(update={"input": 1e6 * rates.cache_read})
+    return request.floor(price)
 
 
 def marked(request: Request, listing: Listing) -> tuple[Sequence[Message], dict[str, Any]]:
@@ -100,45 +112,41 @@ def _is_marked(request: Request) -> bool:
     return any(f'"{name}"' in given for name in marks) or any(marks & p.keys() for p in parts)
 
 
+@dataclass
+class _Warmup:
+    warm_until: float = -inf
+    first_call: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+
 class Warmups:
     """Lets one call with a new prefix go first, as calls that arrive together each pay to write."""
 
     def __init__(self) -> None:
-        self._warm_until: dict[str, float] = {}  # the latest used come last
-        self._under_way: dict[str, asyncio.Event] = {}
+        self._of = lru_cache(_MOST_PREFIXES)(lambda key: _Warmup())
 
     @asynccontextmanager
     async def turn(
-        self, request: Request, listing: Listing, endpoint: str
+        self, run: str, request: Request, route: Route
     ) -> AsyncIterator[Callable[[], None]]:
-        """Wait until the request may be sent, and yield what to call when it is."""
-        if (prefix := prefix_of(request, listing)) is None:
+        """Wait until the request may be sent, and yield what to call when it is.
+
+        A run waits only for its own calls, as another's may be waiting for its budget.
+        """
+        if (prefix := prefix_of(request, route.listing)) is None:
             yield lambda: None
             return
         *before, last = request.messages[: prefix.place + 1]
-        model, loop = request.model, asyncio.get_running_loop()
-        start = last["content"][: prefix.length]
-        key = digest(model.name, endpoint, model.params.get("tools"), before, start)
-        while first := self._under_way.get(key):
-            await first.wait()
-        own = asyncio.Event()
-        if self._warm_until.get(key, 0) <= loop.time():
-            self._under_way[key] = own
+        start, tools = last["content"][: prefix.length], request.model.params.get("tools")
+        warmup = self._of(digest(run, route.model, route.endpoint, tools, before, start))
+        loop = asyncio.get_running_loop()
+        with ExitStack() as first:
+            await warmup.first_call.acquire()
+            first.callback(warmup.first_call.release)
+            if warmup.warm_until > loop.time():
+                first.close()
 
-        def release() -> None:
-            own.set()
-            if self._under_way.get(key) is own:
-                del self._under_way[key]
+            def sent() -> None:
+                warmup.warm_until = loop.time() + _LIFETIME
+                loop.call_later(_PREFILL, first.close)
 
-        def sent() -> None:
-            self._warm_until.pop(key, None)
-            self._warm_until[key] = loop.time() + _LIFETIME
-            if len(self._warm_until) > _MOST_PREFIXES:
-                del self._warm_until[next(iter(self._warm_until))]
-            if self._under_way.get(key) is own:
-                loop.call_later(_PREFILL, release)
-
-        try:
             yield sent
-        finally:
-            release()

@@ -17,7 +17,10 @@ _ABOUT_REQUEST = (400, 422)
 _MAYBE_BILLED = {408, 499, 502, 504, *range(520, 528)}
 _TRANSIENT = {408, 409, 424, 425, 429, 499}
 _TOO_LONG, _FILTERED = "the request is too long", "the provider's content filter stopped it"
-_UNPAID, _BAD_KEY = "the account needs payment", "the API key is missing or was refused"
+_UNPAID, _BAD_KEY = (
+    "the account needs payment or a higher limit",
+    "the API key is missing or was refused",
+)
 
 
 class Rule(NamedTuple):
@@ -29,6 +32,7 @@ class Rule(NamedTuple):
     wording: str = ""  # a pattern within the message, for providers that give no such code
     wording_statuses: Collection[int] = _ABOUT_REQUEST
     status: int | None = None
+    unless: str = ""  # a part of the message that rules it out
 
 
 RULES = (
@@ -37,10 +41,11 @@ RULES = (
         _UNPAID,
         codes="insufficient_quota|billing_(error|not_active|hard_limit_reached|disabled)"
         "|budget_exceeded|payment_required",
-        wording=r"insufficient.(quota|credit|balance|funds)|credit balance"
+        wording=r"insufficient (quota|credit|balance|funds)|insufficient_quota|credit balance"
         r"|reached your .{0,30}usage limits",
         wording_statuses=(200, 400, 403, 429),
         status=402,
+        unless="#token-limit",  # DashScope gives its limit on tokens a minute this code
     ),
     Rule("fatal", "the account's quota for the day is used up", codes=r"\w*PerDay[\w-]*"),
     Rule(
@@ -145,14 +150,15 @@ def late_failure(error: ErrorBody, *, has_usage: bool) -> CallFailed:
 def _rule_for(status: int, error: ErrorBody) -> Rule | None:
     """Return the first rule that matches a code, or else the wording, or else the status."""
     own_words = _ECHO.split(error.message[:2000])[0]
+    rules = [rule for rule in RULES if not (rule.unless and rule.unless in own_words)]
     by_code = (
         rule
-        for rule in RULES
+        for rule in rules
         if rule.codes and any(re.fullmatch(rule.codes, code, re.IGNORECASE) for code in error.codes)
     )
     by_wording = (
         rule
-        for rule in RULES
+        for rule in rules
         if rule.wording and status in rule.wording_statuses
         if re.search(rule.wording, own_words, re.IGNORECASE)
     )

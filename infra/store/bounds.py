@@ -6,7 +6,7 @@
 from dataclasses import dataclass
 from math import ceil
 
-_WIDENING, _HEADROOM = 3, 1.25
+_WIDENING, _HEADROOM, _FIRST_CALLS = 3, 1.25, 4
 
 
 @dataclass
@@ -38,3 +38,8 @@ class Bound:
         rise = ceil(_HEADROOM * (cost - ceiling)) - self.margin
         self.margin, self.confirmed = self.margin + rise, 0
         return rise * self.bounded
+
+
+def mean_hold(so_far: int, held: int, evals: int) -> int:
+    """Return what evaluations hold on average, less the first few, once one more holds `held`."""
+    return so_far + ceil((held - so_far) / max(1, evals - _FIRST_CALLS))

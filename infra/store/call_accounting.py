@@ -60,6 +60,10 @@ class Meter:
         self._for_evaluators = self._for_models._replace(open_calls=bound)
 
     @property
+    def run_name(self) -> str:
+        return self._run.name
+
+    @property
     def slack(self) -> float:
         """The seconds that a write may wait for others. The job's last has none."""
         return self._slack if self._unanswered else 0

@@ -16,7 +16,7 @@ from math import inf
 from typing import Any, get_args
 
 from evofleet.infra import durations
-from evofleet.infra.store.bounds import Bound
+from evofleet.infra.store.bounds import Bound, mean_hold
 from evofleet.infra.store.calls import Allowance, Call, Kind, Reply, Reservation, Settlement
 from evofleet.infra.store.codec import R
 from evofleet.infra.store.money import nanos, usage_from
@@ -437,8 +437,11 @@ class MemoryRunStore:
         spend.open[call.kind].add(call.id)
         spend.counters[f"{call.kind}s"] += 1
         spend.counters["held_cost"] += spend.bounds[call.kind].hold(ceiling, 1)
-        if call.kind in ("eval", "reflection"):
-            spend.counters[f"{call.kind}_hold"] = spend.bounds[call.kind].held_by(ceiling)
+        counters, held = spend.counters, spend.bounds[call.kind].held_by(ceiling)
+        if call.kind == "reflection":
+            counters["reflection_hold"] = held
+        elif call.kind == "eval":
+            counters["eval_hold"] = mean_hold(counters["eval_hold"], held, counters["evals"])
         if call.cache_key:
             store.flights[call.cache_key] = call.id, spend.open[call.kind]
         return Reservation("granted")

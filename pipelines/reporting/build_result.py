@@ -50,7 +50,7 @@ def status_of(run: str, status: State, state: RunState, usage: UsageCounters) ->
             *state.lifecycle.warnings,
             *agreement_warnings(agreement),
             *of_seeds_must_pass(state),
-            *of_excess(state.spec.limits, usage),
+            *(() if status == "running" else of_excess(state.spec.limits, usage)),  # it may grow
         ],
         error=state.lifecycle.halted and state.lifecycle.halted.error,
     )

@@ -38,8 +38,8 @@ class UsageCounters:
     held_cost: float = 0  # the most that calls without a reply may yet be billed
     lost_cost: float = 0  # the part of that which is held for calls that will never have a reply
     lost_evals: int = 0  # such calls among `evals`
-    eval_hold: float = 0  # what the latest call of each of these two kinds reserved
-    reflection_hold: float = 0
+    eval_hold: float = 0  # what an evaluation reserves on average, the first few aside
+    reflection_hold: float = 0  # what the latest reflection reserved
     saving: float = 0  # what providers' prompt caches took off the cost
     unpriced: int = 0  # replies whose cost is unknown
     unsettled: int = 0  # calls without a reply: open, timed out, or lost with their worker

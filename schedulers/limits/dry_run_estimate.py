@@ -19,6 +19,7 @@ class Sample(NamedTuple):
     seconds: float
     cost: float | None
     prompt_tokens: int
+    first_call: float = 0  # what a candidate pays more, once, to fill the provider's prompt cache
 
 
 class Forecast(Record):
@@ -36,6 +37,7 @@ def forecast(spec: Spec, sample: Sample, task: Price | None, reflection: Price |
     if sample.cost is not None and (reflection or not reflects):
         read, written = _REQUEST + prompt * (1 + spec.proposing.mates), prompt + _THINKING
         cost = evals * (sample.cost + (task.of(_GROWTH, 0) if task else 0))
+        cost += spec.proposing.children * sample.first_call
         cost += reflection.of(read, written) if reflection else 0
     slots = limits.concurrency or USUAL_CONCURRENCY
     seconds = evals * sample.seconds / (1 if spec.evaluating.serial else slots)

@@ -153,3 +153,16 @@ def test_a_long_streak_of_faults_fails_the_run():
     assert "answered none of the last" in ended.status.error
     assert "Your plan has ended." in ended.status.error
     assert ended.usage.reflections < 16
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_rows_of_mixed_length_leave_enough_for_test(seed):
+    def rows(name, size):
+        return [
+            {"input": f"{name} {n} " + "x" * 20_000 * (n % 3 == 0), "answer": "yes"}
+            for n in range(size)
+        ]
+
+    sets = {"train": rows("train", 15), "val": rows("val", 15), "test": rows("test", 40)}
+    limits = {"max_cost": 1, "task_params": {"max_tokens": 16}, "random_seed": seed}
+    assert run(Habits(Random(seed)), **sets, **limits).result.best.test.n == 40

@@ -8,6 +8,7 @@ from evofleet.pipelines.data.outcomes import JudgeCheck, Outcome
 from evofleet.pipelines.data.tool_calls import Output
 from evofleet.pipelines.scoring.judge_marks import tagged_mark
 from evofleet.pipelines.scoring.llm_judge import blind_request, read_mark, rubric_request
+from evofleet.pipelines.scoring.objectives import Unusable
 from evofleet.pipelines.stats.must_pass import passes
 from evofleet.pipelines.text import clip
 from evofleet.workers.context import TaskContext
@@ -25,7 +26,11 @@ async def apply_metric(context: TaskContext, example: Example, output: str) -> o
     if scoring.traits.uses_judge:
         return await _ask_judge(context, rubric_request(scoring.rubric, example, _whole(output)))
     if scoring.traits.built_in:
-        return await grade_builtin(scoring, example, output, context.lease.run.name)
+        try:
+            return await grade_builtin(scoring, example, output, context.lease.run.name)
+        except Unusable as failure:  # each such row takes seconds, so say why at once
+            await context.warn_of(f"The metric {scoring.name}", failure)
+            raise
     return await context.call(scoring.name, output, example.columns)
 
 

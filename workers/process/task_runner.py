@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import re
 import time
 import traceback
 from collections.abc import Callable, Coroutine, Sequence
@@ -29,6 +30,7 @@ from evofleet.workers.tasks.evaluate_shard import evaluate_shard
 from evofleet.workers.tasks.migrate import migrate
 from evofleet.workers.tasks.mutate import mutate
 from evofleet.workers.tasks.promote import promote
+from evofleet.workers.user_code import user_loop
 from evofleet.workers.user_code.allowlist import Allowlist
 
 log = logging.getLogger(__name__)
@@ -100,6 +102,8 @@ class TaskRunner:
         context = TaskContext(
             lease, meter, self._gateway, self._allowlist, self._roles, self._memory
         )
+        code = (*lease.spec.user_code("evaluate"), *lease.spec.user_code("mutate"), "")
+        user_loop.caller.set(user_loop.Caller(lease.run.name, re.split("[.:]", code[0])[0]))
         task = asyncio.create_task(PERFORM[step](context))
         try:
             goes_on = await _while_held(task, meter)

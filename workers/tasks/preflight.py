@@ -6,6 +6,7 @@ from functools import partial
 
 from evofleet.infra.models.failures import CallFailed
 from evofleet.infra.models.prices import deprecation
+from evofleet.infra.models.prompt_cache import least_cost
 from evofleet.infra.store import reads
 from evofleet.infra.store.call_accounting import OverBudget
 from evofleet.pipelines.config.spec import Model, Price, Role
@@ -114,10 +115,9 @@ async def _least_cost(context: TaskContext) -> tuple[float, str]:
     elif model:
         (seed,) = await reads.candidate_records(run, context.lease.candidate)
         (example,) = await reads.examples(run, [row_id("train", 0)])
-        request = context.request(
-            "eval", model, await request_of(seed.candidate, example, run.name)
-        )
-        ceilings["task"] = request.ceiling(price := await _price(context, model))
-        evaluations = least_evals(spec.sizes, 1) * request.floor(price)
+        messages = await request_of(seed.candidate, example, run.name)
+        request = context.request("eval", model, messages, own_texts=seed.candidate.fixed_texts())
+        ceilings["task"] = request.ceiling(await _price(context, model))
+        evaluations = least_evals(spec.sizes, 1) * least_cost(request, await context.route(model))
     highest = max(ceilings, key=ceilings.__getitem__)
     return evaluations + ceilings[highest], highest

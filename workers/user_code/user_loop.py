@@ -1,7 +1,7 @@
-"""The event loop of the user's coroutines, which is replaced when one of them blocks it for good.
+"""The event loops of the user's coroutines. One is replaced when a coroutine blocks it for good.
 
-They share one loop, since a client or a semaphore that they share belongs to one. A run that holds
-up other runs keeps its loop for itself, and they get a new one.
+Runs whose code comes from one package share a loop, since a client or a semaphore that they share
+belongs to one. A run that holds up the others keeps that loop for itself, and they get a new one.
 """
 
 import asyncio
@@ -9,20 +9,30 @@ import inspect
 import threading
 import time
 import types
+from collections import defaultdict
 from collections.abc import Awaitable, Generator
 from concurrent.futures import CancelledError
 from contextlib import nullcontext
 from contextvars import ContextVar
-from typing import Any
+from typing import Any, NamedTuple
 
 from evofleet.infra.event_loop import BackgroundLoop, as_error, interrupt
-from evofleet.infra.observability import logs
 from evofleet.workers.user_code.deadline import Deadline
 from evofleet.workers.user_code.stdout_capture import CapturedOutput, capture
 
 _LOOK = 0.05  # seconds between looks at the loop, and those after which it counts as blocked
 _OWNERLESS = 1  # seconds for which code that no call waits for may block the loop
 _PATIENCE = 8  # seconds for which a call waits, in all, while another run's code blocks the loop
+
+
+class Caller(NamedTuple):
+    """A run, and the top-level package of its code."""
+
+    run: str
+    package: str
+
+
+caller: ContextVar[Caller] = ContextVar("caller")
 
 
 class LoopLost(Exception):
@@ -36,7 +46,7 @@ class _Loop:
         self.background, self.is_lost, self.thread = BackgroundLoop(), False, 0
         self._running: tuple[object, float] | None = None
         self._owner: ContextVar[object] = ContextVar("owner")
-        self.awaited: dict[int, object] = {}  # the run of each call that has a deadline running
+        self.awaited: dict[int, Caller] = {}  # the run of each call that has a deadline running
 
     def has_been_blocked_by_leftovers(self) -> bool:
         """Return whether a call that has ended left code behind that holds the loop."""
@@ -51,10 +61,10 @@ class _Loop:
         _loops.update({run: _Loop() for run, loop in _loops.items() if loop is self})
         interrupt(self.thread, lambda: self._running is None)
 
-    def leave_to(self, run: object) -> None:
-        """Keep this loop for one run, and give the others a new one."""
-        if _loops[_SHARED] is self:
-            _loops.update({run: self, _SHARED: _Loop()})
+    def leave_to(self, rival: Caller) -> None:
+        """Keep this loop for one run, and give the others of its package a new one."""
+        if _loops[rival.package] is self:
+            _loops.update({rival: self, rival.package: _Loop()})
 
     @property
     def blocker(self) -> object | None:
@@ -114,8 +124,7 @@ class _Loop:
                 step, given = steps.throw, error
 
 
-_SHARED = object()
-_loops: dict[object, _Loop] = {_SHARED: _Loop()}  # the others are those of single runs
+_loops = defaultdict[str | Caller, _Loop](_Loop)  # by package, and by run for one that has its own
 
 
 async def on_user_loop(
@@ -125,8 +134,8 @@ async def on_user_loop(
 
     On the worker's own loop, a coroutine that blocks would stop every deadline and lease renewal.
     """
-    run, held_up = (logs.subject.get() or {}).get("run"), 0.0
-    loop = _loops.get(run, _loops[_SHARED])
+    run, held_up = caller.get(Caller("", "")), 0.0
+    loop = _loops.get(run) or _loops[run.package]
     loop.awaited[id(call)] = run
     result = asyncio.wrap_future(loop.background.submit(loop.run(call, printed)))
     try:

@@ -36,6 +36,11 @@ _PLAIN_PARAMS = {
     *("reasoning_effort", "verbosity", "response_format", "extra_body"),
     *("tools", "tool_choice", "parallel_tool_calls"),
 }
+_OPENAI_ACCOUNT = {
+    "OPENAI_ORG_ID": "OpenAI-Organization",
+    "OPENAI_ORGANIZATION": "OpenAI-Organization",
+    "OPENAI_PROJECT_ID": "OpenAI-Project",
+}
 _BASE_HINT = "Calls go to the endpoint plus /chat/completions, so most endpoints end in /v1"
 _LARGEST_REPLY = 32 * 2**20  # bytes
 _LITELLMS_OWN = re.compile(r"[^/]*/responses/")
@@ -85,8 +90,16 @@ def route_of(model: Model, pool: Pool, *, guards_keys: bool = False) -> Route:
     key = "" if guards_keys and is_foreign(model, provider) else key
     base = (endpoint or _USUAL_ENDPOINTS[provider]).rstrip("/")
     listing = prices.listing_of(model.name)
-    caller = _Caller(pool, f"{base}/chat/completions", key, listing)
+    caller = _Caller(pool, f"{base}/chat/completions", key, listing, _account(provider))
     return Route("direct", model.name, endpoint, bool(key), caller.send, listing, key)
+
+
+def _account(provider: str) -> dict[str, str]:
+    """Return the headers that say which of OpenAI's organizations and projects is billed."""
+    headers = _OPENAI_ACCOUNT.items() if provider == "openai" else ()
+    return {
+        header: value for name, header in headers if (value := os.environ.get(name, "").strip())
+    }
 
 
 def _provider(model: Model) -> str:
@@ -108,6 +121,7 @@ class _Caller:
     url: str
     key: str
     listing: prices.Listing
+    account: dict[str, str]
 
     async def send(self, request: Request) -> Reply:
         try:
@@ -140,7 +154,7 @@ class _Caller:
     def _options(self) -> dict[str, Any]:
         parts = urlsplit(self.url)
         signed_in = {} if parts.username else {"Authorization": f"Bearer {self.key or 'none'}"}
-        return {"headers": signed_in, "proxy": _proxy(self.url)}
+        return {"headers": signed_in | self.account, "proxy": _proxy(self.url)}
 
     def _body(self, request: Request) -> dict[str, Any]:
         params: dict[str, Any] = dict(request.model.params)

@@ -9,11 +9,11 @@ local COUNTERS = {
   'evals', 'reflections', 'judgements', 'turns', 'trials',
   'eval_cost', 'reflection_cost', 'judgement_cost',
   'held_cost', 'tokens', 'reflection_tokens', 'judgement_tokens', 'unpriced', 'call_millis',
-  'lost_cost', 'lost_evals', 'saving',
+  'lost_cost', 'lost_evals', 'saving', 'eval_hold', 'reflection_hold',
   'failed_calls', 'successes', 'cache_hits', 'capacity', 'worked',
 }
 for _, kind in ipairs(KINDS) do
-  for _, name in ipairs({ '_margin', '_confirmed', '_bounded', '_hold' }) do table.insert(COUNTERS, kind .. name) end
+  for _, name in ipairs({ '_margin', '_confirmed', '_bounded' }) do table.insert(COUNTERS, kind .. name) end
 end
 local stored = read_fields(meta, { 'birth', unpack(COUNTERS) })
 local counters, counters_before = {}, {}

@@ -3,7 +3,7 @@
 --   margin     what each call holds beyond its ceiling
 --   confirmed  the replies since the last one that cost more than it held
 --   bounded    the calls that are not settled, which all hold the margin
-local WIDENING, HEADROOM = 3, 1.25
+local WIDENING, HEADROOM, FIRST_CALLS = 3, 1.25, 4
 
 -- Returns what a call of this kind and ceiling holds.
 local function held_by(kind, ceiling)

@@ -7,13 +7,21 @@
 --   {'busy', ms to wait, a run to wake or ''}, or one of {'stale'}, {'cached'}, {'in flight'},
 --   {'max_evals'} and {'max_cost'}.
 
+-- Keeps, for the planner's forecasts, what the latest reflection holds and what evaluations hold
+-- on average. The first few of those have a higher limit on their reply, and are left out.
+local function note_hold(kind, held)
+  if kind == 'reflection' then counters.reflection_hold = held end
+  if kind ~= 'eval' then return end
+  count('eval_hold', math.ceil((held - counters.eval_hold) / math.max(1, counters.evals - FIRST_CALLS)))
+end
+
 local function grant(call, epoch, slots_left)
   ceilings[call.call] = call.ceiling
   gather('HSET', key('calls'), call.call, digits(call.ceiling))
   gather('ZADD', key('open:' .. call.kind), now + LEASE, call.call)
   count(call.kind .. 's', 1)
   hold(call.kind, call.ceiling, 1)
-  counters[call.kind .. '_hold'] = held_by(call.kind, call.ceiling) -- for the planner's forecasts
+  note_hold(call.kind, held_by(call.kind, call.ceiling))
   if call.cache_key then
     redis.call('SET', shared('flight:' .. call.cache_key), call.call, 'PX', LEASE)
   end

@@ -154,7 +154,8 @@ CASES = {
         Case(200, openrouter(502, "It broke off."), "transient", maybe_billed=True),
         Case(200, ending("error"), "transient", maybe_billed=True),
     ],
-    # Source: vLLM's "OpenAI-compatible server". The last ending is DeepSeek's.
+    # Source: vLLM's "OpenAI-compatible server". The last four include forms that DashScope,
+    # Groq and DeepSeek give.
     "hosted_vllm/model": [
         Case(400, openai("The maximum context length is 8.", "BadRequestError", 400), "too_long"),
         Case(404, {"object": "error", "message": "No such model.", "code": 404}, "fatal"),
@@ -163,6 +164,8 @@ CASES = {
             openai("[{'type': 'string_type', 'input': 'insufficient funds'}]", "Bad Request", 400),
             "rejected",
         ),
+        Case(429, openai("See errors#token-limit.", code="insufficient_quota"), "transient"),
+        Case(400, openai("No tool insufficient_funds.", code="tool_use_failed"), "rejected"),
         Case(200, ending("abort"), "transient", maybe_billed=True),
         Case(200, ending("insufficient_system_resource"), "transient", maybe_billed=True),
     ],

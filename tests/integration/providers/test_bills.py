@@ -152,3 +152,12 @@ def test_an_unlisted_model_of_a_known_family_has_no_price(name):
 
     with pytest.raises(BadInput, match="litellm lists none"):
         route_of(model := Model(name=name)).price(model)
+
+
+@both
+def test_openais_organization_and_project_are_sent(attempt, transport, monkeypatch):
+    monkeypatch.setenv("OPENAI_ORGANIZATION", "org-own")
+    monkeypatch.setenv("OPENAI_PROJECT_ID", "proj-own")
+    attempt("openai/gpt-6-luna", transport, ending("stop"))
+    assert "'openai-organization': 'org-own'" in attempt.headers.lower()
+    assert "'openai-project': 'proj-own'" in attempt.headers.lower()

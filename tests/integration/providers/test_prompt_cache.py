@@ -7,6 +7,8 @@ from aiohttp.test_utils import RawTestServer
 
 import evofleet
 from evofleet.cli.runs.views import spend_line
+from evofleet.client.build.problem import read_problem
+from evofleet.client.dry_run import dry_run
 from evofleet.testing import SEED_PROMPT, World
 from tests.integration.providers.anthropic_server import MODEL, AnthropicServer
 from tests.support import TINY
@@ -23,15 +25,19 @@ def test_a_long_prompt_is_written_to_anthropics_cache_once_and_the_saving_is_rep
         async with RawTestServer(anthropic) as server:
             provider = SimpleNamespace(world=world, url=str(server.make_url("")))
             models = {"task_model": MODEL, "reflection_model": MODEL}
-            limits = {"max_rounds": 1, "parents": 1, "max_cost": 5}
+            limits = {"max_rounds": 1, "parents": 1, "max_cost": 0.8}
             prompt = f"{SEED_PROMPT}\n{BACKGROUND}"
             options = run.options(provider, prompt=prompt, test=world.test, **models, **limits)
-            return await evofleet.aoptimize(**options)
+            alone = {"reflection_model": None, "strategies": ["examples"]}
+            tried = await dry_run(read_problem(options | alone | {"prompt": f"Try. {prompt}"}))
+            anthropic.bill = anthropic.bill_without_cache = 0
+            return await evofleet.aoptimize(**options), tried.forecast
 
-    result = asyncio.run(optimize())
+    result, forecast = asyncio.run(optimize())
     spend = result.spend
     assert result.best.val.score > result.seed.val.score
-    assert len(anthropic.writes) == len(set(anthropic.writes)) > 1
+    assert len(anthropic.writes) == len(set(anthropic.writes)) > 2
+    assert 0.5 < (forecast.cost / forecast.evals) / (spend.cost / spend.evals) < 2
     assert spend.cost == pytest.approx(anthropic.bill)
     assert spend.cost + spend.prompt_cache_saving == pytest.approx(anthropic.bill_without_cache)
     assert anthropic.bill <= 0.4 * anthropic.bill_without_cache

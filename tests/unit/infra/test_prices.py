@@ -67,7 +67,30 @@ def test_a_deprecation_is_announced_half_a_year_ahead():
     listing = {"deprecation_date": "2027-01-14", "successor_model": "new"}
     assert deprecation("old", listing, date(2026, 1, 1)) is None
     assert deprecation("old", {}, date(2026, 1, 1)) is None
-    for today in (date(2026, 12, 1), date(2028, 1, 1)):
-        assert "2027-01-14 as the deprecation date of old. Its" in deprecation(
-            "old", listing, today
-        )
+    near = "The deprecation date of old is near: litellm's list gives 2027-01-14."
+    assert deprecation("old", listing, date(2026, 12, 1)) == f"{near} Its successor is new."
+    assert "has passed" in deprecation("old", listing, date(2028, 1, 1))
+
+
+def test_reasoning_and_an_hours_cache_have_their_own_rates():
+    listing = LISTING | {
+        "output_cost_per_reasoning_token": 40,
+        "cache_creation_input_token_cost_above_1hr": 5,
+    }
+    thought = {"completion_tokens_details": {"reasoning_tokens": 1}}
+    assert cost(listing, prompt_tokens=1, completion_tokens=2) == 2 + 20
+    assert cost(listing, prompt_tokens=1, completion_tokens=2, **thought) == 2 + 80
+    assert highest_price(listing).output == 40e6
+    kept = {
+        "cache_creation_tokens": 10,
+        "cache_creation_token_details": {"ephemeral_1h_input_tokens": 10},
+    }
+    assert cost(listing, prompt_tokens=10, completion_tokens=1, prompt_tokens_details=kept) == 60
+
+
+def test_a_dated_model_keeps_its_regions_price():
+    body = {"model": "gpt-4o-2024-08-06", "usage": {"prompt_tokens": 1000, "completion_tokens": 0}}
+    model, listing = Model(name="azure/eu/gpt-4o"), listing_of("azure/eu/gpt-4o-2024-08-06")
+    paid = bill_of(body, model, listing, has_text=False).cost
+    assert paid == pytest.approx(1000 * listing["input_cost_per_token"])
+    assert paid > 1000 * listing_of("azure/gpt-4o-2024-08-06")["input_cost_per_token"]

@@ -8,7 +8,6 @@ from types import SimpleNamespace
 import pytest
 
 from evofleet import BadInput
-from evofleet.infra.observability import logs
 from evofleet.infra.redaction import redact
 from evofleet.pipelines.text import clip
 from evofleet.workers.evaluation.subprocess import pool
@@ -93,14 +92,16 @@ def test_a_run_whose_coroutine_blocks_keeps_its_loop_and_other_runs_go_on(monkey
     async def loop_of():
         return asyncio.get_running_loop()
 
-    async def called_by(run, function):
-        logs.subject.set({"run": run})
+    async def called_by(run, function, package="shared"):
+        user_loop.caller.set(user_loop.Caller(run, package))
         return await call.call_user(function, seconds=30)
 
     async def both():
+        strangers = await called_by("stranger", loop_of, "own")
         slow = asyncio.create_task(called_by("blocker", blocks))
         await asyncio.to_thread(blocking.wait, 30)
         others = await called_by("other", loop_of)
+        assert await called_by("stranger", loop_of, "own") is strangers
         assert not slow.done()
         freed.set()
         assert await slow is await called_by("blocker", loop_of) is not others

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from statistics import fmean, median
 
+from evofleet.pipelines.figures import estimate
 from evofleet.pipelines.reporting.schemas.report import ModelCheck, Verification
 from evofleet.pipelines.reporting.schemas.result import Spend
 from evofleet.pipelines.state.candidate_state import CandidateState
@@ -75,8 +76,9 @@ def _doubts(
         )
     score = cheapest and cheapest.score
     if cheapest and score and min_score is not None and score.low < min_score - ROUNDING:
+        low = estimate(score.score, score.low, score.high).low
         yield (
-            f"The interval of {cheapest.model} reaches down to {score.low:.2f}, so its true score "
+            f"The interval of {cheapest.model} reaches down to {low}, so its true score "
             f"may be below min_score {min_score:g}."
         )
 

@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 
-from evofleet.client.runs.reader import open_run, read, result_in
-from evofleet.infra.store import reads
+from evofleet.client.runs.reader import RunReader, open_run, read, result_in
+from evofleet.client.shown_rows import shown_rows
 from evofleet.infra.store.log_reader import RunView
 from evofleet.infra.store.protocols import StoredRun
-from evofleet.pipelines.data.examples import first_rows
+from evofleet.pipelines.data.outcomes import Outcome, Trace
 from evofleet.pipelines.errors import BadInput
 from evofleet.pipelines.reporting import build_report
 from evofleet.pipelines.reporting.diffs import diff
+from evofleet.pipelines.reporting.row_groups import grouped, shared_rows
 from evofleet.pipelines.reporting.schemas.report import Attempt, Changes, Report, RowChange, Rows
 from evofleet.pipelines.state.candidate_state import CandidateState, answered
 from evofleet.pipelines.state.population import Population
@@ -31,23 +32,24 @@ def find_candidate(population: Population, id: str) -> CandidateState:
 
 async def report(redis: str | None, name: str) -> Report:
     async with open_run(redis, name) as (backend, run):
-        reader = await read(backend, view := RunView(run))
-        result, state = result_in(reader), view.state
-        seed, best = state.population.by_id[result.seed.id], state.population.by_id[result.best.id]
-        on = result.gain.on
-        rows = first_rows(on, min(seed.prefix[on], best.prefix[on]))
-        return Report(
-            result=result,
-            models=state.spec.model_names,
-            diff=diff(seed.content, best.content),
-            changes=await changes(run, state, seed, best, rows),
-            spend=build_report.spend_by_role(view.usage),
-            **build_report.pace(result, state.spec, view.timeline),
-            yields=build_report.yields(result, state),
-            health=list(build_report.health(result, state, view.timeline, view.usage)),
-            steps=build_report.steps_to(best),
-            refusals=build_report.refusals(state.proposals),
-        )
+        return await report_of(await read(backend, RunView(run)))
+
+
+async def report_of(reader: RunReader) -> Report:
+    result, view, state = result_in(reader), reader.view, reader.view.state
+    seed, best = state.population.by_id[result.seed.id], state.population.by_id[result.best.id]
+    return Report(
+        result=result,
+        models=state.spec.model_names,
+        diff=diff(seed.content, best.content),
+        changes=await changes(view.run, state, seed, best, shared_rows(seed, best, result.gain.on)),
+        spend=build_report.spend_by_role(view.usage),
+        **build_report.pace(result, state.spec, view.timeline),
+        yields=build_report.yields(result, state),
+        health=list(build_report.health(result, state, view.timeline, view.usage)),
+        steps=build_report.steps_to(best),
+        refusals=build_report.refusals(state.proposals),
+    )
 
 
 async def changes(
@@ -58,20 +60,11 @@ async def changes(
     rows: Sequence[str],
 ) -> Changes:
     """Group the rows that both have a result for into fixed, broken and still failing."""
-    old, score_range = before or after, state.score_range
+    old = before or after
     scored = answered((r for r in rows if r in old.outcomes and r in after.outcomes), old, after)
-    now = {row: score_range.value(after.outcomes[row]) for row in scored}
-    rise = {row: now[row] - score_range.value(old.outcomes[row]) for row in scored}
-    groups = {
-        "fixed": sorted((row for row in scored if rise[row] > 0), key=lambda row: -rise[row]),
-        "broken": sorted((row for row in scored if rise[row] < 0), key=rise.__getitem__),
-        "failing": sorted(
-            (r for r in scored if rise[r] >= 0 and now[r] < score_range.high), key=now.__getitem__
-        ),
-    }
     listed = {
         name: Rows(count=len(group), first=await row_changes(run, before, after, group[:_LISTED]))
-        for name, group in groups.items()
+        for name, group in grouped(state, old, after, scored).items()
     }
     return Changes(rows=len(scored), **listed)
 
@@ -80,29 +73,19 @@ async def row_changes(
     run: StoredRun, before: CandidateState | None, after: CandidateState, rows: Sequence[str]
 ) -> list[RowChange]:
     """Return each row's input and expected answer, with both candidates' outputs and scores."""
-    old = await _attempts(run, before, rows) if before else {}
-    new = await _attempts(run, after, rows)
     return [
         RowChange(
             row=example.id,
             input=clip(example.input, _LENGTH),
             expected=example.answer and clip(example.answer, _LENGTH),
-            before=old.get(example.id),
-            after=new[example.id],
+            before=_attempt(*sides[0]) if before else None,
+            after=_attempt(*sides[-1]),
             where=example.where,
         )
-        for example in await reads.examples(run, rows)
+        for example, sides in await shown_rows(run, [before, after] if before else [after], rows)
     ]
 
 
-async def _attempts(
-    run: StoredRun, candidate: CandidateState, rows: Sequence[str]
-) -> dict[str, Attempt]:
-    return {
-        row: Attempt(
-            output=clip(trace.output, _LENGTH),
-            score=candidate.outcomes[row].score,
-            feedback=clip(trace.full_feedback(candidate.outcomes[row]), _LENGTH),
-        )
-        for row, trace in (await reads.traces(run, candidate.id, rows)).items()
-    }
+def _attempt(outcome: Outcome, trace: Trace) -> Attempt:
+    feedback = clip(trace.full_feedback(outcome), _LENGTH)
+    return Attempt(output=clip(trace.output, _LENGTH), score=outcome.score, feedback=feedback)

@@ -19,6 +19,7 @@ from evofleet.client.runs.prepare import read_previous_run
 from evofleet.client.score_only_run import plan_score_only, run_score_only
 from evofleet.infra.store import reads
 from evofleet.infra.store.log_reader import RunView
+from evofleet.pipelines import figures
 from evofleet.pipelines.config.option_groups import EVALUATORS
 from evofleet.pipelines.config.spec import Limits, Text
 from evofleet.pipelines.data.candidates import TEMPERATURE, Candidate
@@ -296,7 +297,7 @@ def _failures(
     ):
         if threshold is not None and least < threshold - ROUNDING:
             gaps = "" if whole else ", with each row that is missing at its worst,"
-            yield f"The {name}{gaps} is {least:.3f}, below min_{name} {threshold:g}."
+            yield f"The {name}{gaps} is {figures.mean(least)}, below min_{name} {threshold:g}."
 
 
 def _too_many_broken(request: VerifyRequest, state: RunState, moved: Changes) -> Iterator[str]:

@@ -26,9 +26,10 @@ class Guard:
     def of(cls, address: str, hosts: Iterable[str], token: str | None) -> Self:
         """Return the guard for a server at `address`. Beyond loopback, a token is required."""
         names = frozenset(host.lower() for host in hosts)
+        token = token and token.strip()  # a secret that is read from a file ends in a newline
         is_local = ip_address(address).is_loopback and not names  # a name means a proxy
         if (token or not is_local) and not (
-            token and token.isascii() and len(token) >= _SHORTEST_TOKEN
+            token and token.isascii() and token.isprintable() and len(token) >= _SHORTEST_TOKEN
         ):
             raise BadInput(
                 f"set EVOFLEET_DASHBOARD_TOKEN to a secret of at least {_SHORTEST_TOKEN} ASCII "

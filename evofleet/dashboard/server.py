@@ -2,30 +2,34 @@
 
 import asyncio
 import socket
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Awaitable, Callable
 from importlib.util import find_spec
 from pathlib import Path
+from typing import TypeVar
 
 from aiohttp import web
 from pydantic_core import to_json
 from redis import RedisError
 
 from evofleet.client.options.settings import RUN_NAME
+from evofleet.client.report import report_of
 from evofleet.client.runs import control
 from evofleet.client.runs.backend import Backend, open_backend
-from evofleet.client.runs.reader import RunReader
-from evofleet.dashboard import payloads
+from evofleet.dashboard import run_pages
+from evofleet.dashboard.fleet_page import fleet_page
 from evofleet.dashboard.guard import Guard
+from evofleet.dashboard.readers import Readers
+from evofleet.dashboard.rendering import Page
+from evofleet.dashboard.report_page import page_of
+from evofleet.dashboard.row_browser import rows_page
 from evofleet.infra.redaction import redact
-from evofleet.infra.store import heartbeats, runs
-from evofleet.infra.store.log_reader import Replaced, RunView
-from evofleet.infra.store.overview import overview
-from evofleet.infra.store.run_store import RunStore
-from evofleet.pipelines.errors import BadInput, EvofleetError
+from evofleet.infra.redis_url import Address
+from evofleet.infra.store.connection import ping
+from evofleet.pipelines.errors import BadInput, EvofleetError, StackError
 
 _STATIC = Path(__file__).with_name("static")
-_LISTED, _CACHED_READERS = 30, 40  # runs
+_PING_AFTER, _PING_TIMEOUT = 1, 4  # seconds
+T = TypeVar("T")
 _HEADERS = {
     # Plotly styles its charts inline.
     "Content-Security-Policy": "default-src 'self'; style-src 'self' 'unsafe-inline'; "
@@ -63,7 +67,7 @@ def _app(api: "_Api", guard: Guard) -> web.Application:
         if refusal := guard.refusal(request.method, request.path, request.headers):
             return _json({"error": refusal[1]}, refusal[0])
         try:
-            return await handler(request)
+            return await _while_redis_answers(api.address, handler(request))
         except (EvofleetError, RedisError) as error:
             return _json({"error": redact(str(error))}, 400 if isinstance(error, BadInput) else 503)
 
@@ -78,8 +82,11 @@ def _app(api: "_Api", guard: Guard) -> web.Application:
     app.router.add_static("/static", _STATIC)
     app.router.add_get("/api/runs", api.runs)
     app.router.add_get("/api/fleet", api.fleet)
+    app.router.add_get("/api/comparison", api.comparison)
     app.router.add_get(run, api.run)
+    app.router.add_get(run + "/report", api.report)
     app.router.add_get(run + "/{candidate}", api.candidate)
+    app.router.add_get(run + "/{candidate}/rows", api.rows)
     app.router.add_post(run + "/{action:pause|resume|cancel}", api.steer)
     return app
 
@@ -95,35 +102,68 @@ def _json(value: object, status: int = 200) -> web.Response:
     return web.Response(body=to_json(value), status=status, content_type="application/json")
 
 
+def _page(page: Page) -> web.Response:
+    return _json(page._asdict() | {"files": [file._asdict() for file in page.files]})
+
+
+async def _while_redis_answers(address: Address, work: Awaitable[T]) -> T:
+    """Return the result of `work`, unless Redis is away. A store would wait a minute for it."""
+    task = asyncio.ensure_future(work)
+    try:
+        while not (await asyncio.wait([task], timeout=_PING_AFTER))[0]:
+            await _check_redis(address)
+        return task.result()
+    finally:
+        task.cancel()
+
+
+async def _check_redis(address: Address) -> None:
+    try:
+        async with asyncio.timeout(_PING_TIMEOUT):
+            await ping(address)
+    except (StackError, TimeoutError) as error:
+        cause = f" ({error})" if str(error) else ""
+        raise StackError(f"Redis does not answer{cause}. This page goes on when it does.") from None
+
+
 class _Api:
     """_Api has the handlers of the routes under /api."""
 
     def __init__(self, redis: str | None, backend: Backend) -> None:
-        self._redis, self._backend = redis, backend
-        self._readers: dict[str, tuple[RunReader, asyncio.Lock]] = {}  # the last used comes last
+        self._redis, self._readers = redis, Readers(backend)
 
-    async def runs(self, _: web.Request) -> web.Response:
-        statuses = []
-        for name in await runs.newest(self._backend.store, _LISTED):
-            with suppress(BadInput):  # it was deleted just now
-                async with self._reader(name) as reader:
-                    statuses.append(reader.status())
-        return _json(statuses)
+    @property
+    def address(self) -> Address:
+        stack = self._readers.backend.stack
+        return stack.address if stack else Address(self._redis or "")
+
+    async def runs(self, request: web.Request) -> web.Response:
+        return _page(await run_pages.list_page(self._readers, dict(request.query)))
 
     async def fleet(self, _: web.Request) -> web.Response:
-        store, is_fleet = self._backend.store, self._backend.stack is None
-        found = await overview(store, is_fleet=is_fleet)
-        return _json(
-            dict(found) | {"processes": await heartbeats.listed(store), "is_fleet": is_fleet}
-        )
+        return _page(await fleet_page(self._readers.backend))
+
+    async def comparison(self, request: web.Request) -> web.Response:
+        names = request.query.getall("run", [])
+        return _page(await run_pages.comparison_page(self._readers, names))
 
     async def run(self, request: web.Request) -> web.Response:
-        async with self._reader(request.match_info["run"]) as reader:
-            return _json(payloads.run_payload(reader))
+        async with self._readers.of(request.match_info["run"]) as followed:
+            return _page(await run_pages.run_page(followed, dict(request.query)))
+
+    async def report(self, request: web.Request) -> web.Response:
+        async with self._readers.of(name := request.match_info["run"]) as followed:
+            html = await page_of(followed.reader, await report_of(followed.reader))
+        return _json({"name": f"{name}.html", "text": html})
 
     async def candidate(self, request: web.Request) -> web.Response:
-        async with self._reader(request.match_info["run"]) as reader:
-            return _json(await payloads.candidate_payload(reader, request.match_info["candidate"]))
+        async with self._readers.of(request.match_info["run"]) as followed:
+            return _page(await run_pages.candidate_page(followed, request.match_info["candidate"]))
+
+    async def rows(self, request: web.Request) -> web.Response:
+        id, query = request.match_info["candidate"], dict(request.query)
+        async with self._readers.of(request.match_info["run"]) as followed:
+            return _page(await rows_page(followed, id, query))
 
     async def steer(self, request: web.Request) -> web.Response:
         name, action = request.match_info["run"], request.match_info["action"]
@@ -132,24 +172,3 @@ class _Api:
         return _json(
             await control.halt(self._redis, name, "paused" if action == "pause" else "cancelled")
         )
-
-    @asynccontextmanager
-    async def _reader(self, name: str) -> AsyncIterator[RunReader]:
-        """Yield an up-to-date reader of a run, under its lock.
-
-        Readers are kept between requests, so that only the new end of the log is read.
-        """
-        fresh = (
-            RunReader(self._backend, RunView(RunStore(self._backend.store, name))),
-            asyncio.Lock(),
-        )
-        reader, lock = self._readers[name] = self._readers.pop(name, fresh)
-        if len(self._readers) > _CACHED_READERS:
-            del self._readers[next(iter(self._readers))]
-        async with lock:
-            try:
-                await reader.refresh()
-            except Replaced:
-                reader.view = fresh[0].view
-                await reader.refresh()
-            yield reader

@@ -29,6 +29,7 @@ from evofleet.infra.store.protocols import (
     PossiblePoisonJob,
     Table,
     Writer,
+    proposal_field,
     result_field,
 )
 from evofleet.pipelines.config.fingerprint import Identity
@@ -365,6 +366,7 @@ class MemoryRunStore:
         children: Sequence[Child],
         bill: log_entries.Billed,
         closed: log_entries.Closed,
+        trace: Trace | None,
     ) -> bool:
         if not (held := self._held(holder)):
             return False
@@ -375,6 +377,8 @@ class MemoryRunStore:
                 self._enter(entered)
             else:
                 self._log(refused)
+        if held.child and trace:
+            self.contents.tables["traces"][proposal_field(bill.job)] = trace
         await self.advance(holder, "evaluate_shard" if held.child else None, closed)
         return held.child is not None
 

@@ -27,6 +27,11 @@ Table = Literal["rows", "entries", "scores", "traces"]
 LOG_START = b"0-0"  # a position in the log is "<ms>-<sequence number>"
 
 
+def proposal_field(job: int) -> str:
+    """Return the name under which the table "traces" holds a proposal's requests and replies."""
+    return f"proposal/{job}"
+
+
 def result_field(candidate: str, row: str) -> str:
     """Return the name under which the tables "scores" and "traces" hold a result."""
     return f"{candidate}/{row}"
@@ -199,8 +204,12 @@ class StoredRun(Protocol):
         children: Sequence[Child],
         bill: log_entries.Billed,
         closed: log_entries.Closed,
+        trace: Trace | None,
     ) -> bool:
-        """End a mutation. Return whether a child was new; if none was, the job is closed."""
+        """End a mutation. Return whether a child was new; if none was, the job is closed.
+
+        `trace` holds its requests and replies, and is kept only with a new child.
+        """
 
     async def record(
         self,

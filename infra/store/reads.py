@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from evofleet.infra.store.codec import R
 from evofleet.infra.store.connection import Store
-from evofleet.infra.store.protocols import StoredRun, Table, result_field
+from evofleet.infra.store.protocols import StoredRun, Table, proposal_field, result_field
 from evofleet.pipelines.config.spec import Spec
 from evofleet.pipelines.data.candidates import CandidateRecord
 from evofleet.pipelines.data.examples import Example
@@ -51,6 +51,12 @@ async def outcomes(run: StoredRun, candidate: str, rows: Sequence[str]) -> dict[
 async def traces(run: StoredRun, candidate: str, rows: Sequence[str]) -> dict[str, Trace]:
     """Return a candidate's traces by row, for those of `rows` that have one."""
     return await _read(run, "traces", Trace, rows, [result_field(candidate, r) for r in rows])
+
+
+async def proposal_trace(run: StoredRun, job: int) -> Trace | None:
+    """Return a proposal's requests and replies, if it made any and they were stored."""
+    (trace,) = await run.fetch("traces", Trace, [proposal_field(job)])
+    return trace
 
 
 async def _read(

@@ -26,6 +26,7 @@ from evofleet.infra.store.protocols import (
     PossiblePoisonJob,
     Table,
     Writer,
+    proposal_field,
     result_field,
 )
 from evofleet.infra.store.staging import Staging
@@ -211,12 +212,14 @@ class RunStore:
         children: Sequence[Child],
         bill: log_entries.Billed,
         closed: log_entries.Closed,
+        trace: Trace | None,
     ) -> bool:
         arguments: list[Argument] = []
         for entered, refused in children:
             new = (entered.record.id, pack(entered.record), pack(entered)) if entered else ("",) * 3
             arguments += *new, pack(refused)
-        return bool(await self._write("enter", holder, pack(closed), pack(bill), *arguments))
+        kept = (proposal_field(bill.job), pack(trace) if trace else None)
+        return bool(await self._write("enter", holder, pack(closed), pack(bill), *kept, *arguments))
 
     async def record(
         self,

@@ -10,8 +10,10 @@ async def was_imported(run: RunStore) -> bool:
     return bool(await run.store.redis.hexists(run.key("meta"), "imported"))
 
 
-async def newest(store: Store, limit: int) -> list[str]:
-    return [name.decode() for name in await store.redis.zrevrange(store.key(_ALL), 0, limit - 1)]
+async def dated(store: Store) -> list[tuple[str, float]]:
+    """Return every run's name, and the Unix time when it was created or imported, newest first."""
+    found = await store.redis.zrevrange(store.key(_ALL), 0, -1, withscores=True)
+    return [(name.decode(), millis / 1000) for name, millis in found]
 
 
 async def with_work(store: Store) -> list[str]:

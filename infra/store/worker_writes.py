@@ -69,11 +69,14 @@ class Lease:
         return advanced and step is not None
 
     async def enter(
-        self, children: Iterable[CandidateRecord | log_entries.Refused], bill: log_entries.Billed
+        self,
+        children: Iterable[CandidateRecord | log_entries.Refused],
+        bill: log_entries.Billed,
+        trace: Trace | None = None,
     ) -> bool:
         """Add a proposal's children to the run. Return whether any was new, to be scored."""
         closed = log_entries.Closed(job=self.job.id)
-        return await self.run.enter(self.holder, [*map(self._child, children)], bill, closed)
+        return await self.run.enter(self.holder, [*map(self._child, children)], bill, closed, trace)
 
     async def record(
         self, scored: log_entries.Scored, trace: Trace, *, hit: bool, within: float = 0

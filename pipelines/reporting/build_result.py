@@ -9,6 +9,7 @@ from evofleet.pipelines.reporting.classes import classes_of, much_worse
 from evofleet.pipelines.reporting.gain import gain_of
 from evofleet.pipelines.reporting.result_warnings import of_excess, of_seeds_must_pass, warnings_of
 from evofleet.pipelines.reporting.schemas.result import (
+    Gain,
     Prompt,
     Result,
     Rung,
@@ -58,11 +59,9 @@ def status_of(run: str, status: State, state: RunState, usage: UsageCounters) ->
 
 def result_of(run: str, status: State, state: RunState, usage: UsageCounters) -> Result | None:
     """Return the result so far, or None until the best and the seed can be compared on val."""
-    seed, best = state.baseline, state.best
-    if seed is None or best is None or not answered(scorecards.val_rows(best), seed, best):
+    if (pair := _compared(state)) is None:
         return None
-    # Only an unbroken prefix counts: slow rows are often the hard ones.
-    test = first_rows("test", min(seed.prefix["test"], best.prefix["test"]))
+    seed, best, test = pair
     text_frontier, temperature_frontier = scorecards.stage_frontiers(state)
     splits = {
         "val": answered(scorecards.val_rows(best), seed, best),
@@ -92,6 +91,7 @@ def result_of(run: str, status: State, state: RunState, usage: UsageCounters) ->
         temperature_frontier=temperature_frontier,
         strategies=_strategies(state),
         judge_agreement=agreement,
+        must_pass_rows=len(state.spec.must_pass),
         notes=[*state.lifecycle.notes, *agreement_notes(agreement)],
         warnings=[
             *state.lifecycle.warnings,
@@ -102,6 +102,20 @@ def result_of(run: str, status: State, state: RunState, usage: UsageCounters) ->
         ],
         error=state.lifecycle.halted and state.lifecycle.halted.error,
     )
+
+
+def gain_so_far(state: RunState) -> Gain | None:
+    """Return the result's gain alone, for a list of runs."""
+    return gain_of(state, *pair) if (pair := _compared(state)) else None
+
+
+def _compared(state: RunState) -> tuple[CandidateState, CandidateState, tuple[str, ...]] | None:
+    """Return the seed, the best and their test rows, once the two can be compared on val."""
+    seed, best = state.baseline, state.best
+    if seed is None or best is None or not answered(scorecards.val_rows(best), seed, best):
+        return None
+    # Only an unbroken prefix counts: slow rows are often the hard ones.
+    return seed, best, first_rows("test", min(seed.prefix["test"], best.prefix["test"]))
 
 
 def spend_of(usage: UsageCounters) -> Spend:
@@ -142,9 +156,7 @@ def _strategies(state: RunState) -> list[StrategyRecord]:
 def _rungs(state: RunState) -> list[Rung]:
     """Count the candidates on each rung, by status. Rung 0 is the train minibatch."""
     sizes = state.spec.sizes
-    standing = Counter(
-        (candidate.rung, candidate.status) for candidate in state.population.by_id.values()
-    )
+    standing = Counter((each.rung, each.status) for each in state.population.by_id.values())
     return [
         Rung(
             split="val" if rung else "train",

@@ -1,5 +1,9 @@
 """Figures in words, so that the terminal and the web pages say the same."""
 
+from collections.abc import Sequence
+from datetime import datetime
+
+from evofleet.pipelines import figures
 from evofleet.pipelines.reporting.schemas.report import MOST_REPEATS, Health, Report
 from evofleet.pipelines.reporting.schemas.result import (
     Classes,
@@ -8,10 +12,14 @@ from evofleet.pipelines.reporting.schemas.result import (
     Prompt,
     Result,
     Score,
+    Spend,
     Status,
 )
+from evofleet.pipelines.text import count
 
 CLASS_COLUMNS = ("rows", "precision", "recall", "F1", "most often taken for")
+_MOST_CONFUSED = 30  # rows of a confusion matrix
+_SMALL_SHARE = 0.05  # scores that all lie below it get a scale of their own
 _STOPS = {
     "target": "it reached the target",
     "perfect": "every val row is right",
@@ -34,22 +42,43 @@ def score_text(score: Score | None) -> str:
 
     One row or sample has no interval, since it says nothing of the spread.
     """
+    return "-" if score is None else f"{score_figure(score)} ({interval_text(score)})"
+
+
+def score_figure(score: Score | None) -> str:
+    """Format a score alone, with the digits that it has beside its interval."""
     if score is None:
         return "-"
+    if score.n == 1:
+        return figures.mean(score.score)
+    return figures.estimate(score.score, score.low, score.high).value
+
+
+def interval_text(score: Score) -> str:
     rows = f"{score.n} of {score.n + score.missing}" if score.missing else score.n
     copies = f", and {score.copies} copies" if score.copies else ""
-    interval = f"{score.low:.2f} to {score.high:.2f}, " if score.n > 1 else ""
-    return f"{score.score:.3f} ({interval}n={rows}{copies})"
+    if score.n == 1:
+        return f"n={rows}{copies}"
+    _, low, high = figures.estimate(score.score, score.low, score.high)
+    return f"{low} to {high}, n={rows}{copies}"
+
+
+def gain_figure(gain: Gain) -> str:
+    """Format a gain's mean with its sign."""
+    if gain.n == 1:
+        return figures.mean(gain.mean, "+")
+    return figures.estimate(gain.mean, gain.low, gain.high, "+").value
 
 
 def gain_text(gain: Gain, rows: str | None = None) -> str:
     """Say whether a gain is significant, with its interval. `rows` replaces the split's name."""
     picked = f", corrected for picking among {gain.comparisons}" if gain.comparisons > 1 else ""
-    interval = f"95% interval {gain.low:+.2f} to {gain.high:+.2f}, n={gain.n}{picked}"
+    _, low, high = figures.estimate(gain.mean, gain.low, gain.high, "+")
+    interval = f"95% interval {low} to {high}, n={gain.n}{picked}"
     if gain.n == 1:
         interval = "exact" if gain.low == gain.high else "n=1, too few for an interval"
     verdict = "Gain" if gain.shown else "Loss" if gain.high < 0 else "No gain was shown"
-    return f"{verdict}: {gain.mean:+.3f} on {rows or gain.on} ({interval})."
+    return f"{verdict}: {gain_figure(gain)} on {rows or gain.on} ({interval})."
 
 
 def rows_needed_text(gain: Gain) -> str | None:
@@ -94,11 +123,11 @@ def class_lines(seed: Classes, best: Classes) -> list[tuple[str, ...]]:
         pairs = (
             (getattr(old, name, 0), getattr(own, name)) for name in ("precision", "recall", "f1")
         )
-        figures = (f"{a:.2f}" if a == b else f"{a:.2f} to {b:.2f}" for a, b in pairs)
+        cells = (f"{a:.2f}" if a == b else f"{a:.2f} to {b:.2f}" for a, b in pairs)
         wrong = {k: n for k, n in best.confusion.get(own.label, {}).items() if k != own.label}
         top = max(wrong, key=wrong.__getitem__, default=None)
         mistake = "" if top is None else f"{top or 'no label'} ({wrong[top]})"
-        return own.label, f"{own.rows:,}", *figures, mistake
+        return own.label, f"{own.rows:,}", *cells, mistake
 
     return [line(each) for each in sorted(best.figures, key=lambda each: each.f1)]
 
@@ -108,19 +137,6 @@ def headline(run: Result | Status) -> str:
     reason = f": {_STOPS[run.stop_reason]}" if run.stop_reason and run.status == "finished" else ""
     verb = _VERBS.get(run.status, run.status)
     return f"Run {run.run} {verb}{reason}. {run.stop_detail if reason else ''}".strip()
-
-
-def verdict(result: Result) -> str:
-    """Say in a sentence whether the best candidate beat the seed."""
-    if result.best.id != result.seed.id:
-        return gain_text(result.gain)
-    if result.status != "finished":
-        return "No gain yet: no child has beaten the seed on all of val."
-    if any(strategy.children for strategy in result.strategies):
-        return "No gain: no child beat the seed."
-    limit = result.stop_reason or ""
-    advice = f" Raise {limit}." if limit.startswith("max_") else ""
-    return f"No gain: the run ended before any child was tried.{advice}"
 
 
 def pace_text(report: Report) -> str:
@@ -142,3 +158,51 @@ def health_cells(check: Health) -> tuple[str, str, str]:
 
 def dollars(cost: float | None) -> str:
     return "unknown" if cost is None else f"${cost:,.4f}"
+
+
+def spend_text(spend: Spend) -> str:
+    """Say what a run has used."""
+    parts = [
+        count(spend.evals, "evaluation"),
+        *([count(spend.episode_calls, "call") + " in them"] if spend.episode_calls else []),
+        count(spend.reflections, "reflection"),
+        *([count(spend.judgements, "judgement")] if spend.judgements else []),
+        count(spend.cache_hits, "cache hit"),
+        count(spend.tokens, "token"),
+        "no known price" if spend.cost is None else f"${spend.cost:,.4f}",
+        f"{spend.seconds:,.0f} s",
+    ]
+    sentences = [", ".join(parts)]
+    if spend.prompt_cache_saving > 0:
+        sentences.append(f"The provider's prompt cache saved ${spend.prompt_cache_saving:,.4f}")
+    if spend.unanswered:
+        most = f", for up to ${spend.unanswered_cost:,.4f}" if spend.unanswered_cost else ""
+        calls = count(spend.unanswered, "call")
+        sentences.append(f"Tokens and cost leave out {calls} that had no reply{most}")
+    return ". ".join(sentences) + "."
+
+
+def row_noun(gain: Gain) -> str:
+    """Return what a gain's `n` counts. A single problem is one row, however often it is scored."""
+    return "repeat" if gain.unit == "repeats" and gain.n > 1 else f"{gain.on} row"
+
+
+def date_text(moment: datetime) -> str:
+    return f"{moment.astimezone():%Y-%m-%d %H:%M %Z}"
+
+
+def confusion_labels(classes: Classes) -> tuple[list[str], list[str]]:
+    """Return the rows and columns of a confusion matrix. Of many classes, it has the weakest."""
+    weakest = sorted(classes.figures, key=lambda each: each.f1)
+    expected = sorted([each.label for each in weakest if each.rows][:_MOST_CONFUSED])
+    predicted = {label for row in expected for label in classes.confusion[row]}
+    return expected, [*expected, *sorted(predicted - set(expected), key=lambda x: (not x, x))]
+
+
+def axis_of(scores: Sequence[Score]) -> tuple[float, float]:
+    """Return the ends of a scale for these scores: 0 and 1 where that shows them."""
+    ends = [end for s in scores for end in ((s.low, s.high) if s.n > 1 else (s.score,))]
+    low, high = min(ends), max(ends)
+    if low >= 0 and _SMALL_SHARE <= high <= 1:
+        return 0, 1
+    return (low, high) if low < high else (min(0, low), max(0, high) or (0 if low else 1))

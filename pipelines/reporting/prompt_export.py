@@ -8,7 +8,7 @@ from evofleet.pipelines.data.candidates import Candidate, given_by
 from evofleet.pipelines.data.examples import Example, as_text
 from evofleet.pipelines.data.filling import Syntax, pattern_of
 from evofleet.pipelines.data.jinja import BadTemplate, Render
-from evofleet.pipelines.data.messages import RequestBuilder, message
+from evofleet.pipelines.data.messages import RequestBuilder, message, text_of
 from evofleet.pipelines.data.templates import FORMATS, ROLES, Chat, Template, Turn
 from evofleet.pipelines.text import fold
 
@@ -50,6 +50,16 @@ def as_request(
         "messages": [message(*turn) for turn in turns],
         "params": dict(params),
     }
+
+
+def outline(candidate: Candidate, row: Example, render: Render) -> list[Turn]:
+    """Return its messages to be read: nothing is escaped, and a row's parts stand in braces."""
+    builder = candidate.builder(row)
+    head, asking, tail = builder.layout()
+    shots = [(turn["role"], text_of(turn)) for turn in candidate.turns(render)]
+    preface = "".join(f"{name}: {{{name}}}\n\n" for name in builder.preface(given_by(row)[1]))
+    asked = [("user", preface + (asking[1] if asking else "{input}"))] * builder.asks
+    return [(ROLES[role], text) for role, text in (*head, *shots, *asked, *tail) if text]
 
 
 def gives_request(

@@ -4,6 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from statistics import fmean
 
+from pydantic import JsonValue
+
+from evofleet.pipelines.data.candidates import Candidate
 from evofleet.pipelines.data.descriptions import with_descriptions
 from evofleet.pipelines.data.examples import first_rows
 from evofleet.pipelines.reporting.schemas.result import FrontierPrompt, GridPrompt, Prompt, Score
@@ -29,9 +32,7 @@ def val_score(state: RunState, candidate: CandidateState) -> Score | None:
 
 def prompt_of(state: RunState, candidate: CandidateState, test: Sequence[str] = ()) -> Prompt:
     """Return a candidate's public record, with its scores on val and on the rows `test`."""
-    content, model = candidate.content, state.spec.task_model
-    if state.lifecycle.takes_temperature is False:
-        content = content.with_temperature(None)
+    content = candidate.content
     slot, means = state.spec.input_slot, objectives(candidate)
     is_prompt = not state.spec.scoring.is_evaluator
     usage = means if is_prompt or state.spec.has_episodes else {}  # or they are the user's own
@@ -43,8 +44,7 @@ def prompt_of(state: RunState, candidate: CandidateState, test: Sequence[str] = 
         examples=content.turns(),
         placeholder=slot if slot in content.variables else None,
         template=content.template,
-        params=with_descriptions(model.params if model else {}, content.components)
-        | content.params,
+        params=params_of(state, content),
         length=content.length,
         strategy=candidate.strategy,
         val=val_score(state, candidate),
@@ -54,6 +54,13 @@ def prompt_of(state: RunState, candidate: CandidateState, test: Sequence[str] = 
         tokens_per_1000=round(1000 * usage.get("tokens", 0)) or None,
         cost_per_1000=round(1000 * usage["cost"], 9) if "cost" in usage else None,
     )
+
+
+def params_of(state: RunState, content: Candidate) -> dict[str, JsonValue]:
+    """Return the task model's parameters that a candidate was scored with, tools included."""
+    model = state.spec.task_model
+    own = {} if state.lifecycle.takes_temperature is False else content.params
+    return with_descriptions(model.params if model else {}, content.components) | own
 
 
 def frontier_candidates(

@@ -27,6 +27,7 @@ class CandidateState:
     depth: int = 0
     round: int = 0
     reflected_on: tuple[str, ...] = ()  # its parent's train rows that its strategy read
+    job: int | None = None  # the proposal that made it
     rung: int = 0
     status: Status = "measuring"
     verdict: Decided | None = None  # the latest

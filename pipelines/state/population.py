@@ -24,7 +24,7 @@ class Population:
             parent = self.by_id[record.parents[0]]
             traces = job.proposal.traces if job.proposal else ()
             candidate = CandidateState(
-                record, parent, {record.island}, parent.depth + 1, job.round, traces
+                record, parent, {record.island}, parent.depth + 1, job.round, traces, job.id
             )
             parent.children.append(candidate)
         self.by_id[record.id] = self.measuring[record.id] = candidate

@@ -3,13 +3,17 @@
 from itertools import count
 
 from evofleet.infra.models.failures import CallFailed
+from evofleet.infra.redaction import without_keys
 from evofleet.infra.store.calls import Reply
+from evofleet.pipelines.data.outcomes import EpisodeTurn, Trace
 from evofleet.pipelines.state.jobs import Overview
 from evofleet.pipelines.state.log_entries import Billed
 from evofleet.pipelines.strategies.protocol import NoChild, RequestTooLong
 from evofleet.pipelines.text import clip
 from evofleet.workers.context import TaskContext
 from evofleet.workers.proposal.room import room_for, within_context
+
+_MOST_TURNS, _TRACE_LENGTH = 16, 400_000  # that are stored; the second is in characters
 
 
 class ReflectionClient:
@@ -20,6 +24,7 @@ class ReflectionClient:
         self.room = room_for(self._spec, overview.longest_request if overview else None)
         self._longest_request: int | None = None  # once one of its own was too long
         self._replies: list[Reply] = []
+        self._turns: list[EpisodeTurn] = []
         self._asked = count()
         # The same for a job that is repeated, so that it finds its replies in the cache.
         self.sample = f"{self._spec.search.random_seed}/{context.lease.job.id}"
@@ -35,9 +40,23 @@ class ReflectionClient:
             longest_request=self._longest_request,
         )
 
+    @property
+    def trace(self) -> Trace | None:
+        """The requests that wrote children, each with its reply, for the candidate's page."""
+        if not (turns := self._turns[-_MOST_TURNS:]):
+            return None
+        room = _TRACE_LENGTH // len(turns)
+        kept = (EpisodeTurn(role=t.role, text=clip(without_keys(t.text), room)) for t in turns)
+        return Trace(episode=tuple(kept))
+
     async def ask(self, text: str) -> str:
         """Return the reflection model's reply. Raise `NoChild` if only this proposal is lost."""
-        return await self._ask(text, f"{self.sample}/{next(self._asked)}")
+        reply = await self._ask(text, f"{self.sample}/{next(self._asked)}")
+        self._turns += [
+            EpisodeTurn(role="request", text=text),
+            EpisodeTurn(role="reply", text=reply),
+        ]
+        return reply
 
     async def summarise(self, text: str) -> str:
         """Return the reflection model's reply, or "" if there is none."""

@@ -65,7 +65,8 @@ async def _enter_children(
         parses = child.candidate.syntax == "jinja"  # which takes seconds for a long template
         checked = await in_queue_of(lease.run.name, check) if parses else check()
         vetted.append(await _rendered(context, checked))
-    return await lease.enter([await _validated(context, child) for child in vetted], client.bill)
+    validated = [await _validated(context, child) for child in vetted]
+    return await lease.enter(validated, client.bill, client.trace)
 
 
 async def _earlier(context: TaskContext, strategy: str, parent: Candidate) -> list[Candidate]:

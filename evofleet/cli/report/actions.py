@@ -42,13 +42,15 @@ def dashboard(redis: str | None, listen: str, hosts: list[str]) -> None:
 
 
 def report(redis: str | None, run: str, html: Path | None, as_json: bool) -> None:
-    found = run_blocking(report_of(redis, run))
     if html:
-        from evofleet.dashboard.page import page_of
+        from evofleet.dashboard.report_page import report_with_page
 
+        found, page = run_blocking(report_with_page(redis, run))
         with saving(html) as file:
-            file.write(page_of(found).encode())
+            file.write(page.encode())
         say(err, f"Wrote {html}")
+    else:
+        found = run_blocking(report_of(redis, run))
     if as_json:
         print_json(found.model_dump(mode="json"))
     elif not html:

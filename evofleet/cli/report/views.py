@@ -1,7 +1,8 @@
 """Draws a report and a verification in a terminal."""
 
-from evofleet.cli.runs.views import show_scores, spend_line
+from evofleet.cli.runs.views import show_scores, show_verdict
 from evofleet.cli.terminal import new_table, out, plain, say
+from evofleet.pipelines import figures
 from evofleet.pipelines.reporting import formatting
 from evofleet.pipelines.reporting.schemas.report import Changes, Edit, Report, Verification
 from evofleet.pipelines.text import clip, count
@@ -13,13 +14,14 @@ _LISTED, _CELL = 5, 100
 def show_report(report: Report) -> None:
     result = report.result
     say(out, formatting.headline(result), "bold")
+    show_verdict(result)
     show_scores(result)
     _show_diff(report.diff)
     if report.steps:
         say(out, "\nThe edits that led to it", "bold")
     for number, step in enumerate(report.steps, 1):
         say(out, f"{number}. {step.change} ({step.strategy}, {step.id})")
-    _show_changes(report.changes, f"{result.gain.on} row")
+    _show_changes(report.changes, formatting.row_noun(result.gain))
     spend = new_table("role", "calls", "tokens", "cost")
     for role in report.spend:
         spend.add_row(
@@ -30,7 +32,9 @@ def show_report(report: Report) -> None:
     yields = new_table("strategy", "proposals", "passed minibatch", "archived", "gain on val")
     for each in report.yields:
         counts = (each.proposals, each.screened, each.archived)
-        yields.add_row(plain(each.strategy), *(f"{n:,}" for n in counts), f"{each.gain:+.3f}")
+        yields.add_row(
+            plain(each.strategy), *(f"{n:,}" for n in counts), figures.mean(each.gain, "+")
+        )
     health = new_table("health", "", "figure", "wanted", "", words=5)
     for check in report.health:
         health.add_row(check.name, *formatting.health_cells(check), plain(check.detail, "dim"))
@@ -60,7 +64,7 @@ def show_verification(verified: Verification) -> None:
         if advice := formatting.rows_needed_text(gain):
             say(out, advice)
     _show_changes(verified.changes, "row", compared=verified.baseline is not None)
-    say(out, f"\nCoverage {verified.coverage:.0%}. {spend_line(verified.spend)}")
+    say(out, f"\nCoverage {verified.coverage:.0%}. {formatting.spend_text(verified.spend)}")
     for failure in verified.failures:
         say(out, f"Failed: {failure}", "bold red")
 

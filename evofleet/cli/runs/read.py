@@ -7,31 +7,31 @@ import typer
 
 from evofleet.cli.exit import FAILED, print_json
 from evofleet.cli.runs.progress import Progress
-from evofleet.cli.runs.views import runs_view, show_result, spend_line, status_view
+from evofleet.cli.runs.views import runs_view, show_result, status_view
 from evofleet.cli.terminal import err, out, say, warn
 from evofleet.client.blocking import iterate_blocking, run_blocking
 from evofleet.client.runs.reader import RunReader, list_runs, read_run, watch_run
 from evofleet.handle import Run
 from evofleet.mlflow import Logger
 from evofleet.pipelines.errors import BadInput
-from evofleet.pipelines.reporting.formatting import headline
+from evofleet.pipelines.reporting.formatting import headline, spend_text
 from evofleet.pipelines.reporting.schemas.result import Result, Status
 
 
 def runs(redis: str | None, limit: int, as_json: bool) -> None:
-    statuses = run_blocking(list_runs(redis, limit))
+    listed = run_blocking(list_runs(redis, limit))
     if as_json:
-        print_json({"runs": [status.model_dump(mode="json") for status in statuses]})
-    elif statuses:
+        print_json({"runs": [each.status.model_dump(mode="json") for each in listed]})
+    elif listed:
         # A name that is wrapped or cut short cannot be typed back in.
         out.width = max(out.width, 160)
-        out.print(runs_view(statuses))
+        out.print(runs_view(listed))
     else:
         say(out, f"There are no runs yet. `evofleet {'submit' if redis else 'demo'}` makes one.")
 
 
 def status(redis: str | None, run: str, as_json: bool) -> None:
-    found = run_blocking(read_run(redis, run)).status()
+    found = (reader := run_blocking(read_run(redis, run))).status()
     if as_json:
         print_json(found.model_dump(mode="json"))
     else:
@@ -39,6 +39,8 @@ def status(redis: str | None, run: str, as_json: bool) -> None:
         out.print(status_view(found))
     warn(found.warnings)
     _tell_error(found)
+    if not as_json and (step := reader.next_step()):
+        say(out, step)
 
 
 def result(redis: str | None, run: str, as_json: bool) -> None:
@@ -80,7 +82,7 @@ def print_result(reader: RunReader, as_json: bool, already_said: Collection[str]
         show_result(result)
     else:
         say(out, f"{headline(status)} It has no result, as its seed is not fully evaluated.")
-        say(out, spend_line(status.spend))
+        say(out, spend_text(status.spend))
     warn((result or status).warnings, already_said)
 
 

@@ -1,7 +1,6 @@
 """Draws a run's status and result in a terminal."""
 
 import json
-import math
 from collections.abc import Sequence
 
 from rich.console import Group, RenderableType
@@ -10,28 +9,31 @@ from rich.table import Table
 from rich.text import Text
 
 from evofleet.cli.terminal import new_table, out, plain, say
+from evofleet.client.runs.reader import Listed
 from evofleet.pipelines.data.descriptions import is_description
-from evofleet.pipelines.reporting.agreement import agreement_notes
+from evofleet.pipelines.figures import exact
 from evofleet.pipelines.reporting.formatting import (
     CLASS_COLUMNS,
     class_lines,
+    date_text,
     headline,
-    rows_needed_text,
+    score_figure,
     score_text,
-    serving_text,
-    verdict,
+    spend_text,
 )
 from evofleet.pipelines.reporting.schemas.result import (
     Classes,
     Prompt,
     Result,
-    Spend,
     Status,
     StrategyRecord,
 )
+from evofleet.pipelines.reporting.standing import is_searching
+from evofleet.pipelines.reporting.verdict import short_verdict, verdict_of
 from evofleet.pipelines.text import count
 
 _MOST_CLASSES = 12
+_STYLES = {"good": "bold green", "warn": "bold yellow", "bad": "bold red"}
 
 
 def status_view(status: Status) -> RenderableType:
@@ -62,9 +64,12 @@ def status_view(status: Status) -> RenderableType:
             figures.add_row(name, form.format(used))
     if status.migrations:
         figures.add_row("migrations", f"{status.migrations:,}")
-    ladder = new_table("rung", "queued", "evaluating", "pruned", "passed")
+    has_stopped = not is_searching(status.status, status.stop_reason)
+    undecided = ("unfinished",) if has_stopped else ("queued", "evaluating")
+    ladder = new_table("rung", *undecided, "pruned", "passed")
     for rung in status.rungs:
-        counts = (rung.queued, rung.measuring, rung.pruned, rung.passed)
+        waiting = (rung.queued + rung.measuring,) if has_stopped else (rung.queued, rung.measuring)
+        counts = (*waiting, rung.pruned, rung.passed)
         ladder.add_row(count(rung.rows, f"{rung.split} row"), *map(str, counts))
     return Group(figures, "", ladder, *_strategies(status.strategies))
 
@@ -77,14 +82,15 @@ def _strategies(records: Sequence[StrategyRecord]) -> list[RenderableType]:
     return ["", table] if records else []
 
 
-def runs_view(statuses: Sequence[Status]) -> RenderableType:
-    table = new_table("run", "status", "seed", "best", "evaluations", "cost", "seconds")
-    for status in statuses:
-        scores = (f"{s.score:.3f}" if s else "-" for s in (status.seed, status.best))
+def runs_view(listed: Sequence[Listed]) -> RenderableType:
+    scored, used_up = ("gain", "seed on val", "best on val"), ("evaluations", "cost", "seconds")
+    table = new_table("run", "created", "status", *scored, *used_up)
+    for status, gain, created in listed:
+        scores = (short_verdict(gain)[1], *map(score_figure, (status.seed, status.best)))
         spend = status.spend
         cost = "-" if spend.cost is None else f"${spend.cost:,.4f}"
         used = (f"{spend.evals:,}", cost, f"{spend.seconds:,.0f}")
-        table.add_row(plain(status.run), status.status, *scores, *used)
+        table.add_row(plain(status.run), date_text(created), status.status, *scores, *used)
     return table
 
 
@@ -100,8 +106,9 @@ def show_result(result: Result) -> None:
         say(out, f"\nA shorter one, with {sizes}, scores {score_text(short.val)} on val", "bold")
         _show_prompt(short)
     show_scores(result)
+    show_verdict(result)
     say(out, headline(result))
-    say(out, spend_line(result.spend))
+    say(out, spend_text(result.spend))
 
 
 def _show_parameters(result: Result) -> None:
@@ -129,17 +136,18 @@ def show_scores(result: Result) -> None:
     if several:
         say(out, f"\nThe score is {result.metric}. Each objective is its mean on val.")
     for name, prompt in (("seed", seed), ("best", best)):
-        means = (f"{prompt.objectives.get(each, math.nan):.4g}" for each in objectives)
+        means = (exact(prompt.objectives[n]) if n in prompt.objectives else "-" for n in objectives)
         scores.add_row(name, *(score_text(getattr(prompt, split)) for split in splits), *means)
     out.print("", scores, "", sep="\n")
     if seed.classes and best.classes:
         _show_classes(seed.classes, best.classes, result.gain.on)
-    say(out, verdict(result), "bold green" if result.gain.shown else "bold yellow")
-    if seed.must_pass_failures and not best.must_pass_failures:
-        say(out, "The best passes every must-pass row.", "bold green")
-    for line in filter(None, (rows_needed_text(result.gain), serving_text(result))):
-        say(out, line)
-    for line in agreement_notes(result.judge_agreement):
+
+
+def show_verdict(result: Result) -> None:
+    verdict = verdict_of(result)
+    for line in (verdict.sentence, verdict.gain):
+        say(out, line, _STYLES[verdict.tone])
+    for line in verdict.details:
         say(out, line)
 
 
@@ -166,24 +174,3 @@ def _show_prompt(prompt: Prompt) -> None:
     say(out, f"\nIts scores depend on {examples}. Send these messages:", "bold")
     lines = [f"  {json.dumps(m, ensure_ascii=False)}" for m in prompt.messages("YOUR INPUT")]
     say(out, "\n".join(["[", ",\n".join(lines), "]"]))
-
-
-def spend_line(spend: Spend) -> str:
-    parts = [
-        count(spend.evals, "evaluation"),
-        *([count(spend.episode_calls, "call") + " in them"] if spend.episode_calls else []),
-        count(spend.reflections, "reflection"),
-        *([count(spend.judgements, "judgement")] if spend.judgements else []),
-        count(spend.cache_hits, "cache hit"),
-        count(spend.tokens, "token"),
-        "no known price" if spend.cost is None else f"${spend.cost:,.4f}",
-        f"{spend.seconds:,.0f} s",
-    ]
-    sentences = [", ".join(parts)]
-    if spend.prompt_cache_saving > 0:
-        sentences.append(f"The provider's prompt cache saved ${spend.prompt_cache_saving:,.4f}")
-    if spend.unanswered:
-        most = f", for up to ${spend.unanswered_cost:,.4f}" if spend.unanswered_cost else ""
-        calls = count(spend.unanswered, "call")
-        sentences.append(f"Tokens and cost leave out {calls} that had no reply{most}")
-    return ". ".join(sentences) + "."

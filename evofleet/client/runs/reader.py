@@ -6,6 +6,8 @@ import time
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import NamedTuple
 
 from evofleet.client.options.settings import RUN_NAME
 from evofleet.client.runs.backend import Backend, open_backend
@@ -14,13 +16,22 @@ from evofleet.infra.store.log_reader import RunView
 from evofleet.infra.store.overview import troubles
 from evofleet.infra.store.run_store import RunStore
 from evofleet.pipelines.errors import BadInput, RunFailed
-from evofleet.pipelines.reporting.build_result import result_of, status_of
+from evofleet.pipelines.reporting.build_result import gain_so_far, result_of, status_of
 from evofleet.pipelines.reporting.schemas.events import Event
-from evofleet.pipelines.reporting.schemas.result import Result, State, Status
+from evofleet.pipelines.reporting.schemas.result import Gain, Result, State, Status
+from evofleet.pipelines.reporting.verdict import next_step
 
 _SILENCE = 45  # seconds; a worker's first start can take half of that
 _POLL, _FLEET_POLL = 0.1, 2
 _LAST_CALLS = 2
+
+
+class Listed(NamedTuple):
+    """A run in a list of runs."""
+
+    status: Status
+    gain: Gain | None
+    created: datetime
 
 
 @dataclass
@@ -78,6 +89,13 @@ class RunReader:
     def result(self) -> Result | None:
         return result_of(self.view.run.name, self.state, self.view.state, self.view.usage)
 
+    def listed(self, created: float) -> Listed:
+        gain = gain_so_far(self.view.state)
+        return Listed(self.status(), gain, datetime.fromtimestamp(created, UTC))
+
+    def next_step(self) -> str | None:
+        return next_step(self.status(), is_local=self.backend.stack is not None)
+
     def final_result(self) -> Result:
         """Return the result of a run that has ended. Raise `RunFailed` unless it finished."""
         name, state = self.view.run.name, self.view.state
@@ -122,12 +140,12 @@ async def read_run(redis: str | None, name: str) -> RunReader:
         return await read(backend, RunView(run))
 
 
-async def list_runs(redis: str | None, limit: int) -> list[Status]:
+async def list_runs(redis: str | None, limit: int) -> list[Listed]:
     async with open_backend(redis) as backend:
-        views = (
-            RunView(RunStore(backend.store, n)) for n in await runs.newest(backend.store, limit)
-        )
-        return [(await read(backend, view)).status() for view in views]
+        return [
+            (await read(backend, RunView(RunStore(backend.store, name)))).listed(created)
+            for name, created in (await runs.dated(backend.store))[:limit]
+        ]
 
 
 async def watch_run(redis: str | None, name: str) -> AsyncGenerator[RunReader]:

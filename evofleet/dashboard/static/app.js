@@ -1,72 +1,129 @@
-// Shows the page that the address names, and keeps it up to date.
+// Shows the page that the address names, and keeps it up to date. The server writes its HTML.
 
 import { api, NeedsToken } from "./api.js";
-import { candidatePage } from "./candidate.js";
-import { card, h } from "./dom.js";
-import { fleetPage } from "./fleet.js";
-import { runPage } from "./run.js";
-import { runsPage } from "./runs.js";
+import { closeCharts, drawCharts } from "./charts.js";
+import { addressOf, press } from "./controls.js";
+import { morph } from "./morph.js";
 
-const PAUSE = 1500;
-const main = document.querySelector("main");
-const trouble = document.querySelector("#trouble");
+const [PAUSE, LONGEST_PAUSE, KEPT_PAGES] = [1500, 5000, 8];
+const [main, trouble, signIn] = ["main", "#trouble", "#sign-in"].map((name) => document.querySelector(name));
 const root = document.documentElement;
-let current;
+const pages = new Map(); // by path, so that Back finds a page as it was left
+let current, visit, wake, stays;
 
-// A page is its title, its path in the API, its element, and a function that draws new data.
-function pageAt(hash) {
-  const [, section, run, candidate] = hash.split("/");
-  if (section === "fleet") return fleetPage();
-  if (section !== "runs" || !run) return runsPage();
-  return candidate ? candidatePage(run, candidate) : runPage(run);
+function pageAt(path) {
+  const page = pages.get(path) ?? { path, element: document.createElement("div"), scroll: 0 };
+  pages.delete(path);
+  pages.set(path, page);
+  if (pages.size > KEPT_PAGES) {
+    const [oldest] = pages.values();
+    closeCharts(oldest.element);
+    pages.delete(oldest.path);
+  }
+  return page;
 }
 
-async function open() {
-  current?.close?.();
-  const page = (current = pageAt(location.hash));
-  main.hidden = false;
-  document.title = `${page.title} · evofleet`;
-  main.replaceChildren(page.element);
-  main.focus({ preventScroll: true });
-  scrollTo(0, 0);
-  while (page === current) {
-    const began = performance.now();
+function open() {
+  const [path, selection] = [location.hash.slice(2).replace(/^(?=\?|$)/, "runs"), getSelection()];
+  const { anchorNode, anchorOffset, focusNode, focusOffset } = selection;
+  if (current) Object.assign(current, { scroll: scrollY, selected: anchorNode && [anchorNode, anchorOffset, focusNode, focusOffset] });
+  const isReturn = history.state?.seen;
+  history.replaceState({ seen: true }, "");
+  if (stays && current) {
+    // A filter or the next part of a list redraws the page in place.
+    pages.delete(current.path);
+    pages.set((current.path = path), current);
+  } else {
+    current = pageAt(path);
+    main.replaceChildren(current.element);
+    main.focus({ preventScroll: true });
+    scrollTo(0, isReturn ? current.scroll : 0);
+    if (isReturn && current.selected?.[0].isConnected) selection.setBaseAndExtent(...current.selected);
+    document.title = `${current.data?.title ?? "Loading"} · evofleet`;
+  }
+  stays = false;
+  follow(current);
+}
+
+async function draw(page, data) {
+  const next = document.createElement("div");
+  if (data.html !== page.data?.html) {
+    next.innerHTML = data.html;
+    morph(page.element, next);
+  }
+  page.data = data;
+  document.title = `${data.title} · evofleet`;
+  if (data.charts) await drawCharts(page.element, data.charts, (id) => (location.hash = `#/${page.path.split("?")[0]}/${id}`));
+}
+
+function report(error) {
+  trouble.textContent = error?.message ?? "";
+  trouble.hidden = !error;
+  main.classList.toggle("stale", Boolean(error));
+}
+
+async function follow(page, hasNewToken = false) {
+  const own = (visit = {});
+  while (visit === own) {
+    let pause = PAUSE;
     try {
-      const data = document.hidden && page.drawn ? null : await api(page.path);
-      if (page !== current) return;
-      main.hidden = false;
-      if (data) await page.draw(data);
-      page.drawn = trouble.hidden = true;
+      const began = performance.now();
+      const data = document.hidden && page.data ? null : await api(page.path);
+      if (visit !== own) return;
+      [main.hidden, signIn.hidden, hasNewToken] = [false, true, false];
+      if (data) {
+        report(null);
+        await draw(page, data);
+      }
+      // A large run is asked for less often, so that the page stays free for its reader.
+      pause = Math.min(LONGEST_PAUSE, Math.max(PAUSE, 3 * (performance.now() - began)));
     } catch (error) {
-      if (page !== current) return;
-      if (error instanceof NeedsToken) return askForToken();
-      main.hidden = !page.drawn;
-      Object.assign(trouble, { textContent: error.message, hidden: false });
+      if (visit !== own) return;
+      if (error instanceof NeedsToken) return askForToken(hasNewToken);
+      report(error);
     }
-    // A large run is asked for less often, so that the page stays free for its reader.
-    await new Promise((wake) => setTimeout(wake, Math.max(PAUSE, 3 * (performance.now() - began))));
+    await new Promise((resolve) => setTimeout((wake = resolve), pause));
   }
 }
 
-function askForToken() {
-  const field = h("input", { type: "password", required: true, ariaLabel: "Token", pattern: "[ -~]+" });
-  const onsubmit = (event) => {
-    event.preventDefault();
-    sessionStorage.setItem("token", field.value);
-    open();
-  };
-  const title = sessionStorage.getItem("token") ? "That token is wrong" : "This dashboard needs its token";
-  main.replaceChildren(card(title, h("form", { onsubmit }, field, " ", h("button", {}, "Open"))));
-  field.focus();
+function askForToken(wasWrong) {
+  report(null);
+  [main.hidden, signIn.hidden] = [true, false];
+  signIn.querySelector("h2").textContent = wasWrong ? "That token is wrong" : "This dashboard needs its token";
+  signIn.reset();
+  signIn.querySelector("input").focus();
 }
 
+signIn.onsubmit = (event) => {
+  event.preventDefault();
+  sessionStorage.setItem("token", signIn.querySelector("input").value.trim());
+  follow(current, true);
+};
+main.onclick = async ({ target, ctrlKey, metaKey }) => {
+  const [link, button] = [target.closest("a[data-stays]"), target.closest("button[type=button]")];
+  stays = Boolean(link) && link.hash !== location.hash && !ctrlKey && !metaKey;
+  if (!button) return;
+  await press(button, current.data.files);
+  wake?.();
+};
+main.onsubmit = (event) => {
+  event.preventDefault();
+  const address = addressOf(event.target);
+  stays = "stays" in event.target.dataset && address !== location.hash;
+  location.hash = address;
+};
+main.onchange = ({ target }) => target.matches("select") && target.form.requestSubmit();
+
 const systemIsDark = matchMedia("(prefers-color-scheme: dark)");
+const recolour = () => current.data && draw(current, current.data);
 root.dataset.theme = localStorage.getItem("theme") ?? "";
 document.querySelector("#theme").onclick = () => {
   const isDark = root.dataset.theme ? root.dataset.theme === "dark" : systemIsDark.matches;
   localStorage.setItem("theme", (root.dataset.theme = isDark ? "light" : "dark"));
-  current.recolour?.();
+  recolour();
 };
-systemIsDark.onchange = () => current.recolour?.();
+systemIsDark.onchange = recolour;
+document.onvisibilitychange = () => wake?.();
+history.scrollRestoration = "manual";
 addEventListener("hashchange", open);
 open();

@@ -1,13 +1,13 @@
 // Each figure is a function of a run and a palette. Plotly reads tags in its labels, so none of
 // them holds a user's or a model's text.
 
-import { h } from "./dom.js";
+import { lineage } from "./lineage.js";
 
 const CONFIG = { responsive: true, displayModeBar: false };
 const LENGTHS = ["short", "medium", "long", "very long"];
 
-export function palette() {
-  const probe = document.body.appendChild(h("span"));
+function palette() {
+  const probe = document.body.appendChild(document.createElement("span"));
   const resolved = (name) => {
     probe.style.color = `var(--${name})`;
     return [name, getComputedStyle(probe).color];
@@ -17,41 +17,51 @@ export function palette() {
   return colours;
 }
 
-export class Chart {
-  constructor(title, figure, size, open) {
-    this.element = h("div", { className: `chart ${size}`, role: "img", ariaLabel: title });
-    Object.assign(this, { figure, open });
-  }
+let plotly;
 
-  async draw(run, c) {
-    const { data, layout } = this.figure(run, c);
-    const drawing = JSON.stringify([data, layout, c]);
-    if (drawing === this.drawn || !this.element.isConnected) return;
-    const axis = (own) => ({ gridcolor: c.line, zeroline: false, automargin: true, ...own, title: { text: own?.title, standoff: 6 } });
-    await Plotly.react(
-      this.element,
-      data,
-      {
-        font: { family: "system-ui, sans-serif", size: 12, color: c.muted },
-        hoverlabel: { bgcolor: c.ink, bordercolor: c.ink, font: { color: c.card } },
-        margin: { l: 8, r: 8, t: 8, b: 8 },
-        paper_bgcolor: c.card,
-        plot_bgcolor: c.card,
-        showlegend: false,
-        uirevision: "kept",
-        ...layout,
-        xaxis: axis(layout.xaxis),
-        yaxis: axis(layout.yaxis),
-      },
-      CONFIG,
-    );
-    if (!this.drawn) this.element.on("plotly_click", ({ points: [point] }) => point.customdata && this.open(point.customdata));
-    this.drawn = drawing;
-  }
+// Plotly is large, so only a page with charts loads it.
+function loadPlotly() {
+  plotly ??= new Promise((onload, fail) => {
+    const onerror = () => fail(new Error("The charts' script could not be loaded.")) ?? (plotly = null);
+    document.head.append(Object.assign(document.createElement("script"), { src: "plotly.js", onload, onerror }));
+  });
+  return plotly;
+}
 
-  close() {
-    Plotly.purge(this.element);
-  }
+// Draws each `data-chart` under `root`. `open` gets the id of a candidate that is clicked.
+export async function drawCharts(root, run, open) {
+  await loadPlotly();
+  const [figures, c] = [{ againstTime, againstSpend, funnel, lineage, frontier, diversity }, palette()];
+  for (const element of root.querySelectorAll("[data-chart]")) await draw(element, figures[element.dataset.chart](run, c), c, open);
+}
+
+export function closeCharts(root) {
+  for (const element of root.querySelectorAll("[data-chart]")) if (element.drawn) Plotly.purge(element);
+}
+
+async function draw(element, { data, layout }, c, open) {
+  const drawing = JSON.stringify([data, layout, c, element.clientWidth]);
+  if (drawing === element.drawn || !element.isConnected) return;
+  const axis = (own) => ({ gridcolor: c.line, zeroline: false, automargin: true, ...own, title: { text: own?.title, standoff: 6 } });
+  await Plotly.react(
+    element,
+    data,
+    {
+      font: { family: "system-ui, sans-serif", size: 12, color: c.muted },
+      hoverlabel: { bgcolor: c.ink, bordercolor: c.ink, font: { color: c.card } },
+      margin: { l: 8, r: 8, t: 8, b: 8 },
+      paper_bgcolor: c.card,
+      plot_bgcolor: c.card,
+      showlegend: false,
+      uirevision: "kept",
+      ...layout,
+      xaxis: axis(layout.xaxis),
+      yaxis: axis(layout.yaxis),
+    },
+    CONFIG,
+  );
+  if (!element.drawn) element.on("plotly_click", ({ points: [point] }) => point.customdata && open(point.customdata));
+  element.drawn = drawing;
 }
 
 const dots = (x, y, ids, marker) => ({
@@ -73,14 +83,14 @@ function progress({ moments, status }, c, field, now, title) {
   };
 }
 
-export const againstTime = (run, c) => progress(run, c, "seconds", run.status.spend.seconds, "seconds");
+const againstTime = (run, c) => progress(run, c, "seconds", run.status.spend.seconds, "seconds");
 
-export function againstSpend(run, c) {
+function againstSpend(run, c) {
   const { cost, evals } = run.status.spend;
   return cost ? progress(run, c, "cost", cost, "dollars") : progress(run, c, "evals", evals, "evaluations");
 }
 
-export function funnel({ status: { rungs } }, c) {
+function funnel({ status: { rungs } }, c) {
   const y = [...rungs.map((r) => `${r.rows} of ${r.split} `), "archived"];
   const x = [...rungs.map((r) => r.queued + r.measuring + r.pruned + r.passed), rungs.at(-1).passed];
   const look = {
@@ -92,7 +102,7 @@ export function funnel({ status: { rungs } }, c) {
   return { data: [{ type: "funnel", x, y, textinfo: "value", textangle: 0, hoverinfo: "x+y", ...look }], layout: {} };
 }
 
-export function frontier({ candidates, frontier }, c) {
+function frontier({ candidates, frontier }, c) {
   const points = (list) => [list.map((each) => each.length), list.map((each) => each.score), list.map((each) => each.id)];
   const [x, y, ids] = points(frontier.map((place) => candidates[place]));
   return {
@@ -105,7 +115,7 @@ export function frontier({ candidates, frontier }, c) {
   };
 }
 
-export function diversity({ candidates, grid }, c) {
+function diversity({ candidates, grid }, c) {
   const kindOf = (cell) =>
     [cell.bullets !== "none" && `${cell.bullets} bullets`, cell.reasoning && "reasons", cell.format && "sets a format", cell.few_shot && "has examples"]
       .filter(Boolean)

@@ -1,7 +1,7 @@
 // Draws the lineage tree, with generations from left to right and a band for each island.
 
 const GAP = 2;
-const LOOKS = { pruned: ["faint", 6, "x-thin-open"], queued: ["muted", 6], measuring: ["warn", 7], archived: ["accent", 9] };
+const LOOKS = { pruned: ["faint", 6, "x-thin-open"], queued: ["muted", 6], unfinished: ["muted", 6], evaluating: ["warn", 7], archived: ["accent", 9] };
 
 // A leaf gets a line of its own, and a parent stands amid its children on the same island.
 function heights(candidates) {
@@ -32,7 +32,7 @@ function heights(candidates) {
   return { y, bands };
 }
 
-export function lineage({ candidates, migrations, result }, c) {
+export function lineage({ candidates, migrations }, c) {
   const { y, bands } = heights(candidates);
   const at = (place) => [candidates[place].depth, y[place]];
   const lines = (name, pairs, line) => ({
@@ -49,7 +49,7 @@ export function lineage({ candidates, migrations, result }, c) {
     customdata: places.map((p) => candidates[p].id),
   });
   const all = [...candidates.keys()];
-  const best = all.filter((p) => candidates[p].id === result?.best.id);
+  const best = all.filter((p) => candidates[p].status === "best");
   const line = [...best];
   while (candidates[line.at(-1)]?.parent != null) line.push(candidates[line.at(-1)].parent);
   const middle = ([from, to]) => (from + to) / 2;

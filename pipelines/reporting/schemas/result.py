@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import JsonValue
 
+from evofleet.pipelines import figures
 from evofleet.pipelines.config.spec import Limits
 from evofleet.pipelines.data.messages import Message, RequestBuilder
 from evofleet.pipelines.data.templates import Template
@@ -174,10 +175,14 @@ class Result(Record):
     warnings: list[str]
     error: str | None = None
     judge_agreement: Agreement | None = None  # where a rubric scores rated logs
+    must_pass_rows: int = 0  # how many the run has
 
 
 class Rung(Record):
-    """The number of candidates at one rung, by status."""
+    """The number of candidates at one rung, by status.
+
+    Once the search has stopped, `queued` and `measuring` count those that it left unfinished.
+    """
 
     split: Literal["train", "val"]
     rows: int
@@ -210,7 +215,7 @@ class Status(Record):
     error: str | None = None
 
     def __str__(self) -> str:
-        best = f"best {self.best.score:.3f}" if self.best else "evaluating the seed"
-        seed = f" (seed {self.seed.score:.3f})" if self.seed else ""
+        best = f"best {figures.mean(self.best.score)}" if self.best else "evaluating the seed"
+        seed = f" (seed {figures.mean(self.seed.score)})" if self.seed else ""
         spent = f"{self.spend.evals:,} evaluations, {self.spend.reflections:,} reflections"
         return f"{self.spend.seconds:.0f} s: {best}{seed}, round {self.rounds}, {spent}"

@@ -6,9 +6,9 @@ import pytest
 from aiohttp.test_utils import RawTestServer
 
 import evofleet
-from evofleet.cli.runs.views import spend_line
 from evofleet.client.build.problem import read_problem
 from evofleet.client.dry_run import dry_run
+from evofleet.pipelines.reporting.formatting import spend_text
 from evofleet.testing import SEED_PROMPT, World
 from tests.integration.providers.anthropic_server import MODEL, AnthropicServer
 from tests.support import TINY
@@ -41,5 +41,5 @@ def test_a_long_prompt_is_written_to_anthropics_cache_once_and_the_saving_is_rep
     assert spend.cost == pytest.approx(anthropic.bill)
     assert spend.cost + spend.prompt_cache_saving == pytest.approx(anthropic.bill_without_cache)
     assert anthropic.bill <= 0.4 * anthropic.bill_without_cache
-    assert f"prompt cache saved ${spend.prompt_cache_saving:.4f}" in spend_line(spend)
+    assert f"prompt cache saved ${spend.prompt_cache_saving:.4f}" in spend_text(spend)
     assert result.seed.cost_per_1000 > 1000 * 1900 * 3e-6  # what it costs to serve without a cache

@@ -1,54 +1,19 @@
 """The dashboard, over HTTP and in a headless browser."""
 
 import re
-import shutil
 from dataclasses import replace
 
 import httpx
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from evofleet.dashboard.guard import Guard
 from evofleet.pipelines.errors import BadInput
+from tests.integration.reporting.browsing import TOKEN
 from tests.integration.reporting.conftest import MARKUP
-from tests.services import end
 from tests.support import HARD, wait_for
 
 pytestmark = pytest.mark.xdist_group("reporting")
-TOKEN = "a-token-for-the-tests"
-_QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-sync"]
-expect.set_options(timeout=60_000)
-
-
-@pytest.fixture(scope="module")
-def address(fleet):
-    server = fleet.start("evofleet", "dashboard", "--listen", "0", EVOFLEET_DASHBOARD_TOKEN=TOKEN)
-    yield wait_for(lambda: re.search(r"http://\S+", server.log.read_text()))[0]
-    end(server)
-
-
-@pytest.fixture(scope="module")
-def signed_in(address):
-    """A page that got in by keyboard, and what went wrong in it."""
-    names = ("chromium", "chromium-browser", "google-chrome")
-    program, troubles = next(filter(None, map(shutil.which, names))), []
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=program, args=_QUIET).new_page()
-        page.on("pageerror", troubles.append)
-        page.on("request", lambda r: r.url.startswith(address) or troubles.append(r.url))
-        page.goto(address)
-        expect(page.get_by_label("Token")).to_be_focused()
-        page.keyboard.type(f"{TOKEN}\n")
-        expect(page.get_by_text("The newest runs")).to_be_visible()
-        yield page, troubles
-
-
-@pytest.fixture
-def page(signed_in):
-    page, troubles = signed_in
-    yield page
-    assert not troubles
-    expect(page.get_by_role("alert")).to_be_hidden()
 
 
 def test_from_the_runs_to_a_candidate_by_keyboard(page, address, finished):
@@ -57,13 +22,13 @@ def test_from_the_runs_to_a_candidate_by_keyboard(page, address, finished):
     page.get_by_role("link", name=finished.name).press("Enter")
     expect(page.locator(".chart .main-svg:first-child")).to_have_count(6)
     assert page.evaluate("scrollY") == 0
-    expect(page.locator(".tiles")).to_contain_text(f"{best.test.score:.3f}")
+    expect(page.locator(".interval.best").last).to_contain_text(f"{best.test.score:.3f}")
     expect(page.get_by_role("img", name="Lineage")).to_contain_text("island 1")
     expect(page.get_by_role("img", name="Lineage")).to_contain_text("migration")
     page.get_by_role("link", name=best.id[:8]).first.press("Enter")
     expect(page.locator("ins").first).to_be_visible()
     expect(page.locator("del").last).to_contain_text(MARKUP)
-    expect(page.locator("table.rows").first).to_contain_text(MARKUP)
+    expect(page.locator(".row").first).to_contain_text(MARKUP)
     assert page.title().startswith(best.id[:8])
     assert not page.locator("main img, main script").count()
 

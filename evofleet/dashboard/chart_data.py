@@ -1,0 +1,36 @@
+"""The JSON that a run's charts draw. It refers to candidates by their place in its list."""
+
+from typing import Any
+
+from evofleet.client.runs.reader import RunReader
+from evofleet.pipelines.reporting.schemas.result import Status
+from evofleet.pipelines.reporting.standing import fate_of
+from evofleet.pipelines.strategies import MERGE
+
+
+def chart_data(reader: RunReader, status: Status) -> dict[str, Any]:
+    state, timeline, archive = reader.view.state, reader.view.timeline, reader.view.state.archive
+    places = {id: place for place, id in enumerate(state.population.by_id)}
+    # The log has each call's cost without the provider's prompt cache.
+    paid, saving = reader.view.usage.cost, reader.view.usage.saving
+    share = paid / (paid + saving) if paid and saving else 1
+    return {
+        "status": status.model_dump(mode="json", include={"rungs", "spend", "limits"}),
+        "moments": [each._asdict() | {"cost": share * each.cost} for each in timeline.moments],
+        "candidates": [
+            {
+                "id": each.id,
+                "parent": places[each.parent.id] if each.parent else None,
+                "mate": places[each.record.parents[1]] if each.strategy == MERGE else None,
+                "island": each.island,
+                "depth": each.depth,
+                "status": fate_of(each, state, status.status),
+                "length": each.content.length,
+                "score": archive.quality(each) if each.status == "archived" else None,
+            }
+            for each in state.population.by_id.values()
+        ],
+        "migrations": [(places[move.candidate], move.target) for move in timeline.migrations],
+        "frontier": [places[candidate.id] for candidate in archive.length_frontier()],
+        "grid": [(cell, places[candidate.id]) for cell, candidate in archive.grid().items()],
+    }

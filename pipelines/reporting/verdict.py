@@ -1,0 +1,96 @@
+"""Whether to ship a run's best, and what to do next. The terminal and the pages say only this."""
+
+from typing import Literal, NamedTuple
+
+from evofleet.pipelines.reporting import formatting
+from evofleet.pipelines.reporting.agreement import agreement_notes
+from evofleet.pipelines.reporting.schemas.result import Gain, Result, Status
+from evofleet.pipelines.text import count
+
+Tone = Literal["good", "warn", "bad"]
+
+
+class Verdict(NamedTuple):
+    """A plain sentence, the gain behind it, and what else bears on shipping."""
+
+    tone: Tone
+    sentence: str
+    gain: str
+    details: list[str]
+
+
+def verdict_of(result: Result) -> Verdict:
+    tone, finding = _finding(result)
+    sentence = f"{'' if result.status == 'finished' else 'so far, '}{finding}."
+    details = (
+        _must_pass_text(result),
+        formatting.rows_needed_text(result.gain),
+        formatting.serving_text(result),
+        *agreement_notes(result.judge_agreement),
+    )
+    return Verdict(
+        tone, sentence[0].upper() + sentence[1:], _gain_text(result), list(filter(None, details))
+    )
+
+
+def short_verdict(gain: Gain | None) -> tuple[Tone | None, str]:
+    """Return a gain in a few words, for a list of runs. Only one that is shown has its figure."""
+    if gain is None:
+        return None, "-"
+    if gain.shown or gain.high < 0:
+        return "good" if gain.shown else "bad", f"{formatting.gain_figure(gain)} on {gain.on}"
+    return None, "none shown"
+
+
+def next_step(status: Status, *, is_local: bool) -> str | None:
+    """Say how to go on with a run that has stopped, if more could come of it."""
+    again = f"`evofleet resume {status.run}`"
+    if is_local and status.status != "paused":
+        again = f"its `evofleet optimize` command again with `--name {status.run}`"
+    if status.status == "failed":
+        return f"Fix the cause, and run {again}. Nothing that was paid for is lost."
+    if status.status in ("paused", "interrupted", "cancelled"):
+        return f"To go on, run {again}."
+    if status.status == "finished" and (limit := status.stop_reason or "").startswith("max_"):
+        return f"To search further, run {again}, and give a higher `--{limit.replace('_', '-')}`."
+    return None
+
+
+def _finding(result: Result) -> tuple[Tone, str]:
+    best, seed, gain = result.best, result.seed, result.gain
+    still = f"fails {count(best.must_pass_failures, 'must-pass row')}"
+    if best.id == seed.id:
+        return "warn", "the seed is the best prompt" + f", and {still}" * bool(
+            best.must_pass_failures
+        )
+    if gain.high < 0:
+        tone: Tone = "bad"
+        finding = "the best prompt that was found scores below the seed"
+    elif gain.shown:
+        tone, finding = "good", "the best prompt beats the seed"
+    else:
+        tone, finding = "warn", "the best prompt is not shown to beat the seed"
+    if best.must_pass_failures:
+        return "warn" if tone == "good" else tone, f"{finding}, and {still}"
+    return tone, finding
+
+
+def _gain_text(result: Result) -> str:
+    if result.best.id != result.seed.id:
+        return formatting.gain_text(result.gain)
+    if result.status != "finished":
+        return "No gain yet: no child has beaten the seed on all of val."
+    if any(strategy.children for strategy in result.strategies):
+        return "No gain: no child beat the seed."
+    limit = result.stop_reason or ""
+    advice = f" Raise {limit}." if limit.startswith("max_") else ""
+    return f"No gain: the run ended before any child was tried.{advice}"
+
+
+def _must_pass_text(result: Result) -> str | None:
+    if not (rows := result.must_pass_rows):
+        return None
+    own, seeds = (rows - each.must_pass_failures for each in (result.best, result.seed))
+    if own == rows:
+        return f"The best passes every must-pass row. The seed passes {seeds:,} of the {rows:,}."
+    return f"Of {count(rows, 'must-pass row')}, the best passes {own:,} and the seed {seeds:,}."

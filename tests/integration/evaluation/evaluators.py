@@ -200,3 +200,7 @@ def never_returns(candidate, row):
     if row["hangs"]:
         threading.Event().wait()
     return 1
+
+
+def stated(candidate):
+    return float(candidate)

@@ -50,7 +50,9 @@ def beside(name):
             is_last = not neighbour.is_alive()
             waits.append(_well_behaved_run(services, len(waits), _NEIGHBOURS[name]))
         assert neighbour.exitcode == 0, f"{name} did not end as it should"
-        assert "Traceback" not in services.logs()
+        assert "Traceback" not in (logs := services.logs()), logs[logs.index("Traceback") - 300 :][
+            :6000
+        ]
         slowest = max((each["duration"] for each in services.database.slowlog_get(128)), default=0)
         return waits, slowest / 1e6
 

@@ -98,7 +98,9 @@ def test_a_winner_with_few_shot_examples_is_shown_and_handed_over_as_scored(run,
     with page.expect_download() as download:
         page.get_by_role("button", name="Download request.json").click()
     assert download.value.path().read_text() == exported
-    expect(page.locator("p", has_text="Copy the text alone")).to_contain_text("few-shot examples")
+    expect(page.locator("p", has_text="This is its text alone")).to_contain_text(
+        "few-shot examples"
+    )
 
 
 def test_the_page_the_report_and_its_print_have_all_of_the_best_and_the_same_rows(

@@ -90,7 +90,7 @@ class Budget:
         """The calls that an evaluation takes, as those that are lost count too."""
         usage = self.usage
         answered = usage.evals - usage.open_evals - usage.lost_evals
-        return 1 + usage.lost_evals / max(1, answered)
+        return 1 + TUNING.cost_margin * usage.lost_evals / max(1, answered)
 
     @property
     def _rubric_cost(self) -> float:
@@ -108,7 +108,7 @@ class Budget:
             scored = self.state.evaluations.usage
             reply_cost = max(reply_cost, scored.cost / max(1, scored.calls))
         mark_cost = self._rubric_cost / max(1, usage.judgements - usage.open_judgements)
-        lost = 1 + usage.lost_cost / usage.cost if usage.cost else 1
+        margin = TUNING.cost_margin * (1 + usage.lost_cost / usage.cost if usage.cost else 1)
         # The first calls had a higher ceiling, and may have been charged all of it.
-        reply_cost = min(lost * reply_cost, usage.eval_hold or inf)
-        return TUNING.cost_margin * evals * self._attempts * (reply_cost + lost * mark_cost)
+        reply_cost = min(margin * reply_cost, usage.eval_hold or inf)
+        return evals * self._attempts * (reply_cost + margin * mark_cost)

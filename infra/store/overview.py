@@ -1,6 +1,7 @@
 """What a fleet is doing. No log is read, so this is quick however long the runs are."""
 
 from collections import Counter
+from collections.abc import Callable
 
 from evofleet.infra.store import cache, heartbeats, limiter, runs
 from evofleet.infra.store.codec import unpack
@@ -13,6 +14,8 @@ from evofleet.pipelines.reporting.schemas.fleet import (
     IslandQueue,
     OpenJob,
     Overview,
+    Process,
+    Roster,
     RunWork,
     absences,
     queues_of,
@@ -22,18 +25,28 @@ from evofleet.pipelines.state.log_entries import DeadLettered
 _HASHES = ("meta", "steps", "admitted", "holders", "resends", "stalls", "dead")
 _COSTS = (b"eval_cost", b"reflection_cost", b"judgement_cost")
 
+# Whether a command is running the run of this name. Only local mode has one; a fleet gives None.
+Serves = Callable[[str], bool]
 
-async def overview(store: Store, *, is_fleet: bool = True) -> Overview:
-    listed, now = await heartbeats.listed(store), await store.now()
-    if not is_fleet:  # in local mode, processes end without removing their heartbeats
-        listed = [process for process in listed if process.state != "silent"]
-    work = [await _work(RunStore(store, name), now) for name in await runs.with_work(store)]
+
+async def overview(store: Store, serves: Serves | None = None) -> Overview:
+    listed, now = await _processes(store, serves), await store.now()
+    work = [await _work(RunStore(store, name), now, serves) for name in await runs.with_work(store)]
     return Overview(
         queues=queues_of(listed),
         runs=[each for each in work if each],
         limiter=await limiter.lanes(store),
         cache=await cache.state(store),
-        warnings=await troubles(store) if is_fleet else [],
+        warnings=[] if serves else await troubles(store),
+    )
+
+
+async def roster(store: Store, serves: Serves | None = None) -> Roster:
+    listed = await _processes(store, serves)
+    return Roster(
+        workers=[process for process in listed if process.kind == "worker"],
+        schedulers=[process for process in listed if process.kind == "scheduler"],
+        warnings=[] if serves else await troubles(store),
     )
 
 
@@ -42,12 +55,29 @@ async def troubles(store: Store) -> list[str]:
     return [*([FULL] if await store.is_full() else []), *absences(await heartbeats.listed(store))]
 
 
-async def _work(run: RunStore, now: float) -> RunWork | None:
+async def _processes(store: Store, serves: Serves | None) -> list[Process]:
+    """Return the processes, less those of local mode that are gone.
+
+    Those are killed when their command ends, so they never remove their heartbeats.
+    """
+    listed = await heartbeats.listed(store)
+    if not serves:
+        return listed
+    return [each for each in listed if each.state != "silent" and each.only and serves(each.only)]
+
+
+async def _work(run: RunStore, now: float, serves: Serves | None) -> RunWork | None:
     meta, steps, admitted, holders, resends, stalls, dead = await run.store.together(
         lambda reads: [reads.hgetall(run.key(name)) for name in _HASHES]
     )
     if not meta:  # it was deleted just now
         return None
+    status = meta[b"state"].decode()
+    if status == "running" and serves and not serves(run.name):
+        # Its command was killed. As after Ctrl-C, it is listed only for its dead-lettered jobs.
+        if not dead:
+            return None
+        status, steps = "interrupted", {}
     spec = unpack(Spec, meta[b"spec"])
     counters = ("evals", "reflections", "tokens", "failed_calls")
     jobs = [
@@ -67,7 +97,7 @@ async def _work(run: RunStore, now: float) -> RunWork | None:
     )
     return RunWork(
         run=run.name,
-        status=meta[b"state"].decode(),
+        status=status,
         priority=spec.limits.priority,
         **{name: int(meta.get(name.encode(), 0)) for name in counters},
         cost=None if b"unpriced" in meta else dollars(sum(int(meta.get(c, 0)) for c in _COSTS)),

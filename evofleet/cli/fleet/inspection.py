@@ -5,11 +5,10 @@ from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping
 from contextlib import closing
 from typing import TypeVar
 
-from rich.console import RenderableType
 from rich.live import Live
 
 from evofleet.cli.exit import print_json
-from evofleet.cli.fleet import views
+from evofleet.cli.fleet.views import drawn
 from evofleet.cli.options.flags import naming_flags
 from evofleet.cli.terminal import out, warn
 from evofleet.client.blocking import iterate_blocking
@@ -17,10 +16,11 @@ from evofleet.client.options.settings import validated
 from evofleet.client.runs.backend import Backend, open_backend
 from evofleet.infra.models.options import checked_endpoint
 from evofleet.infra.store import cache as replies
-from evofleet.infra.store import heartbeats, limiter
-from evofleet.infra.store.overview import overview, troubles
+from evofleet.infra.store import limiter
+from evofleet.infra.store.overview import overview, roster
 from evofleet.pipelines.errors import BadInput
 from evofleet.pipelines.records import Record
+from evofleet.pipelines.reporting import fleet_view
 from evofleet.pipelines.reporting.schemas.fleet import (
     CacheState,
     ModelLimit,
@@ -37,21 +37,16 @@ _PIPE_WIDTH = 200  # so that a script finds each row on one line
 
 def queues(redis: str | None, as_json: bool, watch: bool) -> None:
     async def read(backend: Backend) -> Overview:
-        return await overview(backend.store, is_fleet=backend.stack is None)
+        return await overview(backend.store, backend.stack.serves if backend.stack else None)
 
-    _show(redis, read, views.overview_view, as_json, watch)
+    _show(redis, read, fleet_view.overview_view, as_json, watch)
 
 
 def workers(redis: str | None, as_json: bool, watch: bool) -> None:
     async def read(backend: Backend) -> Roster:
-        listed = await heartbeats.listed(backend.store)
-        return Roster(
-            workers=[process for process in listed if process.kind == "worker"],
-            schedulers=[process for process in listed if process.kind == "scheduler"],
-            warnings=[] if backend.stack else await troubles(backend.store),
-        )
+        return await roster(backend.store, backend.stack.serves if backend.stack else None)
 
-    _show(redis, read, views.roster_view, as_json, watch)
+    _show(redis, read, fleet_view.roster_view, as_json, watch)
 
 
 def limit(
@@ -83,7 +78,7 @@ def limit(
         found = await limiter.limits(backend.store)
         return ModelLimits(limits=[each for each in found if model in (None, each.model)])
 
-    _show(redis, change, views.limits_view, as_json)
+    _show(redis, change, fleet_view.limits_view, as_json)
 
 
 def cache(redis: str | None, kept: Mapping[str, float | None], clear: bool, as_json: bool) -> None:
@@ -101,13 +96,13 @@ def cache(redis: str | None, kept: Mapping[str, float | None], clear: bool, as_j
             await replies.retain(backend.store, before.model_copy(update=changes))
         return await replies.state(backend.store)
 
-    _show(redis, change, views.cache_view, as_json)
+    _show(redis, change, fleet_view.cache_view, as_json)
 
 
 def _show(
     redis: str | None,
     read: Callable[[Backend], Awaitable[R]],
-    view: Callable[[R], RenderableType],
+    view: Callable[[R], fleet_view.View],
     as_json: bool,
     watch: bool = False,
 ) -> None:
@@ -126,9 +121,9 @@ def _show(
         if watch and out.is_interactive and not as_json:
             with Live(console=out, auto_refresh=False) as live:
                 for each in found:
-                    live.update(view(each), refresh=True)
+                    live.update(drawn(view(each)), refresh=True)
         for each in found:
             if as_json:
                 print_json(each.model_dump(mode="json"))
             else:
-                out.print(view(each))
+                out.print(drawn(view(each)))

@@ -5,7 +5,6 @@ import socket
 from collections.abc import Awaitable, Callable
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TypeVar
 
 from aiohttp import web
 from pydantic_core import to_json
@@ -15,7 +14,7 @@ from evofleet.client.options.settings import RUN_NAME
 from evofleet.client.report import report_of
 from evofleet.client.runs import control
 from evofleet.client.runs.backend import Backend, open_backend
-from evofleet.dashboard import run_pages
+from evofleet.dashboard import outages, run_pages
 from evofleet.dashboard.fleet_page import fleet_page
 from evofleet.dashboard.guard import Guard
 from evofleet.dashboard.readers import Readers
@@ -24,12 +23,9 @@ from evofleet.dashboard.report_page import page_of
 from evofleet.dashboard.row_browser import rows_page
 from evofleet.infra.redaction import redact
 from evofleet.infra.redis_url import Address
-from evofleet.infra.store.connection import ping
-from evofleet.pipelines.errors import BadInput, EvofleetError, StackError
+from evofleet.pipelines.errors import BadInput, EvofleetError
 
 _STATIC = Path(__file__).with_name("static")
-_PING_AFTER, _PING_TIMEOUT = 1, 4  # seconds
-T = TypeVar("T")
 _HEADERS = {
     # Plotly styles its charts inline.
     "Content-Security-Policy": "default-src 'self'; style-src 'self' 'unsafe-inline'; "
@@ -67,7 +63,8 @@ def _app(api: "_Api", guard: Guard) -> web.Application:
         if refusal := guard.refusal(request.method, request.path, request.headers):
             return _json({"error": refusal[1]}, refusal[0])
         try:
-            return await _while_redis_answers(api.address, handler(request))
+            attend = outages.changing if request.method == "POST" else outages.reading
+            return await attend(api.address, lambda: handler(request))
         except (EvofleetError, RedisError) as error:
             return _json({"error": redact(str(error))}, 400 if isinstance(error, BadInput) else 503)
 
@@ -104,26 +101,6 @@ def _json(value: object, status: int = 200) -> web.Response:
 
 def _page(page: Page) -> web.Response:
     return _json(page._asdict() | {"files": [file._asdict() for file in page.files]})
-
-
-async def _while_redis_answers(address: Address, work: Awaitable[T]) -> T:
-    """Return the result of `work`, unless Redis is away. A store would wait a minute for it."""
-    task = asyncio.ensure_future(work)
-    try:
-        while not (await asyncio.wait([task], timeout=_PING_AFTER))[0]:
-            await _check_redis(address)
-        return task.result()
-    finally:
-        task.cancel()
-
-
-async def _check_redis(address: Address) -> None:
-    try:
-        async with asyncio.timeout(_PING_TIMEOUT):
-            await ping(address)
-    except (StackError, TimeoutError) as error:
-        cause = f" ({error})" if str(error) else ""
-        raise StackError(f"Redis does not answer{cause}. This page goes on when it does.") from None
 
 
 class _Api:

@@ -115,7 +115,7 @@ def test_a_restart_with_another_token_asks_for_it(page, idle):
     expect(page.get_by_role("alert")).to_have_text("The dashboard's server does not answer.")
     start_dashboard(idle, port, EVOFLEET_DASHBOARD_TOKEN=f"{TOKEN}-new")
     check_that_it_asks()
-    for wrong in (TOKEN, " "):
+    for wrong in (TOKEN, f"“{TOKEN}-new”"):  # no header can hold the second
         paste(wrong)
         expect(page.get_by_role("heading", name="That token is wrong")).to_be_visible()
         expect(page.get_by_label("Token")).to_be_empty()

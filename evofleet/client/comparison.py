@@ -1,5 +1,6 @@
 """Compares the best prompts of two runs, on the rows that both were scored on."""
 
+from collections import Counter
 from typing import NamedTuple
 
 from evofleet.client.runs.reader import RunReader
@@ -57,10 +58,21 @@ async def _paired(first: RunReader, second: RunReader, split: Split) -> Paired |
     if not pair.count:
         return None
     gain = None
-    if split == "test" and pair.count > 1 and not states[0].archive.set_metric:
+    if (
+        split == "test"
+        and pair.count > 1
+        and not states[0].spec.one_problem
+        and not states[0].archive.set_metric
+    ):
         looks = for_looks(max(children_tested(state.population) for state in states))
         low, high = intervals.gain_interval(pair, looks.tails)
-        figures = {"mean": pair.mean, "low": low, "high": high, "n": pair.count}
+        figures = {
+            "mean": pair.mean,
+            "low": low,
+            "high": high,
+            "n": pair.count,
+            "copies": pair.copies,
+        }
         gain = Gain(**figures, shown=low > 0, on="test", comparisons=looks.comparisons)
     return Paired(split, pair.count, len(pair.wins), len(pair.losses), gain)
 
@@ -70,9 +82,15 @@ async def _outcomes(reader: RunReader, split: Split) -> dict[str, Outcome]:
     best, found = reader.view.state.best, dict[str, Outcome]()
     if best is None:
         return found
+    seen = Counter[str]()
     rows = shared_rows(best, best, split)[:_MOST_ROWS]
     for start in range(0, len(rows), _AT_ONCE):
         for row in await reads.examples(reader.view.run, rows[start : start + _AT_ONCE]):
-            if not row.copy_of:
-                found[digest(row.chat or row.input, row.row, row.answer)] = best.outcomes[row.id]
+            content, input = (
+                digest(row.row, row.chat or row.input, row.answer),
+                row.copy_of or row.id,
+            )
+            seen[content] += 1  # a row that is repeated counts as often as in each run's score
+            outcome = best.outcomes[row.id].model_copy(update={"copy_of": input})
+            found[f"{content}/{seen[content]}"] = outcome
     return found

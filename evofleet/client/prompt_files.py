@@ -99,10 +99,10 @@ async def request_file(run: StoredRun, state: RunState, candidate: CandidateStat
     )
     cause = _OF_CHATS if any(row.chat for row in rows) else _OF_ROWS
     warning = f"On {differ} of {len(rows)} val rows, this does not give the request that was scored"
-    text = as_json(exported)
-    return PromptFile(
-        "the whole request", "request.json", text, f"{warning}. {cause}" * bool(differ)
-    )
+    warnings = [f"{warning}. {cause}"] if differ else []
+    if any(row.tools and json.loads(row.tools) != params.get(TOOLS, []) for row in rows):
+        warnings.append("Rows were scored with tools of their own, which this does not hold.")
+    return PromptFile("the whole request", "request.json", as_json(exported), " ".join(warnings))
 
 
 def as_json(value: object) -> str:

@@ -9,7 +9,12 @@ from evofleet.dashboard.rendering import Page, Pager, render
 from evofleet.pipelines.data.examples import Split
 from evofleet.pipelines.errors import BadInput
 from evofleet.pipelines.reporting.classes import classes_of
-from evofleet.pipelines.reporting.row_groups import deciding_split, grouped, shared_rows
+from evofleet.pipelines.reporting.row_groups import (
+    deciding_split,
+    grouped,
+    must_pass_rows,
+    shared_rows,
+)
 
 _ROWS = 25  # on one page
 
@@ -32,8 +37,8 @@ async def rows_page(followed: Followed, id: str, query: dict[str, str]) -> Page:
     groups = {"all": rows} | grouped(state, seed, candidate, rows)
     if candidate is seed:
         del groups["fixed"], groups["broken"]
-    if must_pass := set(state.spec.must_pass).intersection(rows):
-        groups["must_pass"] = [row for row in rows if row in must_pass]
+    if must_pass := must_pass_rows(state, seed, candidate):
+        groups["must_pass"] = must_pass
     show = query["show"] if query.get("show") in groups else "all"
     pager = Pager.of(query | {"split": split}, _ROWS, len(groups[show]))
     sides = {"The seed": seed}

@@ -5,8 +5,9 @@ from math import inf
 from typing import NamedTuple, get_args
 
 from evofleet.pipelines.data.examples import Split
-from evofleet.pipelines.reporting.row_groups import grouped, shared_rows
+from evofleet.pipelines.reporting.row_groups import grouped, must_pass_rows, shared_rows
 from evofleet.pipelines.reporting.schemas.result import State
+from evofleet.pipelines.reporting.scorecards import score_on
 from evofleet.pipelines.state.candidate_state import CandidateState
 from evofleet.pipelines.state.run_state import RunState
 from evofleet.pipelines.text import count
@@ -19,11 +20,11 @@ _PRUNED_BY = {
 
 
 class Evidence(NamedTuple):
-    """A candidate against one rival, on the rows of one split that both were scored on."""
+    """A candidate against one rival, on some rows that both were scored on."""
 
     rival: CandidateState
     role: str
-    split: Split
+    part: str  # a split, or "must-pass"
     rows: int
     own: float
     theirs: float
@@ -58,12 +59,25 @@ def ranked(state: RunState) -> list[CandidateState]:
 
 
 def decision_text(candidate: CandidateState, state: RunState, status: State) -> str:
-    """Say why it was kept or dropped."""
+    """Say why it was kept or dropped, and what else its scores depend on."""
+    sentences = [_decision(candidate, state, status)]
+    if unanswered := len(candidate.unanswered):
+        rows = count(len(candidate.outcomes), "row")
+        sentences.append(f"The provider gave no reply on {unanswered:,} of its {rows}.")
+    if candidate.failed:
+        rows = count(candidate.failed, "row")
+        sentences.append(
+            f"It could not be scored on {rows}. In the ranking, those have the run's lowest score."
+        )
+    return " ".join(sentences)
+
+
+def _decision(candidate: CandidateState, state: RunState, status: State) -> str:
     fate, verdict = fate_of(candidate, state, status), candidate.verdict
     if fate == "best":
         return _why_best(candidate, state)
     if fate == "archived":
-        return "It was scored on all of val and kept, and another candidate ranks above it."
+        return "It was sent every val row and kept, and another candidate ranks above it."
     if fate == "unfinished":
         return "The search stopped before it was scored on all of val."
     if fate != "pruned" or verdict is None:
@@ -74,23 +88,29 @@ def decision_text(candidate: CandidateState, state: RunState, status: State) -> 
     if candidate.parent and verdict.against == candidate.parent.id:
         rival = "its parent"
     why = _PRUNED_BY.get(verdict.by, f"it did too little against {rival} to be worth more rows")
+    if verdict.by == "gate" and verdict.gain is None:
+        why = f"it had no row on which to compare it with {rival}"
     return f"It was pruned {where}, as {why}."
 
 
 def evidence_on(candidate: CandidateState, state: RunState) -> Iterator[Evidence]:
     """Yield its results against its parent, the rival of its last verdict, and the seed."""
-    against = candidate.verdict and state.population.by_id.get(candidate.verdict.against or "")
+    verdict = candidate.verdict
+    against = state.population.by_id.get(verdict.against or "") if verdict else None
     roles = {against: "the gate's rival", candidate.parent: "its parent"}
     roles[state.baseline] = (
         "its parent, the seed" if state.baseline is candidate.parent else "the seed"
     )
     for rival, role in roles.items():
-        for split in get_args(Split) if rival and rival is not candidate else ():
-            if rival and (rows := shared_rows(rival, candidate, split)):
+        if rival is None or rival is candidate:
+            continue
+        parts: dict[str, list[str]] = {s: shared_rows(rival, candidate, s) for s in get_args(Split)}
+        for part, rows in (parts | {"must-pass": must_pass_rows(state, rival, candidate)}).items():
+            own, theirs = (score_on(state, each, rows, of=len(rows)) for each in (candidate, rival))
+            if own and theirs:
                 groups = grouped(state, rival, candidate, rows)
-                own, theirs = (state.archive.score_on(each, rows) for each in (candidate, rival))
                 moved = len(groups["fixed"]), len(groups["broken"])
-                yield Evidence(rival, role, split, len(rows), own, theirs, *moved)
+                yield Evidence(rival, role, part, len(rows), own.score, theirs.score, *moved)
 
 
 def _why_best(best: CandidateState, state: RunState) -> str:
@@ -99,7 +119,7 @@ def _why_best(best: CandidateState, state: RunState) -> str:
         return "It is the best, as it reached the target on a part of val."
     higher = [each for each in archive.elites if archive.quality(each) > archive.quality(best)]
     if not higher:
-        return "It is the best: no candidate scores higher on val."
+        return "It is the best: no candidate ranks higher on val."
     if all(archive.unmet(each) > archive.unmet(best) for each in higher):
         return "It is the best: those that score higher on val fail more must-pass rows."
     return (

@@ -8,6 +8,7 @@ from evofleet.pipelines.reporting.schemas.result import Gain, Result, Status
 from evofleet.pipelines.text import count
 
 Tone = Literal["good", "warn", "bad"]
+_CUT_SHORT = ("max_evals", "max_cost", "max_seconds")  # these may end a proposal that is open
 
 
 class Verdict(NamedTuple):
@@ -63,8 +64,14 @@ def _finding(result: Result) -> tuple[Tone, str]:
         return "warn", "the seed is the best prompt" + f", and {still}" * bool(
             best.must_pass_failures
         )
-    if gain.high < 0:
-        tone: Tone = "bad"
+    if best.strategy == seed.strategy:  # no child beat the seeds, of which there are several
+        fewer = best.must_pass_failures < seed.must_pass_failures
+        tone: Tone = "warn"
+        finding = (
+            "the best prompt is another of the seeds" + ", as it fails fewer must-pass rows" * fewer
+        )
+    elif gain.high < 0:
+        tone = "bad"
         finding = "the best prompt that was found scores below the seed"
     elif gain.shown:
         tone, finding = "good", "the best prompt beats the seed"
@@ -82,6 +89,11 @@ def _gain_text(result: Result) -> str:
         return "No gain yet: no child has beaten the seed on all of val."
     if any(strategy.children for strategy in result.strategies):
         return "No gain: no child beat the seed."
+    if (
+        any(strategy.proposals for strategy in result.strategies)
+        and result.stop_reason not in _CUT_SHORT
+    ):
+        return "No gain: no proposal gave a child that could be tried."
     limit = result.stop_reason or ""
     advice = f" Raise {limit}." if limit.startswith("max_") else ""
     return f"No gain: the run ended before any child was tried.{advice}"

@@ -8,40 +8,40 @@ import { morph } from "./morph.js";
 const [PAUSE, LONGEST_PAUSE, KEPT_PAGES] = [1500, 5000, 8];
 const [main, trouble, signIn] = ["main", "#trouble", "#sign-in"].map((name) => document.querySelector(name));
 const root = document.documentElement;
-const pages = new Map(); // by path, so that Back finds a page as it was left
-let current, visit, wake, stays;
+const pages = new Map(); // by path without the query, so that Back finds a page as it was left
+let current, visit, wake;
 
 function pageAt(path) {
-  const page = pages.get(path) ?? { path, element: document.createElement("div"), scroll: 0 };
-  pages.delete(path);
-  pages.set(path, page);
+  const [base] = path.split("?");
+  const kept = pages.get(base);
+  // Another filter, or the next part of a list, redraws the page that is open in place.
+  const page = kept && (kept.path === path || kept === current) ? kept : { base, element: document.createElement("div"), scroll: 0 };
+  if (kept && kept !== page) closeCharts(kept.element);
+  pages.delete(base);
+  pages.set(base, Object.assign(page, { path }));
   if (pages.size > KEPT_PAGES) {
     const [oldest] = pages.values();
     closeCharts(oldest.element);
-    pages.delete(oldest.path);
+    pages.delete(oldest.base);
   }
   return page;
 }
 
 function open() {
-  const [path, selection] = [location.hash.slice(2).replace(/^(?=\?|$)/, "runs"), getSelection()];
+  const [left, selection, isReturn] = [current, getSelection(), history.state?.seen];
   const { anchorNode, anchorOffset, focusNode, focusOffset } = selection;
-  if (current) Object.assign(current, { scroll: scrollY, selected: anchorNode && [anchorNode, anchorOffset, focusNode, focusOffset] });
-  const isReturn = history.state?.seen;
+  if (left) Object.assign(left, { scroll: scrollY, selected: anchorNode && [anchorNode, anchorOffset, focusNode, focusOffset] });
   history.replaceState({ seen: true }, "");
-  if (stays && current) {
-    // A filter or the next part of a list redraws the page in place.
-    pages.delete(current.path);
-    pages.set((current.path = path), current);
-  } else {
-    current = pageAt(path);
+  current = pageAt(location.hash.slice(2).replace(/^(?=\?|$)/, "runs"));
+  if (current !== left) {
     main.replaceChildren(current.element);
     main.focus({ preventScroll: true });
     scrollTo(0, isReturn ? current.scroll : 0);
     if (isReturn && current.selected?.[0].isConnected) selection.setBaseAndExtent(...current.selected);
     document.title = `${current.data?.title ?? "Loading"} · evofleet`;
+  } else if (!isReturn && main.querySelector("[data-lists]")) {
+    scrollTo(0, 0); // the page is one list, which starts again
   }
-  stays = false;
   follow(current);
 }
 
@@ -53,7 +53,7 @@ async function draw(page, data) {
   }
   page.data = data;
   document.title = `${data.title} · evofleet`;
-  if (data.charts) await drawCharts(page.element, data.charts, (id) => (location.hash = `#/${page.path.split("?")[0]}/${id}`));
+  if (data.charts) await drawCharts(page.element, data.charts, (id) => (location.hash = `#/${page.base}/${id}`));
 }
 
 function report(error) {
@@ -99,18 +99,15 @@ signIn.onsubmit = (event) => {
   sessionStorage.setItem("token", signIn.querySelector("input").value.trim());
   follow(current, true);
 };
-main.onclick = async ({ target, ctrlKey, metaKey }) => {
-  const [link, button] = [target.closest("a[data-stays]"), target.closest("button[type=button]")];
-  stays = Boolean(link) && link.hash !== location.hash && !ctrlKey && !metaKey;
+main.onclick = async ({ target }) => {
+  const button = target.closest("button[type=button]");
   if (!button) return;
   await press(button, current.data.files);
   wake?.();
 };
 main.onsubmit = (event) => {
   event.preventDefault();
-  const address = addressOf(event.target);
-  stays = "stays" in event.target.dataset && address !== location.hash;
-  location.hash = address;
+  location.hash = addressOf(event.target);
 };
 main.onchange = ({ target }) => target.matches("select") && target.form.requestSubmit();
 

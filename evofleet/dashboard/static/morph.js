@@ -12,6 +12,8 @@ export function morph(old, next) {
     if (name === "open" || old.getAttribute(name) === value) continue;
     if (value === null) old.removeAttribute(name);
     else old.setAttribute(name, value);
+    // Once a reader has chosen an option, the attribute no longer selects one.
+    if (name === "selected") old.selected = value !== null;
   }
   const [before, after] = [named(old), named(next)];
   for (const [name, child] of before) if (!after.has(name)) child.remove();

@@ -13,7 +13,7 @@ from pypdf import PdfReader
 import evofleet
 from evofleet.testing import SEED_PROMPT, Response
 from tests.integration.agents.test_tools import QUESTIONS, looping
-from tests.support import HARD, ONCE, TINY, knows, reflecting, wait_for
+from tests.support import HARD, ONCE, TINY, knows, log_of, reflecting, wait_for
 
 pytestmark = pytest.mark.xdist_group("reporting")
 LINES = "\n".join(f"Line {n} of the new prompt." for n in range(1, 41))
@@ -137,7 +137,7 @@ def test_the_page_the_report_and_its_print_have_all_of_the_best_and_the_same_row
     visit(f"runs/{result.run}/{result.best.id}", result.best.id[:8])
     expect(tile(page, "Fixed")).to_contain_text("58of 60 val rows, against the seed")
     expect(tile(page, "Broken")).to_contain_text("1of 60 val rows")
-    expect(region(page, "Evidence")).to_contain_text("no candidate scores higher on val")
+    expect(region(page, "Evidence")).to_contain_text("no candidate ranks higher on val")
     expect(region(page, "Evidence").get_by_role("row").last).to_contain_text("60 val rows")
     made = region(page, "How it was made")
     expect(made.get_by_text("Here is why.").last).to_be_visible()
@@ -184,7 +184,7 @@ def test_rows_are_filtered_by_outcome_split_and_class(run, serve, visit):
     )
     page.get_by_role("link", name="Still failing 1").click()
     expect(page.locator(".row")).to_contain_text("dog 5")
-    page.get_by_role("link", name="Must pass 1").click()
+    page.get_by_role("link", name="Must pass, of any split 1").click()
     expect(page.locator(".row")).to_contain_text("cat 0")
     page.get_by_role("link", name="Fixed 19").click()
     expect(page.locator(".row")).to_have_count(19)
@@ -194,6 +194,7 @@ def test_rows_are_filtered_by_outcome_split_and_class(run, serve, visit):
     expect(matrix.get_by_role("row").last).to_have_text(re.compile(r"dog\s+1\s+19"))
     matrix.get_by_role("row").last.get_by_role("link", name="1", exact=True).click()
     expect(page.locator(".row")).to_contain_text("dog 5")
+    expect(page.get_by_label("Class")).to_have_value("dog")
     page.get_by_role("link", name="Predicted as cat").click()
     expect(page.locator(".row")).to_have_count(20)
     page.get_by_role("link", name="train").click()
@@ -271,11 +272,14 @@ def test_a_japanese_diff_goes_by_sentence(run, serve, report):
 
 
 def test_a_stopped_run_has_its_true_state_and_a_failed_one_is_resumed(run, serve, visit, cli):
-    provider, is_refused = serve(HARD), [False]
+    provider = serve(HARD)
 
     def script(request):
-        is_refused[0] |= provider.stats.reflection >= 4 and not request.is_reflection
-        return Response("No.", status=401) if is_refused[0] else None
+        """Refuse a child's call, once the seed has its score."""
+        if request.is_reflection or request.texts[0] == SEED_PROMPT:
+            return None
+        verdicts = (getattr(entry, "verdict", "") for entry in log_of(run.url, run.last))
+        return Response("No.", status=401) if "archived" in verdicts else None
 
     provider.script = script
     with pytest.raises(evofleet.RunFailed):
@@ -283,6 +287,7 @@ def test_a_stopped_run_has_its_true_state_and_a_failed_one_is_resumed(run, serve
     page = visit(f"runs/{run.last}", run.last)
     expect(page.get_by_text("the API key is missing or was refused")).to_be_visible()
     expect(page.get_by_text(f"Fix the cause, and run evofleet resume {run.last}")).to_be_visible()
+    expect(region(page, "Candidates").get_by_text("unfinished").first).to_be_visible()
     shown = cli("status", run.last).stdout
     assert ("unfinished" in shown, "queued" in shown, "Fix the cause" in shown) == (
         True,
@@ -294,7 +299,7 @@ def test_a_stopped_run_has_its_true_state_and_a_failed_one_is_resumed(run, serve
     expect(page.locator(".heading .badge")).to_have_text("finished")
     expect(page.get_by_text("give a higher --max-evals")).to_be_visible()
     states = set(region(page, "Candidates").locator(".badge").all_inner_texts())
-    assert "unfinished" in states
+    assert "best" in states
     assert not states & {"queued", "evaluating"}
 
 

@@ -3,7 +3,7 @@
 A value is written in the oldest format that can hold it, going by its `Since` markers.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any, NamedTuple, TypeVar
 
@@ -40,12 +40,12 @@ def unpack(kind: type[R], packed: bytes) -> R:
 
 
 def unpack_entry(packed: bytes) -> LogEntry:
-    return _log_entries().validate_python(_payload(packed))
+    return _entry_validator()(_payload(packed))
 
 
 @cache
-def _log_entries() -> TypeAdapter[LogEntry]:
-    return TypeAdapter(LogEntry)
+def _entry_validator() -> Callable[[Any], LogEntry]:
+    return TypeAdapter(LogEntry).validator.validate_python
 
 
 def _payload(packed: bytes) -> Any:

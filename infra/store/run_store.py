@@ -136,13 +136,16 @@ class RunStore:
         page = await self.call("read", after, _PAGE, BATCH_BYTES)
         if page is None:
             return None
-        birth, entries, pairs, is_last = page
+        birth, packed, pairs, is_last = page
+        flat = msgpack.unpackb(packed, raw=True)
+        positions, values = flat[::2], flat[1::2]
         # The page starts with the entry at `after`, which shows that the log still has it.
-        lost = after != LOG_START and not (entries and entries.pop(0)[0] == after)
+        known = int(after != LOG_START)
+        lost = bool(known) and positions[:1] != [after]
         counters = dict(zip(map(bytes.decode, pairs[::2]), pairs[1::2], strict=True))
         return LogPage(
             birth,
-            ((position, unpack_entry(packed)) for position, (_, packed) in entries),
+            zip(positions[known:], map(unpack_entry, values[known:]), strict=True),
             unscheduled=counters.pop("unscheduled") / 1000,
             unworked=counters.pop("unworked") / 1000,
             claims=counters.pop("claims"),

@@ -109,7 +109,7 @@ class Archive:
     def length_frontier(self) -> list[CandidateState]:
         """Return those that beat every shorter candidate, shortest first."""
         frontier: list[CandidateState] = []
-        for each in sorted(self.candidates, key=lambda c: (c.content.length, -self.quality(c))):
+        for each in sorted(self.candidates, key=lambda c: (c.length, -self.quality(c))):
             if not frontier or self.quality(each) > self.quality(frontier[-1]):
                 frontier.append(each)
         return frontier
@@ -176,7 +176,8 @@ class Archive:
 
     def _rank(self, candidate: CandidateState) -> tuple[int, float, int, bool, int]:
         """Order by must-pass rows and quality, then by fewer failures, a seed, a shorter text."""
-        rows = self.rows if candidate.failed else ()
-        failures = sum(candidate.outcomes[row].fault == "scorer" for row in rows)
-        ties = -failures, candidate.is_seed, -candidate.content.length
+        failures = candidate.failed and sum(
+            candidate.outcomes[row].fault == "scorer" for row in self.rows
+        )
+        ties = -failures, candidate.is_seed, -candidate.length
         return -self.unmet(candidate), self.quality(candidate), *ties

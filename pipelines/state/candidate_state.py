@@ -11,7 +11,6 @@ from evofleet.pipelines.data.examples import Split, row_id, split_of
 from evofleet.pipelines.data.outcomes import Outcome
 from evofleet.pipelines.state.diversity_grid import Cell, cell_of
 from evofleet.pipelines.state.log_entries import Decided, Refused
-from evofleet.pipelines.stats.paired import compare
 from evofleet.pipelines.stats.score_range import ScoreRange
 
 Status = Literal["queued", "measuring", "pruned", "archived"]
@@ -80,43 +79,54 @@ class CandidateState:
         return len(self.outcomes) - train if on_val else train, len(self.unanswered)
 
     @cached_property
+    def length(self) -> int:
+        return self.content.length
+
+    @cached_property
     def cell(self) -> Cell:
         return cell_of(self.content)
 
     def add(self, row: str, outcome: Outcome) -> None:
         """Record its outcome on one row, or that of the row's retry, and update the sums."""
-        is_new, self.outcomes[row] = row not in self.outcomes, outcome
-        self.unanswered.discard(row)
+        outcomes, score, split = self.outcomes, outcome.score, split_of(row)
+        is_new, outcomes[row] = row not in outcomes, outcome
         if outcome.fault == "provider":
             self.unanswered.add(row)
-        split = split_of(row)
-        while row_id(split, self.prefix[split]) in self.outcomes:
-            self.prefix[split] += 1
+        elif not is_new:
+            self.unanswered.discard(row)
+        finished = self.prefix.get(split, 0)
+        while row_id(split, finished) in outcomes:
+            self.prefix[split] = finished = finished + 1
         if split == "test":
             return
         if split == "train" and is_new:
             self.train_rows.append(row)
-        if outcome.score is None:
+        if score is None:
             self.failed += outcome.fault == "scorer"
         else:
-            self.total += outcome.score
+            self.total += score
             self.tokens += outcome.objectives.get("tokens", 0)
             self.scored += 1
-            for each in (self, *self.children):
-                if isinstance(each, CandidateState):
-                    each.add_to_lead(row)
+            self.add_to_lead(row)
+            for child in self.children:
+                if isinstance(child, CandidateState) and row in child.outcomes:
+                    child.add_to_lead(row)
 
     def add_to_lead(self, row: str) -> None:
         """Count `row` into the lead over its parent, if both now have a score on it.
 
-        A copy of another row adds no evidence.
+        A copy of another row adds no evidence. This is `paired.compare` on one row, which would
+        take a third of the time that reading a log does.
         """
-        parent, own = self.parent, self.outcomes.get(row)
-        if parent and own and row in parent.outcomes and not own.copy_of:
-            pair = compare(self.outcomes, parent.outcomes, (row,), failure_score=None)
-            self.lead += (difference := pair.total)
+        own, theirs = self.outcomes.get(row), self.parent.outcomes.get(row) if self.parent else None
+        if own is None or theirs is None or own.copy_of:
+            return
+        first = own.score if own.credit is None else own.credit
+        second = theirs.score if theirs.credit is None else theirs.credit
+        if first is not None and second is not None:
+            self.lead += (difference := first - second)
             self.lead_squares += difference**2
-            self.paired += pair.count
+            self.paired += 1
 
     def mean(self, score_range: ScoreRange, train_offset: float) -> float:
         """Return its mean over train and val so far, with a scorer's failure as the lowest."""

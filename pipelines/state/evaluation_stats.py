@@ -3,7 +3,7 @@
 from collections import defaultdict, deque
 from dataclasses import dataclass
 
-from evofleet.pipelines.data.examples import split_of
+from evofleet.pipelines.data.examples import Split, split_of
 from evofleet.pipelines.data.outcomes import Outcome
 from evofleet.pipelines.state.log_entries import Scored
 from evofleet.pipelines.state.usage import Usage
@@ -56,28 +56,42 @@ class EvaluationStats:
 
     def add(self, scored: Scored) -> None:
         """Count one evaluation: its latency, and then its failure or its score and usage."""
-        if scored.seconds is not None:
+        outcome, row, seconds = scored.outcome, scored.row, scored.seconds
+        if seconds is not None:
             self.timed += 1
-            self.call_seconds += scored.seconds
-            self.latest_seconds.append(scored.seconds)
-            self.slowest_call = max(self.slowest_call, scored.seconds)
-        score, objectives = scored.outcome.score, scored.outcome.objectives
-        self.in_outage = scored.outcome.fault == "provider" and not scored.outcome.refused
-        if scored.outcome.fault != "provider":
+            self.call_seconds += seconds
+            self.latest_seconds.append(seconds)
+            if seconds > self.slowest_call:
+                self.slowest_call = seconds
+        score, objectives, unanswered = (
+            outcome.score,
+            outcome.objectives,
+            outcome.fault == "provider",
+        )
+        self.in_outage = unanswered and not outcome.refused
+        if not unanswered:
             self.streak.clear()
-        elif not scored.outcome.retry:
+        elif not outcome.retry:
             self.streak.append(scored)
         if score is None:
-            self._failures[scored.candidate, scored.row] = scored.outcome
+            self._failures[scored.candidate, row] = outcome
             return
-        self._failures.pop((scored.candidate, scored.row), None)
+        if self._failures:
+            self._failures.pop((scored.candidate, row), None)
         self.successes += 1
         self.usage.add(1, objectives.get("tokens", 0), objectives.get("cost", 0))
-        seen, split = (*self._seen, score), split_of(scored.row)
+        split, observed = split_of(row), self.observed
+        if observed is None or not observed.low <= score <= observed.high:
+            self._widen(score, split)
+        if split == "train":
+            stats = self.train_rows[row]
+            stats.scored += 1
+            stats.total += score
+
+    def _widen(self, score: float, split: Split) -> None:
+        """Take a score into the ranges. `observed` is the narrowest, so all hold what it does."""
+        seen = (*self._seen, score)
         self._seen = min(seen), max(seen)
         if split != "test":
             self.score_range = self.score_range.including(score)
             self.observed = (self.observed or ScoreRange(score, score)).including(score)
-        if split == "train":
-            self.train_rows[scored.row].scored += 1
-            self.train_rows[scored.row].total += score

@@ -83,7 +83,7 @@ class RunState:
         if self._frontier is None:
             shortest = self.archive.part(self.archive.elites).length_frontier()
             self._frontier = tuple(
-                Point(each.content.length, self.archive.quality(each)) for each in shortest
+                Point(each.length, self.archive.quality(each)) for each in shortest
             )
         return Snapshot(self._frontier, self.evaluations.count, len(self.progress.cells))
 
@@ -176,13 +176,13 @@ class RunState:
 
     def _score(self, scored: log_entries.Scored) -> None:
         candidate = self.population.by_id[scored.candidate]
-        candidate.add(scored.row, scored.outcome)
+        candidate.add(scored.row, outcome := scored.outcome)
         self.evaluations.add(scored)
         if self.lifecycle.reopened_after_test and split_of(scored.row) != "test":
             self.lifecycle.searched_after_test = True
-        if self.archive.score_range is not self.score_range:
+        if self.archive.score_range is not self.evaluations.score_range:
             self.archive.score_range, self._frontier = self.score_range, None
-        if scored.outcome.retry and candidate.status == "archived":
+        if outcome.retry and candidate.status == "archived":
             self.archive.rescore(candidate)
             self._frontier = None
 

@@ -35,35 +35,32 @@ class Timeline:
 
     def apply(self, time: float, entry: log_entries.LogEntry, state: RunState) -> None:
         """Record a log entry at this time, after the run state has applied it."""
-        if self._last is not None and not isinstance(entry, log_entries.Started):
+        # Kinds are told by name, as `isinstance` is slow on records and this sees every entry.
+        is_start = entry.kind == "started"
+        if self._last is not None and not is_start:
             self.seconds += time - self._last
-        is_idle = (
-            isinstance(entry, log_entries.Started)
-            or state.lifecycle.halted
-            or state.jobs.next_id == 1
-        )
-        self._last = None if is_idle else time
-        match entry:
-            case log_entries.Scored():
-                self._count(entry, state)
-            case log_entries.Billed():
-                self.cost += entry.cost
-            case log_entries.Migrated():
-                self.migrations.append(entry)
-            case log_entries.Decided(verdict="archived") if best := state.archive.best:
-                pair = (state.population.by_id[entry.candidate], best)
-                own, top = (state.archive.quality(candidate) for candidate in pair)
-                evals = state.evaluations.timed * state.spec.evaluating.samples
-                self.moments.append(
-                    Moment(self.seconds, evals, self.cost, entry.candidate, own, top)
-                )
-                if self.first is None and state.baseline:
-                    self.first = state.snapshot()
+        self._last = None if is_start or state.lifecycle.halted or state.jobs.next_id == 1 else time
+        if entry.kind == "scored":
+            self._count(entry, state)
+        elif entry.kind == "billed":
+            self.cost += entry.cost
+        elif entry.kind == "migrated":
+            self.migrations.append(entry)
+        elif entry.kind == "judged" and entry.verdict == "archived":
+            self._archive(entry.candidate, state)
+
+    def _archive(self, id: str, state: RunState) -> None:
+        if best := state.archive.best:
+            own, top = map(state.archive.quality, (state.population.by_id[id], best))
+            evals = state.evaluations.timed * state.spec.evaluating.samples
+            self.moments.append(Moment(self.seconds, evals, self.cost, id, own, top))
+            if self.first is None and state.baseline:
+                self.first = state.snapshot()
 
     def _count(self, entry: log_entries.Scored, state: RunState) -> None:
-        self.hits += entry.cached
+        self.hits += (cached := entry.cached)
         if self.first:
             self.warm_rows += 1
-            self.warm_hits += entry.cached
-        if not entry.cached:
+            self.warm_hits += cached
+        if not cached:
             self.cost += entry.outcome.objectives.get("cost", 0) * state.spec.evaluating.samples

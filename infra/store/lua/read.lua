@@ -1,7 +1,8 @@
 -- Reads a page of the log and the usage counters, as of one instant.
 -- ARGV  the log id to start at, and the entries and the bytes from which a page is full
 -- Returns {birth, log entries, counters as name and value, 1 for the last page}, or nothing for an
--- unknown run.
+-- unknown run. The entries are one msgpack array of ids and values in turn, as a client takes far
+-- longer over thousands of nested replies.
 local COUNTERS = {
   'evals', 'reflections', 'judgements', 'turns', 'trials',
   'eval_cost', 'reflection_cost', 'judgement_cost',
@@ -32,12 +33,13 @@ for _, kind in ipairs(KINDS) do add('open_' .. kind .. 's', open[kind]) end
 
 local AT_ONCE = 16 -- entries, of which any may hold a long candidate
 local entries, bytes, start, is_last = {}, 0, ARGV[1], false
-while not is_last and #entries < tonumber(ARGV[2]) and bytes < tonumber(ARGV[3]) do
+while not is_last and #entries < 2 * tonumber(ARGV[2]) and bytes < tonumber(ARGV[3]) do
   local some = redis.call('XRANGE', key('log'), start, '+', 'COUNT', AT_ONCE)
   for _, entry in ipairs(some) do
-    table.insert(entries, entry)
-    bytes, start = bytes + #entry[2][2], '(' .. entry[1]
+    local size, value = #entries, entry[2][2]
+    entries[size + 1], entries[size + 2], bytes = entry[1], value, bytes + #value
   end
   is_last = #some < AT_ONCE
+  if not is_last then start = '(' .. some[AT_ONCE][1] end
 end
-return { stored.birth, entries, counters, is_last and 1 or 0 }
+return { stored.birth, cmsgpack.pack(entries), counters, is_last and 1 or 0 }

@@ -1,7 +1,7 @@
 """The dashboard's readers of runs. They are kept, so that only the new end of a log is read."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 
@@ -9,6 +9,7 @@ from evofleet.client.options.settings import RUN_NAME
 from evofleet.client.prompt_files import AsScored, as_scored
 from evofleet.client.runs.backend import Backend
 from evofleet.client.runs.reader import RunReader
+from evofleet.dashboard.rendering import Page
 from evofleet.infra.store.log_reader import Replaced, RunView
 from evofleet.infra.store.run_store import RunStore
 from evofleet.pipelines.errors import BadInput
@@ -19,11 +20,20 @@ _MOST_RUNS = 60
 
 @dataclass
 class Followed:
-    """A run's reader, with the candidate that was last shown, as rendering it reads rows."""
+    """A run's reader, with the page and the candidate that were last shown, as polls repeat."""
 
     reader: RunReader
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
     _shown: tuple[object, AsScored] | None = None
+    _page: tuple[object, Page] | None = None
+
+    async def page(self, query: dict[str, str], build: Callable[[], Awaitable[Page]]) -> Page:
+        """Return the run's page, which is built again only if anything that it shows changed."""
+        reader, view = self.reader, self.reader.view
+        key = (view.state, view.position, view.usage, reader.state, [*reader.holdups()], query)
+        if self._page is None or self._page[0] != key:
+            self._page = key, await build()
+        return self._page[1]
 
     async def as_scored(self, candidate: CandidateState) -> AsScored:
         run, state = self.reader.view.run, self.reader.view.state

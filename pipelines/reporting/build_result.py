@@ -59,10 +59,26 @@ def status_of(run: str, status: State, state: RunState, usage: UsageCounters) ->
 
 def result_of(run: str, status: State, state: RunState, usage: UsageCounters) -> Result | None:
     """Return the result so far, or None until the best and the seed can be compared on val."""
+    if (brief := brief_result_of(run, status, state, usage)) is None:
+        return None
+    text_frontier, temperature_frontier = scorecards.stage_frontiers(state)
+    alternatives = {
+        "frontier": scorecards.frontier_of(state, state.archive),
+        "grid": scorecards.grid_of(state),
+        "compressed": scorecards.compressed(state),
+        "text_frontier": text_frontier,
+        "temperature_frontier": temperature_frontier,
+    }
+    return brief.model_copy(update=alternatives)
+
+
+def brief_result_of(
+    run: str, status: State, state: RunState, usage: UsageCounters
+) -> Result | None:
+    """Return the result without the alternatives to the best, which take most of the time."""
     if (pair := _compared(state)) is None:
         return None
     seed, best, test = pair
-    text_frontier, temperature_frontier = scorecards.stage_frontiers(state)
     splits = {
         "val": answered(scorecards.val_rows(best), seed, best),
         "test": answered(test, seed, best),
@@ -84,11 +100,11 @@ def result_of(run: str, status: State, state: RunState, usage: UsageCounters) ->
         seed=prompt_of(seed),
         gain=gain_of(state, seed, best, test),
         spend=spend_of(usage),
-        frontier=scorecards.frontier_of(state, state.archive),
-        grid=scorecards.grid_of(state),
-        compressed=scorecards.compressed(state),
-        text_frontier=text_frontier,
-        temperature_frontier=temperature_frontier,
+        frontier=[],
+        grid=[],
+        compressed=None,
+        text_frontier=[],
+        temperature_frontier=[],
         strategies=_strategies(state),
         judge_agreement=agreement,
         must_pass_rows=len(state.spec.must_pass),

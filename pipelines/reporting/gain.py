@@ -75,7 +75,8 @@ def for_selection(state: RunState, seed: CandidateState, best: CandidateState) -
 
 
 def _saw_val(candidate: CandidateState) -> bool:
-    return any(split_of(row) == "val" for row in candidate.outcomes)
+    beyond_train = len(candidate.outcomes) > len(candidate.train_rows)
+    return beyond_train and any(split_of(row) == "val" for row in candidate.outcomes)
 
 
 def gain_on(

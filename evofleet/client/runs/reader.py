@@ -16,7 +16,12 @@ from evofleet.infra.store.log_reader import RunView
 from evofleet.infra.store.overview import troubles
 from evofleet.infra.store.run_store import RunStore
 from evofleet.pipelines.errors import BadInput, RunFailed
-from evofleet.pipelines.reporting.build_result import gain_so_far, result_of, status_of
+from evofleet.pipelines.reporting.build_result import (
+    brief_result_of,
+    gain_so_far,
+    result_of,
+    status_of,
+)
 from evofleet.pipelines.reporting.schemas.events import Event
 from evofleet.pipelines.reporting.schemas.result import Gain, Result, State, Status
 from evofleet.pipelines.reporting.verdict import next_step
@@ -88,6 +93,9 @@ class RunReader:
 
     def result(self) -> Result | None:
         return result_of(self.view.run.name, self.state, self.view.state, self.view.usage)
+
+    def brief_result(self) -> Result | None:
+        return brief_result_of(self.view.run.name, self.state, self.view.state, self.view.usage)
 
     def listed(self, created: float) -> Listed:
         gain = gain_so_far(self.view.state)

@@ -1,8 +1,12 @@
-"""The JSON that a run's charts draw. It refers to candidates by their place in its list."""
+"""The JSON that a run's charts draw. It refers to candidates by their place in its list.
+
+Each score comes with its `text`, so that a chart writes it as the rest of the page does.
+"""
 
 from typing import Any
 
 from evofleet.client.runs.reader import RunReader
+from evofleet.pipelines import figures
 from evofleet.pipelines.reporting.schemas.result import Status
 from evofleet.pipelines.reporting.standing import fate_of
 from evofleet.pipelines.strategies import MERGE
@@ -16,7 +20,10 @@ def chart_data(reader: RunReader, status: Status) -> dict[str, Any]:
     share = paid / (paid + saving) if paid and saving else 1
     return {
         "status": status.model_dump(mode="json", include={"rungs", "spend", "limits"}),
-        "moments": [each._asdict() | {"cost": share * each.cost} for each in timeline.moments],
+        "moments": [
+            each._asdict() | {"cost": share * each.cost} | _scored(each.score)
+            for each in timeline.moments
+        ],
         "candidates": [
             {
                 "id": each.id,
@@ -25,12 +32,16 @@ def chart_data(reader: RunReader, status: Status) -> dict[str, Any]:
                 "island": each.island,
                 "depth": each.depth,
                 "status": fate_of(each, state, status.status),
-                "length": each.content.length,
-                "score": archive.quality(each) if each.status == "archived" else None,
+                "length": each.length,
             }
+            | (_scored(archive.quality(each)) if each.status == "archived" else {})
             for each in state.population.by_id.values()
         ],
         "migrations": [(places[move.candidate], move.target) for move in timeline.migrations],
         "frontier": [places[candidate.id] for candidate in archive.length_frontier()],
         "grid": [(cell, places[candidate.id]) for cell, candidate in archive.grid().items()],
     }
+
+
+def _scored(score: float) -> dict[str, float | str]:
+    return {"score": score, "text": figures.mean(score)}

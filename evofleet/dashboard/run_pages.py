@@ -34,8 +34,12 @@ async def list_page(readers: Readers, query: dict[str, str]) -> Page:
 
 
 async def run_page(followed: Followed, query: dict[str, str]) -> Page:
+    return await followed.page(query, lambda: _run_page(followed, query))
+
+
+async def _run_page(followed: Followed, query: dict[str, str]) -> Page:
     reader, state = followed.reader, followed.reader.view.state
-    status, result = reader.status(), reader.result()
+    status, result = reader.status(), reader.brief_result()
     values: dict[str, Any] = {
         "status": status,
         "result": result,

@@ -21,6 +21,7 @@ from evofleet.dashboard.readers import Readers
 from evofleet.dashboard.rendering import Page
 from evofleet.dashboard.report_page import page_of
 from evofleet.dashboard.row_browser import rows_page
+from evofleet.infra.collector import collect_rarely
 from evofleet.infra.redaction import redact
 from evofleet.infra.redis_url import Address
 from evofleet.pipelines.errors import BadInput, EvofleetError
@@ -41,6 +42,7 @@ async def serve(
     redis: str | None, listener: socket.socket, guard: Guard, ready: Callable[[], object]
 ) -> None:
     """Serve the dashboard on `listener` until cancelled. Call `ready` once it is listening."""
+    collect_rarely()
     async with open_backend(redis) as backend:
         runner = web.AppRunner(
             _app(_Api(redis, backend), guard), access_log=None, shutdown_timeout=1

@@ -1,11 +1,11 @@
 // Shows the page that the address names, and keeps it up to date. The server writes its HTML.
 
 import { api, NeedsToken } from "./api.js";
-import { closeCharts, drawCharts } from "./charts.js";
+import { closeCharts, drawCharts, loadPlotly } from "./charts.js";
 import { addressOf, press } from "./controls.js";
 import { morph } from "./morph.js";
 
-const [PAUSE, LONGEST_PAUSE, KEPT_PAGES] = [1500, 5000, 8];
+const [PAUSE, LONGEST_PAUSE, KEPT_PAGES, SLOW] = [1500, 5000, 8, 300];
 const [main, trouble, signIn] = ["main", "#trouble", "#sign-in"].map((name) => document.querySelector(name));
 const root = document.documentElement;
 const pages = new Map(); // by path without the query, so that Back finds a page as it was left
@@ -42,6 +42,8 @@ function open() {
   } else if (!isReturn && main.querySelector("[data-lists]")) {
     scrollTo(0, 0); // the page is one list, which starts again
   }
+  // While the server reads a long log, the browser has time for Plotly. Drawing reports a failure.
+  if (/^runs\/[^/]+$/.test(current.base)) setTimeout((page) => page.data || !signIn.hidden || loadPlotly().catch(console.error), SLOW, current);
   follow(current);
 }
 

@@ -22,6 +22,7 @@ from evofleet.infra.store.log_reader import RunView
 from evofleet.infra.store.run_store import RunStore
 from evofleet.pipelines.errors import BadInput, BadOption
 from evofleet.pipelines.records import FIRST_FORMAT
+from evofleet.pipelines.reporting.verdict import verdict_of
 
 What = Literal["best", "prompt", "frontier", "results", "run"]
 _MARK = "evofleet run"
@@ -46,10 +47,12 @@ async def export(redis: str | None, name: str, what: What, file: IO[bytes]) -> l
             )
         else:
             state = reader.view.state
-            best = state.population.by_id[result_in(reader).best.id]
+            best = state.population.by_id[(result := result_in(reader)).best.id]
             found = await (request_file if what == "prompt" else text_file)(run, state, best)
             file.write(found.text.encode())
-            return [found.warning] if found.warning else []
+            verdict = verdict_of(result)
+            loss = f"{verdict.sentence} {verdict.gain}" if verdict.tone == "bad" else ""
+            return list(filter(None, (found.warning, loss)))
     return []
 
 

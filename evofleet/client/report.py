@@ -15,6 +15,7 @@ from evofleet.pipelines.reporting.schemas.report import Attempt, Changes, Report
 from evofleet.pipelines.state.candidate_state import CandidateState, answered
 from evofleet.pipelines.state.population import Population
 from evofleet.pipelines.state.run_state import RunState
+from evofleet.pipelines.stats.must_pass import failed
 from evofleet.pipelines.text import clip
 
 _LISTED, _LENGTH = 20, 2000
@@ -49,6 +50,9 @@ async def report_of(reader: RunReader) -> Report:
         health=list(build_report.health(result, state, view.timeline, view.usage)),
         steps=build_report.steps_to(best),
         refusals=build_report.refusals(state.proposals),
+        must_pass_failures=await row_changes(
+            view.run, None, best, failed(best.outcomes, state.spec)
+        ),
     )
 
 

@@ -12,6 +12,7 @@ from evofleet.dashboard.rendering import render
 from evofleet.infra.store.log_reader import RunView
 from evofleet.pipelines.reporting.row_groups import grouped, shared_rows
 from evofleet.pipelines.reporting.schemas.report import Report
+from evofleet.pipelines.stats.must_pass import failed
 
 _MOST_ROWS = 500  # of each group
 
@@ -38,5 +39,6 @@ async def page_of(reader: RunReader, report: Report) -> str:
             name: await shown_rows(run, list(sides.values()), group[:_MOST_ROWS])
             for name, group in groups.items()
         },
+        unmet=await shown_rows(run, [best], failed(best.outcomes, state.spec)),
         style=Markup(style.read_text("utf-8")),
     )

@@ -6,9 +6,9 @@ from evofleet.client.report import find_candidate
 from evofleet.client.shown_rows import shown_rows
 from evofleet.dashboard.readers import Followed
 from evofleet.dashboard.rendering import Page, Pager, render
-from evofleet.pipelines.data.examples import Split
+from evofleet.pipelines.data.examples import Split, first_rows
 from evofleet.pipelines.errors import BadInput
-from evofleet.pipelines.reporting.classes import classes_of
+from evofleet.pipelines.reporting.classes import classes_of, states_classes
 from evofleet.pipelines.reporting.row_groups import (
     deciding_split,
     grouped,
@@ -26,9 +26,12 @@ async def rows_page(followed: Followed, id: str, query: dict[str, str]) -> Page:
     if seed is None:
         raise BadInput("Rows can be compared once the seed is fully evaluated.")
     splits = {each: shared_rows(seed, candidate, each) for each in get_args(Split)}
-    split = query["split"] if query.get("split") in splits else deciding_split(seed, candidate)
+    split: Split = next(
+        (s for s in splits if s == query.get("split")), deciding_split(seed, candidate)
+    )
     outcomes, rows = candidate.outcomes, splits[split]
-    classes = classes_of(candidate, rows) if state.spec.predicts_classes else None
+    has_classes = states_classes(state.spec, rows, seed, candidate)
+    classes = classes_of(candidate, rows) if has_classes else None
     labels = sorted({outcomes[row].label for row in rows} - {""})
     if label := query.get("label"):
         rows = [row for row in rows if outcomes[row].label == label]
@@ -39,6 +42,9 @@ async def rows_page(followed: Followed, id: str, query: dict[str, str]) -> Page:
         del groups["fixed"], groups["broken"]
     if must_pass := must_pass_rows(state, seed, candidate):
         groups["must_pass"] = must_pass
+    sent = first_rows(split, min(seed.prefix[split], candidate.prefix[split]))
+    if unanswered := [row for row in sent if row in seed.unanswered or row in candidate.unanswered]:
+        groups["unanswered"] = unanswered
     show = query["show"] if query.get("show") in groups else "all"
     pager = Pager.of(query | {"split": split}, _ROWS, len(groups[show]))
     sides = {"The seed": seed}

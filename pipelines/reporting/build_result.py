@@ -5,11 +5,10 @@ from collections import Counter
 from evofleet.pipelines.data.examples import first_rows
 from evofleet.pipelines.reporting import scorecards
 from evofleet.pipelines.reporting.agreement import agreement_notes, agreement_of, agreement_warnings
-from evofleet.pipelines.reporting.classes import classes_of, much_worse
+from evofleet.pipelines.reporting.classes import classes_of, much_worse, states_classes
 from evofleet.pipelines.reporting.gain import gain_of
 from evofleet.pipelines.reporting.result_warnings import of_excess, of_seeds_must_pass, warnings_of
 from evofleet.pipelines.reporting.schemas.result import (
-    Gain,
     Prompt,
     Result,
     Rung,
@@ -84,9 +83,12 @@ def brief_result_of(
         "test": answered(test, seed, best),
     }
 
+    rows = splits["test"] or splits["val"]
+    sent = test if splits["test"] else scorecards.val_rows(best)
+    has_classes = states_classes(state.spec, rows, seed, best)
+
     def prompt_of(candidate: CandidateState) -> Prompt:
-        has_classes = state.spec.predicts_classes
-        table = classes_of(candidate, splits["test"] or splits["val"]) if has_classes else None
+        table = classes_of(candidate, rows) if has_classes else None
         return scorecards.prompt_of(state, candidate, test).model_copy(update={"classes": table})
 
     agreement = agreement_of(state)
@@ -108,6 +110,7 @@ def brief_result_of(
         strategies=_strategies(state),
         judge_agreement=agreement,
         must_pass_rows=len(state.spec.must_pass),
+        unanswered_rows=len(best.unanswered.intersection(answered(sent, seed))),
         notes=[*state.lifecycle.notes, *agreement_notes(agreement)],
         warnings=[
             *state.lifecycle.warnings,
@@ -118,11 +121,6 @@ def brief_result_of(
         ],
         error=state.lifecycle.halted and state.lifecycle.halted.error,
     )
-
-
-def gain_so_far(state: RunState) -> Gain | None:
-    """Return the result's gain alone, for a list of runs."""
-    return gain_of(state, *pair) if (pair := _compared(state)) else None
 
 
 def _compared(state: RunState) -> tuple[CandidateState, CandidateState, tuple[str, ...]] | None:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from math import hypot
 from statistics import fmean
 
+from evofleet.pipelines.config.spec import Spec
 from evofleet.pipelines.reporting.schemas.result import Classes, ClassFigures
 from evofleet.pipelines.state.candidate_state import CandidateState
 from evofleet.pipelines.stats.paired import compare
@@ -15,6 +16,13 @@ from evofleet.pipelines.text import clip, count
 _MUCH_WORSE = 0.25  # of the score range
 _ERRORS = 1.4  # standard errors, which two lost rows make and one does not
 _MOST_NAMED = 3
+
+
+def states_classes(spec: Spec, rows: Sequence[str], *candidates: CandidateState) -> bool:
+    """Return whether replies name classes. Under a rubric they may be free text that names none."""
+    if not (spec.predicts_classes and spec.scoring.traits.uses_judge):
+        return spec.predicts_classes
+    return any(each.outcomes[row].predicted for each in candidates for row in rows)
 
 
 def classes_of(candidate: CandidateState, rows: Sequence[str]) -> Classes:

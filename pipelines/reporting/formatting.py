@@ -123,7 +123,7 @@ def class_lines(seed: Classes, best: Classes) -> list[tuple[str, ...]]:
         pairs = (
             (getattr(old, name, 0), getattr(own, name)) for name in ("precision", "recall", "f1")
         )
-        cells = (f"{a:.2f}" if a == b else f"{a:.2f} to {b:.2f}" for a, b in pairs)
+        cells = (f"{a:.2f}" if a == b else f"{a:.2f} → {b:.2f}" for a, b in pairs)
         wrong = {k: n for k, n in best.confusion.get(own.label, {}).items() if k != own.label}
         top = max(wrong, key=wrong.__getitem__, default=None)
         mistake = "" if top is None else f"{top or 'no label'} ({wrong[top]})"

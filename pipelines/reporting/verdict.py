@@ -4,10 +4,11 @@ from typing import Literal, NamedTuple
 
 from evofleet.pipelines.reporting import formatting
 from evofleet.pipelines.reporting.agreement import agreement_notes
-from evofleet.pipelines.reporting.schemas.result import Gain, Result, Status
+from evofleet.pipelines.reporting.schemas.result import Result, Status
 from evofleet.pipelines.text import count
 
 Tone = Literal["good", "warn", "bad"]
+_FEW = 0.05  # of the rows; with more of them unanswered, a gain is no reason to ship
 _CUT_SHORT = ("max_evals", "max_cost", "max_seconds")  # these may end a proposal that is open
 
 
@@ -25,6 +26,7 @@ def verdict_of(result: Result) -> Verdict:
     sentence = f"{'' if result.status == 'finished' else 'so far, '}{finding}."
     details = (
         _must_pass_text(result),
+        _unanswered_text(result),
         formatting.rows_needed_text(result.gain),
         formatting.serving_text(result),
         *agreement_notes(result.judge_agreement),
@@ -34,13 +36,15 @@ def verdict_of(result: Result) -> Verdict:
     )
 
 
-def short_verdict(gain: Gain | None) -> tuple[Tone | None, str]:
-    """Return a gain in a few words, for a list of runs. Only one that is shown has its figure."""
-    if gain is None:
+def short_verdict(result: Result | None) -> tuple[Tone | None, str]:
+    """Return a verdict in a few words, for a list. Only a gain that is shown has a figure."""
+    if result is None:
         return None, "-"
-    if gain.shown or gain.high < 0:
-        return "good" if gain.shown else "bad", f"{formatting.gain_figure(gain)} on {gain.on}"
-    return None, "none shown"
+    gain, (tone, _) = result.gain, _finding(result)
+    has_figure = gain.shown or gain.high < 0
+    words = f"{formatting.gain_figure(gain)} on {gain.on}" if has_figure else "none shown"
+    caveats = _caveats(result)
+    return tone if has_figure or caveats else None, ", ".join([words, *caveats])
 
 
 def next_step(status: Status, *, is_local: bool) -> str | None:
@@ -59,27 +63,44 @@ def next_step(status: Status, *, is_local: bool) -> str | None:
 
 def _finding(result: Result) -> tuple[Tone, str]:
     best, seed, gain = result.best, result.seed, result.gain
-    still = f"fails {count(best.must_pass_failures, 'must-pass row')}"
+    tone: Tone = "warn"
     if best.id == seed.id:
-        return "warn", "the seed is the best prompt" + f", and {still}" * bool(
-            best.must_pass_failures
+        finding = "the seed is the best prompt"
+    elif best.strategy == seed.strategy:  # no child beat the seeds, of which there are several
+        why = ", as it fails fewer must-pass rows" * (
+            best.must_pass_failures < seed.must_pass_failures
         )
-    if best.strategy == seed.strategy:  # no child beat the seeds, of which there are several
-        fewer = best.must_pass_failures < seed.must_pass_failures
-        tone: Tone = "warn"
-        finding = (
-            "the best prompt is another of the seeds" + ", as it fails fewer must-pass rows" * fewer
-        )
+        finding = f"the best prompt is another of the seeds{why}"
     elif gain.high < 0:
-        tone = "bad"
-        finding = "the best prompt that was found scores below the seed"
+        tone, finding = "bad", "the best prompt that was found scores below the seed"
     elif gain.shown:
         tone, finding = "good", "the best prompt beats the seed"
     else:
-        tone, finding = "warn", "the best prompt is not shown to beat the seed"
-    if best.must_pass_failures:
-        return "warn" if tone == "good" else tone, f"{finding}, and {still}"
-    return tone, finding
+        finding = "the best prompt is not shown to beat the seed"
+    if not (caveats := " and ".join(_caveats(result))):
+        return tone, finding
+    return (
+        ("warn", f"{finding}, but {caveats}")
+        if tone == "good"
+        else (tone, f"{finding}, and {caveats}")
+    )
+
+
+def _caveats(result: Result) -> list[str]:
+    """Return what speaks against the best and is no part of its gain."""
+    caveats, on = [], result.gain.on
+    if failures := result.best.must_pass_failures:
+        caveats.append(f"fails {count(failures, 'must-pass row')}")
+    if result.unanswered_rows > _FEW * (result.gain.n + result.gain.copies):
+        caveats.append(f"got no reply on {count(result.unanswered_rows, f'{on} row')}")
+    return caveats
+
+
+def _unanswered_text(result: Result) -> str | None:
+    if not (rows := result.unanswered_rows):
+        return None
+    where = count(rows, f"{result.gain.on} row")
+    return f"The provider answered the seed and not the best on {where}. The gain leaves those out."
 
 
 def _gain_text(result: Result) -> str:
@@ -104,5 +125,5 @@ def _must_pass_text(result: Result) -> str | None:
         return None
     own, seeds = (rows - each.must_pass_failures for each in (result.best, result.seed))
     if own == rows:
-        return f"The best passes every must-pass row. The seed passes {seeds:,} of the {rows:,}."
+        return f"The best passes every must-pass row. The seed fails {rows - seeds:,}."
     return f"Of {count(rows, 'must-pass row')}, the best passes {own:,} and the seed {seeds:,}."

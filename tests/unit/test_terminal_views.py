@@ -18,7 +18,7 @@ def test_a_row_with_nothing_to_quote_is_counted_and_not_listed(capsys):
 
     _show_changes(Changes(rows=3, fixed=rows(), broken=rows(""), failing=rows("", "Slow.")), "row")
     assert capsys.readouterr().out.strip().splitlines() == [
-        "Of 3 rows, 0 got better and 1 got worse. In all, 3 fell short.",
+        "Of 3 rows: 0 fixed, 1 broken, 2 still failing.",
         "Fell short: feedback 'Slow.'",
     ]
 

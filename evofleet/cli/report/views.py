@@ -4,7 +4,13 @@ from evofleet.cli.runs.views import show_scores, show_verdict
 from evofleet.cli.terminal import new_table, out, plain, say
 from evofleet.pipelines import figures
 from evofleet.pipelines.reporting import formatting
-from evofleet.pipelines.reporting.schemas.report import Changes, Edit, Report, Verification
+from evofleet.pipelines.reporting.schemas.report import (
+    Changes,
+    Edit,
+    Report,
+    RowChange,
+    Verification,
+)
 from evofleet.pipelines.text import clip, count
 
 _SIGNS = {"kept": ("  ", "dim"), "added": ("+ ", "green"), "removed": ("- ", "red")}
@@ -15,6 +21,7 @@ def show_report(report: Report) -> None:
     result = report.result
     say(out, formatting.headline(result), "bold")
     show_verdict(result)
+    _show_rows({"A must-pass row fails": report.must_pass_failures})
     show_scores(result)
     _show_diff(report.diff)
     if report.steps:
@@ -97,11 +104,15 @@ def _show_diff(edits: list[Edit]) -> None:
 
 
 def _show_changes(changes: Changes, noun: str, *, compared: bool = True) -> None:
-    moved = f"{changes.fixed.count:,} got better and {changes.broken.count:,} got worse. In all, "
-    short = changes.failing.count + changes.broken.count
-    say(out, f"\nOf {count(changes.rows, noun)}, {moved * compared}{short:,} fell short.", "bold")
-    for title, rows in (("Worse", changes.broken), ("Fell short", changes.failing)):
-        for row in rows.first[:_LISTED]:
+    moved = f"{changes.fixed.count:,} fixed, {changes.broken.count:,} broken, " * compared
+    failing = f"{changes.failing.count:,} {'still failing' if compared else 'fell short'}"
+    say(out, f"\nOf {count(changes.rows, noun)}: {moved}{failing}.", "bold")
+    _show_rows({"Broken": changes.broken.first, "Fell short": changes.failing.first})
+
+
+def _show_rows(groups: dict[str, list[RowChange]]) -> None:
+    for title, rows in groups.items():
+        for row in rows[:_LISTED]:
             said = {"input": row.input, "expected": row.expected, "got": row.after.output}
             said["feedback"] = "" if row.after.output and row.expected else row.after.feedback
             parts = [f"{name} {clip(text, _CELL)!r}" for name, text in said.items() if text]

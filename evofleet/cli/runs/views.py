@@ -85,8 +85,8 @@ def _strategies(records: Sequence[StrategyRecord]) -> list[RenderableType]:
 def runs_view(listed: Sequence[Listed]) -> RenderableType:
     scored, used_up = ("gain", "seed on val", "best on val"), ("evaluations", "cost", "seconds")
     table = new_table("run", "created", "status", *scored, *used_up)
-    for status, gain, created in listed:
-        scores = (short_verdict(gain)[1], *map(score_figure, (status.seed, status.best)))
+    for status, result, created in listed:
+        scores = (short_verdict(result)[1], *map(score_figure, (status.seed, status.best)))
         spend = status.spend
         cost = "-" if spend.cost is None else f"${spend.cost:,.4f}"
         used = (f"{spend.evals:,}", cost, f"{spend.seconds:,.0f}")

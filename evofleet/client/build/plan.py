@@ -101,7 +101,7 @@ def plan_search(problem: Problem) -> Plan:
     )
     notes, hard = (*problem.notes, *code.notes, *_decided(settings, spec)), data.hard_rows()
     repeats = data.repeats({split: split for split in data.splits})
-    warnings = (*problem.warnings, *data.overlaps(), *repeats)
+    warnings = (*problem.warnings, *data.overlaps(), *repeats, *_of_must_pass_in_test(data))
     started = Started(spec=spec, notes=notes, warnings=warnings, hard=hard)
     entries = [
         each.model_copy(update={"screen": with_must_pass(each.minibatch, spec)})
@@ -142,6 +142,14 @@ def _decided(settings: Settings, spec: Spec) -> Iterator[str]:
             else "No budget was given"
         )
         yield f"{why}, so max_evals is {spec.limits.max_evals:,}."
+
+
+def _of_must_pass_in_test(data: Dataset) -> Iterator[str]:
+    if rows := sum(row.must_pass for row in data.splits["test"]):
+        yield (
+            f"must_pass is set on {count(rows, 'test row')}, which a search never looks at. The "
+            "verdict counts only those of train and val. `evofleet verify` checks these too."
+        )
 
 
 def _sizes(data: Dataset, ladder: Ladder) -> Sizes:

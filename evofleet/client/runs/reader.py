@@ -18,12 +18,11 @@ from evofleet.infra.store.run_store import RunStore
 from evofleet.pipelines.errors import BadInput, RunFailed
 from evofleet.pipelines.reporting.build_result import (
     brief_result_of,
-    gain_so_far,
     result_of,
     status_of,
 )
 from evofleet.pipelines.reporting.schemas.events import Event
-from evofleet.pipelines.reporting.schemas.result import Gain, Result, State, Status
+from evofleet.pipelines.reporting.schemas.result import Result, State, Status
 from evofleet.pipelines.reporting.verdict import next_step
 
 _SILENCE = 45  # seconds; a worker's first start can take half of that
@@ -35,7 +34,7 @@ class Listed(NamedTuple):
     """A run in a list of runs."""
 
     status: Status
-    gain: Gain | None
+    result: Result | None  # a brief one
     created: datetime
 
 
@@ -98,8 +97,7 @@ class RunReader:
         return brief_result_of(self.view.run.name, self.state, self.view.state, self.view.usage)
 
     def listed(self, created: float) -> Listed:
-        gain = gain_so_far(self.view.state)
-        return Listed(self.status(), gain, datetime.fromtimestamp(created, UTC))
+        return Listed(self.status(), self.brief_result(), datetime.fromtimestamp(created, UTC))
 
     def next_step(self) -> str | None:
         return next_step(self.status(), is_local=self.backend.stack is not None)

@@ -1,6 +1,7 @@
 // Calls the dashboard's server, with the token if the user has given one.
 
 export class NeedsToken extends Error {}
+export class Refused extends Error {}
 
 export async function api(path, method = "GET") {
   const token = sessionStorage.getItem("token");
@@ -14,5 +15,5 @@ export async function api(path, method = "GET") {
   // An answer that is no JSON comes from the router, from a crash or from a proxy.
   const other = response.status === 404 ? "There is no such page." : `The dashboard's server answers with the error ${response.status}.`;
   const { error } = await response.json().catch(() => ({ error: other }));
-  throw new (response.status === 401 ? NeedsToken : Error)(error);
+  throw new ({ 400: Refused, 401: NeedsToken }[response.status] ?? Error)(error);
 }

@@ -1,6 +1,6 @@
 // Shows the page that the address names, and keeps it up to date. The server writes its HTML.
 
-import { api, NeedsToken } from "./api.js";
+import { api, NeedsToken, Refused } from "./api.js";
 import { closeCharts, drawCharts, loadPlotly } from "./charts.js";
 import { addressOf, press } from "./controls.js";
 import { morph } from "./morph.js";
@@ -59,7 +59,7 @@ async function draw(page, data) {
 }
 
 function report(error) {
-  trouble.textContent = error?.message ?? "";
+  trouble.textContent = error?.message.replace(/^./, (first) => first.toUpperCase()) ?? "";
   trouble.hidden = !error;
   main.classList.toggle("stale", Boolean(error));
 }
@@ -82,6 +82,7 @@ async function follow(page, hasNewToken = false) {
     } catch (error) {
       if (visit !== own) return;
       if (error instanceof NeedsToken) return askForToken(hasNewToken);
+      if (error instanceof Refused) await draw(page, { title: "Not found", html: "" }); // as when its run was deleted
       report(error);
     }
     await new Promise((resolve) => setTimeout((wake = resolve), pause));

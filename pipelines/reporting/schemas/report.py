@@ -105,6 +105,7 @@ class Report(Record):
     health: list[Health]
     steps: list[Step] = Field(default_factory=list)  # oldest first
     refusals: dict[str, int] = Field(default_factory=dict)  # the commonest reasons, with counts
+    must_pass_failures: list[RowChange] = Field(default_factory=list)  # those of the best
 
 
 class Verified(Record):

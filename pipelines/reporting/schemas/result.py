@@ -176,6 +176,7 @@ class Result(Record):
     error: str | None = None
     judge_agreement: Agreement | None = None  # where a rubric scores rated logs
     must_pass_rows: int = 0  # how many the run has
+    unanswered_rows: int = 0  # of the gain's split, that got a reply with the seed and not the best
 
 
 class Rung(Record):

@@ -12,7 +12,7 @@ from evofleet.client.runs.reader import open_run, read
 from evofleet.infra.store.log_reader import RunView
 from evofleet.infra.store.run_store import RunStore
 from evofleet.pipelines.reporting.standing import decision_text, evidence_on
-from evofleet.pipelines.reporting.verdict import verdict_of
+from evofleet.pipelines.reporting.verdict import short_verdict, verdict_of
 from evofleet.testing import Response
 from tests.support import ONCE, reflecting
 
@@ -95,3 +95,36 @@ def test_a_comparison_weighs_repeated_rows_as_the_scores_do(run, serve):
     gain, (first, second) = asyncio.run(compared()).paired.gain, results
     assert gain.mean == pytest.approx(second.best.test.score - first.best.test.score)
     assert (gain.mean < 0, gain.n, gain.shown) == (True, 12, False)
+
+
+def test_a_gain_is_not_green_where_the_provider_refused_the_best(run, serve):
+    def is_right(is_child, n):
+        return None if is_child and n >= 520 else is_child
+
+    test = [{"input": f"row {n}", "answer": "yes"} for n in range(500, 540)]
+    result = run(serve(script=answering(is_right)), prompt="Seed.", test=test, **SETS, **ONCE)
+    verdict = verdict_of(result)
+    assert (result.gain.shown, result.unanswered_rows, verdict.tone) == (True, 20, "warn")
+    assert verdict.sentence.endswith("beats the seed, but got no reply on 20 test rows.")
+    assert short_verdict(result) == ("warn", "+1.000 on test, got no reply on 20 test rows")
+
+
+def test_a_failed_must_pass_row_is_named_everywhere_and_one_in_test_is_warned_of(
+    run, serve, cli, tmp_path
+):
+    val = [row | {"must_pass": n == 7} for n, row in enumerate(ROWS)]
+    test = [{"input": f"row {n}", "answer": "yes", "must_pass": n == 500} for n in range(500, 520)]
+    provider = serve(script=answering(lambda is_child, n: is_child and n != 7))
+    result = run(provider, prompt="Seed.", test=test, **SETS | {"val": val}, **ONCE)
+    assert short_verdict(result) == ("warn", "+1.000 on test, fails 1 must-pass row")
+    assert "must_pass is set on 1 test row" in " ".join(result.warnings)
+    assert "A must-pass row fails: input 'row 7'" in cli("report", result.run).stdout
+    cli("report", result.run, "--html", str(file := tmp_path / "report.html"))
+    assert "<p>row 7</p>" in file.read_text()
+
+
+def test_an_export_warns_of_a_loss_on_test(run, serve, cli):
+    test = [{"input": f"row {n}", "answer": "yes"} for n in range(500, 520)]
+    provider = serve(script=answering(lambda is_child, n: is_child != (n >= 500)))
+    result = run(provider, prompt="Seed.", test=test, **SETS, **ONCE)
+    assert "scores below the seed" in cli("export", result.run).stderr

@@ -12,8 +12,8 @@ from evofleet.pipelines.reporting.formatting import (
     rows_needed_text,
     score_text,
     serving_text,
-    verdict,
 )
+from evofleet.pipelines.reporting.verdict import verdict_of
 from evofleet.pipelines.state import log_entries as log
 from evofleet.pipelines.state.jobs import Job, Proposal
 from tests.unit.builders import spec
@@ -147,9 +147,9 @@ def test_a_data_set_is_settled_by_new_rows_and_a_single_problem_by_repeats():
 def test_a_run_that_tried_no_child_says_so_and_names_the_limit_to_raise():
     untried, said = Log([0, 1]).result, "No gain: the run ended before any child was tried."
     for reason, advice in (("max_seconds", " Raise max_seconds."), ("target", "")):
-        assert verdict(untried.model_copy(update={"stop_reason": reason})) == said + advice
+        assert verdict_of(untried.model_copy(update={"stop_reason": reason})).gain == said + advice
     tried = Run(spec(limits={"max_rounds": 1}), step=-0.9, start=0.9).result
-    assert verdict(tried) == "No gain: no child beat the seed."
+    assert verdict_of(tried).gain == "No gain: no child beat the seed."
 
 
 def test_one_sample_is_printed_without_an_interval():

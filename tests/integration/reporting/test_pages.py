@@ -179,6 +179,7 @@ def test_rows_are_filtered_by_outcome_split_and_class(run, serve, visit):
     page.get_by_role("link", name="Next").click()
     expect(page.locator(".row")).to_have_count(15)
     page.get_by_role("link", name="Broken 1").click()
+    expect(page.locator(".row")).to_have_count(1)
     expect(page.locator(".row")).to_have_text(
         re.compile(r"cat 5.*The seed\s+1 cat.*The best\s+0 dog", re.DOTALL)
     )

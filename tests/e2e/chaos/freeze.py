@@ -16,7 +16,8 @@ from evofleet.testing import Provider, World
 from tests.e2e.embedded.conftest import Shell
 from tests.support import API_KEY, HARD, wait_for
 
-_WORLD = replace(HARD, task_seconds=0.2, reflection_seconds=0.5)
+# With one lesson in a reply, a few children may all learn topics that val lacks.
+_WORLD = replace(HARD, lessons=4, task_seconds=0.2, reflection_seconds=0.5)
 _MAX_EVALS = 300
 _RESUMES_WITHIN = 15  # seconds
 
@@ -38,6 +39,7 @@ def freeze(shell, seconds):
     stats = shell.provider.stats
     command = shell.optimize(
         *("--test", "test.jsonl", "--max-evals", str(_MAX_EVALS), "--json"),
+        *("--strategy", "reflection"),  # the check of the scores reads only a prompt's text
         stderr=subprocess.DEVNULL,
     )
     wait_for(lambda: stats.task >= 60)

@@ -108,7 +108,7 @@ class _SimulatedRoutes(Routes):
 async def _run(
     plan: Plan, answer: Callable[[Request], tuple], slots: int, pause: float, watch: _Watch
 ) -> VirtualRun:
-    store, gateway = MemoryStore(slots), Gateway(_SimulatedRoutes(answer))
+    store, gateway = MemoryStore(slots), Gateway(_SimulatedRoutes(answer), jitter_seed=0)
     runner = TaskRunner(store.run, gateway, LocalAllowlist(plan.code.objects), get_args(Role))
     await launch(store.run(_NAME), plan, alone=True)
     view = RunView(store.run(_NAME))

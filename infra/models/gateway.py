@@ -39,10 +39,10 @@ class Answer:
 class Gateway:
     """The sender of all the model calls of one worker process."""
 
-    def __init__(self, routes: Routes) -> None:
+    def __init__(self, routes: Routes, jitter_seed: int | None = None) -> None:
         self._health: defaultdict[tuple[str, str], Health] = defaultdict(Health)
         self._lengths = lru_cache(_MOST_SERIES)(lambda series, kind: ReplyLengths())
-        self._rng, self.routes = Random(), routes
+        self._rng, self.routes = Random(jitter_seed), routes
         self._warmups = Warmups()
 
     async def ask(self, request: Request, route: Route, meter: Meter) -> Answer:

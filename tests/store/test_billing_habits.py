@@ -123,6 +123,13 @@ def test_the_bill_keeps_to_the_guarantee_and_the_budget_is_used(seed):
     check_guarantee(seed)
 
 
+def test_a_seed_gives_the_same_run_whatever_is_retried():
+    first, second = (
+        run(Habits(Random(0), refused=0.3), max_cost=1, max_evals=120) for _ in range(2)
+    )
+    assert first.status == second.status
+
+
 @pytest.mark.parametrize("max_cost", [0.02, 0.1, 1])
 def test_a_provider_that_breaks_its_bound_from_the_start_costs_one_calls_excess(max_cost):
     provider = Habits(Random(0), hidden=20_000)

@@ -50,14 +50,22 @@ class MeteredEpisode:
         # By model: a request that brought no reply, unless a later one has, with its number.
         self._unanswered: dict[str, tuple[int, CallFailed]] = {}
         self._abandoned: dict[str, asyncio.Task[Reply]] = {}  # by request; a retry joins the call
+        self._latest: dict[str, asyncio.Task[Reply]] = {}  # by request
 
     def request(self, model: Model, messages: list[Message]) -> Request:
         return self.context.request("turn", model, messages, self._sample, self._own_texts)
 
-    async def send(self, request: Request, route: Route | None = None) -> Reply:
-        """Return the reply to one of the episode's requests, or raise `CallRefused`."""
+    async def send(
+        self, request: Request, route: Route | None = None, *, is_retry: bool = False
+    ) -> Reply:
+        """Return the reply to one of the episode's requests, or raise `CallRefused`.
+
+        A client can time out just as the reply is sent, or retry before its first connection is
+        seen to close. Only `is_retry` then tells that it does not want a second reply.
+        """
         key, model = request.cache_key(""), request.model.name
-        call = self._abandoned.pop(key, None) or await self._start(key, request, route)
+        earlier = self._abandoned.pop(key, self._latest.get(key) if is_retry else None)
+        call = earlier or await self._start(key, request, route)
         number = next(self._numbers)
         try:
             reply = await asyncio.shield(call)  # it is paid for, whether or not the agent waits
@@ -69,6 +77,8 @@ class MeteredEpisode:
             if isinstance(cause := refusal.__cause__, CallFailed) and refusal.code != TOO_LONG:
                 self._unanswered[model] = number, cause
             raise
+        if self._abandoned.get(key) is call:
+            del self._abandoned[key]
         if model in self._unanswered and self._unanswered[model][0] < number:
             del self._unanswered[model]
         return reply
@@ -86,7 +96,7 @@ class MeteredEpisode:
         self._sent[key] += 1
         if self._sent[key] > 1:
             request = replace(request, sample=f"{request.sample}/{self._sent[key]}")
-        call = asyncio.create_task(self._send(request, route))
+        call = self._latest[key] = asyncio.create_task(self._send(request, route))
         self._open.add(call)
         call.add_done_callback(self._open.discard)
         return call

@@ -74,7 +74,7 @@ async def blocks_on_it(candidate, row, lm):
 def impatient(candidate, row, lm):
     import openai
 
-    given = {"base_url": lm.base_url, "api_key": lm.api_key, "timeout": 0.3}
+    given = {"base_url": lm.base_url, "api_key": lm.api_key, "timeout": 1}
     with (
         openai.OpenAI(**given, max_retries=row["retries"]) as client,
         contextlib.suppress(openai.APIError),
@@ -84,6 +84,18 @@ def impatient(candidate, row, lm):
         )
         return 1
     return 0
+
+
+def retries_after_its_reply_was_sent(candidate, row, lm):
+    import openai
+
+    ask = {"model": lm.model, "messages": [{"role": "user", "content": "Count."}]}
+    with openai.OpenAI(base_url=lm.base_url, api_key=lm.api_key) as client:
+        replies = [
+            client.chat.completions.create(**ask, extra_headers={"x-stainless-retry-count": count})
+            for count in "010"
+        ]
+    return 1, " ".join(reply.choices[0].message.content for reply in replies)
 
 
 def streams(candidate, row, lm):

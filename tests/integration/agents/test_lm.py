@@ -104,13 +104,19 @@ def test_a_blocking_call_in_a_coroutine_does_not_use_up_other_rows_time(run, ser
 
 
 def test_a_client_that_times_out_pays_once_and_never_scores_its_impatience(run, serve):
-    provider = serve(script=lambda _: Response("Yes.", seconds=1))
+    provider = serve(script=lambda _: Response("Yes.", seconds=2.5))
     options = {"task_model": "openai/task", "api_base": provider.url, "redis": run.url}
     rows = [{"retries": 20}, {"retries": 0}]
     score = evofleet.verify(
         prompt="Go.", data=rows, evaluator=code.impatient, **options
     ).candidate.score
     assert (score.score, provider.stats.repeats) == (1, 0)
+
+
+def test_a_retry_gets_the_reply_that_it_missed_and_a_repeat_gets_another(run, serve):
+    provider = serve(script=lambda _: Response(str(provider.stats.task)))
+    _, (trace,) = scored(run, provider, code.retries_after_its_reply_was_sent, [{"input": "Hi."}])
+    assert trace.feedback == "0 0 1"
 
 
 def test_openais_client_can_stream_a_tool_call(run, serve):

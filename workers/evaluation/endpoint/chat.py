@@ -13,6 +13,7 @@ from evofleet.pipelines.config.spec import REPLY_LIMITS, Model
 from evofleet.pipelines.data.messages import Message
 from evofleet.pipelines.data.tool_calls import calls_from
 from evofleet.pipelines.text import clip, well_formed
+from evofleet.workers.evaluation.endpoint.server import Posted
 from evofleet.workers.evaluation.metering import MeteredEpisode
 from evofleet.workers.user_code.allowlist import GENERATION_PARAMS
 from evofleet.workers.user_code.lm import CallRefused
@@ -35,11 +36,13 @@ def short_name(model: Model) -> str:
 
 
 async def complete(
-    episode: MeteredEpisode, models: Sequence[Model], body: dict[str, Any]
+    episode: MeteredEpisode, models: Sequence[Model], posted: Posted
 ) -> web.Response:
     """Answer a request for one of `models`. A stream gets the whole reply as its one chunk."""
+    body = posted.body
     model = _with_params(_named(body.get("model"), models), body)
-    reply = await episode.send(episode.request(model, _messages(body.get("messages"))))
+    request = episode.request(model, _messages(body.get("messages")))
+    reply = await episode.send(request, is_retry=posted.is_retry)
     ending = "length" if reply.cut_off else "tool_calls" if reply.calling else "stop"
     head = {"id": f"chatcmpl-{uuid4().hex}", "created": int(time.time()), "model": body["model"]}
     message = reply.message | ({"refusal": reply.refusal} if reply.refusal else {})

@@ -10,6 +10,7 @@ from aiohttp import web
 from evofleet.infra.models.options import with_reply_limit
 from evofleet.infra.models.prices import highest_price
 from evofleet.infra.models.route import Route
+from evofleet.workers.evaluation.endpoint.server import Posted
 from evofleet.workers.evaluation.metering import MeteredEpisode
 from evofleet.workers.user_code import dspy_models
 
@@ -27,9 +28,10 @@ _UNMETERED = (
 
 
 async def answer(
-    episode: MeteredEpisode, lms: Sequence[Any], routes: Sequence[Route], body: dict[str, Any]
+    episode: MeteredEpisode, lms: Sequence[Any], routes: Sequence[Route], posted: Posted
 ) -> web.Response:
     """Send the request that `dspy_metering` passes on for the `lms[body["lm"]]`."""
+    body = posted.body
     lease, native, lm = episode.context.lease, body["request"], lms[body["lm"]]
     assert lease.spec.dspy_model
     messages, params = dspy_models.mirror_of(native)
@@ -51,6 +53,7 @@ async def answer(
     return web.Response(text=reply.native, content_type="application/json")
 
 
-async def warn_of_unmetered(episode: MeteredEpisode, body: dict[str, Any]) -> web.Response:
-    await episode.context.lease.warn(f"DSPy's {body['model']}", _UNMETERED.format(body["model"]))
+async def warn_of_unmetered(episode: MeteredEpisode, posted: Posted) -> web.Response:
+    model = posted.body["model"]
+    await episode.context.lease.warn(f"DSPy's {model}", _UNMETERED.format(model))
     return web.json_response({})

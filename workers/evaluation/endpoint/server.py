@@ -7,13 +7,22 @@ import socket
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from aiohttp import web
 
 from evofleet.workers.user_code.lm import LM, CallRefused
 
-Handler = Callable[[dict[str, Any]], Awaitable[web.Response]]
+
+class Posted(NamedTuple):
+    """A request from an evaluation's own code."""
+
+    body: dict[str, Any]
+    is_retry: bool  # its client says that it has sent this before
+
+
+Handler = Callable[[Posted], Awaitable[web.Response]]
+_RETRY_COUNT = "X-Stainless-Retry-Count"  # which OpenAI's clients send
 _LARGEST_REQUEST = 32 * 2**20  # bytes
 _NO_KEY = "The key is not that of a running evaluation. Make the client inside the evaluator."
 _NO_PATH = (
@@ -66,7 +75,7 @@ class _Server:
         if not isinstance(body, dict):
             return _error(400, "The body must be a JSON object.", "invalid_request")
         try:
-            return await handler(body)
+            return await handler(Posted(body, request.headers.get(_RETRY_COUNT, "0") != "0"))
         except CallRefused as refusal:
             return _error(400, str(refusal), refusal.code)
 

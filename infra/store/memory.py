@@ -105,6 +105,10 @@ class _OpenJob:
     resends: int = 0
     dead: bool = False
 
+    @property
+    def waits_to_call(self) -> bool:
+        return not (self.holder or self.dead) and self.step in ("mutate", "evaluate_shard")
+
 
 @dataclass
 class _Contents:
@@ -232,7 +236,7 @@ class MemoryRunStore:
             **{f"open_{kind}s": calls.count(now) for kind, calls in spend.open.items()},
             "millis": durations.millis(spend.seconds + self._since_tick()),
             "unsettled": len(spend.ceilings),
-            "waiting": len([j for j in self.contents.jobs.values() if not (j.holder or j.dead)]),
+            "waiting": sum(each.waits_to_call for each in self.contents.jobs.values()),
             "neighbours": sum(
                 run._state == "running" for run in self.store.runs.values() if run is not self
             ),

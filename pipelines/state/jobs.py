@@ -4,6 +4,7 @@ from typing import Annotated, Final, Literal
 
 from pydantic import Field
 
+from evofleet.pipelines.config.spec import Search
 from evofleet.pipelines.records import Record, Since
 
 # "search" is work on train rows, and "verify" a child's validation on val rows.
@@ -142,3 +143,7 @@ class Job(Record):
         if self.proposal:
             return "mutate"
         return "evaluate_shard" if self.rows or self.probe is not None else "promote"
+
+    def migrates(self, search: Search) -> bool:
+        """Return whether its round is one in which its island shares its elites."""
+        return search.islands > 1 and self.round > 0 and self.round % search.migrate_every == 0

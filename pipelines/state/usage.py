@@ -48,7 +48,7 @@ class UsageCounters:
     open_judgements: int = 0
     open_turns: int = 0
     open_trials: int = 0
-    waiting: int = 0  # open jobs that no worker holds
+    waiting: int = 0  # open jobs that wait for a worker to mutate or to evaluate
     neighbours: int = 0  # other runs under way
     capacity: int = 0  # the open calls that the limiter lets the task model have; 0 until known
 

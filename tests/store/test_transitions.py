@@ -436,3 +436,11 @@ async def test_the_selection_ends_the_calls_of_the_search(bench):
     with pytest.raises(LeaseLost):
         await bench.meter.reserve(Call("eval"))
     assert not await bench.meter.renew()
+
+
+@on_both_stores
+async def test_only_a_wait_to_call_models_uses_up_a_runs_share_of_the_workers(bench):
+    await bench.lease.release()
+    assert (await bench.view()).usage.waiting == 1
+    await (await Lease.claim(bench.run, 1, "evaluate_shard")).advance("promote")
+    assert (await bench.view()).usage.waiting == 0

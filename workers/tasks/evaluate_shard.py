@@ -45,7 +45,8 @@ async def evaluate_shard(context: TaskContext) -> bool:
     serial = lease.spec.evaluating.serial
     async with lease.run.serial_lock(lease.spec.scoring.name) if serial else nullcontext():
         await asyncio.gather(*(_score_rows(context, scorer, *group) for group in groups))
-    return await lease.advance("promote")
+    has_more = job.rung is not None or job.migrates(lease.spec.search)
+    return await lease.advance("promote" if has_more else None)
 
 
 async def _score_rows(context: TaskContext, scorer: Scorer, rows: list[str], size: int) -> None:

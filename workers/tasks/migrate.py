@@ -9,8 +9,8 @@ from evofleet.workers.context import TaskContext
 async def migrate(context: TaskContext) -> bool:
     """Copy the elites to the next island, or to all, if migration is due. Then close the job."""
     lease, job, search = context.lease, context.lease.job, context.lease.spec.search
-    steps = range(1, search.islands)[: 1 if search.topology == "ring" else None]
-    if steps and job.round and job.round % search.migrate_every == 0:
+    if job.migrates(search):
+        steps = range(1, search.islands)[: 1 if search.topology == "ring" else None]
         elites = await lease.run.elites(job.island, search.migrants)
         for elite, step in product(elites, steps):
             target = (job.island + step) % search.islands

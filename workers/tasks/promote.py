@@ -27,7 +27,7 @@ async def promote(context: TaskContext) -> bool:
     lease = context.lease
     if lease.job.rung is not None:
         await _decide(context, lease.job.rung)
-    return await lease.advance("migrate")
+    return await lease.advance("migrate" if lease.job.migrates(lease.spec.search) else None)
 
 
 async def _decide(context: TaskContext, rung: int) -> None:

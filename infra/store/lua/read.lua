@@ -15,12 +15,26 @@ local stored = read_fields(
 )
 if not stored.birth then return false end
 
+-- Counts the jobs that wait for a worker to call models. The other steps take no time to speak of.
+local function count_waiting()
+  local jobs = redis.call('ZRANGE', key('leases'), 0, -1)
+  if #jobs == redis.call('HLEN', key('holders')) then return 0 end
+  local waiting = 0
+  for _, job in ipairs(jobs) do
+    if redis.call('HEXISTS', key('holders'), job) == 0 then
+      local step = redis.call('HGET', key('steps'), job)
+      if step == 'mutate' or step == 'evaluate_shard' then waiting = waiting + 1 end
+    end
+  end
+  return waiting
+end
+
 local counters = {
   'millis', (stored.millis or 0) + since_tick(stored.ticked),
   'unsettled', redis.call('HLEN', key('calls')),
   'unscheduled', now - (stored.scheduled or 0),
   'unworked', now - (stored.worked or 0),
-  'waiting', redis.call('ZCARD', key('leases')) - redis.call('HLEN', key('holders')),
+  'waiting', count_waiting(),
   'neighbours', math.max(0, redis.call('SCARD', shared('active')) - (stored.state == 'running' and 1 or 0)),
 }
 local function add(name, value)

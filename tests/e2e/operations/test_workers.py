@@ -4,6 +4,7 @@ import json
 import os
 import re
 import signal
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import httpx
@@ -60,27 +61,39 @@ def test_sigterm_drains_a_worker_and_no_call_is_made_twice(pair, run, serve):
     wait_for(lambda: busy not in str(pair.database.hkeys("evofleet:processes")))
 
 
-def test_busy_workers_serve_runs_by_priority_and_not_by_size(run, serve):
-    asked = []
+def test_busy_workers_serve_runs_by_priority_and_not_by_size(pair, run, serve):
+    wishes = {"Small.": (200, 2), "Urgent.": (400, 8), "Large.": (4096, 2)}
+    asked, (skipped, counted) = [], (256, 576)  # the first jobs were admitted without neighbours
+
+    started = set()
+
+    def all_runs_wait():
+        return len(wishes) == sum(
+            sum(j.step == "evaluate_shard" and not j.worker for j in each.jobs) >= each.priority
+            for each in pair.overview().runs
+        )
 
     def script(request):
+        started.add(request.texts[0])
+        if len(started) < len(wishes):
+            return Response("billing", seconds=0.3)
+        # The provider stands still until the scheduler has caught up, however slow the machine.
+        if len(asked) % 8 == 0 and len(asked) < skipped + counted:
+            poller.submit(wait_for, all_runs_wait).result()
         asked.append(request.texts[0])
-        return Response("billing", seconds=0.3)
+        return Response("billing")
 
-    provider = serve(replace(HARD, val=3000, slots=1000), script=script)
-    wishes = {"Large.": (4096, 2), "Small.": (200, 2), "Urgent.": (400, 8)}
-    handles = [
-        run.submit(provider, prompt=prompt, concurrency=calls, priority=priority)
-        for prompt, (calls, priority) in wishes.items()
-    ]
-    wait_for(lambda: "Urgent." in asked)
-    first = len(asked)
-    wait_for(lambda: len(asked) >= first + 350)
+    with ThreadPoolExecutor(1) as poller:  # as the script runs inside an event loop
+        provider = serve(replace(HARD, val=3000), script=script)
+        handles = [
+            run.submit(provider, prompt=prompt, concurrency=calls, priority=priority)
+            for prompt, (calls, priority) in wishes.items()
+        ]
+        wait_for(lambda: len(asked) >= skipped + counted)
     for handle in handles:
         handle.cancel()
-    large, small, urgent = (asked[first : first + 350].count(prompt) for prompt in wishes)
-    assert min(large, small) >= 16
-    assert urgent > 1.5 * max(large, small)
+    small, urgent, large = (asked[skipped : skipped + counted].count(prompt) for prompt in wishes)
+    assert (small, urgent, large) == pytest.approx((96, 384, 96), abs=48)  # three jobs' rows
 
 
 def test_a_task_that_kills_its_worker_is_dead_lettered_and_can_be_retried(

@@ -109,7 +109,8 @@ class Run:
                 await self._evaluate(lease)
                 lease = await self._claim(job.id, "promote")
             await promote(TaskContext(lease, None, None, None))
-            await (await self._claim(job.id, "migrate")).advance(None)
+            if migration := await self._claim(job.id, "migrate"):
+                await migration.advance(None)
 
     def _child(self, job):
         parents = job.proposal.parents

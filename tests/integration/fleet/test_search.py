@@ -35,7 +35,7 @@ def test_a_run_finds_a_better_prompt_and_its_usage_is_what_the_provider_counted(
 
 def test_the_four_steps_are_celery_tasks(run, serve, database):
     with database.monitor() as monitor:
-        run(serve(), max_rounds=1, parents=1)
+        run(serve(), max_rounds=1, parents=1, islands=2, migrate_every=1)
         database.echo("the end")
         commands = []
         while "the end" not in (command := monitor.next_command()["command"]):

@@ -218,7 +218,10 @@ def priced(reflection_price, reflection_seconds=20, watch=lambda state: None, se
 
 
 def test_a_child_gets_more_rows_where_reflection_costs_more_dollars():
-    (_, expensive), (_, cheap) = (priced(price, max_rounds=3) for price in (1000, 0.1))
+    expensive, cheap = (
+        [rows for seed in range(3) for rows in priced(price, seed=seed, max_rounds=3)[1]]
+        for price in (1000, 0.1)
+    )
     assert fmean(expensive) > 1.3 * fmean(cheap)
 
 

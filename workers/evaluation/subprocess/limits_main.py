@@ -5,24 +5,27 @@ import resource
 import signal
 import sys
 
+_PIPE = 3  # the descriptor of a pipe whose other end only the worker has
 
-def _end_with_the_worker(pipe: int) -> None:
+
+def _end_with_the_worker() -> None:
     """Leave a process that kills this group once the worker's end of the pipe has closed."""
     if not os.fork():
         if not os.fork():  # so that the command has no child that it did not start
-            os.read(pipe, 1)
+            os.read(_PIPE, 1)
             os.killpg(0, signal.SIGKILL)
         os._exit(0)
     os.wait()
 
 
 if __name__ == "__main__":
-    seconds, pipe, size, *command = sys.argv[1:]
+    seconds, size, *command = sys.argv[1:]
+    os.closerange(_PIPE + 1, os.sysconf("SC_OPEN_MAX"))  # any that the worker itself inherited
     if int(seconds):
         signal.alarm(int(seconds))
     else:  # its deadline can be paused, which only the worker knows of
-        _end_with_the_worker(int(pipe))
-    os.close(int(pipe))
+        _end_with_the_worker()
+    os.close(_PIPE)
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     if int(size):  # not the address space, of which Node and Java reserve far more than they use

@@ -6,7 +6,6 @@ import math
 import os
 import pickle
 import signal
-import subprocess
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
@@ -22,6 +21,7 @@ from evofleet.pipelines.errors import NoScore
 from evofleet.pipelines.scoring.objectives import Unusable
 from evofleet.pipelines.text import clip
 from evofleet.workers.evaluation.subprocess import limits_main, pool
+from evofleet.workers.evaluation.subprocess.child_process import ChildProcess
 from evofleet.workers.user_code.call import call_user
 from evofleet.workers.user_code.deadline import Deadline
 from evofleet.workers.user_code.stdout_capture import CapturedOutput
@@ -83,36 +83,30 @@ class SubprocessRunner:
             stdin, stdout, stderr = (files.enter_context(TemporaryFile()) for _ in range(3))
             for end in (pipe := os.pipe()):
                 files.callback(os.close, end)
-            limits = map(str, (alarm, pipe[0], self._enforced_mb << 20))
+            limits = map(str, (alarm, self._enforced_mb << 20))
             stdin.write(given)
             stdin.seek(0)
-            process = subprocess.Popen(  # noqa: ASYNC220  (it only starts the process)
+            process = ChildProcess(
                 [sys.executable, "-I", "-S", limits_main.__file__, *limits, *command],
-                stdin=stdin,
-                stdout=stdout,
-                stderr=stderr,
-                env=self.environment,
-                pass_fds=pipe[:1],
-                start_new_session=True,
+                [stdin.fileno(), stdout.fileno(), stderr.fileno(), pipe[0]],
+                self.environment,
             )
             try:
                 async with self.deadline.enforced():
-                    await self._wait(process, stdout, stderr)
+                    status = await self._wait(process, stdout, stderr)
             finally:
-                # With the group already gone, macOS says that we lack permission.
-                with suppress(ProcessLookupError, PermissionError):
-                    os.killpg(process.pid, signal.SIGKILL)
-                process.wait()
+                process.kill()
                 self.printed.add(errors := _text(stderr))
-            return self._answer(process.returncode, _text(stdout), errors)
+            return self._answer(status, _text(stdout), errors)
 
-    async def _wait(self, process: "subprocess.Popen[bytes]", *files: IO[bytes]) -> None:
-        """Wait for the process to end, unless it prints too much."""
+    async def _wait(self, process: ChildProcess, *files: IO[bytes]) -> int:
+        """Return the process's exit status once it has ended, unless it prints too much."""
         pause = _FIRST_POLL
-        while process.poll() is None:
+        while (status := process.status()) is None:
             if any(os.fstat(file.fileno()).st_size > _MAX_OUTPUT for file in files):
                 raise Unusable(f"it printed more than {_MAX_OUTPUT >> 20} MB")
             await asyncio.sleep(pause := min(1.3 * pause, _SLOWEST_POLL))
+        return status
 
     def _answer(self, status: int, output: str, errors: str) -> Any:
         """Parse the whole output as JSON, or else its last line. Earlier lines count as printed."""

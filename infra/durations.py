@@ -21,7 +21,7 @@ AFTER_DECLINE = 2 * _SECOND  # until a job that was left for a newer worker is s
 CHAIN_RESEND = 10 * _SECOND  # until a parked chain's message is thought lost
 CHAIN_LEASE = 60 * _SECOND  # until the worker that took a parked chain is thought dead
 STAGING = 60 * _SECOND  # for which the pieces of a new run outlive the last one that was written
-STUCK_AFTER = 60 * _SECOND  # awake and without a heartbeat, after which a local service is ended
+STUCK_AFTER = 60 * _SECOND  # awake and without a heartbeat, after which a watched process is ended
 
 
 def millis(seconds: float) -> int:

@@ -1,7 +1,7 @@
-"""How the watchdog tells that a service's interpreter is stuck, without reading a clock.
+"""How a parent tells that a child's interpreter is stuck, without reading a clock.
 
-A clock goes on while every process is stopped, as when a laptop sleeps, and a service would then
-seem stuck on waking. So the watchdog counts its own polls, which stop with everything else.
+A clock goes on while every process is stopped, as when a laptop sleeps, and a child would then
+seem stuck on waking. So the parent counts its own polls, which stop with everything else.
 """
 
 import faulthandler
@@ -13,7 +13,7 @@ DUMP_AND_EXIT = signal.SIGUSR2
 
 
 class Heartbeat:
-    """The service's end of the pipe."""
+    """The child's end of the pipe."""
 
     def __init__(self, descriptor: int) -> None:
         self._descriptor = descriptor
@@ -22,12 +22,12 @@ class Heartbeat:
         faulthandler.register(DUMP_AND_EXIT, chain=True)
 
     def send(self) -> None:
-        with suppress(BrokenPipeError, BlockingIOError):  # the watchdog is gone, or is stopped
+        with suppress(BrokenPipeError, BlockingIOError):  # the parent is gone, or is stopped
             os.write(self._descriptor, b".")
 
 
 class Monitor:
-    """The watchdog's end. `descriptor` is the other one, which each of its services inherits."""
+    """The parent's end. `descriptor` is the other one, which its child inherits."""
 
     def __init__(self) -> None:
         self._pipe, self.descriptor = os.pipe()
@@ -44,3 +44,7 @@ class Monitor:
         else:
             self._silent_polls = 0
         return self._silent_polls
+
+    def close(self) -> None:
+        os.close(self._pipe)
+        os.close(self.descriptor)

@@ -1,6 +1,5 @@
 """Supervising several worker processes under one command. They are forks, so restarts are quick."""
 
-import faulthandler
 import logging
 import multiprocessing
 import os
@@ -10,48 +9,70 @@ import time
 from collections.abc import Callable
 from ctypes import c_bool
 from multiprocessing.connection import wait
-from multiprocessing.process import BaseProcess
+
+from evofleet.infra import durations
+from evofleet.infra.embedded.heartbeat import DUMP_AND_EXIT, Heartbeat, Monitor
 
 log = logging.getLogger(__name__)
 
-_PAUSE = 0.5  # seconds between restarts, and between looks at the parent
+_PAUSE = durations.RENEWAL / 2  # between restarts, heartbeats and looks for them
 _STOPS = {signal.SIGTERM, signal.SIGINT}
-_FROZEN = 60  # seconds
 _leaving: c_bool | None = None  # in a child: set when it drains in order to be replaced
 
 
+class _Child:
+    """A worker process, as the supervisor sees it."""
+
+    def __init__(self, work: Callable[[], None]) -> None:
+        fork = multiprocessing.get_context("fork")
+        self.leaving, self._monitor = fork.RawValue(c_bool), Monitor()
+        self._was_stuck = False
+        arguments = (work, os.getpid(), self.leaving, self._monitor.descriptor)
+        self.process = fork.Process(target=_run, args=arguments)
+        self.process.start()
+
+    def end_if_stuck(self) -> None:
+        if self._monitor.poll() * _PAUSE > durations.STUCK_AFTER and not self._was_stuck:
+            log.warning("process %s is stuck, and is replaced", self.process.pid)
+            self._was_stuck = self.leaving.value = True
+            assert self.process.pid
+            os.kill(self.process.pid, DUMP_AND_EXIT)
+
+    def close(self) -> None:
+        self._monitor.close()
+
+
 def supervise(work: Callable[[], None], processes: int) -> None:
-    """Keep `processes` forks running `work`, and replace any that ends or asks for that.
+    """Keep `processes` forks running `work`, and replace any that ends, is stuck or asks for that.
 
     On SIGTERM or SIGINT, send each of them SIGTERM and wait for them to drain.
     """
-    children: dict[BaseProcess, c_bool] = {}
+    children: list[_Child] = []
     stopping = False
 
     def stop(*_: object) -> None:
         nonlocal stopping
         stopping = True
         for child in children:
-            child.terminate()
+            child.process.terminate()
 
     for number in _STOPS:
         signal.signal(number, stop)
     while children or not stopping:
         signal.pthread_sigmask(signal.SIG_BLOCK, _STOPS)  # until each new child is on the list
-        while not stopping and sum(not each.value for each in children.values()) < processes:
-            fork = multiprocessing.get_context("fork")
-            child = fork.Process(
-                target=_child, args=(work, os.getpid(), leaving := fork.RawValue(c_bool))
-            )
-            children[child] = leaving
-            child.start()
+        while not stopping and sum(not each.leaving.value for each in children) < processes:
+            children.append(_Child(work))
         signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOPS)
-        wait([child.sentinel for child in children], _PAUSE)
-        for ended in [child for child in children if not child.is_alive()]:
-            if not (children.pop(ended).value or stopping):
-                log.warning(
-                    "process %s ended with status %s, and is replaced", ended.pid, ended.exitcode
-                )
+        wait([child.process.sentinel for child in children], _PAUSE)
+        for child in children[:]:
+            if child.process.is_alive():
+                child.end_if_stuck()
+                continue
+            children.remove(child)
+            child.close()
+            if not (child.leaving.value or stopping):
+                ended = child.process.pid, child.process.exitcode
+                log.warning("process %s ended with status %s, and is replaced", *ended)
                 time.sleep(_PAUSE)
 
 
@@ -61,7 +82,7 @@ def ask_for_replacement() -> None:
         _leaving.value = True
 
 
-def _child(work: Callable[[], None], parent: int, leaving: c_bool) -> None:
+def _run(work: Callable[[], None], parent: int, leaving: c_bool, descriptor: int) -> None:
     """Run `work` in a fork, with its own process group and the default signal handlers."""
     global _leaving
     _leaving = leaving
@@ -69,16 +90,13 @@ def _child(work: Callable[[], None], parent: int, leaving: c_bool) -> None:
     for number in _STOPS:
         signal.signal(number, signal.SIG_DFL)
     signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOPS)
-    threading.Thread(target=_watch, args=(parent,), daemon=True).start()
+    threading.Thread(target=_watch, args=(parent, Heartbeat(descriptor)), daemon=True).start()
     work()
 
 
-def _watch(parent: int) -> None:
-    """Send this process SIGTERM once the supervisor has died, and exit if Python freezes."""
+def _watch(parent: int, heartbeat: Heartbeat) -> None:
+    """Send the supervisor heartbeats, and this process SIGTERM once the supervisor has died."""
     while os.getppid() == parent:
-        # Code that never releases the GIL stops this thread too. The timer needs no Python: it
-        # logs where each thread is, and ends the process.
-        faulthandler.dump_traceback_later(_FROZEN, exit=True, file=2)
+        heartbeat.send()  # code that never releases the interpreter stops this thread too
         time.sleep(_PAUSE)
-    faulthandler.cancel_dump_traceback_later()
     os.kill(os.getpid(), signal.SIGTERM)

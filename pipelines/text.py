@@ -1,7 +1,9 @@
 """Small operations on the text of users and models."""
 
+import json
 import re
 import unicodedata
+from typing import Any
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n+")
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -40,6 +42,14 @@ def without_binary(text: str) -> str:
 def well_formed(text: str) -> str:
     """Replace lone surrogates, which a cut-off emoji leaves and no store accepts."""
     return text.encode(errors="replace").decode()
+
+
+def json_or_none(text: str) -> Any:
+    """Parse a text that may not be JSON."""
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return None
 
 
 def printable(text: str) -> str:

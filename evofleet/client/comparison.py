@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 from evofleet.client.runs.reader import RunReader
 from evofleet.infra.store import reads
-from evofleet.pipelines.config.fingerprint import Identity
+from evofleet.pipelines.config.fingerprint import Identity, fingerprint_of
 from evofleet.pipelines.data.examples import Split
 from evofleet.pipelines.data.outcomes import Outcome
-from evofleet.pipelines.records import digest
 from evofleet.pipelines.reporting.gain import children_tested, for_looks
 from evofleet.pipelines.reporting.row_groups import shared_rows
 from evofleet.pipelines.reporting.schemas.result import Gain
@@ -86,10 +85,7 @@ async def _outcomes(reader: RunReader, split: Split) -> dict[str, Outcome]:
     rows = shared_rows(best, best, split)[:_MOST_ROWS]
     for start in range(0, len(rows), _AT_ONCE):
         for row in await reads.examples(reader.view.run, rows[start : start + _AT_ONCE]):
-            content, input = (
-                digest(row.row, row.chat or row.input, row.answer),
-                row.copy_of or row.id,
-            )
+            content, input = fingerprint_of(row), row.copy_of or row.id
             seen[content] += 1  # a row that is repeated counts as often as in each run's score
             outcome = best.outcomes[row.id].model_copy(update={"copy_of": input})
             found[f"{content}/{seen[content]}"] = outcome

@@ -11,7 +11,6 @@ from markupsafe import Markup, escape
 from evofleet.client.prompt_files import PromptFile
 from evofleet.pipelines import figures
 from evofleet.pipelines.reporting import formatting, verdict
-from evofleet.pipelines.reporting.row_groups import row_score
 from evofleet.pipelines.text import count
 
 _COMMAND = re.compile(r"`([^`\n]+)`")
@@ -61,7 +60,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.globals |= {"formatting": formatting, "figures": figures, "verdicts": verdict}
-    environment.globals |= {"count": count, "row_score": row_score, "query": _query}
+    environment.globals |= {"count": count, "query": _query}
     environment.filters |= {"whole": _whole, "with_commands": _with_commands, "zip": zip}
     return environment
 

@@ -6,13 +6,14 @@ from evofleet.client.report import find_candidate
 from evofleet.client.shown_rows import shown_rows
 from evofleet.dashboard.readers import Followed
 from evofleet.dashboard.rendering import Page, Pager, render
-from evofleet.pipelines.data.examples import Split, first_rows
+from evofleet.pipelines.data.examples import Split
 from evofleet.pipelines.errors import BadInput
 from evofleet.pipelines.reporting.classes import classes_of, states_classes
 from evofleet.pipelines.reporting.row_groups import (
     deciding_split,
     grouped,
     must_pass_rows,
+    sent_to_both,
     shared_rows,
 )
 
@@ -42,7 +43,7 @@ async def rows_page(followed: Followed, id: str, query: dict[str, str]) -> Page:
         del groups["fixed"], groups["broken"]
     if must_pass := must_pass_rows(state, seed, candidate):
         groups["must_pass"] = must_pass
-    sent = first_rows(split, min(seed.prefix[split], candidate.prefix[split]))
+    sent = sent_to_both(seed, candidate, split)
     if unanswered := [row for row in sent if row in seed.unanswered or row in candidate.unanswered]:
         groups["unanswered"] = unanswered
     show = query["show"] if query.get("show") in groups else "all"

@@ -17,6 +17,12 @@ _OWN_ENDPOINTS = {
 _ANY_HOST = {"openai", "hosted_vllm", "litellm_proxy", "azure", "azure_ai"}
 
 
+def named_endpoints(provider: str) -> list[str]:
+    """Return the endpoints that the environment names for a provider."""
+    variables = (f"{provider.upper()}_{end}" for end in ("BASE_URL", "API_BASE"))
+    return list(filter(None, map(os.environ.get, variables)))
+
+
 def is_foreign(model: Model, provider: str, usual: str | None = None) -> bool:
     """Return whether the model's `api_base` is neither its provider's own nor the environment's.
 
@@ -25,5 +31,5 @@ def is_foreign(model: Model, provider: str, usual: str | None = None) -> bool:
     own = _OWN_ENDPOINTS.get(provider, usual)
     if not (model.api_base and own) or provider in _ANY_HOST:
         return False
-    chosen = (os.environ.get(f"{provider.upper()}_{end}", "") for end in ("BASE_URL", "API_BASE"))
-    return urlsplit(model.api_base)[:2] not in [urlsplit(each)[:2] for each in (own, *chosen)]
+    trusted = (own, *named_endpoints(provider))
+    return urlsplit(model.api_base)[:2] not in [urlsplit(each)[:2] for each in trusted]

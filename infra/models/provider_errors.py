@@ -1,12 +1,12 @@
 """The one table that says what a provider's error means, whichever transport brought it."""
 
-import json
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from evofleet.infra.models.failures import CallFailed, Kind, detail_of
+from evofleet.pipelines.text import json_or_none
 
 _DEEPEST = 8  # levels of an error's JSON that are read
 _CODE_FIELDS = {"code", "type", "status", "reason", "error_type", "quotaId"}
@@ -104,7 +104,7 @@ class ErrorBody:
 
 def read_error(text: str) -> ErrorBody:
     """Parse an error's body. One that is no JSON is its own message."""
-    fields = list(_fields(_json(text), _DEEPEST))
+    fields = list(_fields(json_or_none(text), _DEEPEST))
     said = [v for name, v in fields if name in ("message", "error", "detail", "raw") and _says(v)]
     codes = sorted(
         ((name, str(v)) for name, v in fields if name in _CODE_FIELDS and _is_code(v)),
@@ -173,17 +173,10 @@ def _fields(value: Any, depth: int) -> Iterator[tuple[str, Any]]:
             yield from _fields(inner, depth - 1)
     elif depth and isinstance(value, dict):
         for name, given in value.items():
-            inner = (name == "raw" and isinstance(given, str) and _json(given)) or given
+            inner = (name == "raw" and isinstance(given, str) and json_or_none(given)) or given
             if name not in ("input", "body", "choices"):  # these repeat the request or the reply
                 yield name, inner
                 yield from _fields(inner, depth - 1)
-
-
-def _json(text: str) -> Any:
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError):
-        return None
 
 
 def _says(value: object) -> bool:

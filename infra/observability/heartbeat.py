@@ -18,7 +18,7 @@ from evofleet.pipelines.reporting.schemas.fleet import Heartbeat
 
 log = logging.getLogger(__name__)
 
-_LEAVE_TIMEOUT = 2  # seconds  # seconds
+_LEAVE_TIMEOUT = 2  # seconds
 
 
 class HeartbeatSender:

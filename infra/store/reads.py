@@ -29,14 +29,7 @@ async def examples(run: StoredRun, rows: Sequence[str]) -> list[Example]:
 
 async def sizes(store: Store, key: str, fields: Sequence[str]) -> list[int]:
     """Return the stored bytes of these fields of a Redis hash, without reading them."""
-
-    async def attempt() -> list[int]:
-        pipeline = store.redis.pipeline(transaction=False)
-        for field in fields:
-            pipeline.hstrlen(key, field)
-        return list(await pipeline.execute())
-
-    return list(await store.redis.retrying(attempt))
+    return list(await store.together(lambda reads: [reads.hstrlen(key, each) for each in fields]))
 
 
 async def candidate_records(run: StoredRun, *candidates: str) -> list[CandidateRecord]:

@@ -9,6 +9,11 @@ from evofleet.pipelines.data.examples import Example, Split, split_of
 from evofleet.pipelines.records import Record, digest
 
 
+def fingerprint_of(row: Example) -> str:
+    """Return a hash of a row's content, which is the same in every run."""
+    return digest(row.row, row.chat or row.input, row.answer)
+
+
 class Identity(Record):
     """A run's fingerprint. It has a hash for each part, so that an error can name what differs."""
 
@@ -55,9 +60,7 @@ class Identity(Record):
         for split in get_args(Split):
             # Sorted, so that another random seed is not also reported as other data.
             parts[f"the {split} rows"] = sorted(
-                digest(row.row, row.chat or row.input, row.answer)
-                for row in rows
-                if split_of(row.id) == split
+                fingerprint_of(row) for row in rows if split_of(row.id) == split
             )
         return cls(parts={name: digest(value) for name, value in parts.items()})
 

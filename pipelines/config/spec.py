@@ -10,6 +10,7 @@ from typing import Annotated, Literal, NamedTuple
 from pydantic import Field, JsonValue
 
 from evofleet.pipelines.config.option import Option, Topic
+from evofleet.pipelines.data.outcomes import SCORE
 from evofleet.pipelines.records import Record, Since
 
 Text = Annotated[str, Field(min_length=1)]
@@ -24,7 +25,6 @@ Preset = Literal["balanced", "conservative", "aggressive", "none"]
 
 Transport = Literal["auto", "direct", "litellm"]
 PYTHON = "python/"  # starts the name of a model that is a function
-SCORE = "score"  # the objective of a metric that returns one number
 MOST_CHILDREN = 8  # of one proposal
 USUAL_CONCURRENCY = 16  # where neither the user nor a provider has shown another
 TOOL_LOOP_TURNS, AGENT_TURNS = 20, 100  # the usual max_turns of evofleet's loop, and of any other

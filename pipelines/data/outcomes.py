@@ -6,6 +6,8 @@ from pydantic import Field
 
 from evofleet.pipelines.records import Record, Since
 
+SCORE = "score"  # the objective of a metric that returns one number
+
 
 @Since(2)
 class JudgeCheck(Record):
@@ -29,6 +31,11 @@ class Outcome(Record):
     predicted: Annotated[str, Since(2)] = ""  # the class that the reply states, if any
     credit: Annotated[float | None, Since(2)] = None  # its score towards a set-level metric
     judge_check: Annotated[JudgeCheck | None, Since(2)] = None  # only a seed has any
+
+    @property
+    def own_score(self) -> float | None:
+        """The metric's own score, before any weights on its other objectives."""
+        return None if self.score is None else self.objectives.get(SCORE, self.score)
 
     def is_due(self, retry: int) -> bool:
         """Return whether it met an outage, so that this retry of its row may replace it."""

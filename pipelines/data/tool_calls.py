@@ -4,6 +4,8 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
+from evofleet.pipelines.text import json_or_none
+
 
 class ToolCall(NamedTuple):
     """One call of a tool. `arguments` is a dict, or the model's own text where that is no JSON."""
@@ -48,7 +50,7 @@ def calls_in(message: Mapping[str, Any]) -> list[ToolCall]:
 
 def calls_from(value: object) -> list[ToolCall] | None:
     """Read one call or a list of calls, which may be JSON text. Return None for anything else."""
-    value = _parsed(value) if isinstance(value, str) else value
+    value = json_or_none(value) if isinstance(value, str) else value
     calls = [_call(each) for each in (value if isinstance(value, list) else [value])]
     return [call for call in calls if call] if all(calls) else None
 
@@ -83,15 +85,8 @@ def _call(value: Any) -> ToolCall | None:
             return None
     if given is None or given == "":
         given = {}
-    parsed = _parsed(given) if isinstance(given, str) else given
+    parsed = json_or_none(given) if isinstance(given, str) else given
     return ToolCall(name, parsed if isinstance(parsed, dict) else given, str(value.get("id") or ""))
-
-
-def _parsed(text: str) -> object:
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError):
-        return None
 
 
 def _json(value: object) -> str:

@@ -2,12 +2,12 @@
 
 from collections import Counter
 
-from evofleet.pipelines.data.examples import first_rows
 from evofleet.pipelines.reporting import scorecards
 from evofleet.pipelines.reporting.agreement import agreement_notes, agreement_of, agreement_warnings
 from evofleet.pipelines.reporting.classes import classes_of, much_worse, states_classes
 from evofleet.pipelines.reporting.gain import gain_of
 from evofleet.pipelines.reporting.result_warnings import of_excess, of_seeds_must_pass, warnings_of
+from evofleet.pipelines.reporting.row_groups import sent_to_both
 from evofleet.pipelines.reporting.schemas.result import (
     Prompt,
     Result,
@@ -75,9 +75,10 @@ def brief_result_of(
     run: str, status: State, state: RunState, usage: UsageCounters
 ) -> Result | None:
     """Return the result without the alternatives to the best, which take most of the time."""
-    if (pair := _compared(state)) is None:
+    seed, best = state.baseline, state.best
+    if seed is None or best is None or not answered(scorecards.val_rows(best), seed, best):
         return None
-    seed, best, test = pair
+    test = sent_to_both(seed, best, "test")
     splits = {
         "val": answered(scorecards.val_rows(best), seed, best),
         "test": answered(test, seed, best),
@@ -121,15 +122,6 @@ def brief_result_of(
         ],
         error=state.lifecycle.halted and state.lifecycle.halted.error,
     )
-
-
-def _compared(state: RunState) -> tuple[CandidateState, CandidateState, tuple[str, ...]] | None:
-    """Return the seed, the best and their test rows, once the two can be compared on val."""
-    seed, best = state.baseline, state.best
-    if seed is None or best is None or not answered(scorecards.val_rows(best), seed, best):
-        return None
-    # Only an unbroken prefix counts: slow rows are often the hard ones.
-    return seed, best, first_rows("test", min(seed.prefix["test"], best.prefix["test"]))
 
 
 def spend_of(usage: UsageCounters) -> Spend:

@@ -1,15 +1,15 @@
 """Whether to ship a run's best, and what to do next. The terminal and the pages say only this."""
 
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from evofleet.pipelines.reporting import formatting
 from evofleet.pipelines.reporting.agreement import agreement_notes
 from evofleet.pipelines.reporting.schemas.result import Result, Status
+from evofleet.pipelines.state.log_entries import Limit
 from evofleet.pipelines.text import count
 
 Tone = Literal["good", "warn", "bad"]
 _FEW = 0.05  # of the rows; with more of them unanswered, a gain is no reason to ship
-_CUT_SHORT = ("max_evals", "max_cost", "max_seconds")  # these may end a proposal that is open
 
 
 class Verdict(NamedTuple):
@@ -112,7 +112,7 @@ def _gain_text(result: Result) -> str:
         return "No gain: no child beat the seed."
     if (
         any(strategy.proposals for strategy in result.strategies)
-        and result.stop_reason not in _CUT_SHORT
+        and result.stop_reason not in get_args(Limit)  # which may end an open proposal
     ):
         return "No gain: no proposal gave a child that could be tried."
     limit = result.stop_reason or ""

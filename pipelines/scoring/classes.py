@@ -1,8 +1,8 @@
 """What an outcome records of a row's class, for confusion matrices and set-level metrics."""
 
-from evofleet.pipelines.config.spec import SCORE, Spec
+from evofleet.pipelines.config.spec import Spec
 from evofleet.pipelines.data.examples import Example
-from evofleet.pipelines.data.outcomes import Outcome
+from evofleet.pipelines.data.outcomes import SCORE, Outcome
 from evofleet.pipelines.scoring.answer_extraction import answer_of
 from evofleet.pipelines.scoring.choice_extraction import choice_in
 from evofleet.pipelines.scoring.metrics import expected_label, predicted_label

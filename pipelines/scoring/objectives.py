@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import SupportsFloat, cast
 
-from evofleet.pipelines.config.spec import SCORE
+from evofleet.pipelines.data.outcomes import SCORE
 from evofleet.pipelines.text import well_formed
 
 _LARGEST = 1e100  # its square, summed over any data set, is still a float

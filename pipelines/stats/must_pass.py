@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from evofleet.pipelines.config.spec import SCORE, Scoring, Spec
+from evofleet.pipelines.config.spec import Scoring, Spec
 from evofleet.pipelines.data.outcomes import Outcome
 from evofleet.pipelines.stats.score_range import ROUNDING
 
@@ -11,10 +11,10 @@ _RUBRIC_PASS = 0.7  # a judge seldom gives full marks
 
 def passes(outcome: Outcome | None, scoring: Scoring) -> bool:
     """Return whether the metric's own score, before any weights, is a pass. No score is none."""
-    if outcome is None or outcome.score is None:
+    if outcome is None or outcome.own_score is None:
         return False
     mark = _RUBRIC_PASS if scoring.traits.uses_judge else 1
-    return outcome.objectives.get(SCORE, outcome.score) >= mark - ROUNDING
+    return outcome.own_score >= mark - ROUNDING
 
 
 def unmet(outcomes: Mapping[str, Outcome], spec: Spec) -> list[str]:

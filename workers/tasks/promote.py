@@ -7,7 +7,6 @@ from statistics import fmean
 
 from evofleet.infra.store import reads
 from evofleet.infra.store.worker_writes import Lease
-from evofleet.pipelines.config.spec import SCORE
 from evofleet.pipelines.data.candidates import CandidateRecord
 from evofleet.pipelines.data.outcomes import Outcome
 from evofleet.pipelines.scoring.metric_selection import fitting_metric
@@ -63,11 +62,7 @@ async def _warn_of_unread_answers(
 ) -> None:
     """Warn if a seed scores near 0 while another metric finds the answers in its replies."""
     lease, scoring = context.lease, context.lease.spec.scoring
-    own = {
-        row: outcome.objectives.get(SCORE, outcome.score)
-        for row, outcome in outcomes.items()
-        if outcome.score is not None
-    }
+    own = {row: each.own_score for row, each in outcomes.items() if each.own_score is not None}
     mean = fmean(own.values())
     reads_answers = not (scoring.is_evaluator or scoring.traits.uses_judge)
     if not reads_answers or scoring.name == TOOL_CALLS or not 0 <= mean <= _NEAR_ZERO:

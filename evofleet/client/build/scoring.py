@@ -14,7 +14,8 @@ from evofleet.client.data.dataset import Dataset, expects_calls
 from evofleet.client.data.files import read_text
 from evofleet.client.data.row import Row
 from evofleet.client.options.settings import Settings
-from evofleet.pipelines.config.spec import GRADING, SCORE, Scoring
+from evofleet.pipelines.config.spec import GRADING, Scoring
+from evofleet.pipelines.data.outcomes import SCORE
 from evofleet.pipelines.errors import BadInput, BadOption
 from evofleet.pipelines.scoring.json_metrics import validator
 from evofleet.pipelines.scoring.metric_selection import flaw_of, pick_metric

@@ -12,7 +12,7 @@ import aiohttp
 
 from evofleet.infra.models import prices
 from evofleet.infra.models.failures import CallFailed, detail_of
-from evofleet.infra.models.key_hosts import is_foreign
+from evofleet.infra.models.key_hosts import is_foreign, named_endpoints
 from evofleet.infra.models.prompt_cache import marked
 from evofleet.infra.models.provider_errors import ErrorBody, failure_of
 from evofleet.infra.models.request import Request
@@ -109,8 +109,7 @@ def _provider(model: Model) -> str:
 
 def _endpoint(model: Model) -> str:
     """Return the endpoint that the options or the environment name, or "" for the usual one."""
-    variables = (f"{_provider(model).upper()}_{end}" for end in ("BASE_URL", "API_BASE"))
-    return model.api_base or next(filter(None, map(os.environ.get, variables)), "")
+    return model.api_base or next(iter(named_endpoints(_provider(model))), "")
 
 
 @dataclass

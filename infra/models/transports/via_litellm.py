@@ -17,7 +17,7 @@ import litellm
 from litellm import exceptions
 
 from evofleet.infra.models.failures import CallFailed, causes_of, detail_of
-from evofleet.infra.models.key_hosts import is_foreign
+from evofleet.infra.models.key_hosts import is_foreign, named_endpoints
 from evofleet.infra.models.prices import Listing
 from evofleet.infra.models.prompt_cache import marked
 from evofleet.infra.models.provider_errors import ErrorBody, failure_of
@@ -46,8 +46,7 @@ def route_of(model: Model, *, guards_keys: bool = False) -> Route:
             f"the model {model.name!r} names no provider that litellm knows. Write provider/model: "
             f"openai/{model.name} for any OpenAI-compatible endpoint"
         ) from error
-    variables = (f"{provider.upper()}_BASE_URL", f"{provider.upper()}_API_BASE")
-    endpoint = model.api_base or " ".join(filter(None, map(os.environ.get, variables)))
+    endpoint = model.api_base or " ".join(named_endpoints(provider))
     own_key = os.environ.get(f"{provider.upper()}_API_KEY", "").strip()
     key = own_key or (key if key and key in os.environ.values() else "")
     name = f"{provider}/{name}"

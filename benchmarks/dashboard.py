@@ -17,6 +17,7 @@ from benchmarks.overhead import planned_run
 from evofleet.infra.redis_url import Address
 from evofleet.infra.store.codec import pack
 from evofleet.infra.store.connection import Store
+from evofleet.infra.store.log_reader import RunView
 from evofleet.infra.store.money import nanos
 from evofleet.infra.store.protocols import result_field
 from evofleet.infra.store.run_store import RunStore
@@ -26,6 +27,7 @@ from evofleet.pipelines.data.candidates import Candidate
 from evofleet.pipelines.data.examples import first_rows
 from evofleet.pipelines.data.outcomes import Trace
 from evofleet.pipelines.state.log_entries import Entered, LogEntry, Scored, Started
+from evofleet.schedulers.service.summaries import SummaryWriter
 from tests.services import Services, end
 from tests.support import wait_for
 from tests.unit.builders import example
@@ -132,6 +134,8 @@ def measure(services: Services, browser: Browser) -> dict[tuple[str, str], float
         with _fresh(services, browser) as (address, page, server):
             for visit in ("first", "second"):
                 page.goto("about:blank")
+                if visit == "second":
+                    wait_for(lambda: server.cpu_percent(0.5) < 5)  # until it has read the log
                 before = sum(server.cpu_times()[:2])
                 page.goto(f"{address}/#/{path}", wait_until="commit")
                 times = timed(page)
@@ -151,10 +155,23 @@ def report(services: Services, repeats: int = _REPEATS) -> None:
     print(f"The load was {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores")
 
 
+async def summarise(url: str, name: str) -> None:
+    """Store the summary that the run's scheduler would have."""
+    async with Store.open(Address(url)) as store:
+        view = RunView(run := RunStore(store, name))
+        await view.refresh()
+        began = time.perf_counter()
+        await SummaryWriter(run, view).write_if_due()
+        print(f"With its summary, which took {time.perf_counter() - began:.2f} s to store:")
+
+
 def main() -> None:
     with Services() as services:
         services.redis()
         store_large_run(services, list(as_of_a_model(planned_run(5000).log)))
+        print("Without a summary:")
+        report(services)
+        asyncio.run(summarise(services.url, "large"))
         report(services)
 
 

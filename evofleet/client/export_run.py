@@ -22,6 +22,7 @@ from evofleet.infra.store.log_reader import RunView
 from evofleet.infra.store.run_store import RunStore
 from evofleet.pipelines.errors import BadInput, BadOption
 from evofleet.pipelines.records import FIRST_FORMAT
+from evofleet.pipelines.reporting.build_summary import exportable
 from evofleet.pipelines.reporting.verdict import verdict_of
 
 What = Literal["best", "prompt", "frontier", "results", "run"]
@@ -47,8 +48,8 @@ async def export(redis: str | None, name: str, what: What, file: IO[bytes]) -> l
             )
         else:
             state = reader.view.state
-            best = state.population.by_id[(result := result_in(reader)).best.id]
-            found = await (request_file if what == "prompt" else text_file)(run, state, best)
+            best = exportable(state, state.population.by_id[(result := result_in(reader)).best.id])
+            found = await (request_file if what == "prompt" else text_file)(run, best)
             file.write(found.text.encode())
             verdict = verdict_of(result)
             loss = f"{verdict.sentence} {verdict.gain}" if verdict.tone == "bad" else ""

@@ -11,9 +11,7 @@ from evofleet.pipelines.data.examples import first_rows
 from evofleet.pipelines.data.templates import Turn
 from evofleet.pipelines.errors import BadInput
 from evofleet.pipelines.reporting.prompt_export import as_given, as_request, gives_request, outline
-from evofleet.pipelines.reporting.scorecards import params_of
-from evofleet.pipelines.state.candidate_state import CandidateState
-from evofleet.pipelines.state.run_state import RunState
+from evofleet.pipelines.reporting.schemas.summary import Exportable
 from evofleet.workers.evaluation.subprocess.jinja_renderer import render
 
 _CHECKED = 50  # val rows on which an exported prompt is rendered
@@ -45,29 +43,29 @@ class AsScored(NamedTuple):
     files: list[PromptFile]  # the one to ship comes first
 
 
-async def as_scored(run: StoredRun, state: RunState, candidate: CandidateState) -> AsScored:
-    content, params = candidate.content, params_of(state, candidate.content)
+async def as_scored(run: StoredRun, candidate: Exportable) -> AsScored:
+    content, params = candidate.content, candidate.params
     parts = {
         "tools": params.get(TOOLS),
         "parameters": {k: v for k, v in params.items() if k != TOOLS},
     }
     settings = [(name, as_json(value)) for name, value in parts.items() if value]
-    text = await text_file(run, state, candidate)
+    text = await text_file(run, candidate)
     others = [PromptFile(f"the {name}", f"{name}.json", value) for name, value in settings]
-    if state.spec.prompted_model is None:
+    if not candidate.has_request:
         return AsScored(list(content.components.items()), settings, [text, *others])
     (row,) = await reads.examples(run, first_rows("val", 1))
     turns = await asyncio.to_thread(outline, content, row, render)
-    request = await request_file(run, state, candidate)
+    request = await request_file(run, candidate)
     files = [request, text] if text.warning else list(dict.fromkeys((text, request)))
     return AsScored(turns, settings, [*files, *others])
 
 
-async def text_file(run: StoredRun, state: RunState, candidate: CandidateState) -> PromptFile:
+async def text_file(run: StoredRun, candidate: Exportable) -> PromptFile:
     """Return a candidate as its seed was written."""
-    content, seed = candidate.content, state.baseline or candidate
+    content = candidate.content
     if content.chat and content.chat.shape == "request":
-        return await request_file(run, state, candidate)
+        return await request_file(run, candidate)
     if content.chat:
         (row,) = await reads.examples(run, first_rows("val", 1))
         messages = await asyncio.to_thread(as_given, content, row, render)
@@ -77,22 +75,21 @@ async def text_file(run: StoredRun, state: RunState, candidate: CandidateState) 
     else:
         file = PromptFile("the text", "prompt.txt", f"{content.text}\n")
     is_whole = len(content.components) > 1 and not content.chat  # with any descriptions
-    has_own_params = params_of(state, content) != params_of(state, seed.content)
-    if not ((content.examples and not content.chat) or (has_own_params and not is_whole)):
+    if not ((content.examples and not content.chat) or (candidate.has_own_params and not is_whole)):
         return file
     needs = "parameters" if content.chat else "few-shot examples or parameters"
     export = f"`evofleet export {run.name} --what prompt`"
-    holder = export if candidate is state.best else "the whole request"
+    holder = export if candidate.is_best else "the whole request"
     warning = f"This is its text alone. Its scores also need its {needs}, which {holder} includes."
     return file._replace(title=f"{file.title} alone", warning=warning)
 
 
-async def request_file(run: StoredRun, state: RunState, candidate: CandidateState) -> PromptFile:
+async def request_file(run: StoredRun, candidate: Exportable) -> PromptFile:
     """Return a candidate's whole request as a template, with a warning where that is not exact."""
-    if state.spec.prompted_model is None:
+    if not candidate.has_request:
         raise BadInput("an evaluator scored this run, so it has no request. Export `best`")
-    content, params = candidate.content, params_of(state, candidate.content)
-    rows = await reads.examples(run, first_rows("val", min(_CHECKED, state.spec.sizes.val)))
+    content, params = candidate.content, candidate.params
+    rows = await reads.examples(run, first_rows("val", min(_CHECKED, candidate.val_rows)))
     exported = await asyncio.to_thread(as_request, content, rows[0], params, render)
     differ = await asyncio.to_thread(
         sum, (not gives_request(exported, content, row, render) for row in rows)

@@ -2,20 +2,23 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
+
+from redis import RedisError
 
 from evofleet.client.options.settings import RUN_NAME
 from evofleet.client.prompt_files import AsScored, as_scored
 from evofleet.client.runs.backend import Backend
-from evofleet.client.runs.reader import RunReader
+from evofleet.client.runs.reader import RunReader, stored_summary
 from evofleet.dashboard.rendering import Page
 from evofleet.infra.store.log_reader import Replaced, RunView
 from evofleet.infra.store.run_store import RunStore
-from evofleet.pipelines.errors import BadInput
-from evofleet.pipelines.state.candidate_state import CandidateState
+from evofleet.pipelines.errors import BadInput, EvofleetError
+from evofleet.pipelines.reporting.schemas.summary import Details, Exportable, Summary
 
 _MOST_RUNS = 60
+_HEAD_START = 1.5  # seconds for a browser to fetch and draw the charts, before we get busy
 
 
 @dataclass
@@ -35,11 +38,10 @@ class Followed:
             self._page = key, await build()
         return self._page[1]
 
-    async def as_scored(self, candidate: CandidateState) -> AsScored:
-        run, state = self.reader.view.run, self.reader.view.state
-        key = (candidate, state.best, state.baseline, state.spec, state.lifecycle.takes_temperature)
+    async def as_scored(self, candidate: Exportable) -> AsScored:
+        key = (candidate, self.reader.view.state)  # a run that replaced it has other rows
         if self._shown is None or self._shown[0] != key:
-            self._shown = key, await as_scored(run, state, candidate)
+            self._shown = key, await as_scored(self.reader.view.run, candidate)
         return self._shown[1]
 
 
@@ -49,6 +51,30 @@ class Readers:
     def __init__(self, backend: Backend) -> None:
         self.backend = backend
         self._followed: dict[str, Followed] = {}  # the last used comes last
+        self._loading: dict[str, asyncio.Task[None]] = {}
+
+    async def stored(self, name: str, *, detailed: bool) -> tuple[Summary, Details | None] | None:
+        """Return a long run's stored summary, unless its log has been read.
+
+        Where more will be asked of the run, its log is read meanwhile.
+        """
+        if name in self._followed and name not in self._loading:
+            return None
+        run = RunStore(self.backend.store, name)
+        stored = await stored_summary(self.backend, run, detailed=detailed)
+        is_wanted = stored and (detailed or stored[0].status.status == "running")
+        if is_wanted and name not in self._loading:
+            self._loading[name] = asyncio.create_task(self._load(name))
+        return stored
+
+    async def _load(self, name: str) -> None:
+        try:
+            await asyncio.sleep(_HEAD_START)
+            with suppress(EvofleetError, RedisError):  # the next request reads on, and reports it
+                async with self.of(name):
+                    pass
+        finally:
+            del self._loading[name]
 
     @asynccontextmanager
     async def of(self, name: str) -> AsyncIterator[Followed]:

@@ -10,6 +10,7 @@ from evofleet.client.runs.reader import RunReader, open_run, read
 from evofleet.client.shown_rows import shown_rows
 from evofleet.dashboard.rendering import render
 from evofleet.infra.store.log_reader import RunView
+from evofleet.pipelines.reporting.build_summary import exportable
 from evofleet.pipelines.reporting.row_groups import grouped, shared_rows
 from evofleet.pipelines.reporting.schemas.report import Report
 from evofleet.pipelines.stats.must_pass import failed
@@ -33,7 +34,7 @@ async def page_of(reader: RunReader, report: Report) -> str:
         "report",
         report=report,
         result=result,
-        prompt=await as_scored(run, state, best),
+        prompt=await as_scored(run, exportable(state, best)),
         sides=list(sides),
         rows={
             name: await shown_rows(run, list(sides.values()), group[:_MOST_ROWS])

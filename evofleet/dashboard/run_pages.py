@@ -1,24 +1,33 @@
 """The pages of the list of runs, of one run, of a candidate, and of two runs side by side."""
 
 from contextlib import suppress
-from typing import Any
 
 from evofleet.client.comparison import compare_runs
+from evofleet.client.prompt_files import AsScored, as_scored
 from evofleet.client.report import find_candidate
+from evofleet.client.runs.reader import Listed
 from evofleet.client.shown_rows import shown_rows
-from evofleet.dashboard.chart_data import chart_data
 from evofleet.dashboard.readers import Followed, Readers
 from evofleet.dashboard.rendering import Page, Pager, render
 from evofleet.infra.store import reads, runs
+from evofleet.infra.store.run_store import RunStore
 from evofleet.pipelines.errors import BadInput
-from evofleet.pipelines.reporting import build_report, standing
+from evofleet.pipelines.reporting import standing
+from evofleet.pipelines.reporting.build_summary import (
+    CANDIDATES,
+    against_seed,
+    details_of,
+    exportable,
+    mention,
+)
 from evofleet.pipelines.reporting.diffs import diff
-from evofleet.pipelines.reporting.row_groups import deciding_split, grouped, shared_rows
-from evofleet.pipelines.reporting.scorecards import val_score
+from evofleet.pipelines.reporting.schemas.result import State
+from evofleet.pipelines.reporting.schemas.summary import Details, Summary
+from evofleet.pipelines.reporting.verdict import next_step
 from evofleet.pipelines.state.candidate_state import CandidateState
-from evofleet.pipelines.state.run_state import RunState
 
-_RUNS, _CANDIDATES, _RELATIVES = 25, 20, 50  # on one page
+_RUNS, _RELATIVES = 25, 50  # on one page
+_BEHIND = "The run's log is being read. Until then, this page lacks its latest results."
 
 
 async def list_page(readers: Readers, query: dict[str, str]) -> Page:
@@ -27,69 +36,91 @@ async def list_page(readers: Readers, query: dict[str, str]) -> Page:
     pager, listed = Pager.of(query, _RUNS, len(found)), []
     for name, created in found[pager.part]:
         with suppress(BadInput):  # it was deleted just now
-            async with readers.of(name) as followed:
-                listed.append(followed.reader.listed(created))
+            listed.append(Listed.of(await _summary(readers, name), created))
     is_local = readers.backend.stack is not None
     return Page("Runs", render("runs", listed=listed, pager=pager, is_local=is_local))
 
 
-async def run_page(followed: Followed, query: dict[str, str]) -> Page:
-    return await followed.page(query, lambda: _run_page(followed, query))
+async def _summary(readers: Readers, name: str) -> Summary:
+    if stored := await readers.stored(name, detailed=False):
+        return stored[0]
+    async with readers.of(name) as followed:
+        return followed.reader.summary()
 
 
-async def _run_page(followed: Followed, query: dict[str, str]) -> Page:
-    reader, state = followed.reader, followed.reader.view.state
-    status, result = reader.status(), reader.brief_result()
-    values: dict[str, Any] = {
-        "status": status,
-        "result": result,
-        "next_step": reader.next_step(),
-        "actions": _actions(followed),
-        "warnings": list(dict.fromkeys([*status.warnings, *(result.warnings if result else ())])),
-    }
-    if result is None:
-        return Page(status.run, render("run", **values))
-    best, ranked = state.population.by_id[result.best.id], standing.ranked(state)
-    pager, prompt = Pager.of(query, _CANDIDATES, len(ranked)), await followed.as_scored(best)
+async def run_page(readers: Readers, name: str, query: dict[str, str]) -> Page:
+    """Return a run's page from its log or, while a long one is read, from its stored summary."""
+    is_local = readers.backend.stack is not None
+    if not query and (stored := await readers.stored(name, detailed=True)):
+        summary, details = stored
+        run = RunStore(readers.backend.store, name)
+        prompt = await as_scored(run, details.best) if details else None
+        notice = _BEHIND if summary.status.status == "running" else None
+        return _rendered(summary, details, prompt, query, is_local, notice)
+    async with readers.of(name) as followed:
+        return await followed.page(query, lambda: _from_log(followed, query, is_local))
+
+
+async def _from_log(followed: Followed, query: dict[str, str], is_local: bool) -> Page:
+    view, summary = followed.reader.view, followed.reader.summary()
+    pager = Pager.of(query, CANDIDATES, len(view.state.population.by_id))
+    details = details_of(summary, view.state, view.timeline, pager.part)
+    prompt = await followed.as_scored(details.best) if details else None
+    return _rendered(summary, details, prompt, query, is_local)
+
+
+def _rendered(
+    summary: Summary,
+    details: Details | None,
+    prompt: AsScored | None,
+    query: dict[str, str],
+    is_local: bool,
+    notice: str | None = None,
+) -> Page:
+    status, result = summary.status, summary.result
     html = render(
         "run",
-        **values,
+        status=status,
+        result=result,
+        details=details,
         prompt=prompt,
-        model=state.spec.model_names.get("task"),
-        against=_against_seed(state, best),
-        steps=build_report.steps_to(best),
-        pager=pager,
-        candidates=[_mention(followed, each) for each in ranked[pager.part]],
+        pager=details and Pager.of(query, CANDIDATES, details.total),
+        notice=notice,
+        next_step=next_step(status, is_local=is_local),
+        actions=_actions(status.status, is_local),
+        warnings=list(dict.fromkeys([*status.warnings, *(result.warnings if result else ())])),
     )
-    return Page(status.run, html, tuple(prompt.files), chart_data(reader, status))
+    if details is None or prompt is None:
+        return Page(status.run, html)
+    now = status.model_dump(mode="json", include={"rungs", "spend", "limits"})
+    return Page(status.run, html, tuple(prompt.files), details.charts | {"status": now})
 
 
 async def candidate_page(followed: Followed, id: str) -> Page:
     run, state = followed.reader.view.run, followed.reader.view.state
     candidate, seed = find_candidate(state.population, id), state.baseline
-    parent, content, prompt = (
-        candidate.parent,
-        candidate.content,
-        await followed.as_scored(candidate),
-    )
+    parent, content, status = candidate.parent, candidate.content, followed.reader.state
+    prompt = await followed.as_scored(exportable(state, candidate))
     rivals = {"its parent": parent} if parent is not seed else {}
     rivals |= {"the seed": seed} if candidate is not seed else {}
     children = [child for child in candidate.children if isinstance(child, CandidateState)]
     html = render(
         "candidate",
         run=run.name,
-        own=_mention(followed, candidate),
+        own=mention(state, candidate, status),
         candidate=candidate,
-        decision=standing.decision_text(candidate, state, followed.reader.state),
+        decision=standing.decision_text(candidate, state, status),
         evidence=list(standing.evidence_on(candidate, state)),
-        against=_against_seed(state, candidate),
+        against=against_seed(state, candidate),
         prompt=prompt,
         model=state.spec.model_names.get("task"),
         diffs={name: diff(each.content, content) for name, each in rivals.items() if each},
         trace=candidate.job and await reads.proposal_trace(run, candidate.job),
         cases=await shown_rows(run, [parent], candidate.reflected_on) if parent else [],
-        parents=[_mention(followed, state.population.by_id[id]) for id in candidate.record.parents],
-        children=[_mention(followed, child) for child in children[:_RELATIVES]],
+        parents=[
+            mention(state, state.population.by_id[id], status) for id in candidate.record.parents
+        ],
+        children=[mention(state, child, status) for child in children[:_RELATIVES]],
     )
     return Page(f"{candidate.id[:8]} · {run.name}", html, tuple(prompt.files))
 
@@ -105,7 +136,7 @@ async def comparison_page(readers: Readers, names: list[str]) -> Page:
         html = render(
             "comparison",
             statuses=[reader.status() for reader in pair],
-            results=[reader.result() for reader in pair],
+            results=[reader.brief_result() for reader in pair],
             specs=[state.spec for state in states],
             comparison=await compare_runs(*pair),
             diff=diff(first.content, second.content) if first and second else None,
@@ -113,33 +144,8 @@ async def comparison_page(readers: Readers, names: list[str]) -> Page:
     return Page(" and ".join(names), html)
 
 
-def _actions(followed: Followed) -> tuple[str, ...]:
+def _actions(status: State, is_local: bool) -> tuple[str, ...]:
     """Return what can be done with a run here. Only its own command can resume a local one."""
-    reader = followed.reader
-    if not reader.has_ended:
-        return "pause" if reader.state == "running" else "resume", "cancel"
-    return ("resume",) if reader.state != "finished" and reader.backend.stack is None else ()
-
-
-def _against_seed(state: RunState, candidate: CandidateState) -> dict[str, Any] | None:
-    """Return a candidate's groups of rows against the seed, as the report has them for the best."""
-    if (seed := state.baseline) is None:
-        return None
-    rows = shared_rows(seed, candidate, split := deciding_split(seed, candidate))
-    groups = grouped(state, seed, candidate, rows)
-    noun = "repeat" if state.spec.one_problem and len(rows) > 1 else f"{split} row"
-    return {"split": split, "rows": len(rows), "noun": noun, "is_seed": candidate is seed} | {
-        name: len(group) for name, group in groups.items()
-    }
-
-
-def _mention(followed: Followed, candidate: CandidateState) -> dict[str, Any]:
-    state = followed.reader.view.state
-    return {
-        "id": candidate.id,
-        "strategy": candidate.strategy,
-        "fate": standing.fate_of(candidate, state, followed.reader.state),
-        "is_baseline": candidate is state.baseline,
-        "val": val_score(state, candidate),
-        "length": candidate.content.length,
-    }
+    if status in ("running", "paused"):
+        return "pause" if status == "running" else "resume", "cancel"
+    return () if status == "finished" or is_local else ("resume",)

@@ -127,8 +127,8 @@ class _Api:
         return _page(await run_pages.comparison_page(self._readers, names))
 
     async def run(self, request: web.Request) -> web.Response:
-        async with self._readers.of(request.match_info["run"]) as followed:
-            return _page(await run_pages.run_page(followed, dict(request.query)))
+        name, query = request.match_info["run"], dict(request.query)
+        return _page(await run_pages.run_page(self._readers, name, query))
 
     async def report(self, request: web.Request) -> web.Response:
         async with self._readers.of(name := request.match_info["run"]) as followed:

@@ -25,7 +25,7 @@ class RunView:
     def __init__(self, run: StoredRun, on_event: Callable[[Event], object] | None = None) -> None:
         self.run, self._on_event, self._events = run, on_event, EventBuilder(run.name)
         self.state, self.usage, self.timeline = RunState(), UsageCounters(), Timeline()
-        self.position = LOG_START
+        self.position, self.entries = LOG_START, 0
         # Seconds since the last sign of life from a scheduler, and from a worker.
         self.unscheduled = self.unworked = 0.0
         self._claims = 0
@@ -48,11 +48,13 @@ class RunView:
         self._birth = page.birth
         if page.lost_position:
             # A failover or a power cut took the end of the log, and with it entries that we hold.
-            self.state, self.timeline, self.position = RunState(), Timeline(), LOG_START
+            self.state, self.timeline = RunState(), Timeline()
+            self.position, self.entries = LOG_START, 0
             return False
         for position, entry in page.entries:
             self.state.apply(entry)
             self.position = position
+            self.entries += 1
             self.timeline.apply(time_of(place := position.decode()), entry, self.state)
             if self._on_event:
                 for event in self._events.events_for(place, entry, self.state, self.timeline):

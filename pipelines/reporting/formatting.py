@@ -183,8 +183,13 @@ def spend_text(spend: Spend) -> str:
 
 
 def row_noun(gain: Gain) -> str:
-    """Return what a gain's `n` counts. A single problem is one row, however often it is scored."""
-    return "repeat" if gain.unit == "repeats" and gain.n > 1 else f"{gain.on} row"
+    """Return what a gain's `n` counts."""
+    return rows_noun(gain.on, gain.n, are_repeats=gain.unit == "repeats")
+
+
+def rows_noun(split: str, rows: int, *, are_repeats: bool) -> str:
+    """Return the word for these rows. A single problem is one row, however often it is scored."""
+    return "repeat" if are_repeats and rows > 1 else f"{split} row"
 
 
 def date_text(moment: datetime) -> str:

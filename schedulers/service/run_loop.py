@@ -8,7 +8,7 @@ import traceback
 from evofleet.infra import durations
 from evofleet.infra.redaction import redact
 from evofleet.infra.store.log_reader import RunView
-from evofleet.infra.store.protocols import StoredRun
+from evofleet.infra.store.run_store import RunStore
 from evofleet.infra.store.scheduler_writes import Ownership, OwnershipLost
 from evofleet.pipelines.chain import job_chain
 from evofleet.pipelines.state.jobs import Step
@@ -17,6 +17,7 @@ from evofleet.schedulers.limits.concurrency import is_crowded
 from evofleet.schedulers.planner import Decision, decide
 from evofleet.schedulers.service import recovery
 from evofleet.schedulers.service.dispatch import Dispatch
+from evofleet.schedulers.service.summaries import SummaryWriter
 
 log = logging.getLogger(__name__)
 
@@ -27,9 +28,10 @@ _SHORTEST_WAIT = 0.02  # so that a flood of results is read in pages
 class RunLoop:
     """Schedules one run for as long as this process owns it."""
 
-    def __init__(self, run: StoredRun, dispatch: Dispatch) -> None:
+    def __init__(self, run: RunStore, dispatch: Dispatch) -> None:
         self._store, self._dispatch = run, dispatch
         self.owner, self._view = Ownership(run), RunView(run)
+        self._summary = SummaryWriter(run, self._view)
 
     async def run(self) -> None:
         """Schedule the run until it halts. Raise `OwnershipLost` if another owns it."""
@@ -40,6 +42,7 @@ class RunLoop:
         while True:
             # A page at a time, so that a long log does not cost us the run.
             if await view.turn_page():
+                await self._summary.write_if_due()
                 if halted := view.state.lifecycle.halted:
                     _log_halt(halted)
                     return
@@ -64,6 +67,10 @@ class RunLoop:
             return Halted(state="failed", error=error)
 
     async def _apply(self, decision: Decision) -> None:
+        if isinstance(decision, Halted):
+            # The summary comes first, as local mode ends its scheduler once the run has halted.
+            self._view.state.apply(decision)
+            await self._summary.write_if_due()
         await self.owner.apply(decision, self._view)
         match decision:
             case Admitted(job=job):

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from evofleet.client.options.settings import RUN_NAME
 from evofleet.client.runs.backend import Backend, open_backend
-from evofleet.infra.store import runs
+from evofleet.infra.store import runs, summaries
 from evofleet.infra.store.log_reader import RunView
 from evofleet.infra.store.overview import troubles
 from evofleet.infra.store.run_store import RunStore
@@ -23,6 +23,7 @@ from evofleet.pipelines.reporting.build_result import (
 )
 from evofleet.pipelines.reporting.schemas.events import Event
 from evofleet.pipelines.reporting.schemas.result import Result, State, Status
+from evofleet.pipelines.reporting.schemas.summary import Details, Summary
 from evofleet.pipelines.reporting.verdict import next_step
 
 _SILENCE = 45  # seconds; a worker's first start can take half of that
@@ -36,6 +37,10 @@ class Listed(NamedTuple):
     status: Status
     result: Result | None  # a brief one
     created: datetime
+
+    @classmethod
+    def of(cls, summary: Summary, created: float) -> "Listed":
+        return cls(summary.status, summary.result, datetime.fromtimestamp(created, UTC))
 
 
 @dataclass
@@ -96,8 +101,8 @@ class RunReader:
     def brief_result(self) -> Result | None:
         return brief_result_of(self.view.run.name, self.state, self.view.state, self.view.usage)
 
-    def listed(self, created: float) -> Listed:
-        return Listed(self.status(), self.brief_result(), datetime.fromtimestamp(created, UTC))
+    def summary(self) -> Summary:
+        return Summary(status=self.status(), result=self.brief_result())
 
     def next_step(self) -> str | None:
         return next_step(self.status(), is_local=self.backend.stack is not None)
@@ -149,9 +154,27 @@ async def read_run(redis: str | None, name: str) -> RunReader:
 async def list_runs(redis: str | None, limit: int) -> list[Listed]:
     async with open_backend(redis) as backend:
         return [
-            (await read(backend, RunView(RunStore(backend.store, name)))).listed(created)
+            Listed.of(await _summary(backend, RunStore(backend.store, name)), created)
             for name, created in (await runs.dated(backend.store))[:limit]
         ]
+
+
+async def _summary(backend: Backend, run: RunStore) -> Summary:
+    stored = await stored_summary(backend, run, detailed=False)
+    if stored and stored[0].status.status != "running":
+        return stored[0]
+    return (await read(backend, RunView(run))).summary()
+
+
+async def stored_summary(
+    backend: Backend, run: RunStore, *, detailed: bool
+) -> tuple[Summary, Details | None] | None:
+    """Return what a long run's scheduler stored, unless its command was killed since."""
+    stored = await summaries.read(run, detailed=detailed)
+    is_abandoned = backend.stack is not None and not backend.stack.serves(run.name)
+    if stored and is_abandoned and stored[0].status.status in ("running", "paused"):
+        return None
+    return stored
 
 
 async def watch_run(redis: str | None, name: str) -> AsyncGenerator[RunReader]:

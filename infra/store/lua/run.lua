@@ -70,14 +70,14 @@ end
 
 local function drop_contents()
   drop_jobs()
-  drop('log', 'rows', 'entries', 'standing', 'scores', 'traces', 'bests', 'said')
+  drop('log', 'rows', 'entries', 'standing', 'scores', 'traces', 'bests', 'said', 'summary')
   local islands = math.min(number('islands'), MOST_ISLANDS) -- 0.1.0 imported any number
   for island = 0, islands - 1 do drop('queue:' .. island, 'archive:' .. island) end
 end
 
 -- Marks the run as running, and wakes the schedulers.
 local function activate(spec)
-  drop('owner', 'holders', 'resends', 'stalls')
+  drop('owner', 'holders', 'resends', 'stalls', 'summary')
   redis.call('HDEL', meta, 'ticked')
   for _, kind in ipairs(KINDS) do redis.call('HDEL', meta, kind .. '_confirmed') end -- models may change
   redis.call('HSET', meta, 'state', 'running', 'spec', spec, 'scheduled', now, 'worked', now)

@@ -1,25 +1,25 @@
-"""The JSON that a run's charts draw. It refers to candidates by their place in its list.
+"""The JSON that a run's charts draw, beside its status. It refers to candidates by their place.
 
 Each score comes with its `text`, so that a chart writes it as the rest of the page does.
 """
 
 from typing import Any
 
-from evofleet.client.runs.reader import RunReader
 from evofleet.pipelines import figures
 from evofleet.pipelines.reporting.schemas.result import Status
 from evofleet.pipelines.reporting.standing import fate_of
+from evofleet.pipelines.state.run_state import RunState
+from evofleet.pipelines.state.timeline import Timeline
 from evofleet.pipelines.strategies import MERGE
 
 
-def chart_data(reader: RunReader, status: Status) -> dict[str, Any]:
-    state, timeline, archive = reader.view.state, reader.view.timeline, reader.view.state.archive
+def chart_data(status: Status, state: RunState, timeline: Timeline) -> dict[str, Any]:
+    archive = state.archive
     places = {id: place for place, id in enumerate(state.population.by_id)}
     # The log has each call's cost without the provider's prompt cache.
-    paid, saving = reader.view.usage.cost, reader.view.usage.saving
+    paid, saving = status.spend.cost, status.spend.prompt_cache_saving
     share = paid / (paid + saving) if paid and saving else 1
     return {
-        "status": status.model_dump(mode="json", include={"rungs", "spend", "limits"}),
         "moments": [
             each._asdict() | {"cost": share * each.cost} | _scored(each.score)
             for each in timeline.moments

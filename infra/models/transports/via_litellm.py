@@ -35,6 +35,11 @@ _litellm_log.setLevel(_litellm_log.level or logging.WARNING)
 _NO_TIMEOUT = 10**8  # the gateway keeps the deadline; a constant lets litellm reuse its clients
 _NOT_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError)
 _ERROR_PREFIX = re.compile(r"\A(?:(?:litellm\.)?\w+(?:Error|Exception)\s*[:-]\s*)+")
+_TRACEBACK = "Traceback (most recent call last)"  # which litellm appends to an error of its own
+# litellm gives these the status 500, although it has sent nothing.
+_NO_CREDENTIALS = re.compile(
+    r"Missing (\w+ API key|credentials)|Could not resolve (project_id|credentials)"
+)
 
 
 def route_of(model: Model, *, guards_keys: bool = False) -> Route:
@@ -119,8 +124,10 @@ def _refusal(error: Exception, request: Request, route: Route) -> CallFailed | N
 
 def _failure(error: Exception) -> CallFailed:
     """Translate one of litellm's exceptions that has no response behind it."""
-    detail = detail_of(_ERROR_PREFIX.sub("", str(error)))
+    detail = detail_of(_ERROR_PREFIX.sub("", str(error)).partition(_TRACEBACK)[0])
     causes = list(causes_of(error))
+    if failure := next(filter(None, map(_setup_failure, causes)), None):
+        return failure
     if any(isinstance(c, httpx.ProxyError) and "407" in str(c) for c in causes):
         return failure_of(407, ErrorBody("Proxy Authentication Required"))
     if any(isinstance(cause, _NOT_SENT) for cause in causes):
@@ -134,3 +141,16 @@ def _failure(error: Exception) -> CallFailed:
     if (status := getattr(error, "status_code", 500)) < 500 and status != 408:
         return failure_of(status, ErrorBody(detail))
     return CallFailed("transient", f"no usable reply: {detail}", maybe_billed=True)
+
+
+def _setup_failure(cause: BaseException) -> CallFailed | None:
+    """Return the failure for credentials or a package that litellm lacks, before any request."""
+    detail, kind = detail_of(cause), type(cause)
+    if isinstance(cause, ImportError):
+        return CallFailed("fatal", f"litellm needs another package for this provider: {detail}")
+    is_googles = kind.__module__ == "google.auth.exceptions"  # only Vertex's users install it
+    if is_googles and (kind.__name__ == "TransportError" or getattr(cause, "retryable", False)):
+        return CallFailed("unreachable", f"cannot get an access token: {detail}")
+    if is_googles or _NO_CREDENTIALS.match(str(cause)):
+        return CallFailed("fatal", f"the credentials are missing or were refused: {detail}")
+    return None

@@ -2,20 +2,45 @@
 
 import asyncio
 import json
+from types import SimpleNamespace
 
 import pytest
 from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 
 from evofleet.infra.models.request import Request
-from evofleet.infra.models.routing import Routes
+from evofleet.infra.models.routing import Routes, load_litellm
 from evofleet.pipelines.config.spec import Model
 
 KEYS = ("ANTHROPIC_API_KEY", "GEMINI_API_KEY", "AZURE_API_KEY", "OPENROUTER_API_KEY")
 
 
 @pytest.fixture
-def attempt(monkeypatch):
+def google_login(monkeypatch):
+    """Stands in for Google's login, which would ask Google's servers. Set `error` to fail it."""
+    load_litellm()
+    from litellm.llms.vertex_ai.vertex_llm_base import VertexBase
+
+    login = SimpleNamespace(error=None)
+
+    def token(*_, **__):
+        if login.error:
+            raise login.error
+        return "token-of-a-test", "project"
+
+    async def token_async(*_, **__):
+        return token()
+
+    monkeypatch.delattr(VertexBase, "load_auth")  # so that no other path reaches the real one
+    monkeypatch.setattr(VertexBase, "get_access_token", token)
+    monkeypatch.setattr(VertexBase, "get_access_token_async", token_async)
+    monkeypatch.setenv("VERTEXAI_PROJECT", "project")
+    monkeypatch.setenv("VERTEXAI_LOCATION", "us-central1")
+    return login
+
+
+@pytest.fixture
+def attempt(monkeypatch, google_login):
     for name in (*KEYS, "GROQ_API_KEY", "AWS_BEARER_TOKEN_BEDROCK"):
         monkeypatch.setenv(name, "key-of-a-test")
     monkeypatch.setenv("AWS_REGION_NAME", "us-east-1")

@@ -117,6 +117,15 @@ CASES = {
         Case(503, gemini(503, "UNAVAILABLE", "Too busy."), "transient"),
         Case(504, gemini(504, "DEADLINE_EXCEEDED", "Too slow."), "transient", maybe_billed=True),
     ],
+    # Source: litellm's handler for Vertex AI, which passes on google.rpc's statuses.
+    "vertex_ai/gemini-2.5-flash": [
+        Case(401, gemini(401, "UNAUTHENTICATED", "The token has expired."), "fatal"),
+        Case(403, gemini(403, "PERMISSION_DENIED", "Off.", reason="BILLING_DISABLED"), "fatal"),
+        Case(404, gemini(404, "NOT_FOUND", "No such model in this region."), "fatal"),
+        Case(429, gemini(429, "RESOURCE_EXHAUSTED", "Wait."), "transient"),
+        Case(499, gemini(499, "CANCELLED", "It was dropped."), "transient", maybe_billed=True),
+        Case(503, gemini(503, "UNAVAILABLE", "Too busy."), "transient"),
+    ],
     # Source: Azure OpenAI's "Content filtering" and "Quotas and limits".
     "azure/deployment": [
         Case(400, openai("A rule matched.", None, "content_filter"), "filtered"),

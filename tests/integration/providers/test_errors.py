@@ -5,6 +5,7 @@ import asyncio
 import pytest
 from aiohttp import web
 from aiohttp.test_utils import RawTestServer
+from google.auth import exceptions as google
 
 from evofleet.infra.models.failures import CallFailed
 from evofleet.infra.models.key_hosts import is_foreign
@@ -33,6 +34,36 @@ def test_a_documented_error(attempt, transport, model, case):
     failure = raised.value
     assert (failure.kind, failure.retry_after) == (case.kind, case.wait), str(failure)
     assert failure.maybe_billed == case.maybe_billed
+
+
+@pytest.mark.parametrize(
+    ("error", "kind", "says"),
+    [
+        (google.DefaultCredentialsError("None found."), "fatal", "credentials are missing"),
+        (google.RefreshError("invalid_grant"), "fatal", "credentials are missing"),
+        (ValueError("Could not resolve project_id"), "fatal", "credentials are missing"),
+        (ImportError("Install the SDK."), "fatal", "needs another package"),
+        (google.RefreshError("Too busy.", retryable=True), "unreachable", "access token"),
+        (google.TransportError("No route."), "unreachable", "access token"),
+    ],
+)
+def test_a_failed_login_at_vertex_is_named_and_not_billed(attempt, google_login, error, kind, says):
+    google_login.error = error
+    with pytest.raises(CallFailed, match=says) as raised:
+        attempt("vertex_ai/gemini-2.5-flash", "litellm", ending("stop"))
+    assert (raised.value.kind, raised.value.maybe_billed) == (kind, False)
+    assert str(raised.value).endswith(error.args[0])
+
+
+@pytest.mark.parametrize(
+    "model", ["gemini/gemini-2.5-flash", "azure/deployment", "anthropic/claude-sonnet-5"]
+)
+def test_a_missing_key_fails_at_once_and_is_not_billed(attempt, monkeypatch, model):
+    monkeypatch.delenv(f"{model.partition('/')[0].upper()}_API_KEY")
+    monkeypatch.delenv("GOOGLE_API_KEY", raising=False)
+    with pytest.raises(CallFailed, match="missing") as raised:
+        attempt(model, "litellm", ending("stop"))
+    assert (raised.value.kind, raised.value.maybe_billed) == ("fatal", False)
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,8 @@ from evofleet.infra.event_loop import unpatched
 class ChildProcess:
     """A process that has `descriptors` as its own 0, 1 and so on.
 
-    It has a session of its own, since Ctrl-C lets a worker finish its rows.
+    It has a process group of its own, since Ctrl-C lets a worker finish its rows. (Not every
+    build of Python can spawn a session.)
     """
 
     def __init__(
@@ -22,7 +23,7 @@ class ChildProcess:
     ) -> None:
         copies = [(os.POSIX_SPAWN_DUP2, own, its) for its, own in enumerate(descriptors)]
         self._pid: int = unpatched("os", "posix_spawn")(
-            command[0], command, environment or os.environ, file_actions=copies, setsid=True
+            command[0], command, environment or os.environ, file_actions=copies, setpgroup=0
         )
         self._status: int | None = None
 

@@ -20,7 +20,9 @@ def _end_with_the_worker() -> None:
 
 if __name__ == "__main__":
     seconds, size, *command = sys.argv[1:]
-    os.closerange(_PIPE + 1, os.sysconf("SC_OPEN_MAX"))  # any that the worker itself inherited
+    for descriptor in map(int, os.listdir("/dev/fd")):  # noqa: PTH208  (pathlib is slow to import)
+        if descriptor > _PIPE:  # the worker itself inherited it
+            os.closerange(descriptor, descriptor + 1)  # which passes over the listing's own
     if int(seconds):
         signal.alarm(int(seconds))
     else:  # its deadline can be paused, which only the worker knows of

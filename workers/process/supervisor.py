@@ -8,7 +8,6 @@ import threading
 import time
 from collections.abc import Callable
 from ctypes import c_bool
-from multiprocessing.connection import wait
 
 from evofleet.infra import durations
 from evofleet.infra.embedded.heartbeat import DUMP_AND_EXIT, Heartbeat, Monitor
@@ -26,17 +25,23 @@ class _Child:
     def __init__(self, work: Callable[[], None]) -> None:
         fork = multiprocessing.get_context("fork")
         self.leaving, self._monitor = fork.RawValue(c_bool), Monitor()
-        self._was_stuck = False
+        self._polls_stuck = 0
         arguments = (work, os.getpid(), self.leaving, self._monitor.descriptor)
         self.process = fork.Process(target=_run, args=arguments)
         self.process.start()
 
     def end_if_stuck(self) -> None:
-        if self._monitor.poll() * _PAUSE > durations.STUCK_AFTER and not self._was_stuck:
+        """Have a silent process log its stacks and exit, and kill it if it does not."""
+        if not (self._polls_stuck or self._monitor.poll() * _PAUSE > durations.STUCK_AFTER):
+            return
+        self._polls_stuck += 1
+        if self._polls_stuck == 1:
             log.warning("process %s is stuck, and is replaced", self.process.pid)
-            self._was_stuck = self.leaving.value = True
+            self.leaving.value = True
             assert self.process.pid
             os.kill(self.process.pid, DUMP_AND_EXIT)
+        elif self._polls_stuck * _PAUSE > durations.STUCK_AFTER / 2:
+            self.process.kill()
 
     def close(self) -> None:
         self._monitor.close()
@@ -63,7 +68,7 @@ def supervise(work: Callable[[], None], processes: int) -> None:
         while not stopping and sum(not each.leaving.value for each in children) < processes:
             children.append(_Child(work))
         signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOPS)
-        wait([child.process.sentinel for child in children], _PAUSE)
+        time.sleep(_PAUSE)  # always in full, as silence is counted in these
         for child in children[:]:
             if child.process.is_alive():
                 child.end_if_stuck()
@@ -73,7 +78,6 @@ def supervise(work: Callable[[], None], processes: int) -> None:
             if not (child.leaving.value or stopping):
                 ended = child.process.pid, child.process.exitcode
                 log.warning("process %s ended with status %s, and is replaced", *ended)
-                time.sleep(_PAUSE)
 
 
 def ask_for_replacement() -> None:

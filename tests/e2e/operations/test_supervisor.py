@@ -31,3 +31,15 @@ def test_a_process_is_stuck_only_by_the_time_that_its_supervisor_was_awake(servi
     wait_for(lambda: "in hold_the_interpreter" in said() and not first.is_running())
     assert f"process {first.pid} is stuck" in said()
     wait_for(psutil.Process(supervisor.pid).children)
+
+
+def test_a_stopped_process_is_killed_and_its_sibling_is_left_alone(services):
+    services.env[SCALE_FOR_TESTS] = str(STUCK_AFTER / 60)
+    supervisor = services.start(sys.executable, "-c", PROGRAM.replace("main, 1", "main, 2"))
+    children = psutil.Process(supervisor.pid).children
+    wait_for(lambda: supervisor.log.read_text().count("\n") == 2)
+    stopped, sibling = children()
+    stopped.suspend()
+    wait_for(lambda: not stopped.is_running())
+    wait_for(lambda: len(children()) == 2)
+    assert sibling in children()

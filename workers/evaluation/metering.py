@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import replace
@@ -49,8 +49,9 @@ class MeteredEpisode:
         self._failure: Exception | None = None  # after which no call is sent
         # By model: a request that brought no reply, unless a later one has, with its number.
         self._unanswered: dict[str, tuple[int, CallFailed]] = {}
-        self._abandoned: dict[str, asyncio.Task[Reply]] = {}  # by request; a retry joins the call
-        self._latest: dict[str, asyncio.Task[Reply]] = {}  # by request
+        # Both by request. A retry joins one of these calls.
+        self._abandoned = defaultdict[str, list[asyncio.Task[Reply]]](list)
+        self._latest: dict[str, asyncio.Task[Reply]] = {}
 
     def request(self, model: Model, messages: list[Message]) -> Request:
         return self.context.request("turn", model, messages, self._sample, self._own_texts)
@@ -64,21 +65,21 @@ class MeteredEpisode:
         seen to close. Only `is_retry` then tells that it does not want a second reply.
         """
         key, model = request.cache_key(""), request.model.name
-        earlier = self._abandoned.pop(key, self._latest.get(key) if is_retry else None)
+        abandoned = self._abandoned[key]
+        earlier = abandoned.pop(0) if abandoned else self._latest.get(key) if is_retry else None
         call = earlier or await self._start(key, request, route)
         number = next(self._numbers)
         try:
             reply = await asyncio.shield(call)  # it is paid for, whether or not the agent waits
         except asyncio.CancelledError:
-            self._abandoned[key] = call
+            abandoned.append(call)
             self._unanswered[model] = number, CallFailed("transient", _GAVE_UP)
             raise
         except CallRefused as refusal:
             if isinstance(cause := refusal.__cause__, CallFailed) and refusal.code != TOO_LONG:
                 self._unanswered[model] = number, cause
             raise
-        if self._abandoned.get(key) is call:
-            del self._abandoned[key]
+        abandoned[:] = [each for each in abandoned if each is not call]
         if model in self._unanswered and self._unanswered[model][0] < number:
             del self._unanswered[model]
         return reply

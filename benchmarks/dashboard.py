@@ -161,7 +161,7 @@ async def summarise(url: str, name: str) -> None:
         view = RunView(run := RunStore(store, name))
         await view.refresh()
         began = time.perf_counter()
-        await SummaryWriter(run, view).write_if_due()
+        await SummaryWriter(run, view).write()
         print(f"With its summary, which took {time.perf_counter() - began:.2f} s to store:")
 
 

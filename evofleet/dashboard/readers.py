@@ -14,8 +14,9 @@ from evofleet.client.runs.reader import RunReader, stored_summary
 from evofleet.dashboard.rendering import Page
 from evofleet.infra.store.log_reader import Replaced, RunView
 from evofleet.infra.store.run_store import RunStore
+from evofleet.infra.store.summaries import Stored
 from evofleet.pipelines.errors import BadInput, EvofleetError
-from evofleet.pipelines.reporting.schemas.summary import Details, Exportable, Summary
+from evofleet.pipelines.reporting.schemas.summary import Exportable
 
 _MOST_RUNS = 60
 _HEAD_START = 1.5  # seconds for a browser to fetch and draw the charts, before we get busy
@@ -53,17 +54,16 @@ class Readers:
         self._followed: dict[str, Followed] = {}  # the last used comes last
         self._loading: dict[str, asyncio.Task[None]] = {}
 
-    async def stored(self, name: str, *, detailed: bool) -> tuple[Summary, Details | None] | None:
+    async def stored(self, name: str, *, detailed: bool) -> Stored | None:
         """Return a long run's stored summary, unless its log has been read.
 
-        Where more will be asked of the run, its log is read meanwhile.
+        If its details are wanted, more will be asked of the run, so its log is read meanwhile.
         """
         if name in self._followed and name not in self._loading:
             return None
         run = RunStore(self.backend.store, name)
         stored = await stored_summary(self.backend, run, detailed=detailed)
-        is_wanted = stored and (detailed or stored[0].status.status == "running")
-        if is_wanted and name not in self._loading:
+        if stored and detailed and name not in self._loading:
             self._loading[name] = asyncio.create_task(self._load(name))
         return stored
 

@@ -27,7 +27,7 @@ from evofleet.pipelines.reporting.verdict import next_step
 from evofleet.pipelines.state.candidate_state import CandidateState
 
 _RUNS, _RELATIVES = 25, 50  # on one page
-_BEHIND = "The run's log is being read. Until then, this page lacks its latest results."
+_BEHIND = "The run's log is being read. Until then, this page may lack its latest results."
 
 
 async def list_page(readers: Readers, query: dict[str, str]) -> Page:
@@ -42,8 +42,9 @@ async def list_page(readers: Readers, query: dict[str, str]) -> Page:
 
 
 async def _summary(readers: Readers, name: str) -> Summary:
-    if stored := await readers.stored(name, detailed=False):
-        return stored[0]
+    stored = await readers.stored(name, detailed=False)
+    if stored and not stored.is_behind:
+        return stored.summary
     async with readers.of(name) as followed:
         return followed.reader.summary()
 
@@ -52,11 +53,10 @@ async def run_page(readers: Readers, name: str, query: dict[str, str]) -> Page:
     """Return a run's page from its log or, while a long one is read, from its stored summary."""
     is_local = readers.backend.stack is not None
     if not query and (stored := await readers.stored(name, detailed=True)):
-        summary, details = stored
+        summary, details, is_behind = stored
         run = RunStore(readers.backend.store, name)
         prompt = await as_scored(run, details.best) if details else None
-        notice = _BEHIND if summary.status.status == "running" else None
-        return _rendered(summary, details, prompt, query, is_local, notice)
+        return _rendered(summary, details, prompt, query, is_local, _BEHIND if is_behind else None)
     async with readers.of(name) as followed:
         return await followed.page(query, lambda: _from_log(followed, query, is_local))
 

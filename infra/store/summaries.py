@@ -1,16 +1,25 @@
 """A long run's stored summary. It is derived from the log, so it can be dropped at any time."""
 
 from importlib.metadata import version
+from typing import NamedTuple
 
 from pydantic import ValidationError
 
 from evofleet.infra.store.codec import NewerFormat, pack, unpack
 from evofleet.infra.store.run_store import RunStore
 from evofleet.infra.store.staging import Staging
-from evofleet.pipelines.reporting.build_result import spend_of
+from evofleet.pipelines.reporting.build_summary import is_behind, with_spend
 from evofleet.pipelines.reporting.schemas.summary import Details, Summary
 
 _RELEASE = version("evofleet").encode()  # another may derive other figures from the same log
+
+
+class Stored(NamedTuple):
+    """A stored summary, with the run's present spend."""
+
+    summary: Summary
+    details: Details | None
+    is_behind: bool  # the log may have results that it lacks
 
 
 async def write(run: RunStore, position: bytes, summary: Summary, details: Details | None) -> None:
@@ -23,11 +32,8 @@ async def write(run: RunStore, position: bytes, summary: Summary, details: Detai
         await staging.call("summarise", position)
 
 
-async def read(run: RunStore, *, detailed: bool) -> tuple[Summary, Details | None] | None:
-    """Return the stored summary with the present spend, or None if there is none that holds.
-
-    That of a running run may lack its latest results.
-    """
+async def read(run: RunStore, *, detailed: bool) -> Stored | None:
+    """Return the run's summary, or None if it has none of this release and of its present state."""
     fields = ["release", "position", "summary", *["details"] * detailed]
     state, (release, position, packed, *rest) = await run.store.together(
         lambda reads: reads.hget(run.key("meta"), "state").hmget(run.key("summary"), fields)
@@ -41,10 +47,6 @@ async def read(run: RunStore, *, detailed: bool) -> tuple[Summary, Details | Non
     page = await run.read_log(position)
     if page is None or page.lost_position or summary.status.status.encode() != state:
         return None
-    # Calls that were open at a halt are settled after it.
-    spent = {"spend": spend_of(page.usage)}
-    status, result = summary.status, summary.result
-    summary = Summary(
-        status=status.model_copy(update=spent), result=result and result.model_copy(update=spent)
-    )
-    return summary, details
+    later = (entry for _, entry in page.entries)
+    behind = not page.is_last or is_behind(summary.status, later, page.usage)
+    return Stored(with_spend(summary, page.usage), details, behind)

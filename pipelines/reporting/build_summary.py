@@ -1,12 +1,16 @@
 """The parts of a run's page, built from its run state."""
 
+from collections.abc import Iterable
+from math import inf
+
+from evofleet.pipelines.data.examples import split_of
 from evofleet.pipelines.reporting import standing
 from evofleet.pipelines.reporting.build_report import steps_to
-from evofleet.pipelines.reporting.build_result import brief_result_of, status_of
+from evofleet.pipelines.reporting.build_result import brief_result_of, spend_of, status_of
 from evofleet.pipelines.reporting.chart_data import chart_data
 from evofleet.pipelines.reporting.formatting import rows_noun
 from evofleet.pipelines.reporting.row_groups import deciding_split, grouped, shared_rows
-from evofleet.pipelines.reporting.schemas.result import State
+from evofleet.pipelines.reporting.schemas.result import State, Status
 from evofleet.pipelines.reporting.schemas.summary import (
     AgainstSeed,
     Details,
@@ -16,6 +20,7 @@ from evofleet.pipelines.reporting.schemas.summary import (
 )
 from evofleet.pipelines.reporting.scorecards import params_of, val_score
 from evofleet.pipelines.state.candidate_state import CandidateState
+from evofleet.pipelines.state.log_entries import LogEntry
 from evofleet.pipelines.state.run_state import RunState
 from evofleet.pipelines.state.timeline import Timeline
 from evofleet.pipelines.state.usage import UsageCounters
@@ -26,6 +31,29 @@ CANDIDATES = 20  # on one page
 def summary_of(run: str, status: State, state: RunState, usage: UsageCounters) -> Summary:
     now = (run, status, state, usage)
     return Summary(status=status_of(*now), result=brief_result_of(*now))
+
+
+def with_spend(summary: Summary, usage: UsageCounters) -> Summary:
+    """Return an earlier summary with the present spend, as calls are settled after a halt too."""
+    spent, result = {"spend": spend_of(usage)}, summary.result
+    return Summary(
+        status=summary.status.model_copy(update=spent),
+        result=result and result.model_copy(update=spent),
+    )
+
+
+def is_behind(status: Status, later: Iterable[LogEntry], usage: UsageCounters) -> bool:
+    """Return whether the `later` entries, or the present usage, can change a summary's text."""
+    most = max((each.cost or 0) + each.unanswered_cost for each in (status.spend, spend_of(usage)))
+    if status.status == "running" or most > (status.limits.max_cost or inf):  # it warns of that
+        return True
+
+    def matters(entry: LogEntry) -> bool:
+        if entry.kind == "scored":  # a finished run has selected its best
+            return status.status != "finished" or split_of(entry.row) == "test"
+        return entry.kind != "halted"
+
+    return any(map(matters, later))
 
 
 def details_of(

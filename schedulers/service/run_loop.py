@@ -38,17 +38,37 @@ class RunLoop:
         view = self._view
         await self._recover()
         log.info("scheduling the run")
-        renewed = time.monotonic()
+        try:
+            own = await self._schedule()
+        except OwnershipLost:  # as when its user or a worker has halted it
+            await view.refresh()
+            if not view.state.lifecycle.halted:
+                raise
+            own = None
+        if own:
+            # The summary comes first, as local mode ends its scheduler once the run has halted.
+            view.state.apply(own)
+            await self._summarise_as_owner()
+            await self.owner.apply(own, view)
+        elif self._summary.is_due:
+            await self._summary.write()
+        assert view.state.lifecycle.halted
+        _log_halt(view.state.lifecycle.halted)
+
+    async def _schedule(self) -> Halted | None:
+        """Apply decisions until one is to halt, and return that, or None if the run has halted."""
+        view, renewed = self._view, time.monotonic()
         while True:
             # A page at a time, so that a long log does not cost us the run.
             if await view.turn_page():
-                await self._summary.write_if_due()
-                if halted := view.state.lifecycle.halted:
-                    _log_halt(halted)
-                    return
-                if decision := self._decide():
+                if view.state.lifecycle.halted:
+                    return None
+                if isinstance(decision := self._decide(), Halted):
+                    return decision
+                if decision:
                     await self._apply(decision)
                 else:
+                    await self._summarise_as_owner()
                     crowded = is_crowded(view.state.spec, view.usage)
                     await asyncio.gather(
                         view.wait(_LONGEST_WAIT, or_a_claim=crowded),
@@ -67,18 +87,21 @@ class RunLoop:
             return Halted(state="failed", error=error)
 
     async def _apply(self, decision: Decision) -> None:
-        if isinstance(decision, Halted):
-            # The summary comes first, as local mode ends its scheduler once the run has halted.
-            self._view.state.apply(decision)
-            await self._summary.write_if_due()
         await self.owner.apply(decision, self._view)
-        match decision:
-            case Admitted(job=job):
-                log.debug("the owner %s admitted job %d", self.owner.token, job.id)
-                await self._send(job.id, job.first_step)
-            case Halted():
-                _log_halt(decision)
-                raise OwnershipLost
+        if isinstance(decision, Admitted):
+            log.debug("the owner %s admitted job %d", self.owner.token, decision.job.id)
+            await self._send(decision.job.id, decision.job.first_step)
+
+    async def _summarise_as_owner(self) -> None:
+        """Store a summary if one is due, and keep the ownership however long that takes."""
+        if not self._summary.is_due:
+            return
+        writing = asyncio.create_task(self._summary.write())
+        try:
+            while not (await asyncio.wait([writing], timeout=durations.RENEWAL))[0]:
+                await self._recover()
+        finally:
+            writing.cancel()
 
     async def _recover(self) -> None:
         """Renew the ownership, and send again whatever outlived its lease."""

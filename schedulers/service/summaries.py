@@ -13,6 +13,7 @@ log = logging.getLogger(__name__)
 
 SHORTEST_LOG = 5000  # entries; fewer are read in a moment
 _GROWTH = 1.1  # of the log between summaries, so that their total cost stays linear
+_PATIENCE = 10  # seconds for a write, which a full Redis would hold up without end
 
 
 class SummaryWriter:
@@ -21,14 +22,20 @@ class SummaryWriter:
     def __init__(self, run: RunStore, view: RunView) -> None:
         self._run, self._view, self._next_at = run, view, float(SHORTEST_LOG)
 
-    async def write_if_due(self) -> None:
+    @property
+    def is_due(self) -> bool:
         view = self._view
-        if view.entries < (SHORTEST_LOG if view.state.lifecycle.halted else self._next_at):
-            return
+        return view.entries >= (SHORTEST_LOG if view.state.lifecycle.halted else self._next_at)
+
+    async def write(self) -> None:
+        view = self._view
         self._next_at = max(view.entries * _GROWTH, view.entries + SHORTEST_LOG)
         try:
-            # In a thread, so that the other runs are scheduled meanwhile.
-            await summaries.write(self._run, view.position, *await asyncio.to_thread(self._build))
+            built = await asyncio.to_thread(self._build)  # other runs are scheduled meanwhile
+            async with asyncio.timeout(_PATIENCE):
+                await summaries.write(self._run, view.position, *built)
+        except TimeoutError:
+            log.warning("Redis does not take the run's summary, so its readers will use the log")
         except Exception:  # the run does not depend on it
             log.exception("cannot store the run's summary, so its readers will use the log")
 

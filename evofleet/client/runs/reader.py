@@ -23,7 +23,7 @@ from evofleet.pipelines.reporting.build_result import (
 )
 from evofleet.pipelines.reporting.schemas.events import Event
 from evofleet.pipelines.reporting.schemas.result import Result, State, Status
-from evofleet.pipelines.reporting.schemas.summary import Details, Summary
+from evofleet.pipelines.reporting.schemas.summary import Summary
 from evofleet.pipelines.reporting.verdict import next_step
 
 _SILENCE = 45  # seconds; a worker's first start can take half of that
@@ -161,18 +161,18 @@ async def list_runs(redis: str | None, limit: int) -> list[Listed]:
 
 async def _summary(backend: Backend, run: RunStore) -> Summary:
     stored = await stored_summary(backend, run, detailed=False)
-    if stored and stored[0].status.status != "running":
-        return stored[0]
+    if stored and not stored.is_behind:
+        return stored.summary
     return (await read(backend, RunView(run))).summary()
 
 
 async def stored_summary(
     backend: Backend, run: RunStore, *, detailed: bool
-) -> tuple[Summary, Details | None] | None:
+) -> summaries.Stored | None:
     """Return what a long run's scheduler stored, unless its command was killed since."""
     stored = await summaries.read(run, detailed=detailed)
     is_abandoned = backend.stack is not None and not backend.stack.serves(run.name)
-    if stored and is_abandoned and stored[0].status.status in ("running", "paused"):
+    if stored and is_abandoned and stored.summary.status.status in ("running", "paused"):
         return None
     return stored
 

@@ -15,6 +15,11 @@ from evofleet.dashboard.server import _page
 from evofleet.infra.store import summaries
 from evofleet.infra.store.log_reader import RunView
 from evofleet.infra.store.run_store import RunStore
+from evofleet.pipelines.config.spec import Limits
+from evofleet.pipelines.data.outcomes import Outcome
+from evofleet.pipelines.reporting.build_summary import is_behind
+from evofleet.pipelines.state.log_entries import Halted, Scored, Warned
+from evofleet.pipelines.state.usage import UsageCounters
 from evofleet.schedulers.service.summaries import SHORTEST_LOG
 from evofleet.testing import Provider, Response, World
 from tests.services import read
@@ -53,6 +58,10 @@ def long(fleet):
         yield runner
 
 
+def scored(row):
+    return Scored(candidate="any", row=row, outcome=Outcome(score=1))
+
+
 def stored(url, name):
     return read(url, lambda store: summaries.read(RunStore(store, name), detailed=True))
 
@@ -81,11 +90,11 @@ def test_a_finished_runs_pages_are_the_same_from_its_summary_and_from_its_log(lo
 
 
 def test_a_running_runs_page_says_that_it_is_behind_until_it_is_not(long):
-    assert ["lacks its latest results" in page.html for page in long.running] == [True, False]
+    assert ["lack its latest results" in page.html for page in long.running] == [True, False]
 
 
 def test_a_halt_by_the_user_is_summarised(long):
-    assert long.cancelled[0].status.status == "cancelled"
+    assert long.cancelled.summary.status.status == "cancelled"
 
 
 def test_the_command_lists_it_without_its_log_and_with_late_spend(long, database, monkeypatch):
@@ -122,13 +131,31 @@ def test_one_that_may_not_hold_is_passed_over(long, database, key, field, value)
     assert stored(long.url, long.last)
 
 
+@pytest.mark.parametrize(
+    ("state", "later", "cost", "behind"),
+    [
+        ("finished", [Halted(state="finished"), scored("val:0")], 0.5, False),
+        ("finished", [scored("test:0")], 0.5, True),
+        ("finished", [Warned(text="Late.")], 0.5, True),
+        ("finished", [], 1.5, True),  # a warning must say that it passed its limit
+        ("cancelled", [], 0.5, False),
+        ("cancelled", [scored("val:0")], 0.5, True),
+        ("running", [], 0.5, True),
+    ],
+)
+def test_it_is_behind_where_what_came_later_can_change_it(long, state, later, cost, behind):
+    status = long.cancelled.summary.status
+    status = status.model_copy(update={"status": state, "limits": Limits(max_cost=1)})
+    assert is_behind(status, later, UsageCounters(eval_cost=cost)) == behind
+
+
 @pytest.mark.parametrize("change", ["resume", "delete"])
 def test_it_goes_with_a_change_of_its_run(long, run, serve, database, change):
     short, summary = run(provider := serve(), **ONCE).run, stored(long.url, long.last)
     position, key = run.view.position, f"evofleet:{{{short}}}:summary"
 
     def write():
-        read(run.url, lambda store: summaries.write(RunStore(store, short), position, *summary))
+        read(run.url, lambda store: summaries.write(RunStore(store, short), position, *summary[:2]))
 
     assert not database.exists(key)
     write()

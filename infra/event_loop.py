@@ -124,6 +124,7 @@ class BackgroundLoop:
         if os.getpid() not in self._loops:
             with self._lock:
                 if os.getpid() not in self._loops:
+                    time.sleep(0)  # makes gevent's first hub; two threads doing so would deadlock
                     made = Future[asyncio.AbstractEventLoop]()
                     start_thread(lambda: _serve(made))
                     self._loops[os.getpid()] = _result(made)

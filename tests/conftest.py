@@ -117,11 +117,12 @@ def serve():
 def run(fleet):
     # Two tests' providers may get the same port, and so the same cache keys and limiter.
     database = fleet.database
-    for pattern in ("evofleet:cache*", "evofleet:lane*", "evofleet:limits"):
+    for pattern in ("evofleet:cache*", "evofleet:lane*"):
         for key in database.scan_iter(pattern, count=10_000):
             database.delete(key)
     tracebacks = fleet.logs().count("Traceback")
     yield Runner(fleet.url)
+    database.delete("evofleet:limits")
     assert fleet.logs().count("Traceback") == tracebacks, fleet.logs()[-5000:]
     assert not database.smembers("evofleet:active")
 

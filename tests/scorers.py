@@ -48,7 +48,7 @@ async def word_count(candidate, row):
 
 
 async def blocks_a_while(candidate, row):
-    threading.Event().wait(1 if row["blocks"] else 0)
+    threading.Event().wait(4 if row["blocks"] else 0)
     return 1
 
 

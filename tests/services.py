@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 from contextlib import suppress
+from itertools import count
 from pathlib import Path
 
 import psutil
@@ -24,6 +25,8 @@ from tests.support import ROOT, wait_for
 
 BIN = Path(sys.executable).parent
 COMMAND = [sys.executable, "-S", str(ROOT / "tests/integration/evaluation/command.py")]
+_PROCESS = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+_PORTS = count(10_000 + 800 * (os.getppid() % 25) + 100 * _PROCESS)  # another suite may run too
 ALLOWED = {
     "EVOFLEET_ALLOW_MODULES": "tests.scorers, tests.integration.evaluation.evaluators, "
     "tests.integration.agents.code",
@@ -33,8 +36,8 @@ ALLOWED = {
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    """Return a port below those that the system hands out, as it stays unbound for a while."""
+    return next(port for port in _PORTS if not listens(port))
 
 
 def listens(port):

@@ -41,6 +41,7 @@ TINY = Setting(
 NOISE = replace(TINY, guess=0.5, follow=0.5, jitter=1.0)
 HARD = replace(TINY, topics=24, train=24, val=24, slots=64, lessons=1)
 ONCE = {"max_rounds": 1, "parents": 1}  # one proposal
+IN_TURN = {"parents": 1, "preset": "thrifty"}  # one open proposal at a time
 
 
 def knows(provider):

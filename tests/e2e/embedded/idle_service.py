@@ -12,8 +12,8 @@ def hold_the_interpreter(*_):
 
 
 def main():
-    signal.signal(signal.SIGUSR1, lambda *_: print("awake"))
+    signal.signal(signal.SIGUSR1, lambda *_: print("awake", flush=True))
     signal.signal(signal.SIGHUP, hold_the_interpreter)
-    print(os.getpid())
+    print(os.getpid(), flush=True)
     while True:
         time.sleep(0.02)

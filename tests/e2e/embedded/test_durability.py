@@ -1,6 +1,7 @@
 import json
 import os
 import signal
+import threading
 
 import psutil
 
@@ -69,10 +70,12 @@ def test_a_run_outlives_the_death_of_each_of_its_processes(shell):
 
 def test_two_commands_share_the_server_which_outlives_the_first(shell):
     def holds_the_second(request):
-        if request.body["model"] == "held" and first.poll() is None:
-            return Response("busy", status=429)
-        return None
+        if request.body["model"] == "held":
+            both_run.set()
+            return Response("busy", status=429) if first.poll() is None else None
+        return None if both_run.is_set() else Response("Late.", seconds=0.5)
 
+    both_run = threading.Event()
     first = shell.optimize("--name", "first", "--max-evals", "90", "--json")
     second = shell.optimize(
         *("--name", "second", "--max-evals", "90", "--json"),

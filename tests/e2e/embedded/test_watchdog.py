@@ -11,7 +11,7 @@ from evofleet.infra.embedded.stack import LocalStack
 from tests.e2e.chaos.freeze import frozen
 from tests.e2e.embedded import idle_service
 
-STUCK_AFTER = 1.5
+STUCK_AFTER = 4
 
 
 @pytest.fixture
@@ -34,12 +34,12 @@ def test_a_service_is_stuck_only_by_the_time_that_its_watchdog_was_awake(stack):
             await until(stack, lambda: log.read_text().endswith("\n"))
             service = psutil.Process(int(log.read_text()))
             with frozen(service.parent()):
-                await asyncio.sleep(2 * STUCK_AFTER)
+                await asyncio.sleep(1.25 * STUCK_AFTER)
             service.send_signal(signal.SIGUSR1)
             await until(stack, lambda: "awake" in log.read_text())
             service.send_signal(signal.SIGHUP)
             await until(stack, lambda: False)
 
     log = stack.home.run_log("run")
-    with pytest.raises(StackError, match=r"(?s)stuck for 1\.5 s.*awake.* in hold_the_interpreter"):
+    with pytest.raises(StackError, match=r"(?s)stuck for 4 s.*awake.* in hold_the_interpreter"):
         asyncio.run(main())

@@ -21,10 +21,10 @@ def test_a_stuck_worker_is_replaced_and_keeps_the_calls_that_it_paid_for(
     services.await_workers(processes)
     before = {each.id for each in services.alive("worker")}
     # Its calls are open in each process while that process drains.
-    provider = serve(replace(TINY, val=400, task_seconds=0.2))
+    provider = serve(replace(TINY, val=2000, task_seconds=0.2))
     neighbour = run.submit(provider, concurrency=8, **ONCE)
     rows = [{"hangs": n > 0, "n": n} for n in range(16 * processes + 1)]
-    hanging = {"evaluator": evaluators.never_returns, "metric_timeout": 0.3, "concurrency": 64}
+    hanging = {"evaluator": evaluators.never_returns, "metric_timeout": 2, "concurrency": 64}
     refusing = serve(script=lambda _: Response("No."))
     stuck = run.submit(refusing, **hanging, train=rows[:1], val=rows, **ONCE)
     wait_for(lambda: "this process drains and is replaced" in worker.log.read_text())

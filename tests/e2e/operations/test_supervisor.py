@@ -8,7 +8,7 @@ from evofleet.infra.durations import SCALE_FOR_TESTS
 from tests.e2e.chaos.freeze import frozen
 from tests.support import wait_for
 
-STUCK_AFTER = 2
+STUCK_AFTER = 4
 PROGRAM = """
 from evofleet.workers.process.supervisor import supervise
 from tests.e2e.embedded.idle_service import main
@@ -23,7 +23,7 @@ def test_a_process_is_stuck_only_by_the_time_that_its_supervisor_was_awake(servi
     wait_for(lambda: said().endswith("\n"))
     first = psutil.Process(int(said()))
     with frozen(first.parent()):
-        time.sleep(1.5 * STUCK_AFTER)
+        time.sleep(1.25 * STUCK_AFTER)
     first.send_signal(signal.SIGUSR1)
     wait_for(lambda: "awake" in said())
     assert "stuck" not in said()

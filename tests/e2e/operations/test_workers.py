@@ -34,7 +34,8 @@ def pair(default_provider, needs_services):
 
 @pytest.fixture
 def run(pair):
-    pair.await_workers(2)
+    # One that an earlier test killed is listed as alive for some seconds.
+    wait_for(lambda: [psutil.pid_exists(pid_of(w.id)) for w in pair.alive("worker")] == [True] * 2)
     return Runner(pair.url)
 
 

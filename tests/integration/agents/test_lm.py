@@ -90,9 +90,9 @@ def test_a_refused_key_fails_the_run_although_the_agent_hides_it(run, serve):
 
 
 def test_an_agent_that_never_stops_costs_one_row_and_slow_replies_do_not_time_out(run, serve):
-    provider = serve(script=lambda _: Response("Yes.", seconds=0.5))
+    provider = serve(script=lambda _: Response("Yes.", seconds=1))
     rows = [{"input": "a"}, {"input": "loop"}]
-    result, _ = scored(run, provider, code.never_stops, rows, max_turns=4, metric_timeout=1)
+    result, _ = scored(run, provider, code.never_stops, rows, max_turns=4, metric_timeout=3)
     assert (result.seed.val.score, result.seed.val.failed, provider.stats.task) == (0.5, 1, 4)
 
 

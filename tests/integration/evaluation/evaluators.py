@@ -137,6 +137,10 @@ class Endless:
             time.sleep(0.01)
 
 
+class Failed(BaseException):
+    """What `pytest.fail` raises is no `Exception` either."""
+
+
 def _end(how):
     match how:
         case "interrupt":
@@ -146,9 +150,7 @@ def _end(how):
         case "cancel a future":
             raise concurrent.futures.CancelledError
         case "fail":
-            import pytest
-
-            pytest.fail("the candidate is wrong")
+            raise Failed("the candidate is wrong")
     return {"unprintable": (1, Unprintable()), "endless": Endless()}.get(how, 1)
 
 

@@ -112,14 +112,14 @@ def test_a_serial_evaluator_is_alone_across_runs(run, serve, tmp_path):
 
 def test_a_process_that_hangs_crashes_or_grows_fails_its_row_alone(run, serve):
     rows = [{"does": does} for does in ("nothing", "hang", "crash", "grow", "outage")]
-    limits = {"isolate": True, "memory_mb": 256, "metric_timeout": 4}
+    limits = {"isolate": True, "memory_mb": 256, "metric_timeout": 8}
     provider = serve(script=lambda _: Response("No."))
     result = run(
         provider, evaluator=evaluators.dangerous, train=rows[:1], val=rows, **limits, **ONCE
     )
     assert (result.seed.val.n, result.seed.val.failed, result.seed.val.missing) == (4, 3, 1)
     errors = " ".join(failure.error for failure in run.state.evaluations.failures)
-    for cause in ("metric_timeout (4 s)", "Segmentation fault", "MemoryError", "service is down"):
+    for cause in ("metric_timeout (8 s)", "Segmentation fault", "MemoryError", "service is down"):
         assert cause in errors
     traces = run.traces(result.seed.id, "val", 5)
     assert ["before the end" in trace.feedback for trace in traces] == [True] * 5

@@ -5,7 +5,7 @@ import pytest
 
 import evofleet
 from evofleet.testing import Response
-from tests.support import HARD, NOISE, knows, reflecting, wait_for
+from tests.support import HARD, IN_TURN, NOISE, knows, reflecting, wait_for
 
 PRICED = {
     "task_price": (1000, 2000),
@@ -73,14 +73,17 @@ def test_a_budget_that_cannot_work_is_refused_before_any_call(run, serve, option
 
 def test_a_time_limit_ends_a_run_whose_reflections_hang(run, serve):
     provider = serve(NOISE, script=reflecting(Response("late", seconds=600)))
-    result = run(provider, max_seconds=5)
+    handle = run.submit(provider)
+    wait_for(lambda: provider.stats.reflection and handle.result_so_far())
+    handle.resume(max_seconds=handle.status().spend.seconds + 3)
+    result = handle.result()
     assert (result.stop_reason, result.best.val.n) == ("max_seconds", 12)
     assert result.spend.unanswered == provider.stats.reflection > 0
 
 
 def test_a_run_of_duplicates_ends(run, serve):
     provider = serve(NOISE, script=reflecting("<prompt>Same.</prompt>"))
-    assert run(provider, prompt="Same.", epoch=1, patience=2).stop_reason == "converged"
+    assert run(provider, prompt="Same.", epoch=1, patience=2, **IN_TURN).stop_reason == "converged"
     assert provider.stats.reflection < 20
 
 

@@ -1,6 +1,7 @@
 """Submitting a run, and steering it from afar."""
 
 import json
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -45,10 +46,15 @@ def test_the_same_name_from_many_at_once_makes_one_run(run, serve):
 
 
 def test_a_pause_keeps_open_calls_and_a_resume_may_raise_the_budget(run, serve, cli):
-    provider = serve(SLOW)
+    def holds_until_paused(_):
+        if provider.stats.task > 20:
+            paused.wait(60)
+
+    provider, paused = serve(SLOW, script=holds_until_paused), threading.Event()
     handle = run.submit(provider, max_evals=100)
     wait_for(lambda: provider.stats.task > 20)
     assert "is paused" in cli("pause", handle.name).stdout
+    paused.set()
     wait_for(lambda: not handle.status().spend.unanswered)
     assert run.submit(provider, name=handle.name, max_evals=100).status().status == "paused"
     with pytest.raises(TimeoutError, match="still paused"):
@@ -110,7 +116,13 @@ def test_queues_and_workers_show_the_work_in_flight(run, serve, cli):
     handle = run.submit(provider, priority=7)
     wait_for(lambda: provider.stats.task == 8)
     (worker,) = wait_for(lambda: [w for w in cli("workers", "--json")["workers"] if w["busy"]])
-    fleet = cli("queues", "--json")
+
+    def settled():  # the depths come with a scheduler's heartbeat
+        fleet = cli("queues", "--json")
+        are_held = all(job["worker"] for work in fleet["runs"] for job in work["jobs"])
+        return are_held and all(queue["depth"] == 0 for queue in fleet["queues"]) and fleet
+
+    fleet = wait_for(settled)
     tables = cli("queues").stdout + cli("workers").stdout
     handle.cancel()
     assert [(q["depth"], q["workers"]) for q in fleet["queues"]] == [(0, 1)] * 3

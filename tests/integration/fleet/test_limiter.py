@@ -2,6 +2,7 @@
 
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from math import nan
 
@@ -21,29 +22,35 @@ def limit(run, model="openai/task", **ceilings):
     read(run.url, lambda store: set_limit(store, ModelLimit(model=model, **ceilings)))
 
 
-def test_runs_share_a_limit_on_open_calls_by_priority_and_not_by_size(run, serve):
-    asked = []
+def test_runs_share_a_limit_on_open_calls_by_priority_and_not_by_size(run, serve, fleet):
+    wishes = {"Large.": (400, 4), "Small.": (8, 4), "Urgent.": (8, 12)}
+    started, asked = set(), []
+
+    def all_runs_wait():
+        lanes = (lane for lane in fleet.overview().limiter if lane.endpoint == provider.url)
+        return next(lanes).waiting_runs == len(wishes)
 
     def script(request):
-        asked.append(request.texts[0])
+        started.add(request.texts[0])
+        if len(started) == len(wishes) and len(asked) < 100:
+            # The provider stands still until every run has a call to make.
+            poller.submit(wait_for, all_runs_wait).result()
+            asked.append(request.texts[0])
         return Response("billing", seconds=0.05)
 
     limit(run, calls=3)
-    provider = serve(LARGE, script=script)
-    wishes = {"Large.": (400, 4), "Small.": (8, 4), "Urgent.": (8, 12)}
-    handles = [
-        run.submit(provider, prompt=prompt, concurrency=calls, priority=priority, **TASK_ONLY)
-        for prompt, (calls, priority) in wishes.items()
-    ]
-    wait_for(lambda: "Urgent." in asked)
-    first = len(asked)
-    wait_for(lambda: len(asked) >= first + 100)
+    with ThreadPoolExecutor(1) as poller:  # as the script runs inside an event loop
+        provider = serve(LARGE, script=script)
+        handles = [
+            run.submit(provider, prompt=prompt, concurrency=calls, priority=priority, **TASK_ONLY)
+            for prompt, (calls, priority) in wishes.items()
+        ]
+        wait_for(lambda: len(asked) >= 100)
     for handle in handles:
         handle.cancel()
-    shares = Counter(asked[first : first + 100])
+    shares = Counter(asked)
     assert provider.stats.peak_concurrency == 3
-    assert min(shares["Small."], shares["Large."]) >= 15
-    assert shares["Urgent."] >= 45
+    assert shares == pytest.approx({"Large.": 20, "Small.": 20, "Urgent.": 60}, abs=8)
 
 
 @pytest.mark.xdist_group("litellm")

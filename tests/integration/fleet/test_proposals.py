@@ -2,7 +2,7 @@ from itertools import count
 
 from evofleet.testing import SEED_PROMPT, Response
 from tests import scorers
-from tests.support import NOISE, reflecting
+from tests.support import IN_TURN, NOISE, reflecting
 
 
 def in_turn(replies, requests=None):
@@ -64,7 +64,7 @@ def test_a_rejected_child_is_not_evaluated_again_and_reflection_hears_of_it(run,
     provider = serve(script=script)
     answers = {row["input"]: row["answer"] for row in provider.world.train + provider.world.val}
     hardest = provider.world.val[0]["answer"]
-    result = run(provider, epoch=1, patience=3, force_after=99, concurrency=2)
+    result = run(provider, epoch=1, patience=3, force_after=99, concurrency=2, **IN_TURN)
     state = run.state
     assert (result.stop_reason, result.best.text) == ("converged", SEED_PROMPT)
     assert (result.gain.mean, result.gain.shown) == (0, False)

@@ -9,7 +9,7 @@ import pytest
 import evofleet
 from evofleet.testing import Response
 from tests import scorers
-from tests.support import HARD, NOISE, ONCE, recording, reflecting
+from tests.support import HARD, IN_TURN, NOISE, ONCE, recording, reflecting
 
 BODY = "    a = 0\n    b = 0\n    c = 0\n    d = 0"
 
@@ -43,7 +43,7 @@ def test_on_one_problem_no_two_requests_are_alike_and_later_ones_hear_of_a_crash
     )
     one_problem(run, provider, prompt=BODY, max_rounds=3)
     assert len(set(asked)) == len(asked) == 12
-    one_problem(run, provider, prompt=BODY, max_rounds=2, concurrency=1, random_seed=1)
+    one_problem(run, provider, prompt=BODY, max_rounds=2, concurrency=1, random_seed=1, **IN_TURN)
     assert re.search(r"- Spin\. It scored 0, .*Scoring failed.*CPU limit", asked[-1], re.DOTALL)
     assert "Traceback" not in asked[-1]
     assert not any(each.rung for each in run.state.population.by_id.values() if each.parent)
@@ -58,7 +58,9 @@ def test_siblings_edits_are_combined_with_no_call_and_the_indentation_stays(run,
         return Response(f"<summary>Set {name}</summary>\n{blocks}" if name else "No.")
 
     answering(provider, edit)
-    result = one_problem(run, provider, prompt=BODY, max_rounds=30, target=4)
+    result = one_problem(
+        run, provider, prompt=BODY, max_rounds=30, target=4, mutations=4, **IN_TURN
+    )
     assert (result.best.text, result.best.strategy) == (BODY.replace("0", "1"), "rebased-edit")
     assert not run.state.proposals.strategies["rebased-edit"].usage.calls
     report = evofleet.Run(result.run, redis=run.url).report()

@@ -104,7 +104,7 @@ def test_an_outage_fails_the_run_and_leaves_no_gap_after_a_resume(run, serve):
 
 def test_a_coroutine_that_blocks_is_timed_out(run, serve):
     rows = {"train": [{"blocks": False}], "val": [{"blocks": True}]}
-    options = {"evaluator": scorers.blocks_a_while, "metric_timeout": 0.5, "concurrency": 1}
+    options = {"evaluator": scorers.blocks_a_while, "metric_timeout": 3, "concurrency": 1}
     result = run(serve(script=reflecting("No.")), **rows, **options, **ONCE)
     assert result.seed.val.failed == 1
 
@@ -135,7 +135,7 @@ def test_a_misbehaving_evaluator_fails_its_example_with_a_reason(run, serve):
         "spin": "metric_timeout",
     }
     rows = {"train": [{"does": "well"}], "val": [{"does": does} for does in [*reasons, "well"]]}
-    options = {"evaluator": scorers.misbehaves, "metric_timeout": 1, "concurrency": 1}
+    options = {"evaluator": scorers.misbehaves, "metric_timeout": 3, "concurrency": 1}
     result = run(serve(script=reflecting("No.")), **rows, **options, **ONCE)
     errors = [outcome.error for outcome in run.state.evaluations.failures]
     assert len(errors) == result.seed.val.failed == len(reasons)

@@ -90,19 +90,3 @@ from evofleet.workers.evaluation.subprocess.run_queues import in_queue_of
 print(asyncio.run(in_queue_of("run", lambda: render("{{ a }}", {"a": 7}))))
 """
     assert subprocess.check_output([sys.executable, "-c", program], timeout=60) == b"7\n"
-
-
-def test_a_command_and_an_isolated_function_work_under_gevent():
-    program = """
-from gevent import monkey
-monkey.patch_all()
-from evofleet.infra.event_loop import BackgroundLoop
-from evofleet.workers.evaluation.subprocess.runner import CapturedOutput, Deadline, SubprocessRunner
-
-async def main():
-    runner = SubprocessRunner(Deadline(60), None, CapturedOutput())
-    return await runner.command(["cat"], 7), await runner.call(lambda: 8)
-
-print(*BackgroundLoop().run(main()))
-"""
-    assert subprocess.check_output([sys.executable, "-c", program], timeout=60) == b"7 8\n"

@@ -1,9 +1,10 @@
 """A child process that any OS thread can start. gevent's `Popen` works only in the main one."""
 
+import fcntl
 import os
 import signal
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 
 from evofleet.infra.event_loop import unpatched
 
@@ -21,10 +22,16 @@ class ChildProcess:
         descriptors: Sequence[int],
         environment: Mapping[str, str] | None = None,
     ) -> None:
-        copies = [(os.POSIX_SPAWN_DUP2, own, its) for its, own in enumerate(descriptors)]
-        self._pid: int = unpatched("os", "posix_spawn")(
-            command[0], command, environment or os.environ, file_actions=copies, setpgroup=0
-        )
+        with ExitStack() as temporary:
+            copies = []
+            for its, own in enumerate(descriptors):
+                # A low number could be overwritten by an earlier copy.
+                high = fcntl.fcntl(own, fcntl.F_DUPFD_CLOEXEC, len(descriptors))
+                temporary.callback(os.close, high)
+                copies.append((os.POSIX_SPAWN_DUP2, high, its))
+            self._pid: int = unpatched("os", "posix_spawn")(
+                command[0], command, environment or os.environ, file_actions=copies, setpgroup=0
+            )
         self._status: int | None = None
 
     def status(self, *, wait: bool = False) -> int | None:

@@ -80,7 +80,7 @@ class SubprocessRunner:
         seconds = min(math.ceil(self.deadline.seconds or 0) + 1, _LONGEST_ALARM)
         alarm = 0 if self.deadline.pauses else seconds
         with ExitStack() as files:
-            stdin, stdout, stderr = (files.enter_context(TemporaryFile()) for _ in range(3))
+            stdin, stdout, stderr, ending = (files.enter_context(TemporaryFile()) for _ in range(4))
             for end in (pipe := os.pipe()):
                 files.callback(os.close, end)
             limits = map(str, (alarm, self._enforced_mb << 20))
@@ -88,25 +88,26 @@ class SubprocessRunner:
             stdin.seek(0)
             process = ChildProcess(
                 [sys.executable, "-I", "-S", limits_main.__file__, *limits, *command],
-                [stdin.fileno(), stdout.fileno(), stderr.fileno(), pipe[0]],
+                [stdin.fileno(), stdout.fileno(), stderr.fileno(), pipe[0], ending.fileno()],
                 self.environment,
             )
             try:
                 async with self.deadline.enforced():
-                    status = await self._wait(process, stdout, stderr)
+                    await self._wait(process, stdout, stderr)
             finally:
-                process.kill()
+                os.write(pipe[1], b".")
+                await self._wait(process)
                 self.printed.add(errors := _text(stderr))
+            status = int(_text(ending) or -signal.SIGKILL)
             return self._answer(status, _text(stdout), errors)
 
-    async def _wait(self, process: ChildProcess, *files: IO[bytes]) -> int:
-        """Return the process's exit status once it has ended, unless it prints too much."""
+    async def _wait(self, process: ChildProcess, *files: IO[bytes]) -> None:
+        """Wait for the process to end, unless it prints too much to these files."""
         pause = _FIRST_POLL
-        while (status := process.status()) is None:
+        while process.status() is None:
             if any(os.fstat(file.fileno()).st_size > _MAX_OUTPUT for file in files):
                 raise Unusable(f"it printed more than {_MAX_OUTPUT >> 20} MB")
             await asyncio.sleep(pause := min(1.3 * pause, _SLOWEST_POLL))
-        return status
 
     def _answer(self, status: int, output: str, errors: str) -> Any:
         """Parse the whole output as JSON, or else its last line. Earlier lines count as printed."""

@@ -2,6 +2,7 @@
 
 import copy
 import gc
+import os
 import shutil
 import subprocess
 import sys
@@ -151,3 +152,10 @@ def test_installing_changes_no_setting_and_imports_no_litellm():
     assert dict(app.conf) == before
     code = "import sys, celery, evofleet; evofleet.install(celery.Celery(), redis='unix:///x'); "
     subprocess.run([sys.executable, "-c", code + "assert 'litellm' not in sys.modules"], check=True)
+
+
+def test_a_worker_that_celery_starts_finds_modules_in_its_folder(tmp_path):
+    (tmp_path / "own_metrics.py").touch()
+    code = "from celery.app.utils import find_app; find_app('evofleet'); import own_metrics"
+    env = os.environ | {"EVOFLEET_REDIS_URL": "unix:///nowhere"}
+    subprocess.run([sys.executable, "-P", "-c", code], cwd=tmp_path, env=env, check=True)

@@ -51,6 +51,7 @@ class Services:
     def __init__(self):
         self.folder = Path(tempfile.mkdtemp(dir="/tmp"))  # a socket's path must be short
         self.env = os.environ | ALLOWED | {"PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
+        self.env["PYTHONUNBUFFERED"] = "1"  # their logs are read while they run
         self._started = []
         self.echo = "PYTEST_CURRENT_TEST" in os.environ  # pytest shows the logs of a failure
 

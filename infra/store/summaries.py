@@ -8,14 +8,15 @@ from pydantic import ValidationError
 from evofleet.infra.store.codec import NewerFormat, pack, unpack
 from evofleet.infra.store.run_store import RunStore
 from evofleet.infra.store.staging import Staging
-from evofleet.pipelines.reporting.build_summary import is_behind, with_spend
+from evofleet.pipelines.reporting.build_summary import brought_forward, is_behind
+from evofleet.pipelines.reporting.schemas.result import State
 from evofleet.pipelines.reporting.schemas.summary import Details, Summary
 
 _RELEASE = version("evofleet").encode()  # another may derive other figures from the same log
 
 
 class Stored(NamedTuple):
-    """A stored summary, with the run's present spend."""
+    """A stored summary, with the run's present state and spend."""
 
     summary: Summary
     details: Details | None
@@ -32,8 +33,11 @@ async def write(run: RunStore, position: bytes, summary: Summary, details: Detai
         await staging.call("summarise", position)
 
 
-async def read(run: RunStore, *, detailed: bool) -> Stored | None:
-    """Return the run's summary, or None if it has none of this release and of its present state."""
+async def read(run: RunStore, *, detailed: bool, is_abandoned: bool = False) -> Stored | None:
+    """Return the run's summary, or None if it has none that this release can use.
+
+    A local run `is_abandoned` if its command is gone.
+    """
     fields = ["release", "position", "summary", *["details"] * detailed]
     state, (release, position, packed, *rest) = await run.store.together(
         lambda reads: reads.hget(run.key("meta"), "state").hmget(run.key("summary"), fields)
@@ -45,8 +49,13 @@ async def read(run: RunStore, *, detailed: bool) -> Stored | None:
     except (ValidationError, NewerFormat):  # another commit of this release wrote it
         return None
     page = await run.read_log(position)
-    if page is None or page.lost_position or summary.status.status.encode() != state:
+    if page is None or page.lost_position or state is None:
         return None
+    now: State = state.decode()
+    now = "interrupted" if is_abandoned and now in ("running", "paused") else now
+    has_stopped = now != summary.status.status
+    if has_stopped and now not in ("paused", "cancelled", "interrupted"):
+        return None  # it lacks why the run ended
     later = (entry for _, entry in page.entries)
-    behind = not page.is_last or is_behind(summary.status, later, page.usage)
-    return Stored(with_spend(summary, page.usage), details, behind)
+    behind = has_stopped or not page.is_last or is_behind(summary.status, later, page.usage)
+    return Stored(brought_forward(summary, now, page.usage), details, behind)

@@ -33,12 +33,12 @@ def summary_of(run: str, status: State, state: RunState, usage: UsageCounters) -
     return Summary(status=status_of(*now), result=brief_result_of(*now))
 
 
-def with_spend(summary: Summary, usage: UsageCounters) -> Summary:
-    """Return an earlier summary with the present spend, as calls are settled after a halt too."""
-    spent, result = {"spend": spend_of(usage)}, summary.result
+def brought_forward(summary: Summary, status: State, usage: UsageCounters) -> Summary:
+    """Return an earlier summary with the run's present state and spend."""
+    now, result = {"status": status, "spend": spend_of(usage)}, summary.result
     return Summary(
-        status=summary.status.model_copy(update=spent),
-        result=result and result.model_copy(update=spent),
+        status=summary.status.model_copy(update=now),
+        result=result and result.model_copy(update=now),
     )
 
 

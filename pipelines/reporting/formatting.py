@@ -178,7 +178,7 @@ def spend_text(spend: Spend) -> str:
     if spend.unanswered:
         most = f", for up to ${spend.unanswered_cost:,.4f}" if spend.unanswered_cost else ""
         calls = count(spend.unanswered, "call")
-        sentences.append(f"Tokens and cost leave out {calls} that had no reply{most}")
+        sentences.append(f"Tokens and cost leave out {calls} without a reply{most}")
     return ". ".join(sentences) + "."
 
 

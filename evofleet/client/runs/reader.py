@@ -169,12 +169,9 @@ async def _summary(backend: Backend, run: RunStore) -> Summary:
 async def stored_summary(
     backend: Backend, run: RunStore, *, detailed: bool
 ) -> summaries.Stored | None:
-    """Return what a long run's scheduler stored, unless its command was killed since."""
-    stored = await summaries.read(run, detailed=detailed)
+    """Return what a long run's scheduler stored."""
     is_abandoned = backend.stack is not None and not backend.stack.serves(run.name)
-    if stored and is_abandoned and stored.summary.status.status in ("running", "paused"):
-        return None
-    return stored
+    return await summaries.read(run, detailed=detailed, is_abandoned=is_abandoned)
 
 
 async def watch_run(redis: str | None, name: str) -> AsyncGenerator[RunReader]:

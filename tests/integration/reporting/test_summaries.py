@@ -36,21 +36,24 @@ def long(fleet):
     with Provider(world := World(LONG)) as provider:
         tests, released = [row["input"] for row in world.test], threading.Event()
 
+        is_testing = threading.Event()
+
         def script(request):
             if request.is_reflection:
                 return Response("<prompt>Better.</prompt>")
             if request.texts[-1] in tests:
-                released.wait(60)
+                is_testing.set()
+                released.wait(90)
             return Response(answers[request.texts[-1]] if request.texts[0] == "Better." else "0")
 
         provider.script, answers = script, knows(provider)
         options = ONCE | {"test": world.test, "concurrency": 256, "task_price": (1, 2)}
         handle = runner.submit(provider, **options)
         key = f"evofleet:{{{handle.name}}}:summary"
-        wait_for(lambda: fleet.database.exists(key))
+        wait_for(lambda: is_testing.is_set() and fleet.database.exists(key))
         runner.running = first_and_later(fleet.url, run_page, handle.name, {})
         handle.cancel()
-        wait_for(lambda: stored(fleet.url, handle.name))
+        wait_for(lambda: not stored(fleet.url, handle.name).is_behind)
         runner.cancelled = stored(fleet.url, handle.name)
         released.set()
         runner.result = runner(provider, name=handle.name, **options)
@@ -62,8 +65,8 @@ def scored(row):
     return Scored(candidate="any", row=row, outcome=Outcome(score=1))
 
 
-def stored(url, name):
-    return read(url, lambda store: summaries.read(RunStore(store, name), detailed=True))
+def stored(url, name, **known):
+    return read(url, lambda store: summaries.read(RunStore(store, name), detailed=True, **known))
 
 
 def first_and_later(url, page, *arguments):
@@ -118,7 +121,7 @@ def test_the_command_lists_it_without_its_log_and_with_late_spend(long, database
         ("summary", "position", "1-1"),  # an earlier run of this name left it
         ("summary", "details", b"\x92\x02\x80"),  # a record without its fields
         ("summary", "summary", b"\x92\x7f\x80"),  # a newer format
-        ("meta", "state", "cancelled"),
+        ("meta", "state", "failed"),
     ],
 )
 def test_one_that_may_not_hold_is_passed_over(long, database, key, field, value):
@@ -147,6 +150,17 @@ def test_it_is_behind_where_what_came_later_can_change_it(long, state, later, co
     status = long.cancelled.summary.status
     status = status.model_copy(update={"status": state, "limits": Limits(max_cost=1)})
     assert is_behind(status, later, UsageCounters(eval_cost=cost)) == behind
+
+
+def test_a_run_that_has_stopped_since_shows_its_present_state_and_is_behind(long, database):
+    database.hset(meta := long.key.replace("summary", "meta"), "state", "paused")
+    try:
+        paused = stored(long.url, long.last)
+        killed = stored(long.url, long.last, is_abandoned=True)
+    finally:
+        database.hset(meta, "state", "finished")
+    assert (paused.summary.status.status, paused.is_behind) == ("paused", True)
+    assert (killed.summary.result.status, killed.is_behind) == ("interrupted", True)
 
 
 @pytest.mark.parametrize("change", ["resume", "delete"])

@@ -55,19 +55,18 @@ def fairness(args) -> None:
     kinds = {"usual": (128, 2), "large": (2048, 2), "urgent": (128, 4)}
     names = ["large", "urgent", *["usual"] * 8] * 5
     setting = replace(_ROUTING, task_seconds=0.1, reflection_seconds=0.5, val=80)
-    with _fleet("--slots", 4, processes=2) as (_, run), ExitStack() as stack:
+    with _fleet("--slots", 4, processes=2) as (services, run), ExitStack() as stack:
         providers = [stack.enter_context(Provider(World(setting, seed))) for seed in range(50)]
+        # All start at once. A run that is alone for a moment admits larger jobs.
+        (scheduler := psutil.Process(services.scheduler.pid)).suspend()
         handles = []
         for name, provider in zip(names, providers, strict=True):
             terms = dict(zip(("concurrency", "priority"), kinds[name], strict=True))
             handles.append(run.submit(provider, max_evals=220, **terms))
-            handles[-1].pause()
-        before = [provider.stats.task for provider in providers]
-        for handle in handles:
-            handle.resume()
+        scheduler.resume()
         began = time.monotonic()
-        wait_for(lambda: sum(p.stats.task for p in providers) - sum(before) >= 2500, 3600, 0.1)
-        served = [p.stats.task - had for p, had in zip(providers, before, strict=True)]
+        wait_for(lambda: sum(p.stats.task for p in providers) >= 2500, 3600, 0.1)
+        served = [provider.stats.task for provider in providers]
         for kind in kinds:
             counts = [count for count, name in zip(served, names, strict=True) if name == kind]
             print(f"{kind}: {fmean(counts):.0f} evaluations a run, {min(counts)} to {max(counts)}")

@@ -19,7 +19,7 @@ from evofleet.pipelines.errors import BadInput, EvofleetError
 from evofleet.pipelines.reporting.schemas.summary import Exportable
 
 _MOST_RUNS = 60
-_HEAD_START = 1.5  # seconds for a browser to fetch and draw the charts, before we get busy
+_HEAD_START = 2.5  # seconds for a browser to fetch and draw the charts, before we get busy
 
 
 @dataclass

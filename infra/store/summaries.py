@@ -9,8 +9,8 @@ from evofleet.infra.store.codec import NewerFormat, pack, unpack
 from evofleet.infra.store.run_store import RunStore
 from evofleet.infra.store.staging import Staging
 from evofleet.pipelines.reporting.build_summary import brought_forward, is_behind
-from evofleet.pipelines.reporting.schemas.result import State
 from evofleet.pipelines.reporting.schemas.summary import Details, Summary
+from evofleet.pipelines.reporting.standing import present_state
 
 _RELEASE = version("evofleet").encode()  # another may derive other figures from the same log
 
@@ -51,8 +51,7 @@ async def read(run: RunStore, *, detailed: bool, is_abandoned: bool = False) -> 
     page = await run.read_log(position)
     if page is None or page.lost_position or state is None:
         return None
-    now: State = state.decode()
-    now = "interrupted" if is_abandoned and now in ("running", "paused") else now
+    now = present_state(state.decode(), is_abandoned=is_abandoned)
     has_stopped = now != summary.status.status
     if has_stopped and now not in ("paused", "cancelled", "interrupted"):
         return None  # it lacks why the run ended

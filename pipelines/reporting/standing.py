@@ -32,6 +32,11 @@ class Evidence(NamedTuple):
     broken: int
 
 
+def present_state(stored: State, *, is_abandoned: bool) -> State:
+    """Return a run's state. A local run whose command was killed could not record its end."""
+    return "interrupted" if is_abandoned and stored in ("running", "paused") else stored
+
+
 def is_searching(status: State, ended_by: object) -> bool:
     """Return whether a candidate that waits for its next rung may still get there."""
     return status in ("running", "paused") and not ended_by

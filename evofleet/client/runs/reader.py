@@ -24,6 +24,7 @@ from evofleet.pipelines.reporting.build_result import (
 from evofleet.pipelines.reporting.schemas.events import Event
 from evofleet.pipelines.reporting.schemas.result import Result, State, Status
 from evofleet.pipelines.reporting.schemas.summary import Summary
+from evofleet.pipelines.reporting.standing import present_state
 from evofleet.pipelines.reporting.verdict import next_step
 
 _SILENCE = 45  # seconds; a worker's first start can take half of that
@@ -57,12 +58,8 @@ class RunReader:
 
     @property
     def state(self) -> State:
-        state: State = (
-            self.view.state.lifecycle.halted.state
-            if self.view.state.lifecycle.halted
-            else "running"
-        )
-        return "interrupted" if self.abandoned and state in ("running", "paused") else state
+        halted = self.view.state.lifecycle.halted
+        return present_state(halted.state if halted else "running", is_abandoned=self.abandoned)
 
     @property
     def has_ended(self) -> bool:
@@ -71,7 +68,7 @@ class RunReader:
     async def refresh(self) -> None:
         """Read the new log entries and, every few seconds, the fleet's health."""
         stack = self.backend.stack
-        self.abandoned = stack is not None and not stack.serves(self.view.run.name)
+        self.abandoned = _is_abandoned(self.backend, self.view.run.name)
         await self.view.refresh()
         if not stack and time.monotonic() - self._fleet_read >= _FLEET_POLL:
             found, before = await troubles(self.backend.store), self._suspected
@@ -170,8 +167,12 @@ async def stored_summary(
     backend: Backend, run: RunStore, *, detailed: bool
 ) -> summaries.Stored | None:
     """Return what a long run's scheduler stored."""
-    is_abandoned = backend.stack is not None and not backend.stack.serves(run.name)
+    is_abandoned = _is_abandoned(backend, run.name)
     return await summaries.read(run, detailed=detailed, is_abandoned=is_abandoned)
+
+
+def _is_abandoned(backend: Backend, name: str) -> bool:
+    return backend.stack is not None and not backend.stack.serves(name)
 
 
 async def watch_run(redis: str | None, name: str) -> AsyncGenerator[RunReader]:
